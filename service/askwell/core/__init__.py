@@ -1,0 +1,1 @@
+"""The ask/tell loop, its data types, and the interfaces that components implement."""

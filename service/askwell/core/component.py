@@ -1,0 +1,108 @@
+"""Components: named, frozen sets of parameters that register themselves."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import core_schema
+
+from askwell.core.capabilities import Capability
+from askwell.validation import Strict, choices, quoted, refuse
+
+if TYPE_CHECKING:
+    from askwell.core.setting import Setting
+
+_registry: dict[str, dict[str, type["Component"]]] = defaultdict(dict)
+
+
+class Component(Strict):
+    """A part of an experiment. A subclass that gives `name` a default joins the catalogue.
+
+    Its docstring's first paragraph is its summary, and its fields are its parameters.
+    """
+
+    family: ClassVar[str]
+    needs: ClassVar[frozenset[Capability]] = frozenset()
+    provides: ClassVar[frozenset[Capability]] = frozenset()
+
+    name: str
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        name = cls.model_fields["name"].default
+        if isinstance(name, str) and "name" in inspect.get_annotations(cls):
+            holder = _registry[cls.family].setdefault(name, cls)
+            if holder is not cls:
+                raise TypeError(f"the {cls.family} '{name}' already exists in {holder.__module__}")
+
+    @classmethod
+    def summary(cls) -> str:
+        return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
+
+    def parts(self) -> Iterator["Component"]:
+        """The components among this one's parameters."""
+        for _, value in self:
+            for item in value if isinstance(value, tuple) else (value,):
+                if isinstance(item, Component):
+                    yield item
+
+    def requirements(self) -> frozenset[Capability]:
+        """`needs`, and those of the parts. Override where they depend on a parameter."""
+        return self.needs.union(*(part.requirements() for part in self.parts()))
+
+    def objection(self, setting: "Setting") -> str | None:
+        """Why this cannot run in `setting` although its needs are met, and what would work."""
+        return None
+
+
+ComponentT = TypeVar("ComponentT", bound=Component)
+
+
+def registered(base: type[ComponentT]) -> dict[str, type[ComponentT]]:
+    """The known components of one family, by name."""
+    return cast(dict[str, type[ComponentT]], dict(sorted(_registry[base.family].items())))
+
+
+@dataclass(frozen=True)
+class ByName(Generic[ComponentT]):
+    """Marks a field that takes any component of a family: its name, or an object with `name`.
+
+    Names are looked up among registered classes alone, so no input can cause an import.
+    """
+
+    base: type[ComponentT]
+
+    def parse(self, given: object) -> ComponentT:
+        if isinstance(given, self.base):
+            return given
+        known = registered(self.base)
+        parameters = {"name": given} if isinstance(given, str) else given
+        if not isinstance(parameters, dict):
+            raise ValueError(f"give a {self.base.family}'s name, or an object with `name`")
+        name = parameters.get("name")
+        if isinstance(name, str) and name in known:
+            return known[name].model_validate(parameters)
+        message = f"no {self.base.family} is named {quoted(name)}; {choices(name, known)}"
+        if isinstance(given, str):
+            raise ValueError(message)
+        refuse({"name": message})
+
+    def __get_pydantic_core_schema__(
+        self, source: Any, handler: GetCoreSchemaHandler
+    ) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(
+            self.parse,
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                lambda component, info: component.model_dump(mode=info.mode), info_arg=True
+            ),
+        )
+
+    def __get_pydantic_json_schema__(
+        self, schema: core_schema.CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        names = {"type": "string", "enum": list(registered(self.base))}
+        with_parameters = {"type": "object", "properties": {"name": names}, "required": ["name"]}
+        return {"anyOf": [names, with_parameters], "x-family": self.base.family}

@@ -1,0 +1,87 @@
+"""A data set as it is stored: typed columns, before any split or scaling."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from askwell.core.arrays import Floats, Indices, Labels, Mask, Matrix
+
+UNLABELLED = -1
+
+
+class BlockKind(StrEnum):
+    NUMBERS = "numbers"
+    """Measurements, each on its own scale. NaN is a missing value."""
+    INDICATORS = "indicators"
+    """Zeros and ones, as from categories and sequences."""
+    WORDS = "words"
+    """Word counts."""
+    VECTORS = "vectors"
+    """Coordinates on one scale, such as embeddings or pixels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Feature columns that are prepared in the same way."""
+
+    kind: BlockKind
+    matrix: Matrix
+    names: Sequence[str] = ()
+    """One for each column, or none where columns are only numbered."""
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A label column."""
+
+    name: str
+    values: Labels
+    """Codes into `classes` (`UNLABELLED` for none), or real numbers (NaN for none)."""
+    classes: tuple[str, ...] = ()
+    """As the file spelled them, in numeric or else alphabetical order. Empty for regression."""
+
+    @property
+    def is_real(self) -> bool:
+        return self.values.dtype.kind == "f"
+
+    @property
+    def is_labelled(self) -> Mask:
+        labelled: Mask = ~np.isnan(self.values) if self.is_real else self.values != UNLABELLED
+        return labelled
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    blocks: tuple[Block, ...]
+    targets: tuple[Target, ...]
+    costs: Floats | None = None
+    """Each row's labelling cost."""
+    groups: Indices | None = None
+    """Each row's group or bag, coded from 0. A split keeps a group on one side."""
+    copies: Indices | None = None
+    """A code shared by exact copies of a text, which a split also keeps together."""
+    is_test: Mask | None = None
+    """The user's own split."""
+    text_lengths: Indices | None = None
+    """Words in each row's text."""
+    origin: Mapping[str, Any] = field(default_factory=dict)
+    """For generated data, the component that made it."""
+
+    @property
+    def rows(self) -> int:
+        return int(self.blocks[0].matrix.shape[0])
+
+    @property
+    def is_regression(self) -> bool:
+        return any(target.is_real for target in self.targets)
+
+    @cached_property
+    def labelled_rows(self) -> Indices:
+        """The rows that have a label for every task."""
+        if not self.targets:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(np.all([target.is_labelled for target in self.targets], axis=0))

@@ -1,0 +1,90 @@
+"""What a learner is fitted on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from askwell.core.arrays import Indices, Labels
+from askwell.core.log import Answer
+from askwell.core.points import Points
+from askwell.core.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The answers so far, for one task. Unlabelled rows are reached through `problem`."""
+
+    problem: Problem
+    rows: Indices
+    """The labelled rows, in the order told. A bootstrap repeats some."""
+    labels: Labels
+    """One for each of `rows`, then one for each of `vectors`."""
+    vectors: tuple[tuple[float, ...], ...] = ()
+    """Labelled points that are not rows."""
+    feature_answers: tuple[Answer, ...] = ()
+    """Answers to `feature` and `synthesized` queries, abstentions included."""
+    task: int = 0
+    member: int = 0
+    """Tells the members of an ensemble apart, so that each draws its own random numbers."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def class_count(self) -> int:
+        """How many classes exist, seen or not; 0 for regression."""
+        return self.problem.class_counts[self.task]
+
+    @cached_property
+    def label_counts(self) -> Indices:
+        return np.bincount(self.labels, minlength=self.class_count)
+
+    @cached_property
+    def seen_classes(self) -> Indices:
+        return np.flatnonzero(self.label_counts)
+
+    @cached_property
+    def examples(self) -> Points:
+        """The labelled points, one for each of `labels`."""
+        rows = self.problem.points[self.rows]
+        if not self.vectors:
+            return rows
+        if rows.is_sparse:
+            return Points(sparse.vstack([rows.matrix, sparse.csr_array(self.vectors)], "csr"))
+        return Points(np.vstack([rows.matrix, self.vectors]))
+
+    def generator(self) -> np.random.Generator:
+        """Random numbers for one fit."""
+        return self.problem.randomness.generator("fit", len(self), self.task, self.member)
+
+    def extends(self, earlier: "Evidence") -> bool:
+        """Whether our examples are `earlier`'s and then more, so that a fit may add the rest."""
+        count = len(earlier)
+        return (
+            self.rows[:count].tobytes() == earlier.rows.tobytes()
+            and self.vectors[: len(earlier.vectors)] == earlier.vectors
+            and self.labels[:count].tobytes() == earlier.labels.tobytes()
+        )
+
+    def plus(self, row: int, label: float) -> "Evidence":
+        """This evidence, supposing that `row` had `label`."""
+        labels = np.insert(self.labels, len(self.rows), label)
+        return replace(self, rows=np.append(self.rows, row), labels=labels)
+
+    def subset(self, positions: Indices, member: int = 0) -> "Evidence":
+        """The labelled rows at `positions`, as for a fold or a bootstrap."""
+        rows, labels = self.rows[positions], self.labels[positions]
+        return replace(self, rows=rows, labels=labels, vectors=(), member=member)
+
+    def bootstrap(self, member: int) -> "Evidence":
+        """A resample for member 1, 2, ... of an ensemble, drawn within classes so none is lost."""
+        generator = self.problem.randomness.generator("bootstrap", len(self), self.task, member)
+        count = len(self.rows)
+        if not self.class_count:
+            return self.subset(generator.integers(count, size=count), member)
+        order = np.argsort(self.labels[:count], kind="stable")
+        in_order = self.labels[order]
+        first, end = in_order.searchsorted(in_order), in_order.searchsorted(in_order, "right")
+        return self.subset(order[generator.integers(first, end)], member)

@@ -1,0 +1,147 @@
+"""Learners, and the models that they fit."""
+
+from abc import abstractmethod
+from enum import StrEnum
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from askwell.core.arrays import Floats, Labels
+from askwell.core.capabilities import CLASSES
+from askwell.core.component import ByName, Component
+from askwell.core.evidence import Evidence
+from askwell.core.points import Points
+from askwell.core.shape import Shape
+from askwell.core.uncertainty import entropy, least_confidence
+
+
+class View(StrEnum):
+    """The kind of features that suits a learner, which `preprocess: auto` gives it."""
+
+    LINEAR = "linear"
+    """Standardized numbers and unit-length TF-IDF."""
+    KERNEL = "kernel"
+    """Scaled so that Euclidean distances mean something."""
+    COUNTS = "counts"
+    """Word counts, and numbers as they are."""
+    RAW = "raw"
+    """Numbers as they are, and TF-IDF."""
+
+
+class Reduction(StrEnum):
+    """What a look-ahead measures in each prediction that it foresees."""
+
+    ZERO_ONE = "zero_one"
+    LOG = "log"
+    CHANGE = "change"
+
+    def mean(self, after: Floats, before: Floats) -> float:
+        """The mean over targets, given their class probabilities after and before."""
+        if self is Reduction.CHANGE:
+            return float(np.abs(after - before).sum(axis=1).mean())
+        return float((entropy if self is Reduction.LOG else least_confidence)(after).mean())
+
+
+class Learner(Component):
+    """Turns evidence into a model."""
+
+    family: ClassVar[str] = "learner"
+    needs = frozenset({CLASSES})
+    view: ClassVar[View] = View.LINEAR
+    warm_starts: ClassVar[bool] = False
+    """Whether even the last bits of a fit depend on `previous`. A replay then fits each round."""
+
+    @abstractmethod
+    def fit(self, evidence: Evidence, previous: "Model | None" = None) -> "Model":
+        """Fit a model. `previous` is an earlier one of this run, whose arrays may be reused."""
+
+    def can_fit(self, evidence: Evidence) -> bool:
+        return len(evidence.seen_classes if evidence.class_count else evidence) >= 2
+
+    def fit_or_guess(self, evidence: Evidence, previous: "Model | None" = None) -> "Model":
+        """Fit, or predict the label frequencies while there is too little evidence for that."""
+        if not self.can_fit(evidence):
+            return Guess(self, evidence)
+        return self.fit(evidence, None if isinstance(previous, Guess) else previous)
+
+    def fit_seconds(self, shape: Shape) -> float:
+        """Expected CPU time of one round's fit."""
+        return 1e-3 + 2e-8 * shape.labelled * shape.row_values * shape.outputs
+
+    def predict_seconds(self, shape: Shape) -> float:
+        """Expected CPU time to predict one row."""
+        return (1e-8 + 3e-10 * shape.row_values) * shape.outputs
+
+    def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
+        """Expected CPU time to look ahead from one candidate."""
+        return shape.outputs * (self.fit_seconds(shape) + targets * self.predict_seconds(shape))
+
+    def memory_bytes(self, shape: Shape) -> float:
+        """Expected peak memory, beyond the features."""
+        return 32.0 * (shape.rows + shape.dimensions) * shape.outputs
+
+
+AnyLearner = Annotated[Learner, ByName(Learner)]
+
+
+class Model:
+    """A fitted learner. It implements the methods for the capabilities its learner provides.
+
+    Arrays have one column for every class of the problem, seen or not, in a fixed order.
+    """
+
+    def __init__(self, learner: Learner, evidence: Evidence) -> None:
+        self.learner = learner
+        self.evidence = evidence
+
+    def predict(self, points: Points) -> Labels:
+        """Class codes, or real targets. With probabilities, always the likeliest class."""
+        labels: Labels = self.predict_proba(points).argmax(axis=1)
+        return labels
+
+    def predict_proba(self, points: Points) -> Floats:
+        """`PROBABILITIES`."""
+        raise NotImplementedError
+
+    def decision_values(self, points: Points) -> Floats:
+        """`HYPERPLANE`: each class's output against the rest; `-inf` for an unseen class."""
+        raise NotImplementedError
+
+    def hyperplane_distances(self, points: Points) -> Floats:
+        """`HYPERPLANE`: the distance from each point to the nearest hyperplane."""
+        raise NotImplementedError
+
+    def kernel(self, left: Points, right: Points) -> Floats:
+        """`KERNEL`: shaped `(len(left), len(right))`."""
+        raise NotImplementedError
+
+    def predict_deviation(self, points: Points) -> Floats:
+        """`DEVIATION`: the standard deviation of each prediction."""
+        raise NotImplementedError
+
+    def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
+        """The mean `reduction` over `targets` once each candidate row is added with each label.
+
+        Shaped `(candidates, classes)`. Where a label has probability 0, any finite number may
+        stand. This refits; a model that knows an exact short cut overrides it.
+        """
+        before = self.predict_proba(targets)
+        belief = self.predict_proba(candidates)
+        foreseen = np.zeros_like(belief)
+        for position, label in zip(*np.nonzero(belief), strict=True):
+            refitted = self.learner.fit(self.evidence.plus(candidates.rows[position], label))
+            foreseen[position, label] = reduction.mean(refitted.predict_proba(targets), before)
+        return foreseen
+
+
+class Guess(Model):
+    """What can be said before a learner can be fitted: the class frequencies, or the mean."""
+
+    def predict(self, points: Points) -> Labels:
+        if self.evidence.class_count:
+            return super().predict(points)
+        return np.full(len(points), self.evidence.labels.mean() if len(self.evidence) else 0.0)
+
+    def predict_proba(self, points: Points) -> Floats:
+        counts = self.evidence.label_counts + (len(self.evidence) == 0)
+        return np.tile(counts / counts.sum(), (len(points), 1))

@@ -1,0 +1,51 @@
+"""Simulated oracles. They stand outside the run and are the only holders of hidden labels."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar, TypeAlias
+
+from askwell.core.arrays import Labels
+from askwell.core.component import ByName, Component
+from askwell.core.dataset import Dataset
+from askwell.core.log import Answer, Label, Query
+from askwell.core.problem import Memo, Prices, Problem
+
+Aggregator: TypeAlias = Callable[[Sequence[Answer], Problem], Labels]
+"""Revises the labels of all answered rows from their votes; shaped `(answers, tasks)`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """All that a simulated oracle knows about one problem."""
+
+    problem: Problem
+    dataset: Dataset
+    labels: Labels
+    """Shaped `(rows of the problem, tasks)`."""
+    shared: Memo = field(default_factory=Memo)
+    """For what is derived from the hidden labels, such as a model of the whole pool."""
+
+    def label(self, row: int) -> Label:
+        labels = self.labels[row].tolist()
+        label: Label = labels[0] if len(labels) == 1 else tuple(labels)
+        return label
+
+
+class Oracle(Component):
+    family: ClassVar[str] = "oracle"
+
+    @abstractmethod
+    def answer(self, query: Query, truth: Truth) -> Answer:
+        """The same query must always get the same answer, so that paired arms meet it too."""
+
+    def prices(self, truth: Truth) -> Prices:
+        """What a run may know of costs beforehand."""
+        return Prices()
+
+    def aggregator(self) -> Aggregator | None:
+        """How later votes revise earlier labels, if they do."""
+        return None
+
+
+AnyOracle = Annotated[Oracle, ByName(Oracle)]

@@ -1,0 +1,59 @@
+"""What a run knows before its first question. It holds no test row and no hidden label."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from askwell.core.arrays import Floats, Indices
+from askwell.core.log import Kind
+from askwell.core.points import Points
+from askwell.core.randomness import Randomness
+from askwell.core.shape import Shape
+
+T = TypeVar("T")
+
+
+class Memo:
+    """Values built on first use."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+
+    def __call__(self, key: Hashable, build: Callable[[], T]) -> T:
+        if key not in self._values:
+            self._values[key] = build()
+        return cast(T, self._values[key])
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The training side of one split, as one kind of learner sees it."""
+
+    points: Points
+    file_rows: Indices
+    """Each point's row in the data set, ascending."""
+    class_counts: tuple[int, ...]
+    """How many classes each task has; 0 for regression."""
+    randomness: Randomness
+    feature_names: Sequence[str] = ()
+    """One for each column, such as the words of a text; empty where columns are only numbered."""
+    shared: Memo = field(default_factory=Memo)
+    """For trees, graphs and kernels that depend on no label. Every arm of the repeat sees it."""
+
+    @cached_property
+    def shape(self) -> Shape:
+        matrix = self.points.matrix
+        rows, dimensions = matrix.shape
+        row_values = matrix.size / max(rows, 1)
+        return Shape(rows, dimensions, row_values, self.points.is_sparse, max(self.class_counts))
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    """What answers are known to cost before they are bought."""
+
+    by_kind: dict[Kind, float] = field(default_factory=lambda: dict.fromkeys(Kind, 1.0))
+    """The least that each kind of query can cost."""
+    by_row: Floats | None = None
+    """Each row's own price, where rows differ and the run may know how."""

@@ -1,0 +1,102 @@
+"""The ask/tell loop. Simulated trials and people labelling both go through it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from math import inf
+
+from askwell.core.capabilities import POOL
+from askwell.core.history import History
+from askwell.core.learner import Learner
+from askwell.core.log import Answer, Kind, Query, Round
+from askwell.core.oracle import Aggregator
+from askwell.core.problem import Prices, Problem
+from askwell.core.scenario import Scenario
+from askwell.core.state import State
+from askwell.core.stopping import Stop, StoppingRule
+from askwell.core.strategy import Strategy
+
+BUDGET_EXHAUSTED = "budget_exhausted"
+POOL_EXHAUSTED = "pool_exhausted"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The choices that, with a problem and a log, determine a run."""
+
+    learner: Learner
+    strategy: Strategy
+    scenario: Scenario
+    batch_size: int = 1
+    budget: float = inf
+    stop_when: tuple[StoppingRule, ...] = ()
+    watch: tuple[StoppingRule, ...] = ()
+    aggregator: Aggregator | None = None
+
+
+class Run:
+    """One learner's questions and the answers to them.
+
+    while queries := run.ask():
+        run.tell(oracle.answer(query) for query in queries)
+
+    To resume, tell a new run the logged rounds; nothing is selected again.
+    """
+
+    def __init__(
+        self, plan: Plan, problem: Problem, initial: Round, prices: Prices | None = None
+    ) -> None:
+        self.plan = plan
+        history = History(problem, initial, plan.aggregator)
+        self.state = State(plan, problem, history, prices or Prices())
+        for task in range(1, len(problem.class_counts)):
+            self.state.view(plan.learner, problem, task)
+        self.stop_reason: str | None = None
+        self.stops: dict[str, Stop] = {}
+        """The rules that have fired, watched ones included."""
+        self._cheapest = min(self.state.prices.by_kind[kind] for kind in plan.strategy.kinds)
+        self._consult_rules()
+
+    def ask(self) -> list[Query]:
+        """The next round's queries; none once the run has stopped."""
+        if self.stop_reason:
+            return []
+        state, strategy = self.state, self.plan.strategy
+        count = int(min(self.plan.batch_size, state.remaining / self._cheapest))
+        if count == 0:
+            self.stop_reason = BUDGET_EXHAUSTED
+            return []
+        if strategy.uses_model and not any(task.has_model for task in state.tasks):
+            drawn = self.plan.scenario.draw(state, count)
+            queries = [replace(query, cold_start=True) for query in drawn]
+        elif strategy.kinds == {Kind.ROW} and POOL in strategy.needs and not len(state.pool):
+            queries = []
+        else:
+            queries = strategy.ask(state, count)
+        if not queries:
+            priced_out = state.prices.by_row is not None and not len(state.pool)
+            unasked = state.history.is_unasked.any()
+            self.stop_reason = BUDGET_EXHAUSTED if priced_out and unasked else POOL_EXHAUSTED
+        return queries
+
+    def tell(self, answers: Iterable[Answer]) -> Round:
+        """Log one round, and return it. Answers that would overspend are left out."""
+        remaining = self.state.remaining
+        bought = []
+        for answer in answers:
+            if answer.cost <= remaining:
+                remaining -= answer.cost
+                bought.append(answer)
+        if not bought:
+            self.stop_reason = BUDGET_EXHAUSTED
+            return ()
+        self.state.history.append(tuple(bought))
+        self.state.begin_round()
+        self._consult_rules()
+        return self.state.log[-1]
+
+    def _consult_rules(self) -> None:
+        for rule in (*self.plan.stop_when, *self.plan.watch):
+            if rule.name not in self.stops and rule.fires(self.state):
+                self.stops[rule.name] = Stop(len(self.state.log), rule.kept_round(self.state))
+                if rule in self.plan.stop_when:
+                    self.stop_reason = self.stop_reason or rule.name

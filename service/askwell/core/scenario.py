@@ -1,0 +1,25 @@
+"""Scenarios: where the things that can be asked about come from."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+from askwell.core.component import ByName, Component
+from askwell.core.log import Query
+
+if TYPE_CHECKING:
+    from askwell.core.state import State
+
+
+class Scenario(Component):
+    family: ClassVar[str] = "scenario"
+
+    @abstractmethod
+    def draw(self, state: "State", count: int) -> list[Query]:
+        """Queries chosen by chance alone: the `random` strategy, and any cold start."""
+
+    def axes(self, state: "State") -> dict[str, float]:
+        """Measures of progress for the curve, besides labels and cost."""
+        return {}
+
+
+AnyScenario = Annotated[Scenario, ByName(Scenario)]

@@ -1,0 +1,21 @@
+"""The size of a problem, from which time and memory are estimated."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Shape:
+    rows: int
+    """Training rows, labelled or not."""
+    dimensions: int
+    row_values: float
+    """Stored values in a mean row: `dimensions`, unless the features are sparse."""
+    sparse: bool
+    classes: int
+    """0 for regression."""
+    labelled: int = 0
+    batch_size: int = 1
+
+    @property
+    def outputs(self) -> int:
+        return max(self.classes, 1)

@@ -1,0 +1,163 @@
+"""A run as strategies and stopping rules see it."""
+
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
+from itertools import count as counter
+from math import isfinite
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from askwell.core.arrays import Floats, Indices, blocks
+from askwell.core.evidence import Evidence
+from askwell.core.history import History
+from askwell.core.learner import Learner, Model
+from askwell.core.log import Query, Round
+from askwell.core.points import Points
+from askwell.core.problem import Memo, Prices, Problem
+from askwell.core.ranking import top
+from askwell.core.shape import Shape
+from askwell.core.sharing import BLOCK_SECONDS, ScoringStep, Sharer, compute_alone
+from askwell.core.strategy import SampleSize, Strategy, sample_size
+
+if TYPE_CHECKING:
+    from askwell.core.run import Plan
+
+COST_SLACK = 1e-9
+"""Absorbs rounding in sums of fractional costs."""
+
+
+class State:
+    """Everything here is a function of the problem and the log, so a replay rebuilds it."""
+
+    def __init__(self, plan: "Plan", problem: Problem, history: History, prices: Prices) -> None:
+        self.plan = plan
+        self.problem = problem
+        self.prices = prices
+        self.history = history
+        self.learner = plan.learner
+        self.task = 0
+        self.sharer: Sharer = compute_alone
+        self._root = self
+        self._views: list[State] = []
+        self._start()
+
+    def _start(self) -> None:
+        self.remember = Memo()
+        """For what lasts a whole run. Whatever it holds must be derivable from the log."""
+        self._last_model: Model | None = None
+        self.begin_round()
+
+    def begin_round(self) -> None:
+        """Forget what the last round's answers have outdated."""
+        self.this_round = Memo()
+        """For what all blocks of one round's scoring share."""
+        self._scoring_calls = counter()
+        self.evidence: Evidence = self.history.evidence(self.problem, self.task)
+        if self.learner.warm_starts:
+            _ = self.model
+        for view in self._views:
+            view.begin_round()
+
+    def view(self, learner: Learner, problem: Problem, task: int) -> "State":
+        """The same run through another learner, features or task. Make it before round 1."""
+        view = copy(self)
+        view.learner, view.problem, view.task, view._views = learner, problem, task, []
+        view._start()
+        self._views.append(view)
+        return view
+
+    @property
+    def log(self) -> list[Round]:
+        return self.history.log
+
+    @property
+    def round(self) -> int:
+        """The number of the round being asked, from 1."""
+        return len(self.history.log) + 1
+
+    @property
+    def remaining(self) -> float:
+        """The cost that may still be spent."""
+        return self.plan.budget - self.history.spent + COST_SLACK
+
+    @property
+    def shape(self) -> Shape:
+        labelled = len(self.evidence)
+        return replace(self.problem.shape, labelled=labelled, batch_size=self.plan.batch_size)
+
+    @property
+    def has_model(self) -> bool:
+        """False during a cold start, when `model` is only a guess."""
+        return self.learner.can_fit(self.evidence)
+
+    @property
+    def model(self) -> Model:
+        if self._last_model is None or self._last_model.evidence is not self.evidence:
+            self._last_model = self.learner.fit_or_guess(self.evidence, self._last_model)
+        return self._last_model
+
+    @property
+    def tasks(self) -> list["State"]:
+        """This run as each label column sees it; the first is the run's own state."""
+        root = self._root
+        return [root, *root._views[: len(self.problem.class_counts) - 1]]
+
+    @property
+    def pool(self) -> Points:
+        """The rows not yet asked about, less any known to cost more than what remains."""
+        return self.this_round("pool", self._find_pool)
+
+    def _find_pool(self) -> Points:
+        is_open = self.history.is_unasked
+        if self.prices.by_row is not None:
+            is_open = is_open & (self.prices.by_row <= self.remaining)
+        return self.problem.points[np.flatnonzero(is_open)]
+
+    def generator(self, purpose: str) -> np.random.Generator:
+        """Random numbers for one purpose in this round; asking again repeats them."""
+        return self.problem.randomness.generator(purpose, self.round)
+
+    def sample_pool(self, size: SampleSize, purpose: str) -> Points:
+        """This round's sample of the pool for `purpose`."""
+
+        def draw() -> Points:
+            pool = self.pool
+            count = sample_size(size, len(pool))
+            if count == len(pool):
+                return pool
+            return pool[np.sort(self.generator(purpose).choice(len(pool), count, replace=False))]
+
+        return self.this_round(("sample", purpose, size), draw)
+
+    def score(self, strategy: Strategy, candidates: Points) -> Floats:
+        """`strategy.score`, in blocks that idle workers may take over if it is slow."""
+        seconds = strategy.candidate_seconds(self.shape, self.learner)
+        if seconds * len(candidates) <= BLOCK_SECONDS:
+            return strategy.score(self, candidates) if len(candidates) else np.empty(0)
+        parts = blocks(len(candidates), max(1, int(BLOCK_SECONDS / seconds)))
+        step = ScoringStep(
+            self.round,
+            next(self._root._scoring_calls),
+            len(parts),
+            lambda block: strategy.score(self, candidates[parts[block]]),
+        )
+        return np.concatenate(self._root.sharer(step))
+
+    def top(self, scores: Floats, count: int = 1, purpose: str = "ties") -> Indices:
+        """Positions of the highest scores, best first, with ties broken by this round's draw."""
+        return top(scores, count, lambda: self.generator(purpose))
+
+    def best(self, candidates: Points, scores: Floats, count: int) -> list[Query]:
+        """Queries for the `count` candidates with the highest scores."""
+        chosen = self.top(scores, count)
+        return row_queries(candidates.rows[chosen].tolist(), scores[chosen].tolist())
+
+
+def row_queries(rows: Iterable[int], scores: Iterable[float]) -> list[Query]:
+    """Queries about rows of the problem. A score that JSON cannot hold is left out."""
+    return [
+        Query(int(row), float(score) if isfinite(score) else None)
+        for row, score in zip(rows, scores, strict=True)
+    ]

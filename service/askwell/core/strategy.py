@@ -1,0 +1,77 @@
+"""Query strategies."""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeAlias
+
+from pydantic import Field
+
+from askwell.core.arrays import Floats
+from askwell.core.capabilities import POOL
+from askwell.core.component import ByName, Component
+from askwell.core.learner import Learner
+from askwell.core.log import Kind, Query
+from askwell.core.points import Points
+from askwell.core.shape import Shape
+
+if TYPE_CHECKING:
+    from askwell.core.state import State
+
+SampleSize: TypeAlias = Annotated[int, Field(ge=1, le=10**9)] | Literal["all"]
+
+
+def sample_size(size: SampleSize, available: int) -> int:
+    return available if size == "all" else min(size, available)
+
+
+class Strategy(Component):
+    """Decides what to ask next. It keeps nothing on itself: `State` holds the history.
+
+    Most strategies define only `score`. Batch, graph and stream methods override `ask`.
+    """
+
+    family: ClassVar[str] = "strategy"
+    needs = frozenset({POOL})
+    uses_model: ClassVar[bool] = True
+    """If so, rows are drawn at random until the learner can be fitted."""
+    kinds: ClassVar[frozenset[Kind]] = frozenset({Kind.ROW})
+    """The kinds of query that it asks."""
+
+    def ask(self, state: "State", count: int) -> list[Query]:
+        """The next round's queries, normally `count` of them. None at all ends the run."""
+        candidates = self.offer(state, count)
+        return state.best(candidates, state.score(self, candidates), count)
+
+    def offer(self, state: "State", count: int) -> Points:
+        """The rows to score: at least `count`, if the pool has as many."""
+        return state.pool
+
+    def score(self, state: "State", candidates: Points) -> Floats:
+        """Higher is better. No score may depend on the other candidates: workers share them out."""
+        raise NotImplementedError
+
+    @property
+    def scores_rows(self) -> bool:
+        """Whether it defines `score`, so that another strategy can wrap it."""
+        return type(self).score is not Strategy.score
+
+    def adapt(self, learner: Learner) -> Learner:
+        """The learner to run with, for methods whose answers change how a model is trained."""
+        return learner
+
+    def candidate_seconds(self, shape: Shape, learner: Learner) -> float:
+        """Expected CPU time to score one candidate. It also sets the size of shared blocks."""
+        return learner.predict_seconds(shape)
+
+    def round_seconds(self, shape: Shape, learner: Learner) -> float:
+        """Expected CPU time of one `ask`."""
+        return shape.rows * self.candidate_seconds(shape, learner)
+
+    def setup_seconds(self, shape: Shape) -> float:
+        """Expected CPU time spent once a trial, as on a tree or a graph."""
+        return 0.0
+
+    def memory_bytes(self, shape: Shape) -> float:
+        """Expected peak memory, beyond the features and the model."""
+        return 0.0
+
+
+AnyStrategy = Annotated[Strategy, ByName(Strategy)]

@@ -1,0 +1,1 @@
+"""Built-in and generated data sets. Every module here is loaded into the catalogue."""

@@ -1,0 +1,48 @@
+"""The holder of test labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from askwell.core.arrays import Indices
+from askwell.core.capabilities import PROBABILITIES
+from askwell.core.dataset import Target
+from askwell.core.learner import Model
+from askwell.core.points import Points
+from askwell.evaluation.metrics import label_scores, probability_scores, regression_scores
+
+
+class Evaluator:
+    def __init__(self, points: Points, rows: Indices, targets: Sequence[Target]) -> None:
+        self._points = points
+        self._targets = targets
+        self._truths = [target.values[rows] for target in targets]
+
+    def scores(self, models: Sequence[Model]) -> dict[str, float]:
+        """Every metric that applies, given one model a task; NaN where one is undefined.
+
+        With several tasks, `accuracy` is their mean and `accuracy:NAME` is one task's.
+        """
+        by_task = [self._task_scores(model, task) for task, model in enumerate(models)]
+        if len(by_task) == 1:
+            return by_task[0]
+        scores = {name: float(np.mean([task[name] for task in by_task])) for name in by_task[0]}
+        for target, task_scores in zip(self._targets, by_task, strict=True):
+            scores |= {f"{name}:{target.name}": value for name, value in task_scores.items()}
+        return scores
+
+    def _task_scores(self, model: Model, task: int) -> dict[str, float]:
+        truth, target = self._truths[task], self._targets[task]
+        if target.is_real:
+            rmse, r2 = regression_scores(truth, model.predict(self._points))
+            found = target.values[model.evidence.problem.file_rows[model.evidence.rows]]
+            return {"rmse": rmse, "r2": r2, "best_target": float(max(found, default=np.nan))}
+        further = {}
+        if PROBABILITIES in model.learner.provides:
+            probabilities = np.ascontiguousarray(model.predict_proba(self._points))
+            predicted = probabilities.argmax(axis=1)
+            further["roc_auc"], further["log_loss"] = probability_scores(truth, probabilities)
+        else:
+            predicted = model.predict(self._points)
+        accuracy, balanced, f1 = label_scores(truth, predicted, len(target.classes))
+        return {"accuracy": accuracy, "balanced_accuracy": balanced, "macro_f1": f1, **further}

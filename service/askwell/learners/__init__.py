@@ -1,0 +1,1 @@
+"""Learners. Every module here is loaded into the catalogue."""

@@ -1,0 +1,1 @@
+"""Simulated oracles. Every module here is loaded into the catalogue."""

@@ -1,0 +1,1 @@
+"""Scenarios. Every module here is loaded into the catalogue."""

@@ -1,0 +1,24 @@
+from typing import Literal
+
+from askwell.core.capabilities import POOL
+from askwell.core.log import Query
+from askwell.core.scenario import Scenario
+from askwell.core.state import State
+
+
+class Pool(Scenario):
+    """Any unlabelled training row may be asked about, at any time."""
+
+    name: Literal["pool"] = "pool"
+    provides = frozenset({POOL})
+
+    def draw(self, state: State, count: int) -> list[Query]:
+        # One shuffle serves the whole run, so a round need not look at the whole pool.
+        randomness, points = state.problem.randomness, state.problem.points
+        order = state.problem.shared(
+            "random order", lambda: randomness.generator("random").permutation(len(points))
+        )
+        head = order[: len(state.history.initial) + state.round * state.plan.batch_size]
+        if state.prices.by_row is not None:
+            head = order[state.prices.by_row[order] <= state.remaining]
+        return [Query(row) for row in head[state.history.is_unasked[head]][:count].tolist()]

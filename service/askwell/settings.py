@@ -1,0 +1,38 @@
+"""Settings, read from `ASKWELL_*` environment variables."""
+
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+GIB = 1024**3
+
+
+class Settings(BaseSettings):
+    """Everything that an operator can set. `docs/settings.md` explains each."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="ASKWELL_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    home: Path = Field(default_factory=lambda: user_data_path("askwell"))
+    database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
+    lease_seconds: PositiveFloat = 30
+
+    url: str = "http://127.0.0.1:8000"
+    token: SecretStr | None = None
+
+    max_body_bytes: PositiveInt = 32 * 1024**2
+    max_trials: PositiveInt = 100_000
+    max_trial_bytes: PositiveInt = 4 * GIB
+    max_upload_bytes: PositiveInt = GIB
+    max_unpacked_bytes: PositiveInt = 4 * GIB
+    max_rows: PositiveInt = 20_000_000
+    max_columns: PositiveInt = 20_000
+    max_sparse_columns: PositiveInt = 20_000_000
+
+    @property
+    def cache(self) -> Path:
+        return self.home / "cache"

@@ -1,0 +1,196 @@
+"""The experiment specification, as users write it."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Discriminator,
+    Field,
+    GetJsonSchemaHandler,
+    SerializationInfo,
+    StrictInt,
+    Tag,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+from askwell.catalog import load_components
+from askwell.core.component import ByName, Component, registered
+from askwell.core.learner import AnyLearner, Learner
+from askwell.core.oracle import AnyOracle
+from askwell.core.scenario import AnyScenario
+from askwell.core.source import AnyDataSource, DataSource
+from askwell.core.stopping import AnyStoppingRule, StoppingRule
+from askwell.core.strategy import AnyStrategy, Strategy
+from askwell.datasets.features import Preprocess
+from askwell.datasets.splits import DrawnSplit, ExplicitSplit
+from askwell.evaluation.metrics import METRICS
+from askwell.oracles.perfect import Perfect
+from askwell.scenarios.pool import Pool
+from askwell.validation import Name, Strict, choices, quoted, refuse
+
+load_components()
+
+Repeats = Annotated[StrictInt, Field(ge=1, le=10**9)]
+
+
+class Arm(Strict):
+    """A strategy under comparison: its name, or an object of its parameters and these keys."""
+
+    strategy: AnyStrategy
+    label: Name | None = None
+    """By default the strategy's name, and whatever tells it from another arm."""
+    learner: AnyLearner | None = None
+    """In place of the experiment's learner."""
+    judged_by: AnyLearner | None = None
+    """The learner that is scored on the test rows, if not the one that chooses the queries."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        """Users write the strategy's parameters and the arm's own keys side by side."""
+        own = {}
+        if isinstance(given, dict):
+            own = {key: given[key] for key in ("label", "learner", "judged_by") if key in given}
+            given = {key: value for key, value in given.items() if key not in own}
+        return {"strategy": ByName(Strategy).parse(given), **own}
+
+    @model_serializer
+    def _side_by_side(self, info: SerializationInfo) -> dict[str, Any]:
+        learners = {"learner": self.learner, "judged_by": self.judged_by}
+        return {
+            **self.strategy.model_dump(mode=info.mode),
+            "label": self.label,
+            **{key: value.model_dump(mode=info.mode) for key, value in learners.items() if value},
+        }
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        by_name = ByName(Strategy).__get_pydantic_json_schema__(schema, handler)
+        learner = ByName(Learner).__get_pydantic_json_schema__(schema, handler)
+        own = {"label": {"type": "string"}, "learner": learner, "judged_by": learner}
+        by_name["anyOf"][1]["properties"] |= own
+        return by_name | {"description": cls.__doc__}
+
+
+def _source_if_reserved(name: str) -> str | DataSource:
+    return ByName(DataSource).parse(name) if name in registered(DataSource) else name
+
+
+DatasetReference = Annotated[
+    Annotated[Name, AfterValidator(_source_if_reserved), Tag("uploaded")]
+    | Annotated[AnyDataSource, Tag("built in")],
+    Discriminator(lambda given: "uploaded" if isinstance(given, str) else "built in"),
+]
+
+
+def _split_form(given: object) -> str:
+    if isinstance(given, list | tuple):
+        return "one a repeat"
+    names_rows = isinstance(given, dict) and {"test_rows", "initial_rows"} & given.keys()
+    return "explicit" if names_rows or isinstance(given, ExplicitSplit) else "drawn"
+
+
+AnySplit = Annotated[
+    Annotated[DrawnSplit, Tag("drawn")]
+    | Annotated[ExplicitSplit, Tag("explicit")]
+    | Annotated[tuple[ExplicitSplit, ...], Field(min_length=1), Tag("one a repeat")],
+    Discriminator(_split_form),
+]
+
+
+class ExperimentSpec(Strict):
+    """What to compare, on which data, within what budget."""
+
+    name: Name | None = None
+    datasets: tuple[DatasetReference, ...] = Field(min_length=1, max_length=200)
+    """Names or ids of uploads, or built-in data sets."""
+    strategies: tuple[Arm, ...] = Field(min_length=1, max_length=100)
+    learner: AnyLearner | None = None
+    """By default `logistic`, or `ridge` for regression."""
+    repeats: Repeats | Literal["auto"] | None = None
+    """By default 20, or one for each listed split. `auto` adds repeats until one arm leads."""
+    max_repeats: Repeats = 200
+    """Where `repeats: auto` gives up."""
+    seed: StrictInt = Field(0, ge=0, lt=2**63)
+    budget: Annotated[StrictInt | float, Field(gt=0, le=10**12)] = 100
+    """The cost to spend after the initial rows. A label costs 1 unless the oracle differs."""
+    batch_size: StrictInt = Field(1, ge=1, le=10**9)
+    split: AnySplit = DrawnSplit()
+    preprocess: Preprocess = "auto"
+    metric: str | None = None
+    """What the verdict is about. By default `accuracy`, or `rmse` for regression."""
+    scenario: AnyScenario = Pool()
+    oracle: AnyOracle = Perfect()
+    stop_when: tuple[AnyStoppingRule, ...] = ()
+    """Rules that end a trial."""
+    watch: tuple[AnyStoppingRule, ...] = ()
+    """Rules that are only recorded."""
+
+    @field_validator("metric")
+    @classmethod
+    def _known_metric(cls, metric: str | None) -> str | None:
+        if metric is not None and metric not in METRICS:
+            raise ValueError(f"no metric is named {quoted(metric)}; {choices(metric, METRICS)}")
+        return metric
+
+    @field_validator("stop_when", "watch", mode="before")
+    @classmethod
+    def _one_or_several(cls, rules: object) -> object:
+        return [rules] if isinstance(rules, str | dict | StoppingRule) else rules
+
+    @field_validator("strategies")
+    @classmethod
+    def _label_arms(cls, arms: tuple[Arm, ...]) -> tuple[Arm, ...]:
+        labels = [arm.label or _default_label(arm, arms) for arm in arms]
+        for label, count in Counter(labels).items():
+            if count > 1:
+                raise ValueError(f"{count} arms are labelled '{label}'; give each its own `label`")
+        return tuple(
+            arm.model_copy(update={"label": label}) for arm, label in zip(arms, labels, strict=True)
+        )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if isinstance(self.split, tuple) and self.repeats not in (None, len(self.split)):
+            count = len(self.split)
+            refuse({"repeats": f"`split` lists {count}, one a repeat; use {count} or leave it out"})
+        for name, count in Counter(rule.name for rule in self.stop_when + self.watch).items():
+            if count > 1:
+                refuse({"watch" if self.watch else "stop_when": f"'{name}' is listed twice"})
+        return self
+
+    @property
+    def labels(self) -> list[str]:
+        return [arm.label or arm.strategy.name for arm in self.strategies]
+
+    def split_for(self, repeat: int) -> DrawnSplit | ExplicitSplit:
+        return self.split[repeat] if isinstance(self.split, tuple) else self.split
+
+
+def _default_label(arm: Arm, arms: tuple[Arm, ...]) -> str:
+    own = _settings(arm)
+    namesakes = [_settings(other) for other in arms if other.strategy.name == arm.strategy.name]
+    differences = [
+        f"{key}={_brief(value)}"
+        for key, value in own.items()
+        if value is not None and any(other[key] != value for other in namesakes)
+    ]
+    label = arm.strategy.name + (f" ({', '.join(differences)})" if differences else "")
+    return label[:200]
+
+
+def _settings(arm: Arm) -> dict[str, Any]:
+    return dict(arm.strategy) | {"learner": arm.learner, "judged_by": arm.judged_by}
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, tuple):
+        return "+".join(map(_brief, value))
+    if not isinstance(value, Component):
+        return str(value)
+    defaults = type(value).model_fields
+    changed = [f" {key}={_brief(item)}" for key, item in value if item != defaults[key].default]
+    return value.name + "".join(changed)

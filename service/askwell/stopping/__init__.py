@@ -1,0 +1,1 @@
+"""Stopping rules. Every module here is loaded into the catalogue."""

@@ -1,0 +1,1 @@
+"""Query strategies. Every module here is loaded into the catalogue."""

@@ -1,0 +1,194 @@
+"""What every strategy must do. To run it on a plug-in's strategies:
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_conformance(check):
+    check(case_for("my_strategy"))
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from askwell.core.arrays import dense, is_sparse
+from askwell.core.component import ByName, registered
+from askwell.core.dataset import BlockKind, Dataset
+from askwell.core.learner import Learner
+from askwell.core.scenario import Scenario
+from askwell.core.strategy import Strategy
+from askwell.errors import InvalidInput
+from askwell.testing.trials import dataset_of, simulation
+from askwell.trials.simulation import Simulation
+
+ROWS = 72
+TEST_ROWS = list(range(0, ROWS, 4))
+INITIAL_ROWS = [1, 2, 3, 5, 6, 7]
+_QUICK_LEARNERS = ("logistic", "naive_bayes", "parzen", "svm", "ridge", "gaussian_process")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A strategy, with data and settings that it accepts."""
+
+    strategy: str
+    dataset: Dataset
+    settings: dict[str, Any]
+
+    def start(self, dataset: Dataset | None = None, **changes: Any) -> Simulation:
+        split = {"test_rows": TEST_ROWS, "initial_rows": INITIAL_ROWS}
+        settings: dict[str, Any] = {"split": split, "budget": 6} | self.settings | changes
+        return simulation(dataset or self.dataset, self.strategy, **settings)
+
+    def run(self, dataset: Dataset | None = None, **changes: Any) -> Simulation:
+        return self.start(dataset, **changes).finish()
+
+    def run_unless_refused(
+        self, dataset: Dataset | None = None, **changes: Any
+    ) -> Simulation | None:
+        try:
+            trial = self.start(dataset, **changes)
+        except InvalidInput:
+            return None
+        return trial.finish()
+
+    def with_features(self, matrix: Any) -> Dataset:
+        return replace(self.dataset, blocks=(replace(self.dataset.blocks[0], matrix=matrix),))
+
+
+def _sample_datasets() -> Iterator[Dataset]:
+    generator = np.random.default_rng(0)
+    row = np.arange(ROWS)
+    for class_count in (3, 2):
+        labels = row % class_count
+        numbers = generator.normal(size=(ROWS, 4)) + 2 * np.eye(4)[labels]
+        yield dataset_of(numbers, labels)
+        rates = 0.3 + 1.5 * (np.arange(30) % class_count == labels[:, None])
+        yield dataset_of(sparse.csr_array(generator.poisson(rates)), labels, BlockKind.WORDS)
+    yield dataset_of(numbers, numbers[:, 0] + generator.normal(size=ROWS))
+    yield dataset_of(numbers, np.column_stack([labels, numbers[:, 2] > 0]))
+    yield replace(dataset_of(numbers, labels * (row // 4 % 2)), groups=row // 4)
+    yield dataset_of(numbers[:, :1], numbers[:, 0] > 1)
+
+
+@cache
+def case_for(strategy: str) -> Case:
+    """The first of our sample data sets, scenarios and learners that `strategy` accepts."""
+    known = registered(Learner)
+    learners = [name for name in dict.fromkeys([*_QUICK_LEARNERS, *known]) if name in known]
+    for scenario, dataset, learner in product(registered(Scenario), _sample_datasets(), learners):
+        case = Case(strategy, dataset, {"learner": learner, "scenario": scenario})
+        try:
+            case.start()
+        except InvalidInput:
+            continue
+        return case
+    raise AssertionError(f"{strategy} accepts none of the sample data sets")
+
+
+def _rows(trial: Simulation) -> list[int]:
+    return [query["row"] for query in trial.queries if query["row"] is not None]
+
+
+def _assert_same(first: Simulation, second: Simulation) -> None:
+    assert first.queries == second.queries
+    np.testing.assert_equal(dict(first.curve), dict(second.curve))
+    assert first.run.stop_reason == second.run.stop_reason
+
+
+def repeats_itself(case: Case) -> None:
+    first = case.run()
+    assert first.queries, "it asked nothing"
+    case.run(seed=1)
+    np.random.seed(1)
+    _assert_same(first, case.run())
+
+
+def resumes_from_its_log(case: Case) -> None:
+    whole = case.run()
+    last = whole.queries[-1]["round"]
+    for rounds in {1, (last + 1) // 2, last}:
+        logged = [query for query in whole.queries if query["round"] <= rounds]
+        resumed = case.start()
+        resumed.replay(
+            json.loads(json.dumps(logged, allow_nan=False)),
+            {name: values[: rounds + 1] for name, values in whole.curve.items()},
+        )
+        _assert_same(whole, resumed.finish())
+
+
+def keeps_to_batch_and_budget(case: Case) -> None:
+    if trial := case.run_unless_refused(batch_size=4, budget=10):
+        assert sum(query["cost"] for query in trial.queries) <= 10 + 1e-6
+        only_rows = len(_rows(trial)) == len(trial.queries)
+        if only_rows and trial.run.stop_reason == "budget_exhausted":
+            assert [query["round"] for query in trial.queries] == [1] * 4 + [2] * 4 + [3] * 2
+
+
+def ends_with_the_pool(case: Case) -> None:
+    test_rows = [row for row in range(ROWS) if row not in INITIAL_ROWS][7:]
+    split = {"test_rows": test_rows, "initial_rows": INITIAL_ROWS}
+    if case.settings["scenario"] == "pool":
+        trial = case.run_unless_refused(split=split, batch_size=3, budget=100)
+        trial = trial or case.run(split=split, budget=100)
+        assert trial.run.stop_reason == "pool_exhausted"
+        assert len(set(_rows(trial))) == len(_rows(trial)) <= 7
+
+
+def tells_coinciding_rows_apart(case: Case) -> None:
+    dataset = case.with_features(case.dataset.blocks[0].matrix[np.arange(ROWS) % 6])
+    trial = case.run_unless_refused(dataset, batch_size=4, budget=12) or case.run(dataset)
+    rows = _rows(trial)
+    assert len(set(rows)) == len(rows)
+    assert not set(rows) & {*TEST_ROWS, *INITIAL_ROWS}
+
+
+def starts_cold_and_meets_new_classes(case: Case) -> None:
+    for initial_rows in ([], [1, 7], [1, 2]):
+        split = {"test_rows": TEST_ROWS, "initial_rows": initial_rows}
+        if trial := case.run_unless_refused(split=split, budget=8):
+            assert trial.queries
+
+
+def ignores_the_test_rows(case: Case) -> None:
+    source = np.arange(ROWS)
+    source[TEST_ROWS] = 1
+    scale = np.where(source == np.arange(ROWS), 1.0, 7.0)
+    changed = case.with_features(sparse.diags_array(scale) @ case.dataset.blocks[0].matrix[source])
+    targets = tuple(replace(target, values=target.values[source]) for target in changed.targets)
+    if is_sparse(matrix := changed.blocks[0].matrix):
+        matrix.sort_indices()
+    assert case.run(replace(changed, targets=targets)).queries == case.run().queries
+
+
+def takes_dense_and_sparse_or_refuses(case: Case) -> None:
+    matrix = case.dataset.blocks[0].matrix
+    if case.dataset.blocks[0].kind is not BlockKind.WORDS:
+        other = dense(matrix) if is_sparse(matrix) else sparse.csr_array(matrix)
+        if trial := case.run_unless_refused(case.with_features(other)):
+            assert trial.queries
+
+
+def scores_each_row_by_itself(case: Case) -> None:
+    strategy, state = ByName(Strategy).parse(case.strategy), case.start().run.state
+    if strategy.scores_rows:
+        together = strategy.score(state, state.pool[:9])
+        apart = [strategy.score(state, state.pool[part]) for part in (slice(4), slice(4, 9))]
+        np.testing.assert_allclose(together, np.concatenate(apart), rtol=1e-6, atol=1e-7)
+
+
+CHECKS: tuple[Callable[[Case], None], ...] = (
+    repeats_itself,
+    resumes_from_its_log,
+    keeps_to_batch_and_budget,
+    ends_with_the_pool,
+    tells_coinciding_rows_apart,
+    starts_cold_and_meets_new_classes,
+    ignores_the_test_rows,
+    takes_dense_and_sparse_or_refuses,
+    scores_each_row_by_itself,
+)

@@ -1,0 +1,183 @@
+"""The one check that a specification passes before anything runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from askwell.core.capabilities import COUNTS, Capability
+from askwell.core.component import Component, registered
+from askwell.core.dataset import Dataset
+from askwell.core.learner import Learner
+from askwell.core.randomness import Randomness
+from askwell.core.scenario import Scenario
+from askwell.core.setting import Setting
+from askwell.datasets.splits import Split
+from askwell.errors import FieldError, InvalidInput
+from askwell.evaluation.metrics import METRICS
+from askwell.settings import GIB, Settings
+from askwell.spec import ExperimentSpec
+from askwell.trials.estimate import TrialCost, trial_cost
+from askwell.trials.planning import plan_for, setting_for, with_defaults
+
+_MOST_SUGGESTIONS = 8
+
+
+class Checked(NamedTuple):
+    spec: ExperimentSpec
+    """With every default filled in."""
+    costs: list[list[TrialCost]]
+    """Of one trial, by data set and arm."""
+
+
+def check(spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings) -> Checked:
+    """Raise `InvalidInput` unless every trial of `spec` can run on `datasets`."""
+    _raise_any(_unusable_data(datasets))
+    spec = with_defaults(spec, datasets)
+    check_trial_count(spec, settings)
+    splits = [_first_split(spec, dataset) for dataset in datasets]
+    costs: list[list[TrialCost]] = []
+    errors: list[FieldError] = []
+    for dataset, split in zip(datasets, splits, strict=True):
+        costs.append([])
+        for position, arm in enumerate(spec.strategies):
+            setting = setting_for(spec, plan_for(spec, arm), dataset, split)
+            judging = setting
+            if arm.judged_by:
+                plan = replace(setting.plan, learner=arm.judged_by)
+                judging = setting_for(spec, plan, dataset, split)
+            errors += _bad_pairings(spec, position, setting, judging)
+            costs[-1].append(trial_cost(setting, split))
+            errors += _too_much_memory(spec, position, costs[-1][-1], settings)
+    _raise_any(iter(errors))
+    return Checked(spec, costs)
+
+
+def check_trial_count(spec: ExperimentSpec, settings: Settings) -> None:
+    repeats = spec.repeats if isinstance(spec.repeats, int) else spec.max_repeats
+    each_repeat = len(spec.datasets) * len(spec.strategies)
+    if repeats * each_repeat > settings.max_trials:
+        raise InvalidInput.at(
+            "repeats",
+            f"this makes {repeats * each_repeat:,} trials and the limit is {settings.max_trials:,} "
+            f"(ASKWELL_MAX_TRIALS); use at most {settings.max_trials // each_repeat:,} repeats",
+        )
+
+
+def _raise_any(errors: Iterator[FieldError]) -> None:
+    if found := list(errors):
+        raise InvalidInput(found)
+
+
+def _unusable_data(datasets: Sequence[Dataset]) -> Iterator[FieldError]:
+    for position, dataset in enumerate(datasets):
+        field, rows = f"datasets.{position}", dataset.labelled_rows
+        if not len(rows):
+            message = "it has no labels; upload it again with a `label` hint, or start a campaign"
+            yield FieldError(field, message)
+        elif any(np.ptp(target.values[rows]) == 0 for target in dataset.targets):
+            yield FieldError(field, "all its rows have the same label, so nothing can be learned")
+        elif dataset.is_regression != datasets[0].is_regression:
+            message = "classification and regression cannot share an experiment; submit two"
+            yield FieldError(field, message)
+
+
+def _first_split(spec: ExperimentSpec, dataset: Dataset) -> Split:
+    """Draw the first repeat's split, having tried every listed one."""
+    is_listed = isinstance(spec.split, tuple)
+    for repeat in reversed(range(len(spec.split) if isinstance(spec.split, tuple) else 1)):
+        try:
+            split = spec.split_for(repeat).draw(dataset, Randomness(spec.seed, repeat))
+        except InvalidInput as refusal:
+            path = f"split.{repeat}" if is_listed else "split"
+            raise InvalidInput(
+                FieldError(f"{path}.{field}", message) for field, message in refusal.errors
+            ) from None
+    return split
+
+
+def _bad_pairings(
+    spec: ExperimentSpec, position: int, setting: Setting, judging: Setting
+) -> Iterator[FieldError]:
+    arm, field = spec.strategies[position], f"strategies.{position}"
+    components: list[tuple[str, Component]] = [
+        (f"{field}.learner" if arm.learner else "learner", setting.plan.learner),
+        (field, arm.strategy),
+        ("scenario", spec.scenario),
+        ("oracle", spec.oracle),
+        *((f"stop_when.{index}", rule) for index, rule in enumerate(spec.stop_when)),
+        *((f"watch.{index}", rule) for index, rule in enumerate(spec.watch)),
+    ]
+    for path, component in components:
+        if message := complaint(component, setting):
+            yield FieldError(path, message)
+    if arm.judged_by and (message := complaint(arm.judged_by, judging)):
+        yield FieldError(f"{field}.judged_by", message)
+    if spec.metric and (lacking := METRICS[spec.metric].needs - judging.available):
+        fitting = [name for name, metric in METRICS.items() if metric.needs <= judging.available]
+        message = f"{spec.metric} needs {_listed(lacking)}; use one of: {', '.join(fitting)}"
+        yield FieldError("metric", message)
+
+
+def complaint(component: Component, setting: Setting) -> str | None:
+    """Why `component` cannot run in `setting`, and what would work."""
+    lacking = component.requirements() - setting.available
+    if not lacking:
+        objections = (part.objection(setting) for part in _with_parts(component))
+        return next(filter(None, objections), None)
+    learner = setting.plan.learner
+    learners = _providers(Learner, lacking, setting)
+    remedies = []
+    if learners:
+        remedies.append(
+            f"{learner.name} does not give that, so use a learner that does: {learners}"
+        )
+    elif scenarios := _providers(Scenario, lacking, setting):
+        remedies.append(f"set `scenario` to {scenarios}")
+    elif COUNTS in lacking and COUNTS not in learner.needs:
+        remedies.append(f"{learner.name} does not see such features; naive_bayes does, on text")
+    else:
+        remedies.append("this data set, as it is preprocessed, does not have that")
+    fitting = [
+        name
+        for name, other in registered(type(component)).items()
+        if other.needs <= setting.available and name != component.name
+    ]
+    if fitting:
+        # Those that use most of what is on offer are the nearest substitutes.
+        fitting.sort(key=lambda name: -len(registered(type(component))[name].needs))
+        names = ", ".join(fitting[:_MOST_SUGGESTIONS])
+        remedies.append(f"or use another {component.family}, such as: {names}")
+    return f"{component.name} needs {_listed(lacking)}; {'; '.join(remedies)}"
+
+
+def _with_parts(component: Component) -> Iterator[Component]:
+    yield component
+    for part in component.parts():
+        yield from _with_parts(part)
+
+
+def _providers(base: type[Component], lacking: frozenset[Capability], setting: Setting) -> str:
+    return ", ".join(
+        name
+        for name, other in registered(base).items()
+        if lacking <= other.provides and other.needs <= setting.available
+    )
+
+
+def _listed(capabilities: frozenset[Capability]) -> str:
+    return " and ".join(sorted(capability.description for capability in capabilities))
+
+
+def _too_much_memory(
+    spec: ExperimentSpec, position: int, cost: TrialCost, settings: Settings
+) -> Iterator[FieldError]:
+    needed, allowed = cost.memory_bytes / GIB, settings.max_trial_bytes / GIB
+    if needed > allowed:
+        yield FieldError(
+            f"strategies.{position}",
+            f"a trial of {spec.labels[position]} would need about {needed:.3g} GiB of memory "
+            f"and the limit is {allowed:.3g} GiB "
+            "(ASKWELL_MAX_TRIAL_BYTES); use fewer rows, a smaller budget or a lighter method",
+        )

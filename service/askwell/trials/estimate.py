@@ -1,0 +1,41 @@
+"""What a trial is expected to cost, from the components' own cost models."""
+
+from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
+
+from askwell.core.setting import Setting
+from askwell.datasets.splits import Split
+
+_TRIAL_SECONDS = 2e-3
+_ROUND_SECONDS = 7e-5
+_PREPARE_SECONDS_PER_VALUE = 1.5e-8
+_METRIC_SECONDS_PER_VALUE = 1e-8
+_BYTES_PER_VALUE = 36
+"""The stored features, the prepared ones, and their training and test parts."""
+
+
+class TrialCost(NamedTuple):
+    seconds: float
+    memory_bytes: float
+
+
+def trial_cost(setting: Setting, split: Split) -> TrialCost:
+    plan, final = setting.plan, setting.shape
+    learner, strategy = plan.learner, plan.strategy
+    initial, tested = len(split.initial_rows), len(split.test_rows)
+    rounds = ceil((final.labelled - initial) / plan.batch_size)
+    halfway = replace(final, labelled=(initial + final.labelled) // 2)
+    values = (final.rows + tested) * final.row_values
+    judging = tested * (
+        learner.predict_seconds(halfway) + _METRIC_SECONDS_PER_VALUE * final.outputs
+    )
+    seconds = (
+        _TRIAL_SECONDS
+        + _PREPARE_SECONDS_PER_VALUE * values
+        + strategy.setup_seconds(final)
+        + rounds * strategy.round_seconds(halfway, learner)
+        + (rounds + 1) * (_ROUND_SECONDS + learner.fit_seconds(halfway) + judging)
+    )
+    memory = _BYTES_PER_VALUE * values + learner.memory_bytes(final) + strategy.memory_bytes(final)
+    return TrialCost(seconds, memory)

@@ -1,0 +1,80 @@
+"""From a specification to the plan and surroundings of each arm."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+from askwell.core import capabilities
+from askwell.core.component import ByName
+from askwell.core.dataset import Dataset
+from askwell.core.learner import Learner
+from askwell.core.run import Plan
+from askwell.core.setting import Setting
+from askwell.core.shape import Shape
+from askwell.datasets.features import outline
+from askwell.datasets.splits import DEFAULT_TEST_SHARE, DrawnSplit, Split
+from askwell.spec import Arm, ExperimentSpec
+
+DEFAULT_REPEATS = 20
+
+
+def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> ExperimentSpec:
+    """Fill in the defaults that depend on the data, where all data sets agree on them."""
+    is_regression = datasets[0].is_regression
+    listed = len(spec.split) if isinstance(spec.split, tuple) else DEFAULT_REPEATS
+    filled: dict[str, Any] = {
+        "name": spec.name or " vs ".join(spec.labels)[:200],
+        "learner": spec.learner or ByName(Learner).parse("ridge" if is_regression else "logistic"),
+        "metric": spec.metric or ("rmse" if is_regression else "accuracy"),
+        "repeats": spec.repeats or listed,
+    }
+    if isinstance(spec.split, DrawnSplit):
+        counts = {spec.split.initial_count(dataset) for dataset in datasets}
+        has_own = any(dataset.is_test is not None for dataset in datasets)
+        filled["split"] = DrawnSplit(
+            test=spec.split.test or (None if has_own else DEFAULT_TEST_SHARE),
+            initial=counts.pop() if len(counts) == 1 else None,
+        )
+    return spec.model_copy(update=filled)
+
+
+def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
+    learner = arm.learner or spec.learner
+    assert learner is not None, "defaults are filled in first"
+    return Plan(
+        arm.strategy.adapt(learner),
+        arm.strategy,
+        spec.scenario,
+        spec.batch_size,
+        spec.budget,
+        spec.stop_when,
+        spec.watch,
+        spec.oracle.aggregator(),
+    )
+
+
+def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split) -> Setting:
+    features = outline(dataset, spec.preprocess, plan.learner.view)
+    class_counts = {len(target.classes) for target in dataset.targets}
+    facts = {
+        capabilities.CLASSES: not dataset.is_regression,
+        capabilities.TWO_CLASSES: class_counts == {2},
+        capabilities.REAL_TARGETS: dataset.is_regression,
+        capabilities.SEVERAL_TASKS: len(dataset.targets) > 1,
+        capabilities.DENSE: not features.sparse,
+        capabilities.COUNTS: features.nonnegative,
+        capabilities.BAGS: dataset.groups is not None,
+    }
+    available = frozenset(fact for fact, holds in facts.items() if holds).union(
+        plan.learner.provides, spec.scenario.provides, spec.oracle.provides
+    )
+    shape = Shape(
+        rows=len(split.train_rows),
+        dimensions=features.dimensions,
+        row_values=features.row_values,
+        sparse=features.sparse,
+        classes=max(class_counts),
+        labelled=min(len(split.initial_rows) + ceil(spec.budget), len(split.train_rows)),
+        batch_size=spec.batch_size,
+    )
+    return Setting(plan, shape, available)

@@ -1,0 +1,81 @@
+"""One trial: a run, the oracle that answers it and the evaluator that scores it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from time import thread_time
+
+from askwell.core.log import Query, Round
+from askwell.core.run import Run
+from askwell.spec import Arm
+from askwell.trials.planning import plan_for
+from askwell.trials.records import Record, Recorder
+from askwell.trials.repeat import Repeat
+
+
+class Simulation:
+    def __init__(self, repeat: Repeat, arm: Arm) -> None:
+        plan = plan_for(repeat.spec, arm)
+        problem, self._truth, self._evaluator = repeat.sides(plan.learner.view)
+        self._oracle = repeat.spec.oracle
+        self._recorder = Recorder(problem, repeat.dataset.targets)
+        initial_rows = problem.file_rows.searchsorted(repeat.split.initial_rows).tolist()
+        initial = tuple(self._oracle.answer(Query(row), self._truth) for row in initial_rows)
+        self._initial_cost = sum((answer.cost for answer in initial), 0.0)
+        self._labels = len(initial)
+
+        self.run = Run(plan, problem, initial, self._oracle.prices(self._truth))
+        self._judges = self.run.state.tasks
+        if judge := arm.judged_by:
+            judged, _, self._evaluator = repeat.sides(judge.view)
+            self._judges = [self.run.state.view(judge, judged, one.task) for one in self._judges]
+
+        self.queries: list[Record] = []
+        self.curve: dict[str, list[float]] = defaultdict(list)
+        """Parallel lists, with NaN where a metric is undefined."""
+        self.selection_seconds = 0.0
+        """CPU time spent choosing queries and learning from them, in this process."""
+
+    def replay(self, queries: Sequence[Record], curve: Mapping[str, Sequence[float]]) -> None:
+        """Take up stored rounds that follow those run so far, with the curve up to their end."""
+        for answers in self._recorder.rounds(queries):
+            self._labels += len(self.run.tell(answers))
+        self.queries += queries
+        self.curve = defaultdict(list, {name: list(values) for name, values in curve.items()})
+
+    def step(self) -> bool:
+        """Run one round. False once the trial has ended."""
+        if not self.curve:
+            self._evaluate()
+        started = thread_time()
+        queries = self.run.ask()
+        told = self._tell(queries) if queries else ()
+        if not told:
+            return False
+        for task in self.run.state.tasks if self.run.plan.strategy.uses_model else ():
+            _ = task.model
+        self.selection_seconds += thread_time() - started
+        self._evaluate()
+        return True
+
+    def finish(self) -> "Simulation":
+        while self.step():
+            pass
+        return self
+
+    def _tell(self, queries: list[Query]) -> Round:
+        number = self.run.state.round
+        told = self.run.tell([self._oracle.answer(query, self._truth) for query in queries])
+        self.queries += [self._recorder.record(number, answer) for answer in told]
+        self._labels += len(told)
+        return told
+
+    def _evaluate(self) -> None:
+        state = self.run.state
+        point = {
+            "labels": self._labels,
+            "cost": self._initial_cost + state.history.spent,
+            **state.plan.scenario.axes(state),
+            **self._evaluator.scores([judge.model for judge in self._judges]),
+        }
+        for name, value in point.items():
+            self.curve[name].append(value)

@@ -1,0 +1,101 @@
+"""Validation at the edge, with messages that name the field and what would work."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, NoReturn, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+
+from askwell.errors import FieldError, InvalidInput
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+Name = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00-\x1f\x7f]*$")]
+"""One line of a user's text."""
+
+_LONGEST_ECHO = 80
+_MOST_ERRORS = 50
+
+
+def choices(given: object, known: Collection[str]) -> str:
+    """Say what could stand in place of `given`, the nearest spelling first."""
+    nearest = get_close_matches(str(given)[:_LONGEST_ECHO], known, n=1)
+    guess = f"did you mean '{nearest[0]}'? " if nearest else ""
+    return f"{guess}Choose from: {', '.join(sorted(known))}"
+
+
+def quoted(given: object) -> str:
+    """Echo a user's value in a message, shortened and with odd characters escaped."""
+    return repr(given)[:_LONGEST_ECHO]
+
+
+def refuse(messages: Mapping[str, str]) -> NoReturn:
+    """From inside a validator, fail with a message for each of some keys of the object."""
+    raise ValidationError.from_exception_data(
+        "input",
+        [
+            InitErrorDetails(
+                type=PydanticCustomError("refused", "{message}", {"message": message}),
+                loc=(key,),
+                input=None,
+            )
+            for key, message in messages.items()
+        ],
+    )
+
+
+class Strict(BaseModel):
+    """An immutable value read from users, which refuses keys that it does not know."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            unknown = [key for key in given if key not in cls.model_fields][:_MOST_ERRORS]
+            if unknown:
+                refuse(
+                    {
+                        quoted(key).strip("'"): f"unknown key; {choices(key, cls.model_fields)}"
+                        for key in unknown
+                    }
+                )
+        return given
+
+
+def parse(model: type[ModelT], given: object) -> ModelT:
+    """Validate `given`, or raise `InvalidInput` with one message a field."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as failure:
+        messages: dict[str, list[str]] = defaultdict(list)
+        for error in failure.errors()[:_MOST_ERRORS]:
+            if error["type"] == "too_short" and error["input"]:
+                continue  # It is short only of the items that have their own errors.
+            messages[_field_of(error, given)].append(error["msg"].removeprefix("Value error, "))
+        raise InvalidInput(
+            FieldError(field, ", or ".join(dict.fromkeys(texts)))
+            for field, texts in messages.items()
+        ) from None
+
+
+def _field_of(error: ErrorDetails, given: Any) -> str:
+    """The path to the error, less the names that pydantic gives to the branches of a union."""
+    path = []
+    for depth, step in enumerate(error["loc"], start=1):
+        in_list = isinstance(given, list | tuple) and isinstance(step, int) and step < len(given)
+        if in_list or (isinstance(given, dict) and step in given):
+            given = given[step]
+        elif depth < len(error["loc"]) or error["type"] not in ("missing", "refused"):
+            continue
+        path.append(str(step))
+    return ".".join(path)
