@@ -32,6 +32,8 @@ class Block:
     matrix: Matrix
     names: Sequence[str] = ()
     """One for each column, or none where columns are only numbered."""
+    discovered: bool = False
+    """Whether a column is there only because some row has its word or category."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,102 @@
+"""A data set on disk: a flat folder of arrays, a JSON manifest and the original table."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from askwell.core.arrays import Matrix, is_sparse
+from askwell.core.dataset import Block, BlockKind, Dataset, Target
+from askwell.errors import AskwellError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+VERSION = 1
+MANIFEST = "manifest.json"
+TABLE = "table.arrow"
+"""The one file that `load` does not need."""
+
+_ROW_ARRAYS = ("costs", "groups", "copies", "is_test", "text_lengths")
+_SPARSE_PARTS = ("data", "indices", "indptr")
+
+
+def save(dataset: Dataset, table: "pa.Table | None", folder: Path) -> None:
+    arrays = {name: getattr(dataset, name) for name in _ROW_ARRAYS}
+    arrays = {name: array for name, array in arrays.items() if array is not None}
+    manifest = {
+        "version": VERSION,
+        "blocks": [_block_entry(block) for block in dataset.blocks],
+        "targets": [{"name": target.name, "classes": target.classes} for target in dataset.targets],
+        "row_arrays": list(arrays),
+        "origin": dict(dataset.origin),
+    }
+    for at, block in enumerate(dataset.blocks):
+        if is_sparse(block.matrix):
+            arrays |= {f"block{at}.{part}": getattr(block.matrix, part) for part in _SPARSE_PARTS}
+        else:
+            arrays[f"block{at}"] = block.matrix
+    arrays |= {f"target{at}": target.values for at, target in enumerate(dataset.targets)}
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+    if table is not None:
+        from pyarrow import feather
+
+        feather.write_feather(table, folder / TABLE, compression="lz4")
+    (folder / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+
+
+def load(folder: Path) -> Dataset:
+    """The arrays are read-only maps of the files, so processes share their memory."""
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    if manifest["version"] != VERSION:
+        message = f"this data set was stored in format {manifest['version']}, not {VERSION}"
+        raise AskwellError(f"{message}; upload it again")
+    blocks = tuple(
+        Block(
+            BlockKind(entry["kind"]),
+            _matrix(folder, f"block{at}", entry),
+            tuple(entry["names"]),
+            entry["discovered"],
+        )
+        for at, entry in enumerate(manifest["blocks"])
+    )
+    targets = tuple(
+        Target(entry["name"], _mapped(folder, f"target{at}"), tuple(entry["classes"]))
+        for at, entry in enumerate(manifest["targets"])
+    )
+    row_arrays = {name: _mapped(folder, name) for name in manifest["row_arrays"]}
+    return Dataset(blocks, targets, origin=manifest["origin"], **row_arrays)
+
+
+def load_table(folder: Path) -> "pa.Table | None":
+    """The file's own columns, one row for each row of the data set, if it had any."""
+    from pyarrow import feather
+
+    return feather.read_table(folder / TABLE) if (folder / TABLE).exists() else None
+
+
+def _block_entry(block: Block) -> dict[str, Any]:
+    return {
+        "kind": block.kind,
+        "names": list(block.names),
+        "discovered": block.discovered,
+        "sparse": is_sparse(block.matrix),
+        "shape": [int(size) for size in block.matrix.shape],
+    }
+
+
+def _matrix(folder: Path, name: str, entry: dict[str, Any]) -> Matrix:
+    if not entry["sparse"]:
+        return _mapped(folder, name)
+    parts = tuple(_mapped(folder, f"{name}.{part}") for part in _SPARSE_PARTS)
+    return sparse.csr_array(parts, shape=tuple(entry["shape"]))
+
+
+def _mapped(folder: Path, name: str) -> NDArray[Any]:
+    return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r", allow_pickle=False))

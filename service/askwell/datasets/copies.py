@@ -1,0 +1,55 @@
+"""Finding rows that repeat one another."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from askwell.core.arrays import Floats, Indices, Matrix, blocks, is_sparse
+from askwell.core.dataset import Dataset
+
+_CELLS_AT_ONCE = 2**17
+
+
+def count_copies(dataset: Dataset) -> tuple[int, int]:
+    """Rows that repeat an earlier row's features, and rows whose copies have another label."""
+    codes = copy_codes(*(block.matrix for block in dataset.blocks))
+    duplicates = dataset.rows - int(codes.max()) - 1
+    if not duplicates or not dataset.targets:
+        return duplicates, 0
+    rows = dataset.labelled_rows
+    labels = np.column_stack([target.values[rows] for target in dataset.targets])
+    _, first = np.unique(copy_codes(codes[rows, None], labels), return_index=True)
+    labels_per_code = np.bincount(codes[rows][first])
+    return duplicates, int((labels_per_code[codes[rows]] > 1).sum())
+
+
+def copy_codes(*matrices: Matrix) -> Indices:
+    """A code for each row, counted from 0 and shared by rows that are equal in every matrix."""
+    hashes = np.zeros(matrices[0].shape[0], np.uint64)
+    for matrix in matrices:
+        hashes = _scrambled(hashes)
+        step = max(1, _CELLS_AT_ONCE * len(hashes) // max(matrix.size, 1))
+        for rows in blocks(len(hashes), step):
+            hashes[rows] += _row_hashes(matrix[rows])
+    codes: Indices = np.unique(hashes, return_inverse=True)[1]
+    return codes
+
+
+def _row_hashes(matrix: Matrix) -> NDArray[np.uint64]:
+    if not is_sparse(matrix):
+        return np.asarray(_cell_hashes(matrix, np.arange(matrix.shape[1])).sum(axis=1))
+    running = np.zeros(matrix.nnz + 1, np.uint64)
+    np.cumsum(_cell_hashes(matrix.data, matrix.indices), out=running[1:])
+    return np.diff(running[matrix.indptr])
+
+
+def _cell_hashes(values: Floats, columns: Indices) -> NDArray[np.uint64]:
+    bits = (values + 0.0).view(np.uint64)  # The sum turns -0.0 into 0.0.
+    return _scrambled(_scrambled(bits) + columns.astype(np.uint64))
+
+
+def _scrambled(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The SplitMix64 mixing step (Steele, Lea and Flood, 2014)."""
+    bits = bits + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

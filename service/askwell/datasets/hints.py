@@ -1,0 +1,104 @@
+"""What a user may say about a file, in place of what would be inferred."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from askwell.validation import Strict, quoted
+
+Format: TypeAlias = Literal["csv", "xlsx", "parquet", "json", "arff", "svmlight", "npz"]
+
+DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+
+
+def _as_text(given: Any) -> Any:
+    return str(given) if type(given) is int else given
+
+
+def _as_texts(given: Any) -> Any:
+    return [_as_text(item) for item in (given if isinstance(given, list | tuple) else [given])]
+
+
+OneName: TypeAlias = Annotated[str, BeforeValidator(_as_text)]
+Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+
+
+class Hints(Strict):
+    """How to read a file. Every hint is optional.
+
+    A column is named by its header, by its position (from 0, or from -1 at the end) or as `first`
+    or `last`. Several are named by repeating the hint, with commas, or by a range such as `2:8`.
+    """
+
+    label: Names = ()
+    """The column or columns to predict, or `none` for a file without labels."""
+    task: Literal["classification", "regression", "multilabel"] | None = None
+    """Whether the labels are classes, real numbers, or several tags a row."""
+    ignore: Names = ()
+    """Columns to leave out."""
+    text: Names = ()
+    """Columns of free text."""
+    number: Names = ()
+    """Columns of numbers."""
+    category: Names = ()
+    """Columns of categories, even where they are written as numbers."""
+    date: Names = ()
+    """Columns of dates or times."""
+    vector: Names = ()
+    """Columns that hold a list of numbers in each cell, or that together make one embedding."""
+    sequence: Names = ()
+    """Columns of equally long strings, such as proteins or DNA, to encode by position."""
+    cost: OneName | None = None
+    """The column that gives each row's labelling cost."""
+    group: OneName | None = None
+    """The column that gives each row's group or bag. A split keeps a group on one side."""
+    split: OneName | None = None
+    """The column that says `train` or `test` for each row."""
+
+    format: Format | None = None
+    """The file's format, where neither its name nor its content tells."""
+    header: bool | None = None
+    """Whether the table's first row names the columns."""
+    skip: int | None = Field(None, ge=0, le=10_000)
+    """How many lines or spreadsheet rows stand above the table."""
+    delimiter: str | None = None
+    """The character between fields, or `tab`, `comma`, `semicolon` or `space`."""
+    quote: Literal['"', "'", "none"] | None = None
+    """The mark around fields, or `none` where quote marks are ordinary characters."""
+    encoding: str | None = None
+    """The text encoding, such as `utf-8`, `cp1252` or `shift_jis`."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is the first of February."""
+    missing: Names = ()
+    """More spellings of a missing value, such as `-999`. They apply to labels too."""
+    sheet: OneName | None = None
+    """The workbook's sheet, by name or position. By default the first that holds a table."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blank_fields(cls, given: Any) -> Any:
+        """A form sends its empty boxes too."""
+        if isinstance(given, dict):
+            return {key: value for key, value in given.items() if value not in ("", None, [""])}
+        return given
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        delimiter = DELIMITER_NAMES.get(given.lower(), given)
+        if len(delimiter) != 1 or not delimiter.isascii() or delimiter in "\r\n\0\"'":
+            raise ValueError("give one ASCII character, or tab, comma, semicolon or space")
+        return delimiter
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, given: str | None) -> str | None:
+        try:
+            "text".encode(given or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"{quoted(given)} is no text encoding; try utf-8 or cp1252") from None
+        return given
