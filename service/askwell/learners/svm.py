@@ -47,7 +47,9 @@ class SvmModel(Model):
     def kernel(self, left: Points, right: Points) -> Floats:
         if self.learner.kernel == "linear":
             return left.dot(right)
-        return np.exp(-(self.learner.gamma or 1 / left.dimensions) * left.squared_distances(right))
+        gamma = self.learner.gamma or 1 / left.dimensions
+        values: Floats = np.exp(-gamma * left.squared_distances(right))
+        return values
 
     def decision_values(self, points: Points) -> Floats:
         return self.kernel(points, self.evidence.examples) @ self._weights + self._intercepts
