@@ -1,18 +1,22 @@
 """Learners, and the models that they fit."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated, ClassVar
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Labels
+from askwell.core.arrays import Floats, Indices, Labels
 from askwell.core.capabilities import CLASSES
 from askwell.core.component import ByName, Component
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.shape import Shape
 from askwell.core.uncertainty import entropy, least_confidence
+
+NEGLIGIBLE = 1e-14
+"""An answer no likelier than this moves an expectation by less than scores need to tie."""
 
 
 class View(StrEnum):
@@ -76,6 +80,10 @@ class Learner(Component):
         """Expected CPU time to look ahead from one candidate."""
         return shape.outputs * (self.fit_seconds(shape) + targets * self.predict_seconds(shape))
 
+    def predict_after_seconds(self, shape: Shape, targets: int) -> float:
+        """Expected CPU time of `Model.predict_after` for one candidate with every label."""
+        return Learner.look_ahead_seconds(self, shape, targets)
+
     def memory_bytes(self, shape: Shape) -> float:
         """Expected peak memory, beyond the features."""
         return 32.0 * (shape.rows + shape.dimensions) * shape.outputs
@@ -122,16 +130,32 @@ class Model:
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
         """The mean `reduction` over `targets` once each candidate row is added with each label.
 
-        Shaped `(candidates, classes)`. Where a label has probability 0, any finite number may
-        stand. This refits; a model that knows an exact short cut overrides it.
+        Shaped `(candidates, classes)`. Where a label's probability is `NEGLIGIBLE`, any finite
+        number may stand. This refits; a model that knows an exact short cut overrides it.
         """
         before = self.predict_proba(targets)
         belief = self.predict_proba(candidates)
         foreseen = np.zeros_like(belief)
-        for position, label in zip(*np.nonzero(belief), strict=True):
+        for position, label in zip(*np.nonzero(belief > NEGLIGIBLE), strict=True):
             refitted = self.learner.fit(self.evidence.plus(candidates.rows[position], label))
             foreseen[position, label] = reduction.mean(refitted.predict_proba(targets), before)
         return foreseen
+
+    def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
+        """`predict(targets)` once each candidate row is added with the label beside it.
+
+        Shaped `(candidates, targets)`. A row may repeat, and a label may be new. This refits.
+        """
+        return np.array([model.predict(targets) for model in self._refits(candidates, labels)])
+
+    def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
+        """As `predict_after`, shaped `(candidates, targets, classes)`: ask for few at a time."""
+        refits = self._refits(candidates, labels)
+        return np.array([model.predict_proba(targets) for model in refits])
+
+    def _refits(self, candidates: Points, labels: Indices) -> Iterator["Model"]:
+        for row, label in zip(candidates.rows, labels, strict=True):
+            yield self.learner.fit_or_guess(self.evidence.plus(row, label))
 
 
 class Guess(Model):
