@@ -1,0 +1,1 @@
+"""Distances, neighbours, clusters and graphs, for the components that share them."""

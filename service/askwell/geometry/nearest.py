@@ -1,0 +1,46 @@
+"""How far each row is from the nearest labelled one, kept up to date as labels arrive."""
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from askwell.core.arrays import Floats, Indices
+from askwell.core.state import State
+from askwell.geometry.space import Space, space_of
+
+
+def nearest_labelled(state: State) -> Floats:
+    """Each row's squared distance to its nearest labelled row; infinite while there is none."""
+    space = space_of(state.problem)
+    return least_over_labelled(
+        state, "nearest labelled", space, lambda rows: space.squared_distances(space.points[rows])
+    )
+
+
+def least_over_labelled(
+    state: State, key: Hashable, space: Space, measure: Callable[[Indices], Floats]
+) -> Floats:
+    """For each row of `space`, the least that any labelled row measures against it.
+
+    `measure` takes labelled rows and gives `(those rows, rows of space)`. The result is a copy.
+    """
+    running = state.remember(key, lambda: _RunningMinimum(len(space)))
+    rows = state.evidence.rows
+    # The shape of a product sets its last bits, so a replay must cut the rows as the run did.
+    if not running.taken:
+        initial = sum(answer.label is not None for answer in state.history.initial)
+        for block in space.blocks(initial):
+            running.take(measure(rows[block]))
+    for position in range(running.taken, len(rows)):
+        running.take(measure(rows[position : position + 1]))
+    return running.least.copy()
+
+
+class _RunningMinimum:
+    def __init__(self, size: int) -> None:
+        self.least: Floats = np.full(size, np.inf)
+        self.taken = 0
+
+    def take(self, values: Floats) -> None:
+        np.minimum(self.least, values.min(axis=0), out=self.least)
+        self.taken += len(values)

@@ -1,0 +1,134 @@
+"""Distances to a fixed set of rows, dense or sparse, a block at a time."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from askwell.core.arrays import Floats, Indices, Matrix, blocks
+from askwell.core.compiled import compiled
+from askwell.core.points import Points
+from askwell.core.problem import Problem
+from askwell.core.shape import Shape
+
+_BLOCK_VALUES = 2**19
+_LEAST_BLOCK_ROWS = 8
+_ROUNDING = 1e-14
+"""A squared distance below this share of the squared lengths is rounding error, so it is 0."""
+
+
+class Space:
+    """Rows against which other points are measured. Results are shaped `(queries, rows)`."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.points = Points(matrix)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def part(self, rows: Indices) -> "Space":
+        """The space of some of these rows."""
+        return Space(self.points.matrix[rows])
+
+    def blocks(self, queries: int) -> list[slice]:
+        """Cut a number of queries into blocks whose results stay in the processor's cache."""
+        return blocks(queries, max(_LEAST_BLOCK_ROWS, _BLOCK_VALUES // len(self)))
+
+    def products(self, queries: Points) -> Floats:
+        if not self.points.is_sparse:
+            products: Floats = queries.matrix @ self.points.matrix.T
+            return products
+        products = np.zeros((len(queries), len(self)))
+        left, right = queries.whole.matrix, self._by_column
+        _add_sparse_products(
+            *(queries.rows, left.indptr, left.indices, left.data),
+            *(right.indptr, right.indices, right.data, products),
+        )
+        return products
+
+    def cosines(self, queries: Points) -> Floats:
+        """0 where either vector is zero."""
+        cosines = self.products(queries)
+        cosines *= _inverse_lengths(queries)[:, None]
+        cosines *= _inverse_lengths(self.points)
+        return cosines
+
+    def squared_distances(self, queries: Points) -> Floats:
+        products = self.products(queries)
+        return to_squared_distances(products, queries.squared_norms, self.points.squared_norms)
+
+    def squared_distances_from(self, row: int) -> Floats:
+        """From one of our own rows to each of them."""
+        distances: Floats = self.squared_distances(self.points[row : row + 1])[0]
+        return distances
+
+    def scan(self, queries: Points) -> Iterator[tuple[slice, Floats]]:
+        """Each block of the queries, with its squared distances."""
+        for block in self.blocks(len(queries)):
+            yield block, self.squared_distances(queries[block])
+
+    @cached_property
+    def _by_column(self) -> Matrix:
+        return sparse.csc_array(self.points.matrix)
+
+
+def space_of(problem: Problem) -> Space:
+    """The training rows, placed so that the distances between them mean something."""
+    return problem.shared("space", lambda: Space(_with_empty_texts_apart(problem.points)))
+
+
+def pair_seconds(shape: Shape) -> float:
+    """Expected CPU time to measure one pair of rows within a block."""
+    return 1.2e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values
+
+
+def sweep_seconds(shape: Shape) -> float:
+    """Expected CPU time to measure one row against all."""
+    return 2e-5 + shape.rows * (3e-9 + (1e-10 if shape.sparse else 4e-10) * shape.row_values)
+
+
+def _with_empty_texts_apart(points: Points) -> Matrix:
+    """Among texts of unit length an empty one is everyone's nearest, so it gets its own word."""
+    is_empty = points.squared_norms == 0
+    if points.is_sparse and is_empty.any() and np.allclose(points.squared_norms[~is_empty], 1):
+        return sparse.hstack([points.matrix, sparse.csr_array(is_empty[:, None] * 1.0)], "csr")
+    return points.matrix
+
+
+def _inverse_lengths(points: Points) -> Floats:
+    return 1 / np.sqrt(np.where(points.squared_norms > 0, points.squared_norms, np.inf))
+
+
+@compiled
+def to_squared_distances(products: Floats, left_norms: Floats, right_norms: Floats) -> Floats:
+    """Overwrite inner products with squared distances, given each side's squared lengths."""
+    for left in range(len(left_norms)):
+        line, own = products[left], left_norms[left]
+        for right in range(len(right_norms)):
+            lengths = own + right_norms[right]
+            distance = lengths - 2 * line[right]
+            line[right] = distance if distance > _ROUNDING * lengths else 0.0
+    return products
+
+
+@compiled
+def _add_sparse_products(
+    rows: Indices,
+    row_starts: Indices,
+    row_columns: Indices,
+    row_values: Floats,
+    column_starts: Indices,
+    column_rows: Indices,
+    column_values: Floats,
+    products: Floats,
+) -> None:
+    for position in range(len(rows)):
+        line, row = products[position], rows[position]
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            column, value = row_columns[entry], row_values[entry]
+            start, end = column_starts[column], column_starts[column + 1]
+            others, values = column_rows[start:end], column_values[start:end]
+            for at in range(len(others)):
+                # An unsigned index spares the check for a negative one.
+                line[np.uint64(others[at])] += value * values[at]
