@@ -1,0 +1,37 @@
+"""A fixed sample of the rows, for methods that relate every row to every other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from askwell.core.arrays import Indices, Mask
+from askwell.core.problem import Problem
+from askwell.core.state import State
+from askwell.geometry.space import Space, space_of
+
+
+class Sample(NamedTuple):
+    rows: Indices
+    """Rows of the problem, ascending."""
+    space: Space
+
+
+def sample_of(problem: Problem, size: int) -> Sample:
+    """At most `size` training rows, the same for every round and arm of a repeat."""
+
+    def draw() -> Sample:
+        space = space_of(problem)
+        if len(space) <= size:
+            return Sample(space.points.rows, space)
+        generator = problem.randomness.generator("geometry sample")
+        rows = np.sort(generator.choice(len(space), size, replace=False))
+        return Sample(rows, space.part(rows))
+
+    return problem.shared(("sample", size), draw)
+
+
+def in_pool(state: State) -> Mask:
+    """Whether each row may be asked about, in a new array."""
+    is_open = np.zeros(len(state.problem.points), bool)
+    is_open[state.pool.rows] = True
+    return is_open
