@@ -19,6 +19,7 @@ from askwell.core.strategy import Strategy
 from askwell.evaluation.metrics import METRICS
 
 PLUGIN_GROUP = "askwell.plugins"
+FAMILIES = (Learner, Strategy, Oracle, StoppingRule, Scenario, DataSource)
 _PACKAGES = ("learners", "strategies", "oracles", "stopping", "scenarios", "datasets.sources")
 
 

@@ -40,3 +40,7 @@ class Conflict(AskwellError):
 
 class TooLarge(AskwellError):
     """The input is past a stated limit."""
+
+
+class Unavailable(AskwellError):
+    """The database cannot be used just now."""

@@ -1,10 +1,13 @@
 """Settings, read from `ASKWELL_*` environment variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from askwell.errors import AskwellError
 
 GIB = 1024**3
 
@@ -20,6 +23,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     lease_seconds: PositiveFloat = 30
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 
     url: str = "http://127.0.0.1:8000"
     token: SecretStr | None = None
@@ -36,3 +40,12 @@ class Settings(BaseSettings):
     @property
     def cache(self) -> Path:
         return self.home / "cache"
+
+
+def load_settings() -> Settings:
+    """Read the environment, naming any variable that cannot be used."""
+    try:
+        return Settings()
+    except ValidationError as failure:
+        causes = (f"ASKWELL_{at['loc'][0]}".upper() + f": {at['msg']}" for at in failure.errors())
+        raise AskwellError("; ".join(causes)) from None

@@ -11,6 +11,7 @@ from pydantic import (
     SerializationInfo,
     StrictInt,
     Tag,
+    field_serializer,
     field_validator,
     model_serializer,
     model_validator,
@@ -151,6 +152,11 @@ class ExperimentSpec(Strict):
         return tuple(
             arm.model_copy(update={"label": label}) for arm, label in zip(arms, labels, strict=True)
         )
+
+    @field_serializer("datasets")
+    def _names_where_enough(self, datasets: tuple[str | DataSource, ...]) -> list[Any]:
+        dumped = [one if isinstance(one, str) else one.model_dump(mode="json") for one in datasets]
+        return [one["name"] if isinstance(one, dict) and len(one) == 1 else one for one in dumped]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

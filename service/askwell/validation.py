@@ -77,15 +77,18 @@ def parse(model: type[ModelT], given: object) -> ModelT:
     try:
         return model.model_validate(given)
     except ValidationError as failure:
-        messages: dict[str, list[str]] = defaultdict(list)
-        for error in failure.errors()[:_MOST_ERRORS]:
-            if error["type"] == "too_short" and error["input"]:
-                continue  # It is short only of the items that have their own errors.
-            messages[_field_of(error, given)].append(error["msg"].removeprefix("Value error, "))
-        raise InvalidInput(
-            FieldError(field, ", or ".join(dict.fromkeys(texts)))
-            for field, texts in messages.items()
-        ) from None
+        raise explain(failure, given) from None
+
+
+def explain(failure: ValidationError, given: object) -> InvalidInput:
+    messages: dict[str, list[str]] = defaultdict(list)
+    for error in failure.errors()[:_MOST_ERRORS]:
+        if error["type"] == "too_short" and error["input"]:
+            continue  # It is short only of the items that have their own errors.
+        messages[_field_of(error, given)].append(error["msg"].removeprefix("Value error, "))
+    return InvalidInput(
+        FieldError(field, ", or ".join(dict.fromkeys(texts))) for field, texts in messages.items()
+    )
 
 
 def _field_of(error: ErrorDetails, given: Any) -> str:

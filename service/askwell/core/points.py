@@ -15,12 +15,16 @@ class Points:
     for it and answer any selection from those.
     """
 
-    def __init__(self, matrix: Matrix, groups: Indices | None = None) -> None:
+    def __init__(
+        self, matrix: Matrix, groups: Indices | None = None, file_rows: Indices | None = None
+    ) -> None:
         self.matrix = matrix
         self.rows: Indices = np.arange(matrix.shape[0])
         """Positions in `whole`."""
         self.groups = groups
         """The group or bag of each row of `whole`, where the data set has them."""
+        self.file_rows = file_rows
+        """The data set's row for each row of `whole`, unless the points are made up."""
         self._source: Points | None = None
 
     def __len__(self) -> int:
@@ -29,7 +33,7 @@ class Points:
     def __getitem__(self, positions: Indices | slice) -> "Points":
         selection = Points.__new__(Points)
         selection.rows = self.rows[positions]
-        selection.groups = self.groups
+        selection.groups, selection.file_rows = self.groups, self.file_rows
         selection._source = self.whole
         return selection
 

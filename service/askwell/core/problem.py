@@ -3,13 +3,16 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from askwell.core.arrays import Floats, Indices
 from askwell.core.log import Kind
 from askwell.core.points import Points
 from askwell.core.randomness import Randomness
 from askwell.core.shape import Shape
+
+if TYPE_CHECKING:
+    from askwell.core.learner import View
 
 T = TypeVar("T")
 
@@ -40,6 +43,11 @@ class Problem:
     """One for each column, such as the words of a text; empty where columns are only numbered."""
     shared: Memo = field(default_factory=Memo)
     """For trees, graphs and kernels that depend on no label. Every arm of the repeat sees it."""
+    views: "Callable[[View], Problem] | None" = None
+
+    def seen_as(self, view: "View") -> "Problem":
+        """The same rows with the features that suit another kind of method."""
+        return self.views(view) if self.views else self
 
     @cached_property
     def shape(self) -> Shape:

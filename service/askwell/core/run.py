@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import count as counter
 from math import inf
 
 from askwell.core.capabilities import POOL
@@ -65,6 +66,7 @@ class Run:
         if count == 0:
             self.stop_reason = BUDGET_EXHAUSTED
             return []
+        state.scoring_calls = counter()
         if strategy.uses_model and not any(task.has_model for task in state.tasks):
             drawn = self.plan.scenario.draw(state, count)
             queries = [replace(query, cold_start=True) for query in drawn]

@@ -17,3 +17,5 @@ class Setting:
     """As it will be when the budget is spent."""
     available: frozenset[Capability]
     """All that the data, learner, scenario and oracle provide."""
+    file_rows: int
+    """How many rows the data set has."""

@@ -39,6 +39,7 @@ class State:
         self.learner = plan.learner
         self.task = 0
         self.sharer: Sharer = compute_alone
+        self.scoring_calls = counter()
         self._root = self
         self._views: list[State] = []
         self._start()
@@ -53,7 +54,6 @@ class State:
         """Forget what the last round's answers have outdated."""
         self.this_round = Memo()
         """For what all blocks of one round's scoring share."""
-        self._scoring_calls = counter()
         self.evidence: Evidence = self.history.evidence(self.problem, self.task)
         if self.learner.warm_starts:
             _ = self.model
@@ -139,7 +139,7 @@ class State:
         parts = blocks(len(candidates), max(1, int(BLOCK_SECONDS / seconds)))
         step = ScoringStep(
             self.round,
-            next(self._root._scoring_calls),
+            next(self._root.scoring_calls),
             len(parts),
             lambda block: strategy.score(self, candidates[parts[block]]),
         )

@@ -16,6 +16,7 @@ from askwell.datasets.splits import DEFAULT_TEST_SHARE, DrawnSplit, Split
 from askwell.spec import Arm, ExperimentSpec
 
 DEFAULT_REPEATS = 20
+FIRST_AUTO_REPEATS = 10
 
 
 def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> ExperimentSpec:
@@ -36,6 +37,13 @@ def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> Experime
             initial=counts.pop() if len(counts) == 1 else None,
         )
     return spec.model_copy(update=filled)
+
+
+def first_repeats(spec: ExperimentSpec) -> int:
+    """How many repeats are queued at submission."""
+    if isinstance(spec.repeats, int):
+        return spec.repeats
+    return min(FIRST_AUTO_REPEATS, spec.max_repeats)
 
 
 def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
@@ -77,4 +85,4 @@ def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
         labelled=min(len(split.initial_rows) + ceil(spec.budget), len(split.train_rows)),
         batch_size=spec.batch_size,
     )
-    return Setting(plan, shape, available)
+    return Setting(plan, shape, available, dataset.rows)

@@ -1,7 +1,5 @@
 """What the paired trials of one repeat have in common."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from askwell.core.arrays import Indices
@@ -11,50 +9,65 @@ from askwell.core.oracle import Truth
 from askwell.core.points import Points
 from askwell.core.problem import Memo, Problem
 from askwell.core.randomness import Randomness
-from askwell.datasets.features import Features, prepare
+from askwell.datasets.features import Preprocess, prepare
 from askwell.evaluation.evaluator import Evaluator
 from askwell.spec import ExperimentSpec
 
 
-class Sides(NamedTuple):
-    """One view of a split, divided among those who may see each part."""
+class Division:
+    """A data set's training rows and held-out rows, as each kind of learner sees them."""
 
-    problem: Problem
-    truth: Truth
-    evaluator: Evaluator
+    def __init__(
+        self,
+        dataset: Dataset,
+        train_rows: Indices,
+        held_out_rows: Indices,
+        preprocess: Preprocess,
+        randomness: Randomness,
+    ) -> None:
+        self.dataset = dataset
+        self.randomness = randomness
+        self._train_rows = train_rows
+        self._held_out_rows = held_out_rows
+        self._preprocess = preprocess
+        self._built = Memo()
+
+    def problem(self, view: View) -> Problem:
+        return self._built(view, lambda: self._divide(view))[0]
+
+    def held_out(self, view: View) -> Points:
+        return self._built(view, lambda: self._divide(view))[1]
+
+    def _divide(self, view: View) -> tuple[Problem, Points]:
+        dataset = self.dataset
+        fit_rows = np.delete(np.arange(dataset.rows), self._held_out_rows)
+        matrix, names = prepare(dataset, fit_rows, self._preprocess, view)
+        train, held_out = (
+            Points(matrix[rows], None if dataset.groups is None else dataset.groups[rows], rows)
+            for rows in (self._train_rows, self._held_out_rows)
+        )
+        class_counts = tuple(len(target.classes) for target in dataset.targets)
+        problem = Problem(
+            train, self._train_rows, class_counts, self.randomness, names, views=self.problem
+        )
+        return problem, held_out
 
 
-class Repeat:
+class Repeat(Division):
     """One split of one data set. Arms that run in the same process share its features."""
 
     def __init__(self, spec: ExperimentSpec, dataset: Dataset, number: int) -> None:
+        randomness = Randomness(spec.seed, number)
         self.spec = spec
-        self.dataset = dataset
-        self.randomness = Randomness(spec.seed, number)
-        self.split = spec.split_for(number).draw(dataset, self.randomness)
-        self._sides = Memo()
+        self.split = split = spec.split_for(number).draw(dataset, randomness)
+        super().__init__(dataset, split.train_rows, split.test_rows, spec.preprocess, randomness)
 
-    def sides(self, view: View) -> Sides:
-        return self._sides(view, lambda: self._divide(view))
+    def truth(self, view: View) -> Truth:
+        def build() -> Truth:
+            labels = [target.values[self.split.train_rows] for target in self.dataset.targets]
+            return Truth(self.problem(view), self.dataset, np.column_stack(labels))
 
-    def _divide(self, view: View) -> Sides:
-        dataset, split = self.dataset, self.split
-        fit_rows = np.delete(np.arange(dataset.rows), split.test_rows)
-        features = prepare(dataset, fit_rows, self.spec.preprocess, view)
-        problem = problem_for(dataset, features, split.train_rows, self.randomness)
-        labels = np.column_stack([target.values[split.train_rows] for target in dataset.targets])
-        tested = points_for(dataset, features, split.test_rows)
-        evaluator = Evaluator(tested, split.test_rows, dataset.targets)
-        return Sides(problem, Truth(problem, dataset, labels), evaluator)
+        return self._built(("truth", view), build)
 
-
-def points_for(dataset: Dataset, features: Features, rows: Indices) -> Points:
-    return Points(features.matrix[rows], None if dataset.groups is None else dataset.groups[rows])
-
-
-def problem_for(
-    dataset: Dataset, features: Features, rows: Indices, randomness: Randomness
-) -> Problem:
-    class_counts = tuple(len(target.classes) for target in dataset.targets)
-    points = points_for(dataset, features, rows)
-    return Problem(points, rows, class_counts, randomness, features.names)
+    def evaluator(self, view: View) -> Evaluator:
+        return Evaluator(self.held_out(view), self.split.test_rows, self.dataset.targets)

@@ -15,7 +15,8 @@ from askwell.trials.repeat import Repeat
 class Simulation:
     def __init__(self, repeat: Repeat, arm: Arm) -> None:
         plan = plan_for(repeat.spec, arm)
-        problem, self._truth, self._evaluator = repeat.sides(plan.learner.view)
+        problem, self._truth = repeat.problem(plan.learner.view), repeat.truth(plan.learner.view)
+        self._evaluator = repeat.evaluator((arm.judged_by or plan.learner).view)
         self._oracle = repeat.spec.oracle
         self._recorder = Recorder(problem, repeat.dataset.targets)
         initial_rows = problem.file_rows.searchsorted(repeat.split.initial_rows).tolist()
@@ -26,7 +27,7 @@ class Simulation:
         self.run = Run(plan, problem, initial, self._oracle.prices(self._truth))
         self._judges = self.run.state.tasks
         if judge := arm.judged_by:
-            judged, _, self._evaluator = repeat.sides(judge.view)
+            judged = repeat.problem(judge.view)
             self._judges = [self.run.state.view(judge, judged, one.task) for one in self._judges]
 
         self.queries: list[Record] = []
@@ -34,6 +35,18 @@ class Simulation:
         """Parallel lists, with NaN where a metric is undefined."""
         self.selection_seconds = 0.0
         """CPU time spent choosing queries and learning from them, in this process."""
+
+    @property
+    def rounds(self) -> int:
+        """Rounds that have been told and evaluated."""
+        return len(self.curve["labels"]) - 1 if self.curve else 0
+
+    @property
+    def axes(self) -> dict[str, float]:
+        """The series of the curve that measure progress, not quality, as they stand now."""
+        state = self.run.state
+        cost = self._initial_cost + state.history.spent
+        return {"labels": self._labels, "cost": cost, **state.plan.scenario.axes(state)}
 
     def replay(self, queries: Sequence[Record], curve: Mapping[str, Sequence[float]]) -> None:
         """Take up stored rounds that follow those run so far, with the curve up to their end."""
@@ -70,12 +83,6 @@ class Simulation:
         return told
 
     def _evaluate(self) -> None:
-        state = self.run.state
-        point = {
-            "labels": self._labels,
-            "cost": self._initial_cost + state.history.spent,
-            **state.plan.scenario.axes(state),
-            **self._evaluator.scores([judge.model for judge in self._judges]),
-        }
-        for name, value in point.items():
+        scores = self._evaluator.scores([judge.model for judge in self._judges])
+        for name, value in (self.axes | scores).items():
             self.curve[name].append(value)
