@@ -1,8 +1,16 @@
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+
+from askwell.jobs.service import Service
+from askwell.settings import Settings
+from askwell.store.database import Database
+from askwell.store.schema import migrate
+from tests.support.processes import MissingProgram, Postgres, Redis
+from tests.support.services import InProcessApi
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -19,3 +27,56 @@ def isolated_process(tmp_path_factory):
         patch.setenv("ASKWELL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("OMP_NUM_THREADS", "1")
         yield
+
+
+def started_or_skipped(server):
+    """Without the program a test is skipped, except in CI, where that would hide a gap."""
+    try:
+        return closing(server())
+    except MissingProgram as missing:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(missing))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with started_or_skipped(Postgres) as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    with started_or_skipped(Redis) as server:
+        yield server
+
+
+@pytest.fixture
+def make_api(tmp_path):
+    """Makes the API in this process, on a new database; keywords are settings."""
+    databases = []
+
+    def make(open_on_loopback=True, **values):
+        chosen = Settings(home=tmp_path / f"home{len(databases)}", **values)
+        databases.append(Database(chosen, connections=8))
+        migrate(databases[-1])
+        return InProcessApi(Service(chosen, databases[-1]), open_on_loopback)
+
+    yield make
+    for database in databases:
+        database.engine.dispose()
+
+
+@pytest.fixture
+def api(make_api):
+    return make_api()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    is_postgres = request.param == "postgres"
+    return request.getfixturevalue("postgres").new_database() if is_postgres else None
+
+
+@pytest.fixture
+def any_api(make_api, database_url):
+    """The test runs once on each kind of database."""
+    return make_api(database_url=database_url)

@@ -1,0 +1,1 @@
+"""The HTTP interface: the API and the dashboard's pages."""

@@ -1,0 +1,1 @@
+"""The command line, which also puts the API and the workers together."""

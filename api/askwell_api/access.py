@@ -1,0 +1,82 @@
+"""Who may make a request."""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from flask import Flask, current_app, g, redirect, request, url_for
+from werkzeug import Response
+from werkzeug.exceptions import Forbidden, Unauthorized
+
+from askwell.jobs import access
+from askwell_api.context import current_service
+
+COOKIE = "askwell_token"
+PAGES = "pages"
+"""The blueprint whose routes send a browser without a token to the login."""
+
+_PUBLIC_ENDPOINTS = {"operations.healthz", "operations.readyz", "login.login", "login.logout"}
+_READING_METHODS = {"GET", "HEAD", "OPTIONS"}
+_READING_ENDPOINTS = {"experiments.estimate"}
+
+
+def install(app: Flask, open_on_loopback: bool) -> None:
+    app.config["OPEN_ON_LOOPBACK"] = open_on_loopback
+    app.before_request(_guard)
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def _guard() -> Response | None:
+    """Sets `g.token`, which stays None where the service is open."""
+    g.token = None
+    endpoint = request.endpoint or ""
+    bearer = request.authorization.token if request.authorization else None
+    # A browser sends a bearer token only when told to, but a cookie to any site's request.
+    if request.method not in _READING_METHODS and not bearer:
+        _refuse_other_sites()
+    if endpoint in _PUBLIC_ENDPOINTS or endpoint.rpartition(".")[2] == "static":
+        return None
+
+    database = current_service().database
+    if secret := bearer or request.cookies.get(COOKIE):
+        g.token = access.identify(database, secret)
+    if g.token:
+        is_reading = request.method in _READING_METHODS or endpoint in _READING_ENDPOINTS
+        if g.token.read_only and not is_reading:
+            raise Forbidden("this token is read-only")
+    elif current_app.config["OPEN_ON_LOOPBACK"] and not access.ever_created(database):
+        _refuse_other_hosts()
+    elif PAGES in request.blueprints:
+        return redirect(url_for("login.login", next=request.full_path.rstrip("?")))
+    else:
+        raise Unauthorized(
+            "send a valid token as `Authorization: Bearer TOKEN` (for the command line, set "
+            "ASKWELL_TOKEN); `askwell token create NAME` makes one"
+        )
+    return None
+
+
+def _refuse_other_sites() -> None:
+    site, origin = request.headers.get("Sec-Fetch-Site"), request.headers.get("Origin")
+    is_ours = origin is None or origin.partition("://")[2] == request.host
+    # Behind a proxy the Host header may be rewritten, so the browser's own word comes first.
+    if not (site in ("same-origin", "none") if site else is_ours):
+        raise Forbidden("a request from another site may not change anything")
+
+
+def _refuse_other_hosts() -> None:
+    """A foreign name that resolves to this machine is how a web page would get in."""
+    try:
+        host = urlsplit(f"//{request.host}").hostname
+    except ValueError:
+        host = None
+    if not is_loopback(host):
+        raise Forbidden(
+            "without a token this service answers only as localhost or 127.0.0.1; "
+            "run `askwell token create NAME` to serve other names"
+        )

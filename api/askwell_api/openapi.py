@@ -1,0 +1,57 @@
+"""Completing the OpenAPI document: components' parameters, errors and security."""
+
+from typing import Any
+
+from askwell.catalog import FAMILIES
+from askwell.core.component import registered
+from askwell_api.problems import MEDIA_TYPE, Problem
+
+_SCHEMAS = "#/components/schemas/"
+
+
+def complete(document: dict[str, Any]) -> dict[str, Any]:
+    schemas = document["components"]["schemas"]
+    for base in FAMILIES:
+        for name, component in registered(base).items():
+            _add_schema(schemas, _schema_name(base.family, name), component)
+            schemas[_schema_name(base.family, name)].setdefault("required", []).append("name")
+    _add_schema(schemas, "Problem", Problem)
+    _spell_out_components(schemas, schemas)
+
+    problem = {
+        "description": "A problem document.",
+        "content": {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}Problem"}}},
+    }
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["responses"] |= {"4XX": problem, "503": problem}
+            if path in ("/healthz", "/readyz"):
+                operation["security"] = []
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{"token": []}]
+    return document
+
+
+def _schema_name(family: str, name: str) -> str:
+    return f"{family.replace(' ', '_')}.{name}"
+
+
+def _add_schema(schemas: dict[str, Any], name: str, model: Any) -> None:
+    schema = model.model_json_schema(ref_template=f"{_SCHEMAS}{name}.{{model}}")
+    schemas |= {f"{name}.{inner}": part for inner, part in schema.pop("$defs", {}).items()}
+    schemas[name] = schema
+
+
+def _spell_out_components(node: Any, schemas: dict[str, Any]) -> None:
+    """Replace "an object with `name`" by the schema of each component that could be named."""
+    for child in list(node.values() if isinstance(node, dict) else node):
+        if isinstance(child, dict | list):
+            _spell_out_components(child, schemas)
+    if isinstance(node, dict) and (family := node.pop("x-family", None)):
+        names, generic = node["anyOf"]
+        # An arm has keys of its own beside its strategy's parameters.
+        own = {key: value for key, value in generic["properties"].items() if key != "name"}
+        node["anyOf"] = [names]
+        for name in (_schema_name(family, name) for name in names["enum"]):
+            inline = schemas[name] | {"properties": schemas[name]["properties"] | own}
+            node["anyOf"].append(inline if own else {"$ref": _SCHEMAS + name})

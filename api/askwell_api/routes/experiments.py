@@ -1,0 +1,103 @@
+from http import HTTPStatus
+
+from apiflask import APIBlueprint
+from flask import request, url_for
+
+from askwell.errors import InvalidInput
+from askwell.jobs import experiments, submission, trials
+from askwell.jobs.experiments import Experiment, ExperimentPage, Extension
+from askwell.jobs.replies import PageQuery
+from askwell.spec import ExperimentSpec
+from askwell_api.context import API, GONE, current_service
+
+blueprint = APIBlueprint("experiments", __name__, tag="Experiments", url_prefix=API)
+
+ACCEPTED = HTTPStatus.ACCEPTED.value
+_LONGEST_KEY = 255
+_KEY_HEADER = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "Sending the same key and body again returns the first experiment.",
+    "schema": {"type": "string", "maxLength": _LONGEST_KEY},
+}
+
+
+@blueprint.post("/experiments")
+@blueprint.input(ExperimentSpec, arg_name="spec")
+@blueprint.output(Experiment, status_code=ACCEPTED)
+@blueprint.doc(extensions={"parameters": [_KEY_HEADER]})
+def submit(spec: ExperimentSpec) -> tuple[Experiment, dict[str, str]]:
+    """Accept an experiment and queue its trials."""
+    key = request.headers.get("Idempotency-Key") or None
+    if key and (len(key) > _LONGEST_KEY or not key.isprintable()):
+        raise InvalidInput.at("Idempotency-Key", f"use up to {_LONGEST_KEY} printable characters")
+    experiment = submission.submit(current_service(), spec, key)
+    return experiment, {"Location": url_for(".get", id=experiment.id)}
+
+
+@blueprint.post("/estimates")
+@blueprint.input(ExperimentSpec, arg_name="spec")
+@blueprint.output(submission.Estimate)
+def estimate(spec: ExperimentSpec) -> submission.Estimate:
+    """Check an experiment and say what it would cost, without running it."""
+    return submission.estimate(current_service(), spec)
+
+
+@blueprint.get("/experiments")
+@blueprint.input(PageQuery, location="query", arg_name="query")
+@blueprint.output(ExperimentPage)
+def page(query: PageQuery) -> ExperimentPage:
+    """List experiments, newest first."""
+    return experiments.page(current_service(), query)
+
+
+@blueprint.get("/experiments/<id>")
+@blueprint.output(Experiment)
+def get(id: str) -> Experiment:
+    """Show an experiment and its progress."""
+    return experiments.get(current_service(), id)
+
+
+@blueprint.delete("/experiments/<id>")
+@blueprint.doc(responses=GONE)
+def delete(id: str) -> tuple[str, int]:
+    """Delete an experiment and its results."""
+    experiments.delete(current_service(), id)
+    return "", HTTPStatus.NO_CONTENT
+
+
+@blueprint.post("/experiments/<id>/cancel")
+@blueprint.output(Experiment)
+def cancel(id: str) -> Experiment:
+    """Stop an experiment. Finished trials stay readable."""
+    return experiments.cancel(current_service(), id)
+
+
+@blueprint.post("/experiments/<id>/retry")
+@blueprint.output(Experiment, status_code=ACCEPTED)
+def retry(id: str) -> Experiment:
+    """Run the failed and cancelled trials again."""
+    return experiments.retry(current_service(), id)
+
+
+@blueprint.post("/experiments/<id>/extend")
+@blueprint.input(Extension, arg_name="extension")
+@blueprint.output(Experiment, status_code=ACCEPTED)
+def extend(id: str, extension: Extension) -> Experiment:
+    """Raise the number of repeats, keeping what is done."""
+    return experiments.extend(current_service(), id, extension)
+
+
+@blueprint.get("/experiments/<id>/trials")
+@blueprint.input(trials.TrialQuery, location="query", arg_name="query")
+@blueprint.output(trials.TrialPage)
+def list_trials(id: str, query: trials.TrialQuery) -> trials.TrialPage:
+    """List an experiment's trials by repeat, data set and arm."""
+    return trials.page(current_service(), id, query)
+
+
+@blueprint.get("/trials/<id>")
+@blueprint.output(trials.Trial)
+def get_trial(id: str) -> trials.Trial:
+    """Show a trial with its rows, queries and curve."""
+    return trials.get(current_service(), id)

@@ -1,0 +1,3 @@
+from askwell_cli.main import main
+
+main()

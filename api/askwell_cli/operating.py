@@ -1,0 +1,109 @@
+"""Commands that run or administer a service."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from askwell.store.database import Database
+
+PANEL = "Run a service"
+
+app = typer.Typer()
+token = typer.Typer(help="Create, list and revoke access tokens.", no_args_is_help=True)
+app.add_typer(token, name="token", rich_help_panel=PANEL)
+
+
+@app.command(rich_help_panel=PANEL)
+def serve(
+    host: Annotated[str, typer.Option(help="Anything but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    workers: Annotated[
+        int | None, typer.Option(min=0, help="Local workers. By default one for each core.")
+    ] = None,
+) -> None:
+    """Serve the API and the dashboard; without a broker, run the workers too."""
+    from askwell.settings import load_settings
+    from askwell_cli import server
+
+    server.serve_until_stopped(load_settings(), host, port, workers)
+
+
+@app.command(rich_help_panel=PANEL)
+def worker(
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, help="Processes. By default one for each core.")
+    ] = None,
+) -> None:
+    """Run a Celery worker."""
+    import os
+    import socket
+
+    from askwell_workers.celery import app as celery
+    from askwell_workers.process import usable_cores
+
+    name = f"askwell-{os.getpid()}@{socket.gethostname()}"
+    options = [f"--concurrency={concurrency or usable_cores()}", f"--hostname={name}"]
+    celery.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle"])
+
+
+@app.command(rich_help_panel=PANEL)
+def scheduler() -> None:
+    """Run Celery beat, which recovers lost work. Running two is harmless."""
+    from askwell_workers.celery import app as celery
+
+    celery.start(["--quiet", "beat"])
+
+
+@app.command(rich_help_panel=PANEL)
+def migrate() -> None:
+    """Bring the database to the current schema."""
+    from askwell.store import schema
+
+    schema.migrate(_database())
+    typer.echo("The database has the current schema.", err=True)
+
+
+@token.command("create")
+def create_token(
+    name: str,
+    read_only: Annotated[bool, typer.Option("--read-only", help="It can change nothing.")] = False,
+) -> None:
+    """Print a new token. It cannot be shown again."""
+    from askwell.jobs import access
+
+    typer.echo(access.create(_usable_database(), name, read_only))
+
+
+@token.command("list")
+def list_tokens() -> None:
+    """List the tokens in force."""
+    from askwell.jobs import access
+
+    for name, read_only, created_at in access.in_force(_usable_database()):
+        typer.echo(f"{name}\t{'read-only' if read_only else 'full'}\t{created_at:%Y-%m-%d %H:%M}")
+
+
+@token.command("revoke")
+def revoke_token(name: str) -> None:
+    """End a token, at once."""
+    from askwell.jobs import access
+
+    access.revoke(_usable_database(), name)
+
+
+def _database() -> "Database":
+    from askwell.settings import load_settings
+    from askwell.store.database import Database
+
+    return Database(load_settings())
+
+
+def _usable_database() -> "Database":
+    """On a laptop a token may be created before the first `serve`."""
+    from askwell.store import schema
+
+    database = _database()
+    if database.is_sqlite:
+        schema.migrate(database)
+    return database

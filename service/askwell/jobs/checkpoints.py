@@ -1,0 +1,86 @@
+"""A claimed trial, and what there is to store of it."""
+
+import time
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Row
+
+from askwell.evaluation.areas import area
+from askwell.store.tables import Status
+from askwell.store.trials import Checkpoint, pack
+from askwell.trials.simulation import Simulation
+from askwell.versions import engine_version
+
+
+class HeldTrial:
+    def __init__(self, row: Row[Any], worker_name: str, lease: str) -> None:
+        self.row = row
+        self.status = Status.RUNNING
+        self.error: str | None = None
+        self.simulation: Simulation | None = None
+        self.workers = dict.fromkeys([*row.workers, worker_name])
+        self.seconds: float = row.seconds
+        self.unsaved_seconds = 0.0
+        self._selection_seconds: float = row.selection_seconds
+        self._lease = lease
+        self._saved_rounds: int = row.rounds
+        self._clocked_at = time.monotonic()
+
+    def clock(self) -> None:
+        """Add the time since the last call to the trial's."""
+        elapsed = time.monotonic() - self._clocked_at
+        self._clocked_at += elapsed
+        self.seconds += elapsed
+        self.unsaved_seconds += elapsed
+
+    def checkpoint(self) -> Checkpoint:
+        """All that is new since the last checkpoint."""
+        columns = {
+            "status": self.status,
+            "lease": self._lease if self.status is Status.RUNNING else None,
+            "error": self.error,
+            "engine": engine_version(),
+            "workers": list(self.workers),
+            "seconds": self.seconds,
+            "selection_seconds": self._selection_seconds,
+            "rounds": self._saved_rounds,
+            "losses": self.row.losses,
+            "stop_reason": None,
+            "stops": self.row.stops,
+        }
+        self.unsaved_seconds = 0.0
+        simulation = self.simulation
+        if simulation is None or not simulation.curve:
+            return Checkpoint(self.row.id, columns)
+        saved, rounds = self._saved_rounds, simulation.rounds
+        self._saved_rounds = rounds
+        labels = simulation.curve["labels"]
+        columns |= {
+            "selection_seconds": self._selection_seconds + simulation.selection_seconds,
+            "rounds": rounds,
+            "losses": 0 if rounds > self.row.rounds else self.row.losses,
+            "stop_reason": simulation.run.stop_reason,
+            "stops": {
+                name: {**stop._asdict(), "labels": int(labels[stop.round])}
+                for name, stop in simulation.run.stops.items()
+                if stop.round <= rounds
+            },
+        }
+        queries = [query for query in simulation.queries if saved < query["round"] <= rounds]
+        return Checkpoint(self.row.id, columns, queries, _series(simulation))
+
+
+def _series(simulation: Simulation) -> list[dict[str, Any]]:
+    run, cost = simulation.run, np.array(simulation.curve["cost"])
+    stop = run.stops.get(run.stop_reason or "")
+    rows = []
+    for name, points in simulation.curve.items():
+        values = np.array(points, np.float64)
+        # A rule may keep an earlier model, but what was spent stays spent.
+        final = values[stop.kept_round if stop and name not in simulation.axes else -1]
+        summary = {"area": area(cost, values, run.plan.budget), "final": float(final)}
+        defined = {key: value if isfinite(value) else None for key, value in summary.items()}
+        rows.append({"series": name, "points": pack(values), **defined})
+    return rows

@@ -1,0 +1,162 @@
+"""Reading experiments, and changing those that were submitted."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from askwell.errors import InvalidInput
+from askwell.jobs.replies import Page, PageQuery, Reply, found, page_fields
+from askwell.jobs.service import Job, JobKind, Service
+from askwell.spec import Repeats
+from askwell.store import experiments, workers
+from askwell.store.tables import ACTIVE, Status, utc_now
+from askwell.trials.check import check_trial_count
+from askwell.validation import Strict
+
+_LONGEST_FORECAST = timedelta(days=3650)
+
+
+class Progress(Reply):
+    done: int
+    failed: int
+    total: int
+
+
+class UsedDataset(Reply):
+    id: str
+    name: str
+    hash: str
+    """SHA-256 of the stored data."""
+
+
+class Provenance(Reply):
+    """What it takes to run the experiment again."""
+
+    datasets: list[UsedDataset]
+    versions: dict[str, str]
+
+
+class Experiment(Reply):
+    id: str
+    name: str
+    status: Status
+    spec: dict[str, Any]
+    """With every default filled in."""
+    progress: Progress
+    provenance: Provenance
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    expected_finish: datetime | None
+    """Null once it has ended, and while there is no worker."""
+
+
+class ExperimentPage(Page[Experiment]):
+    pass
+
+
+class Extension(Strict):
+    repeats: Repeats
+    """The new total."""
+
+
+def get(service: Service, experiment_id: str) -> Experiment:
+    with service.database.read() as connection:
+        return _replier(connection)(_row(connection, experiment_id))
+
+
+def page(service: Service, query: PageQuery) -> ExperimentPage:
+    with service.database.read() as connection:
+        rows = experiments.page(connection, query.limit + 1, query.cursor)
+        return ExperimentPage(**page_fields(rows, query, _replier(connection)))
+
+
+def cancel(service: Service, experiment_id: str) -> Experiment:
+    with service.database.write() as connection:
+        if _locked(connection, experiment_id).status in ACTIVE:
+            experiments.cancel(connection, experiment_id)
+    return get(service, experiment_id)
+
+
+def retry(service: Service, experiment_id: str) -> Experiment:
+    """Queue the failed and cancelled trials again. Each goes on from its stored rounds."""
+    with service.database.write() as connection:
+        _locked(connection, experiment_id)
+        if experiments.requeue(connection, experiment_id, (Status.FAILED, Status.CANCELLED)):
+            experiments.reopen(connection, experiment_id, failed=0)
+    return _announced(service, experiment_id)
+
+
+def extend(service: Service, experiment_id: str, extension: Extension) -> Experiment:
+    """Raise the number of repeats, keeping what is done. Cancelled trials run too."""
+    repeats, spec = extension.repeats, service.cache.spec(experiment_id)
+    check_trial_count(spec.model_copy(update={"repeats": repeats}), service.settings)
+    with service.database.write() as connection:
+        row = _locked(connection, experiment_id)
+        if repeats < row.repeats:
+            raise InvalidInput.at("repeats", f"it has {row.repeats} already; give a higher total")
+        if repeats > row.repeats:
+            if isinstance(spec.split, tuple):
+                message = "its `split` lists one a repeat; submit a new experiment with more"
+                raise InvalidInput.at("repeats", message)
+            experiments.requeue(connection, experiment_id, (Status.CANCELLED,))
+            experiments.add_repeats(connection, experiment_id, row.repeats, repeats)
+            experiments.reopen(connection, experiment_id, spec=row.spec | {"repeats": repeats})
+    return _announced(service, experiment_id)
+
+
+def delete(service: Service, experiment_id: str) -> None:
+    with service.database.write() as connection:
+        _locked(connection, experiment_id)
+        experiments.remove(connection, experiment_id)
+
+
+def count_finished(connection: Connection, experiment_id: str, **added: float) -> None:
+    """Add to a locked experiment's counters, and end it if that was its last trial."""
+    row = experiments.count_finished(connection, experiment_id, **added)
+    if row.status in ACTIVE and row.done + row.failed == row.total:
+        status = Status.FAILED if row.failed else Status.SUCCEEDED
+        experiments.change(connection, experiment_id, status=status, finished_at=utc_now())
+
+
+def _row(connection: Connection, experiment_id: str) -> Row[Any]:
+    return found(experiments.get(connection, experiment_id), "experiment", experiment_id)
+
+
+def _locked(connection: Connection, experiment_id: str) -> Row[Any]:
+    experiments.lock(connection, experiment_id)
+    return _row(connection, experiment_id)
+
+
+def _announced(service: Service, experiment_id: str) -> Experiment:
+    experiment = get(service, experiment_id)
+    if experiment.status in ACTIVE:
+        service.announce(Job(JobKind.RUN_TRIALS, experiment_id), experiment.progress.total)
+    return experiment
+
+
+def _replier(connection: Connection) -> Callable[[Row[Any]], Experiment]:
+    slots, _ = workers.count_live(connection)
+    share = slots / max(experiments.count_active(connection), 1)
+    return lambda row: Experiment.model_validate(
+        {
+            **row._mapping,
+            "progress": {"done": row.done, "failed": row.failed, "total": row.total},
+            "expected_finish": _expected_finish(row, share),
+        }
+    )
+
+
+def _expected_finish(row: Row[Any], slots: float) -> datetime | None:
+    """From the time that its finished trials took or, before there are any, from the estimate."""
+    if row.status not in ACTIVE or not slots:
+        return None
+    each = row.done_seconds / row.done if row.done else row.estimated_trial_seconds
+    unfinished = row.total - row.done - row.failed
+    under_way = row.spent_seconds - row.done_seconds
+    # Trials that have outrun the expectation are taken to have a tenth as much still to go.
+    left = max(each * unfinished - under_way, 0.1 * under_way)
+    seconds = min(left / min(slots, max(unfinished, 1)), _LONGEST_FORECAST.total_seconds())
+    return utc_now() + timedelta(seconds=seconds)

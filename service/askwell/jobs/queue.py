@@ -1,0 +1,37 @@
+"""What is due, in the order in which workers take it. The database is the only queue."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from askwell.jobs.service import Job, JobKind
+from askwell.store import datasets, experiments, steps
+from askwell.versions import engine_version
+
+_MOST_EXPERIMENTS = 64
+
+
+class Due(NamedTuple):
+    job: Job
+    room: int = 1
+    """How many more workers it could use."""
+    workers: int = 0
+    """How many it has."""
+    is_urgent: bool = True
+    """Somebody is waiting for it to start."""
+
+
+def due(connection: Connection) -> list[Due]:
+    """Uploads; then experiments, the least served first; then help with other workers' steps."""
+    offers = steps.on_offer(connection, engine_version())
+    helping = [Due(Job(JobKind.SCORE_BLOCKS, step.trial_id), step.untaken) for step in offers]
+    return unattended(connection) + helping
+
+
+def unattended(connection: Connection) -> list[Due]:
+    """Work that stands still until a worker takes it."""
+    uploads = [Due(Job(JobKind.READ_DATASET, one)) for one in datasets.waiting(connection)]
+    return uploads + [
+        Due(Job(JobKind.RUN_TRIALS, row.id), row.unfinished, row.workers, row.served_at == 0)
+        for row in experiments.waiting(connection, _MOST_EXPERIMENTS)
+    ]

@@ -1,0 +1,57 @@
+"""Rebuilding a trial from its stored log."""
+
+from typing import Any
+
+from sqlalchemy import Row
+
+from askwell.jobs.worker import Worker
+from askwell.store import trials
+from askwell.trials.repeat import Repeat
+from askwell.trials.simulation import Simulation
+
+_MOST_PARKED = 2
+
+
+class Interrupted(BaseException):
+    """Leaves a trial between two rounds or blocks. No strategy's `except` can catch it."""
+
+
+class Resumer:
+    """Builds simulations. Trials of one repeat that follow each other share their features."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._repeat: Repeat | None = None
+        self._dataset_key: tuple[str, str] | None = None
+
+    def resume(self, trial: Row[Any], rounds: int) -> Simulation:
+        """The trial as it stood after `rounds` stored rounds."""
+        simulation = self._worker.parked.pop(trial.id, None)
+        if simulation is None or simulation.rounds > rounds:
+            repeat = self._repeat_of(trial)
+            simulation = Simulation(repeat, repeat.spec.strategies[trial.arm])
+        if simulation.rounds < rounds:
+            with self._worker.service.database.read() as connection:
+                queries = trials.queries(connection, trial.id, simulation.rounds, rounds)
+                curve = trials.curve(connection, trial.id, rounds)
+            simulation.replay(queries, curve)
+        return simulation
+
+    def park(self, trial_id: str, simulation: Simulation) -> None:
+        """Keep a simulation all of whose rounds are stored."""
+        parked = self._worker.parked
+        parked[trial_id] = simulation
+        if len(parked) > _MOST_PARKED:
+            del parked[next(iter(parked))]
+
+    def _repeat_of(self, trial: Row[Any]) -> Repeat:
+        cache, last = self._worker.service.cache, self._repeat
+        key = (trial.experiment_id, trial.dataset_id)
+        if last is None or key != self._dataset_key:
+            spec, dataset = cache.spec(trial.experiment_id), cache.dataset(trial.dataset_id)
+        elif last.randomness.repeat == trial.repeat:
+            return last
+        else:
+            spec, dataset = last.spec, last.dataset
+        self._repeat, self._dataset_key = Repeat(spec, dataset, trial.repeat), key
+        return self._repeat

@@ -1,0 +1,121 @@
+"""Checking a specification against its data, and accepting it."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import structlog
+from sqlalchemy import Row
+from sqlalchemy.exc import IntegrityError
+
+from askwell.errors import Conflict, FieldError, InvalidInput
+from askwell.jobs import datasets, experiments
+from askwell.jobs.replies import Reply
+from askwell.jobs.service import Job, JobKind, Service
+from askwell.spec import ExperimentSpec
+from askwell.store import experiments as store
+from askwell.store.database import new_id
+from askwell.trials.check import check
+from askwell.trials.estimate import TrialCost
+from askwell.trials.planning import first_repeats, plan_for
+from askwell.versions import library_versions
+
+log = structlog.get_logger()
+
+
+class Estimate(Reply):
+    trials: int
+    """With `repeats: auto`, those of the first repeats."""
+    cpu_seconds: float
+    """For all trials, on one core of a current server."""
+    memory_bytes: int
+    """For the largest trial."""
+    spec: dict[str, Any]
+    """With every default filled in."""
+
+
+class _Accepted(NamedTuple):
+    spec: ExperimentSpec
+    datasets: list[Row[Any]]
+    costs: list[TrialCost]
+    """Of the trials of one repeat."""
+
+
+def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
+    spec, _, costs = _accept(service, spec)
+    repeats = first_repeats(spec)
+    return Estimate(
+        trials=repeats * len(costs),
+        cpu_seconds=repeats * sum(cost.seconds for cost in costs),
+        memory_bytes=int(max(cost.memory_bytes for cost in costs)),
+        spec=spec.model_dump(mode="json"),
+    )
+
+
+def submit(
+    service: Service, spec: ExperimentSpec, idempotency_key: str | None = None
+) -> experiments.Experiment:
+    request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
+    if earlier := _submitted_before(service, idempotency_key, request_hash):
+        return earlier
+    spec, dataset_rows, costs = _accept(service, spec)
+    experiment_id, repeats = new_id(), first_repeats(spec)
+    arms = [
+        {"label": label, "strategy": arm.strategy.name, "learner": plan_for(spec, arm).learner.name}
+        for label, arm in zip(spec.labels, spec.strategies, strict=True)
+    ]
+    used = [{"id": row.id, "name": row.name, "hash": row.content_hash} for row in dataset_rows]
+    try:
+        with service.database.write() as connection:
+            is_new = store.add(
+                connection,
+                [row.id for row in dataset_rows],
+                arms,
+                id=experiment_id,
+                name=spec.name,
+                spec=spec.model_dump(mode="json"),
+                provenance={"datasets": used, "versions": library_versions()},
+                estimated_trial_seconds=sum(cost.seconds for cost in costs) / len(costs),
+                idempotency_key=idempotency_key,
+                request_hash=request_hash,
+            )
+            if is_new:
+                store.add_repeats(connection, experiment_id, 0, repeats)
+    except IntegrityError:
+        raise Conflict("a data set was deleted while the experiment was submitted") from None
+    if not is_new and (earlier := _submitted_before(service, idempotency_key, request_hash)):
+        return earlier
+    log.info("experiment submitted", experiment=experiment_id, trials=repeats * len(costs))
+    experiment = experiments.get(service, experiment_id)
+    service.announce(Job(JobKind.RUN_TRIALS, experiment_id), experiment.progress.total)
+    return experiment
+
+
+def _submitted_before(
+    service: Service, idempotency_key: str | None, request_hash: str
+) -> experiments.Experiment | None:
+    if idempotency_key is None:
+        return None
+    with service.database.read() as connection:
+        row = store.with_idempotency_key(connection, idempotency_key)
+    if row and row.request_hash != request_hash:
+        raise Conflict("this Idempotency-Key was used with another body; use a new key")
+    return experiments.get(service, row.id) if row else None
+
+
+def _accept(service: Service, spec: ExperimentSpec) -> _Accepted:
+    rows: list[Row[Any]] = []
+    errors: list[FieldError] = []
+    for position, reference in enumerate(spec.datasets):
+        field = f"datasets.{position}"
+        try:
+            row = datasets.resolve(service, reference, field)
+        except InvalidInput as refusal:
+            errors += refusal.errors
+            continue
+        if any(row.id == earlier.id for earlier in rows):
+            errors.append(FieldError(field, "this data set is listed twice"))
+        rows.append(row)
+    if errors:
+        raise InvalidInput(errors)
+    spec, costs = check(spec, [service.cache.dataset(row.id) for row in rows], service.settings)
+    return _Accepted(spec, rows, [cost for of_dataset in costs for cost in of_dataset])

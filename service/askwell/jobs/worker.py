@@ -1,0 +1,127 @@
+"""One worker slot: its heartbeat, and the lease under which it does a job."""
+
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import structlog
+
+from askwell.errors import Unavailable
+from askwell.jobs import recovery
+from askwell.jobs.service import Job, Service
+from askwell.store import workers
+from askwell.trials.simulation import Simulation
+from askwell.versions import engine_version
+
+log = structlog.get_logger()
+
+RETRY_SECONDS = 0.5
+_GRACE_SECONDS = 2.5
+_TICK_SECONDS = 0.1
+
+
+def name_prefix(process_id: int) -> str:
+    return f"{socket.gethostname()}:{process_id}:"
+
+
+class Worker:
+    def __init__(
+        self,
+        service: Service,
+        should_stop: Callable[[], bool] = lambda: False,
+        when_stuck: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`when_stuck` is called, the work handed back, if a job overstays a request to stop."""
+        self.service = service
+        self.should_stop = should_stop
+        # Containers that share a host name can share process ids too.
+        self.name = name_prefix(os.getpid()) + secrets.token_hex(2)
+        self.lease = ""
+        self.parked: dict[str, Simulation] = {}
+        """Interrupted trials by id, kept so that taking one up again needs no replay."""
+        self._job: Job | None = None
+        self._when_stuck = when_stuck
+        self._beating = threading.Lock()
+        self._closed = threading.Event()
+        self._heart = threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True)
+        self._heart.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._heart.join()
+        self._sign_off()
+
+    def _sign_off(self) -> None:
+        with suppress(Unavailable):
+            recovery.release(self.service, self.lease)
+            with self.service.database.write() as connection:
+                workers.remove_named(connection, self.name)
+
+    @contextmanager
+    def leased(self, job: Job) -> Iterator[None]:
+        """Hold a new lease for one job. Whatever it still holds at the end is handed back."""
+        self.lease, self._job = secrets.token_hex(8), job
+        failure = None
+        try:
+            self._beat()
+            yield
+        except Unavailable as outage:
+            log.warning("job interrupted", cause=str(outage))
+        except Exception as error:
+            log.exception("job crashed")
+            failure = describe_failure(error)
+        finally:
+            self._end_lease(failure)
+        if failure:
+            time.sleep(RETRY_SECONDS)
+
+    def _end_lease(self, failure: str | None) -> None:
+        # Waiting out an outage with the lease alive keeps it from counting as a crash.
+        while True:
+            try:
+                if failure:
+                    recovery.reap(self.service, self.lease, failure)
+                recovery.release(self.service, self.lease)
+                self.lease, self._job = "", None
+                return self._beat()
+            except Unavailable:
+                if self.should_stop():
+                    return None
+                time.sleep(RETRY_SECONDS)
+
+    def _beat(self) -> None:
+        with self._beating, self.service.database.write() as connection:
+            job, subject = self._job or (None, None)
+            workers.beat(
+                connection,
+                self.name,
+                self.service.settings.lease_seconds,
+                engine=engine_version(),
+                lease=self.lease or None,
+                job=job,
+                subject=subject,
+            )
+
+    def _keep_beating(self) -> None:
+        next_beat = last_running = time.monotonic()
+        while not self._closed.is_set():
+            if not self.should_stop():
+                last_running = time.monotonic()
+            elif self._job and time.monotonic() > last_running + _GRACE_SECONDS:
+                self._sign_off()
+                return self._when_stuck()
+            if time.monotonic() >= next_beat:
+                next_beat = time.monotonic() + self.service.settings.lease_seconds / 6
+                try:
+                    self._beat()
+                except Unavailable:
+                    next_beat = min(next_beat, time.monotonic() + RETRY_SECONDS)
+            self._closed.wait(_TICK_SECONDS)
+
+
+def describe_failure(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".replace("\0", "")[:2000]

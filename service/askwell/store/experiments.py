@@ -1,0 +1,183 @@
+"""Experiments, and changes to all of an experiment's trials at once.
+
+Whoever changes a trial's status locks its experiment first. That one order rules out deadlocks
+and keeps the experiment's counts true.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Row,
+    Select,
+    Text,
+    cast,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
+
+from askwell.store.database import upsert
+from askwell.store.tables import (
+    ACTIVE,
+    Status,
+    arms,
+    experiment_datasets,
+    experiments,
+    trials,
+    utc_now,
+)
+
+
+def add(
+    connection: Connection,
+    dataset_ids: Sequence[str],
+    arm_rows: Sequence[dict[str, str]],
+    **values: Any,
+) -> bool:
+    """Store an experiment with no trials yet. False if its idempotency key is taken."""
+    statement = upsert(connection, experiments).values(
+        status=Status.QUEUED, repeats=0, total=0, created_at=utc_now(), **values
+    )
+    if not connection.scalar(statement.on_conflict_do_nothing().returning(experiments.c.id)):
+        return False
+    dataset_rows = [{"dataset_id": dataset_id} for dataset_id in dataset_ids]
+    for table, rows in ((experiment_datasets, dataset_rows), (arms, arm_rows)):
+        connection.execute(
+            insert(table).values(experiment_id=values["id"]),
+            [{"position": position, **row} for position, row in enumerate(rows)],
+        )
+    return True
+
+
+def get(connection: Connection, experiment_id: str) -> Row[Any] | None:
+    return connection.execute(select(experiments).filter_by(id=experiment_id)).first()
+
+
+def lock(connection: Connection, experiment_id: str) -> bool:
+    """False if there is no such experiment."""
+    one = select(experiments.c.id).filter_by(id=experiment_id).with_for_update(key_share=True)
+    return connection.scalar(one) is not None
+
+
+def with_idempotency_key(connection: Connection, key: str) -> Row[Any] | None:
+    return connection.execute(select(experiments).filter_by(idempotency_key=key)).first()
+
+
+def page(
+    connection: Connection, limit: int, after: str | None, *conditions: ColumnElement[bool]
+) -> list[Row[Any]]:
+    """Newest first."""
+    statement = select(experiments).where(*conditions)
+    if after:
+        statement = statement.where(experiments.c.id < after)
+    return list(connection.execute(statement.order_by(experiments.c.id.desc()).limit(limit)))
+
+
+def change(connection: Connection, experiment_id: str, **values: Any) -> None:
+    one = update(experiments).filter_by(id=experiment_id)
+    connection.execute(one.values(revision=experiments.c.revision + 1, **values))
+
+
+def remove(connection: Connection, experiment_id: str) -> None:
+    connection.execute(delete(experiments).filter_by(id=experiment_id))
+
+
+def add_repeats(connection: Connection, experiment_id: str, first: int, end: int) -> None:
+    """Queue the trials of repeats `first` to `end - 1`. The database makes the rows itself."""
+    dataset_count, arm_count = (
+        connection.execute(
+            select(func.count()).select_from(table).filter_by(experiment_id=experiment_id)
+        ).scalar_one()
+        for table in (experiment_datasets, arms)
+    )
+    numbers = select(cast(literal(first), Integer).label("number")).cte("numbers", recursive=True)
+    numbers = numbers.union_all(select(numbers.c.number + 1).where(numbers.c.number + 1 < end))
+    repeat, used = numbers.c.number, experiment_datasets.c
+    position = (repeat * dataset_count + used.position) * arm_count + arms.c.position
+    columns = {
+        "id": used.experiment_id + "-" + cast(position, Text),
+        "experiment_id": used.experiment_id,
+        "position": position,
+        "dataset_id": used.dataset_id,
+        "arm": arms.c.position,
+        "repeat": repeat,
+    }
+    rows = (
+        select(*columns.values())
+        .select_from(numbers)
+        .join(experiment_datasets, used.experiment_id == experiment_id)
+        .join(arms, arms.c.experiment_id == experiment_id)
+    )
+    connection.execute(insert(trials).from_select(list(columns), rows))
+    total = end * dataset_count * arm_count
+    change(connection, experiment_id, repeats=end, total=total)
+
+
+def reopen(connection: Connection, experiment_id: str, **values: Any) -> None:
+    one = update(experiments).filter_by(id=experiment_id)
+    connection.execute(one.where(experiments.c.status.not_in(ACTIVE)).values(status=Status.QUEUED))
+    change(connection, experiment_id, finished_at=None, **values)
+
+
+def cancel(connection: Connection, experiment_id: str) -> None:
+    unfinished = update(trials).filter_by(experiment_id=experiment_id)
+    unfinished = unfinished.where(trials.c.status.in_(ACTIVE))
+    connection.execute(unfinished.values(status=Status.CANCELLED, lease=None))
+    change(connection, experiment_id, status=Status.CANCELLED, finished_at=utc_now())
+
+
+def requeue(connection: Connection, experiment_id: str, statuses: Sequence[Status]) -> int:
+    stopped = update(trials).filter_by(experiment_id=experiment_id)
+    stopped = stopped.where(trials.c.status.in_(statuses))
+    return connection.execute(stopped.values(status=Status.QUEUED, error=None, losses=0)).rowcount
+
+
+def count_finished(connection: Connection, experiment_id: str, **added: float) -> Row[Any]:
+    """Add to the experiment's counters, and return them."""
+    values = {name: experiments.c[name] + amount for name, amount in added.items()}
+    one = update(experiments).filter_by(id=experiment_id)
+    counted = one.values(revision=experiments.c.revision + 1, **values)
+    columns = experiments.c["id", "status", "repeats", "total", "done", "failed"]
+    return connection.execute(counted.returning(*columns)).one()
+
+
+def _workers_on(experiment_id: ColumnElement[str] | str) -> Select[Any]:
+    return select(func.count(trials.c.lease.distinct())).where(
+        trials.c.experiment_id == experiment_id, trials.c.status == Status.RUNNING
+    )
+
+
+def count_workers(connection: Connection, experiment_id: str) -> int:
+    return int(connection.execute(_workers_on(experiment_id)).scalar_one())
+
+
+def waiting(connection: Connection, limit: int) -> list[Row[Any]]:
+    """Experiments with queued trials, the least served first, with the workers each now has."""
+    own = trials.c.experiment_id == experiments.c.id
+    unfinished = experiments.c.total - experiments.c.done - experiments.c.failed
+    statement = (
+        select(experiments.c.id, _workers_on(experiments.c.id).scalar_subquery().label("workers"))
+        .add_columns(experiments.c.served_at, unfinished.label("unfinished"))
+        .where(experiments.c.status.in_(ACTIVE))
+        .where(exists().where(own, trials.c.status == Status.QUEUED))
+        .order_by("workers", experiments.c.served_at, experiments.c.id)
+    )
+    return list(connection.execute(statement.limit(limit)))
+
+
+def count_by_status(connection: Connection) -> dict[str, int]:
+    counts = select(experiments.c.status, func.count()).group_by(experiments.c.status)
+    return dict(connection.execute(counts).all())
+
+
+def count_active(connection: Connection) -> int:
+    active = select(func.count()).where(experiments.c.status.in_(ACTIVE))
+    return connection.execute(active).scalar_one()

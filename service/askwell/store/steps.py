@@ -1,0 +1,82 @@
+"""Slow scoring steps whose blocks are on offer to idle workers."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, delete, func, insert, select, update
+
+from askwell.core.arrays import Floats
+from askwell.store.database import upsert
+from askwell.store.tables import Status, block_scores, scoring_steps, trials
+from askwell.store.trials import pack, unpack
+
+
+class StepKey(NamedTuple):
+    trial_id: str
+    round: int
+    call: int
+
+
+class BlockScores(NamedTuple):
+    worker: str
+    scores: Floats
+
+
+def offer(connection: Connection, key: StepKey, block_count: int, next_block: int) -> None:
+    """Replace the trial's last offer. Blocks stored before an interruption are kept."""
+    withdraw(connection, key.trial_id, before_round=key.round)
+    last = connection.scalar(select(func.max(block_scores.c.block)).filter_by(**key._asdict()))
+    next_block = next_block if last is None else max(next_block, last + 1)
+    values = {**key._asdict(), "block_count": block_count, "next_block": next_block}
+    connection.execute(insert(scoring_steps), values)
+
+
+def withdraw(connection: Connection, trial_id: str, before_round: int) -> None:
+    connection.execute(delete(scoring_steps).filter_by(trial_id=trial_id))
+    old = delete(block_scores).filter_by(trial_id=trial_id)
+    connection.execute(old.where(block_scores.c.round < before_round))
+
+
+def on_offer(connection: Connection, engine: str, trial_id: str | None = None) -> list[Row[Any]]:
+    """Steps with blocks that nobody has taken, of running trials of this engine."""
+    untaken = (scoring_steps.c.block_count - scoring_steps.c.next_block).label("untaken")
+    statement = (
+        select(scoring_steps, untaken)
+        .join(trials)
+        .where(untaken > 0, trials.c.status == Status.RUNNING, trials.c.engine == engine)
+    )
+    if trial_id:
+        statement = statement.where(trials.c.id == trial_id)
+    return list(connection.execute(statement.order_by(untaken.desc())))
+
+
+def exchange(
+    connection: Connection, key: StepKey, worker: str, scored: Mapping[int, Floats], wanted: int
+) -> range:
+    """Store scored blocks and take the next ones. Nothing is stored once the offer has gone."""
+    if connection.dialect.name == "postgresql":
+        # Scores lost in a crash are only computed again, so they need not wait for the disk.
+        connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+    step = update(scoring_steps).filter_by(**key._asdict())
+    step = step.values(next_block=scoring_steps.c.next_block + wanted)
+    taken = connection.execute(
+        step.returning(*scoring_steps.c["next_block", "block_count"])
+    ).first()
+    if taken is None:
+        return range(0)
+    if scored:
+        connection.execute(
+            upsert(connection, block_scores).on_conflict_do_nothing(),
+            [
+                {**key._asdict(), "block": block, "worker": worker, "scores": pack(scores)}
+                for block, scores in scored.items()
+            ],
+        )
+    return range(taken.next_block - wanted, min(taken.next_block, taken.block_count))
+
+
+def stored(connection: Connection, key: StepKey, blocks: Collection[int]) -> dict[int, BlockScores]:
+    """Those of `blocks` that have been scored."""
+    in_range = block_scores.c.block.between(min(blocks), max(blocks))
+    rows = connection.execute(select(block_scores).filter_by(**key._asdict()).where(in_range))
+    return {row.block: BlockScores(row.worker, unpack(row.scores)) for row in rows}

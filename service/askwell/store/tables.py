@@ -1,0 +1,247 @@
+"""The schema. A change here needs a migration; a test compares the two."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+
+class Status(StrEnum):
+    """Of an experiment or a trial."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+
+class DatasetStatus(StrEnum):
+    PROCESSING = "processing"
+    READY = "ready"
+    FAILED = "failed"
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC; SQLite would forget the zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return self.process_result_value(value, dialect)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        if value is None:
+            return None
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def required(name: str, kind: Any, default: str | None = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default=default)
+
+
+def owner(name: str, target: str, primary_key: bool = True) -> Column[Any]:
+    """A reference to the row that this one lives and dies with."""
+    reference = ForeignKey(target, ondelete="CASCADE")
+    return Column(name, Text, reference, primary_key=primary_key, nullable=False)
+
+
+def leased() -> list[Column[Any]]:
+    """The token of the worker that holds a row, and how many in a row died holding it."""
+    return [Column("lease", Text), required("losses", Integer, "0")]
+
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_key",
+        "ix": "%(table_name)s_by_%(column_0_N_name)s",
+        "uq": "%(table_name)s_unique_%(column_0_N_name)s",
+        "fk": "%(table_name)s_to_%(referred_table_name)s",
+    }
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, index=True),
+    Column("status", Text, nullable=False, index=True),
+    Column("error", Text),
+    required("built_in", Boolean),
+    Column("upload_hash", Text, unique=True),  # of the uploaded bytes and the hints
+    Column("content_hash", Text),  # of the stored arrays
+    Column("file_name", Text),
+    Column("hints", JSON),
+    Column("description", JSON),
+    required("created_at", Moment),
+    *leased(),
+)
+
+dataset_files = Table(
+    "dataset_files",
+    metadata,
+    owner("dataset_id", "datasets.id"),
+    Column("name", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    required("content", LargeBinary),
+)
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("name", Text),
+    Column("status", Text, nullable=False, index=True),
+    required("spec", JSON),
+    required("provenance", JSON),
+    required("repeats", Integer),
+    required("total", Integer),
+    required("done", Integer, "0"),
+    required("failed", Integer, "0"),
+    required("revision", Integer, "0"),  # grows whenever the results change
+    required("estimated_trial_seconds", Double),
+    required("spent_seconds", Double, "0"),
+    required("done_seconds", Double, "0"),  # the part spent on trials that succeeded
+    required("served_at", Double, "0"),  # when a worker last took it up
+    Column("idempotency_key", Text, unique=True),
+    Column("request_hash", Text),
+    required("created_at", Moment),
+    Column("started_at", Moment),
+    Column("finished_at", Moment),
+)
+
+experiment_datasets = Table(
+    "experiment_datasets",
+    metadata,
+    owner("experiment_id", "experiments.id"),
+    Column("position", Integer, primary_key=True),
+    Column("dataset_id", Text, ForeignKey("datasets.id"), nullable=False, index=True),
+)
+
+arms = Table(
+    "arms",
+    metadata,
+    owner("experiment_id", "experiments.id"),
+    Column("position", Integer, primary_key=True),
+    required("label", Text),
+    required("strategy", Text),
+    required("learner", Text),
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    Column("id", Text, primary_key=True),
+    owner("experiment_id", "experiments.id", primary_key=False),
+    required("position", Integer),  # by repeat, then data set, then arm
+    required("dataset_id", Text),
+    required("arm", Integer),
+    required("repeat", Integer),
+    required("status", Text, "queued"),
+    required("attempts", Integer, "1"),
+    required("workers", JSON, "[]"),
+    Column("engine", Text),
+    required("rounds", Integer, "0"),
+    required("seconds", Double, "0"),
+    required("selection_seconds", Double, "0"),
+    Column("stop_reason", Text),
+    required("stops", JSON, "{}"),
+    Column("error", Text),
+    *leased(),
+    Index(None, "experiment_id", "position", unique=True),
+    Index(None, "experiment_id", "status", "position"),
+    Index(None, "lease"),
+)
+
+trial_logs = Table(
+    "trial_logs",
+    metadata,
+    owner("trial_id", "trials.id"),
+    Column("first_round", Integer, primary_key=True),
+    required("queries", JSON),
+)
+
+curves = Table(
+    "curves",
+    metadata,
+    owner("trial_id", "trials.id"),
+    Column("series", Text, primary_key=True),
+    required("points", LargeBinary),  # little-endian float64, one a round
+    Column("area", Double),
+    Column("final", Double),
+)
+
+scoring_steps = Table(
+    "scoring_steps",
+    metadata,
+    owner("trial_id", "trials.id"),
+    required("round", Integer),
+    required("call", Integer),
+    required("block_count", Integer),
+    required("next_block", Integer),
+)
+
+block_scores = Table(
+    "block_scores",
+    metadata,
+    owner("trial_id", "trials.id"),
+    Column("round", Integer, primary_key=True),
+    Column("call", Integer, primary_key=True),
+    Column("block", Integer, primary_key=True),
+    required("worker", Text),
+    required("scores", LargeBinary),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    required("engine", Text),
+    Column("lease", Text),
+    Column("job", Text),
+    Column("subject", Text),
+    required("expires_at", Double),
+    required("started_at", Moment),
+    required("seen_at", Moment),
+)
+
+recovery = Table(
+    "recovery",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    required("ran_at", Double),
+    required("steady_since", Double),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("secret_hash", Text, primary_key=True),
+    required("name", Text),
+    required("read_only", Boolean),
+    required("created_at", Moment),
+    Column("revoked_at", Moment),
+)

@@ -1,0 +1,180 @@
+"""Trials: reading them, and claiming, saving and releasing them under a lease."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sqlalchemy import (
+    Connection,
+    Row,
+    Select,
+    bindparam,
+    case,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from askwell.core.arrays import Floats
+from askwell.store.database import now, upsert
+from askwell.store.tables import (
+    ACTIVE,
+    Status,
+    arms,
+    block_scores,
+    curves,
+    experiments,
+    scoring_steps,
+    trial_logs,
+    trials,
+    utc_now,
+)
+
+
+def pack(values: Sequence[float] | Floats) -> bytes:
+    return np.asarray(values, "<f8").tobytes()
+
+
+def unpack(packed: bytes) -> Floats:
+    return np.frombuffer(packed, "<f8")
+
+
+def _labelled() -> Select[Any]:
+    of_arm = (arms.c.experiment_id == trials.c.experiment_id) & (arms.c.position == trials.c.arm)
+    return select(trials, arms.c.label).join(arms, of_arm)
+
+
+def get(connection: Connection, trial_id: str) -> Row[Any] | None:
+    return connection.execute(_labelled().where(trials.c.id == trial_id)).first()
+
+
+def page(
+    connection: Connection, experiment_id: str, limit: int, after: int, status: Status | None
+) -> list[Row[Any]]:
+    later = _labelled().where(trials.c.experiment_id == experiment_id, trials.c.position > after)
+    if status:
+        later = later.where(trials.c.status == status)
+    return list(connection.execute(later.order_by(trials.c.position).limit(limit)))
+
+
+def queries(connection: Connection, trial_id: str, after: int, through: int) -> list[Any]:
+    """The logged queries of rounds `after + 1` to `through`."""
+    own = trial_logs.c.trial_id == trial_id
+    start = select(func.coalesce(func.max(trial_logs.c.first_round), 0)).where(
+        own, trial_logs.c.first_round <= after + 1
+    )
+    chunks = select(trial_logs.c.queries).where(
+        own, trial_logs.c.first_round.between(start.correlate(None).scalar_subquery(), through)
+    )
+    return [
+        query
+        for chunk in connection.scalars(chunks.order_by(trial_logs.c.first_round))
+        for query in chunk
+        if after < query["round"] <= through
+    ]
+
+
+def curve(connection: Connection, trial_id: str, through: int) -> dict[str, list[float]]:
+    series = select(curves.c.series, curves.c.points).filter_by(trial_id=trial_id)
+    return {
+        name: unpack(points)[: through + 1].tolist()
+        for name, points in connection.execute(series.order_by(curves.c.series))
+    }
+
+
+def count_active(connection: Connection) -> dict[str, int]:
+    active = select(experiments.c.id).where(experiments.c.status.in_(ACTIVE))
+    counts = select(trials.c.status, func.count()).where(
+        trials.c.experiment_id.in_(active), trials.c.status.in_(ACTIVE)
+    )
+    return dict(connection.execute(counts.group_by(trials.c.status)).all())
+
+
+def claim(connection: Connection, experiment_id: str, lease: str, most: int) -> list[Row[Any]]:
+    """Take the first queued trials of an experiment that the caller has locked.
+
+    One that has lost a lease goes alone, so that a crash is blamed on the trial that caused it.
+    """
+    queued = select(trials).filter_by(experiment_id=experiment_id, status=Status.QUEUED)
+    claimed = list(connection.execute(queued.order_by(trials.c.position).limit(most)))
+    if not claimed:
+        return []
+    if len(claimed) < most:
+        del claimed[(len(claimed) + 1) // 2 :]  # Leave some of the last ones to other workers.
+    if any(trial.losses for trial in claimed):
+        del claimed[1:]
+    chosen = update(trials).where(trials.c.id.in_([trial.id for trial in claimed]))
+    connection.execute(chosen.values(status=Status.RUNNING, lease=lease))
+    started_at = func.coalesce(experiments.c.started_at, utc_now())
+    served = update(experiments).filter_by(id=experiment_id)
+    connection.execute(served.values(status=Status.RUNNING, served_at=now(), started_at=started_at))
+    return claimed
+
+
+def held(connection: Connection, lease: str) -> list[Row[Any]]:
+    columns = trials.c["id", "experiment_id"]
+    return list(connection.execute(select(*columns).filter_by(lease=lease)))
+
+
+@dataclass
+class Checkpoint:
+    """What a worker has to store of one trial."""
+
+    trial_id: str
+    columns: dict[str, Any]
+    queries: Sequence[Any] = ()
+    """Those not stored yet."""
+    series: Sequence[Mapping[str, Any]] = field(default_factory=list)
+
+
+def save(connection: Connection, checkpoints: Sequence[Checkpoint]) -> None:
+    """Store checkpoints of trials that the caller still holds, in three statements."""
+    connection.execute(
+        update(trials).where(trials.c.id == bindparam("trial_id")),
+        [{"trial_id": point.trial_id, **point.columns} for point in checkpoints],
+    )
+    if logs := [
+        {"trial_id": at.trial_id, "first_round": at.queries[0]["round"], "queries": at.queries}
+        for at in checkpoints
+        if at.queries
+    ]:
+        connection.execute(insert(trial_logs), logs)
+    if series := [{"trial_id": at.trial_id, **one} for at in checkpoints for one in at.series]:
+        statement = upsert(connection, curves)
+        replacing = {name: statement.excluded[name] for name in ("points", "area", "final")}
+        connection.execute(
+            statement.on_conflict_do_update(index_elements=curves.primary_key, set_=replacing),
+            series,
+        )
+
+
+def erase(connection: Connection, trial_id: str) -> Row[Any]:
+    """Drop all that a trial has stored, so that it starts again."""
+    for table in (trial_logs, curves, scoring_steps, block_scores):
+        connection.execute(delete(table).filter_by(trial_id=trial_id))
+    blank = update(trials).filter_by(id=trial_id)
+    blank = blank.values(rounds=0, engine=None, selection_seconds=0, workers=[], stops={})
+    return connection.execute(blank.returning(trials)).one()
+
+
+def release(connection: Connection, lease: str, trial_ids: Sequence[str]) -> None:
+    """Hand back held trials. This counts as no attempt."""
+    held = update(trials).filter_by(lease=lease).where(trials.c.id.in_(trial_ids))
+    connection.execute(held.values(status=Status.QUEUED, lease=None))
+
+
+def reap(connection: Connection, lease: str, most_losses: int, cause: str) -> int:
+    """Requeue the trials of a lost lease, or fail and count those that lost too many."""
+    is_last = trials.c.losses + 1 >= most_losses
+    reaped = update(trials).filter_by(lease=lease)
+    reaped = reaped.values(
+        lease=None,
+        losses=trials.c.losses + 1,
+        attempts=trials.c.attempts + 1,
+        status=case((is_last, Status.FAILED), else_=Status.QUEUED),
+        error=case((is_last, cause)),
+    )
+    return list(connection.scalars(reaped.returning(trials.c.status))).count(Status.FAILED)

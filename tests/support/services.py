@@ -1,0 +1,139 @@
+"""Running services, and a small client for them."""
+
+import os
+import subprocess
+from contextlib import closing, contextmanager
+
+import httpx
+
+from askwell.jobs.work import work_until_idle
+from askwell.jobs.worker import Worker
+from askwell_api.app import create_app
+from tests.support.processes import Process, askwell_command, free_port, wait_until
+
+ENDED = ("succeeded", "failed", "cancelled")
+
+
+class Api(httpx.Client):
+    """Paths are relative to /api/v1."""
+
+    def __init__(self, url, **options):
+        super().__init__(base_url=f"{url}/api/v1", timeout=120, trust_env=False, **options)
+        self.url = url
+
+    def fetch(self, path, **params):
+        return self.get(path, params=params).raise_for_status().json()
+
+    def submit(self, **spec):
+        reply = self.post("/experiments", json=spec)
+        assert reply.status_code == 202, reply.text
+        return reply.json()["id"]
+
+    def upload(self, file_name, content, **hints):
+        return self.post("/datasets", files={"file": (file_name, content)}, data=hints)
+
+    def experiment(self, experiment_id):
+        return self.fetch(f"/experiments/{experiment_id}")
+
+    def wait(self, experiment_id, seconds=180):
+        wait_until(lambda: self.experiment(experiment_id)["status"] in ENDED, seconds)
+        return self.experiment(experiment_id)
+
+    def finish(self, **spec):
+        """Run an experiment that must succeed, and return its id."""
+        experiment = self.wait(self.submit(**spec))
+        assert experiment["status"] == "succeeded", self.summaries(experiment["id"])
+        return experiment["id"]
+
+    def summaries(self, experiment_id):
+        return self.fetch(f"/experiments/{experiment_id}/trials", limit=10_000)["items"]
+
+    def trials(self, experiment_id):
+        return [self.fetch(f"/trials/{trial['id']}") for trial in self.summaries(experiment_id)]
+
+    def results(self, experiment_id):
+        """Everything that must not depend on where or how the trials ran."""
+        fields = ("strategy", "repeat", "status", "stop_reason", "initial_rows", "test_rows")
+        return [
+            {field: trial[field] for field in (*fields, "queries", "curve")}
+            for trial in self.trials(experiment_id)
+        ]
+
+
+class InProcessApi(Api):
+    """The real app and use cases in this process. Work is done only when asked for."""
+
+    def __init__(self, service, open_on_loopback=True):
+        self.service = service
+        self.app = create_app(service, open_on_loopback)
+        super().__init__("http://127.0.0.1", transport=httpx.WSGITransport(self.app))
+
+    def work(self, should_stop=lambda: False):
+        worker = Worker(self.service, should_stop)
+        try:
+            work_until_idle(worker)
+        finally:
+            worker.close()
+
+    def wait(self, experiment_id, seconds=0):
+        self.work()
+        return super().wait(experiment_id, seconds)
+
+
+class Deployment:
+    """askwell's commands as separate processes, with one environment."""
+
+    def __init__(self, **settings):
+        self.environment = {f"ASKWELL_{key.upper()}": str(at) for key, at in settings.items()}
+        self.port = free_port()
+        self.api = Api(f"http://127.0.0.1:{self.port}")
+        self.processes = []
+
+    def start(self, *arguments):
+        self.processes.append(Process(askwell_command(*arguments), self.environment))
+        return self.processes[-1]
+
+    def run(self, *arguments, check=True):
+        """Run a command to its end."""
+        environment = os.environ | self.environment | {"ASKWELL_URL": self.api.url}
+        command = askwell_command(*arguments)
+        ended = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert not check or ended.returncode == 0, ended.stderr
+        return ended
+
+    def serve(self, *options):
+        server = self.start("serve", "--port", self.port, *options)
+        server.wait_for_port(self.port)
+        return server
+
+    def wait_for_slots(self, count):
+        wait_until(lambda: len(self.api.fetch("/workers")["items"]) >= count)
+
+    def close(self):
+        self.api.close()
+        for process in self.processes:
+            process.kill()
+
+
+@contextmanager
+def embedded(home, workers=1, **settings):
+    """`askwell serve` on SQLite, once its workers are up."""
+    with closing(Deployment(home=home, **settings)) as deployment:
+        deployment.server = deployment.serve("--workers", workers)
+        deployment.wait_for_slots(workers)
+        yield deployment
+
+
+@contextmanager
+def cluster(home, database_url, broker_url, workers=2, concurrency=1, **settings):
+    """The API, a scheduler and Celery workers, once they are all up."""
+    urls = {"database_url": database_url, "broker_url": broker_url}
+    with closing(Deployment(home=home, **urls, **settings)) as deployment:
+        deployment.run("migrate")
+        deployment.workers = [
+            deployment.start("worker", "--concurrency", concurrency) for _ in range(workers)
+        ]
+        deployment.scheduler = deployment.start("scheduler")
+        deployment.server = deployment.serve()
+        deployment.wait_for_slots(workers * concurrency)
+        yield deployment

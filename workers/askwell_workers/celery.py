@@ -1,0 +1,112 @@
+"""The Celery app: `celery -A askwell_workers worker`, or `beat`.
+
+A task begins with the job that it names and then takes whatever is most due, until nothing is.
+Fairness is thus decided by the database, and a busy worker needs no broker at all.
+"""
+
+import multiprocessing
+import os
+from functools import cache
+from typing import Any
+
+from celery import beat, signals
+
+from askwell import logs
+from askwell.jobs import recovery
+from askwell.jobs.service import Job, JobKind, Service
+from askwell.jobs.work import work_until_idle
+from askwell.jobs.worker import Worker
+from askwell.settings import load_settings
+from askwell.store.database import Database
+from askwell_workers.broker import CeleryMessenger, celery_app, task_name
+from askwell_workers.process import exit_now, use_one_thread
+
+settings = load_settings()
+app = celery_app(settings, health_check_interval=10, socket_keepalive=True, socket_timeout=10)
+app.conf.update(
+    # Leases recover lost work. Late acknowledgement would rerun long tasks and loop on crashes.
+    task_acks_late=False,
+    worker_disable_prefetch=True,
+    worker_prefetch_multiplier=1,
+    worker_proc_alive_timeout=30,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_channel_error_retry=True,
+    beat_scheduler=f"{__name__}:InProcessScheduler",
+    beat_schedule={
+        "recover": {"task": task_name("recover"), "schedule": recovery.interval(settings)}
+    },
+)
+
+# Made before the pool forks, so that the children see the main process set it.
+_stopping = multiprocessing.RawValue("b", 0)
+
+
+@cache
+def _service(process_id: int) -> Service:
+    """One for each process, as connections do not survive a fork."""
+    return Service(settings, Database(settings), CeleryMessenger(settings))
+
+
+@cache
+def _worker(process_id: int) -> Worker:
+    use_one_thread()
+    return Worker(_service(process_id), lambda: bool(_stopping.value), exit_now)
+
+
+def _register(kind: JobKind) -> None:
+    @app.task(name=task_name(kind))
+    def work(subject_id: str) -> None:
+        work_until_idle(_worker(os.getpid()), Job(kind, subject_id))
+
+
+for _kind in JobKind:
+    _register(_kind)
+
+
+@app.task(name=task_name("catch_up"))
+def catch_up() -> None:
+    """Take up whatever became due while this worker was away."""
+    work_until_idle(_worker(os.getpid()))
+
+
+@app.task(name=task_name("recover"))
+def recover() -> None:
+    recovery.recover(_service(os.getpid()))
+
+
+class InProcessScheduler(beat.Scheduler):
+    """Runs recovery itself, since it must go on with no broker and with no worker free."""
+
+    def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
+        recover()
+
+    @property
+    def producer(self) -> Any:
+        return None
+
+
+@signals.setup_logging.connect
+def _set_up_logging(**_: Any) -> None:
+    logs.configure(settings.log_level)
+
+
+@signals.worker_process_init.connect
+def _join(**_: Any) -> None:
+    _worker(os.getpid())
+
+
+@signals.worker_ready.connect
+def _catch_up(sender: Any, **_: Any) -> None:
+    for _slot in range(sender.pool.num_processes):
+        catch_up.delay()
+
+
+@signals.worker_shutting_down.connect
+def _hand_work_back(**_: Any) -> None:
+    _stopping.value = 1
+
+
+@signals.worker_process_shutdown.connect
+def _leave(**_: Any) -> None:
+    _worker(os.getpid()).close()
