@@ -1,51 +1,102 @@
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Floats
+from askwell.core.arrays import Floats, Indices
 from askwell.core.capabilities import HYPERPLANE, KERNEL, LINEAR, PROBABILITIES
+from askwell.core.compiled import compiled
 from askwell.core.evidence import Evidence
-from askwell.core.learner import Learner, Model
+from askwell.core.learner import Learner, Model, Reduction
 from askwell.core.points import Points
+from askwell.core.shape import Shape
+from askwell.learners import logistic_basis as bases
+from askwell.learners.kernel_expansion import KernelCache
+from askwell.learners.logistic_look_ahead import LookAhead
+from askwell.learners.logistic_solver import Design, softmax
+
+_TOLERANCE = 1e-6
+_BLOCK = 256
 
 
 class Logistic(Learner):
-    """Logistic regression with a ridge penalty, solved to convergence (Cox, 1958)."""
+    """Logistic regression with a ridge penalty, solved to convergence (Cox, 1958).
+
+    It is scikit-learn's `LogisticRegression`: multinomial beyond two classes, with no penalty on
+    the intercept. Classes without a label yet have probability 0. A round starts from the last
+    one's weights, and costs about labels × classes × the smaller of labels and columns. The
+    look-ahead is exact: it solves every refit, starting from the current weights.
+    """
 
     name: Literal["logistic"] = "logistic"
     provides = frozenset({PROBABILITIES, HYPERPLANE, LINEAR, KERNEL})
+    warm_starts = True
 
-    C: float = Field(1.0, ge=1e-8, le=1e8)
+    C: float = Field(default=1.0, ge=1e-8, le=1e8)
     """The weight of the labels against the penalty; smaller values give a smoother model."""
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
-        return LogisticModel(self, evidence)
+        earlier = previous if isinstance(previous, LogisticModel) else None
+        return LogisticModel(self, evidence, earlier)
+
+    def fit_seconds(self, shape: Shape) -> float:
+        return 5e-5 + 1e-8 * shape.labelled * min(shape.row_values, shape.labelled) * shape.outputs
+
+    def memory_bytes(self, shape: Shape) -> float:
+        return super().memory_bytes(shape) + KernelCache.memory_bytes(shape) * (
+            shape.labelled < 2048
+        )
 
 
 class LogisticModel(Model):
     """Its probabilities are the softmax of `x @ coefficients + intercepts`."""
 
-    def __init__(self, learner: Logistic, evidence: Evidence) -> None:
-        from sklearn.linear_model import LogisticRegression
+    learner: Logistic
 
+    def __init__(
+        self, learner: Logistic, evidence: Evidence, previous: "LogisticModel | None"
+    ) -> None:
         super().__init__(learner, evidence)
-        fitted = LogisticRegression(C=learner.C, solver="newton-cg", tol=1e-9)
-        fitted.fit(evidence.examples.matrix, evidence.labels)
         seen = evidence.seen_classes
-        halves = np.array([-0.5, 0.5]) if len(seen) == 2 else 1.0
-        self.coefficients = np.zeros((evidence.examples.dimensions, evidence.class_count))
-        self.coefficients[:, seen] = fitted.coef_.T * halves
-        self.intercepts = np.full(evidence.class_count, -np.inf)
-        self.intercepts[seen] = fitted.intercept_ * halves
+        self._labels = seen.searchsorted(evidence.labels)
+        self._basis: bases.Basis = bases.basis_for(
+            evidence, learner.C, previous._basis if previous else None
+        )
+        design = Design.of(self._basis.coordinates)
+        weights = np.zeros((1 if len(seen) == 2 else len(seen), len(design.centre) + 1))
+        slopes = weights[:, :-1]
+        if previous is not None and previous.evidence.seen_classes.tobytes() == seen.tobytes():
+            slopes[:] = self._basis.weights(previous._functions)
+            weights[:, -1] = previous._offsets + slopes @ design.centre
+        design.minimise(self._labels, learner.C, weights, _TOLERANCE)
+        self._functions: bases.Linear = self._basis.functions(slopes)
+        self._offsets: Floats = weights[:, -1] - slopes @ design.centre
+        self._look_ahead: LookAhead | None = None
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        """Shaped `(dimensions, classes)`; 0 for an unseen class."""
+        return self._by_class(self._functions.coefficients, 0.0)
+
+    @cached_property
+    def intercepts(self) -> Floats:
+        """`-inf` for an unseen class."""
+        return self._by_class(self._offsets, -np.inf)
+
+    def _by_class(self, values: Floats, unseen: float) -> Floats:
+        """Spread a last axis of functions over the classes. A lone function is split evenly."""
+        spread = np.full((*values.shape[:-1], self.evidence.class_count), unseen)
+        is_lone = values.shape[-1] == 1
+        spread[..., self.evidence.seen_classes] = values * [-0.5, 0.5] if is_lone else values
+        return spread
 
     def _logits(self, points: Points) -> Floats:
-        return points.apply(lambda matrix: matrix @ self.coefficients + self.intercepts)
+        return self._by_class(self._functions(points).T + self._offsets, -np.inf)
 
     def predict_proba(self, points: Points) -> Floats:
-        logits = self._logits(points)
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-        probabilities: Floats = weights / weights.sum(axis=1, keepdims=True)
+        probabilities = np.zeros((len(points), self.evidence.class_count))
+        _predict(self._functions(points), self._offsets, self.evidence.seen_classes, probabilities)
         return probabilities
 
     def decision_values(self, points: Points) -> Floats:
@@ -59,14 +110,48 @@ class LogisticModel(Model):
 
     def hyperplane_distances(self, points: Points) -> Floats:
         """The distance to the nearest point at which another class is predicted."""
-        seen = self.evidence.seen_classes
-        logits, normals = self._logits(points)[:, seen], Points(self.coefficients.T[seen])
-        lengths = np.sqrt(normals.squared_distances(normals))
+        logits = self._logits(points)
+        normals = Points(self._by_class(self._basis.weights(self._functions).T, 0.0).T)
+        lengths = np.sqrt(np.maximum(normals.squared_distances(normals), 1e-30))
         best = logits.argmax(axis=1)
-        distances = (logits.max(axis=1)[:, None] - logits) / np.maximum(lengths[best], 1e-150)
+        distances = (logits.max(axis=1)[:, None] - logits) / lengths[best]
         distances[np.arange(len(best)), best] = np.inf
         nearest: Floats = distances.min(axis=1)
         return nearest
 
     def kernel(self, left: Points, right: Points) -> Floats:
         return left.dot(right)
+
+    def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
+        seen, basis = self.evidence.seen_classes, self._look_ahead_basis
+        if basis is None:
+            return super().look_ahead(candidates, targets, reduction)
+        if self._look_ahead is None or self._look_ahead.targets is not targets:
+            before = np.ascontiguousarray(self.predict_proba(targets).T[seen])
+            self._look_ahead = LookAhead(
+                basis, self._labels, self.learner.C, self._functions, self._offsets, targets, before
+            )
+        foreseen = np.zeros((len(candidates), self.evidence.class_count))
+        foreseen[:, seen] = self._look_ahead(candidates, reduction)
+        return foreseen
+
+    @property
+    def _look_ahead_basis(self) -> bases.PrincipalAxes | bases.Span | None:
+        return self._basis if isinstance(self._basis, bases.PrincipalAxes | bases.Span) else None
+
+
+@compiled
+def _predict(outputs: Floats, offsets: Floats, seen: Indices, probabilities: Floats) -> None:
+    """Fill in the columns `seen`, a block of points at a time so as to stay in the cache."""
+    for first in range(0, len(probabilities), _BLOCK):
+        count = min(_BLOCK, len(probabilities) - first)
+        logits, block = np.zeros((len(seen), count)), np.empty((len(seen), count))
+        for function in range(len(outputs)):
+            source, logit = outputs[function][first:], logits[len(seen) - len(outputs) + function]
+            for point in range(count):
+                logit[point] = source[point] + offsets[function]
+        softmax(logits, block, np.empty(count))
+        filled = probabilities[first:]
+        for position, label in enumerate(seen):
+            for point in range(count):
+                filled[point, label] = block[position, point]

@@ -1,63 +1,116 @@
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from askwell.core.arrays import Floats, Labels
 from askwell.core.capabilities import HYPERPLANE, KERNEL
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
+from askwell.core.shape import Shape
+from askwell.learners.kernel_expansion import Expansion, KernelCache
+from askwell.learners.svm_solver import solve
+from askwell.validation import refuse
 
 
 class SupportVectorMachine(Learner):
-    """One support vector machine for each class against the rest (Cortes and Vapnik, 1995)."""
+    """One support vector machine for each class against the rest (Cortes and Vapnik, 1995).
+
+    Each is the machine that scikit-learn's `SVC` fits; it gives no probabilities. A round starts
+    from the last one's solution and computes the kernel for the new labels only. Memory grows
+    with the square of the labels, and a prediction costs labels × classes.
+    """
 
     name: Literal["svm"] = "svm"
     provides = frozenset({HYPERPLANE, KERNEL})
+    warm_starts = True
 
     kernel: Literal["rbf", "linear"] = "rbf"
     """`exp(-gamma·distance²)`, or the dot product, which suits text."""
-    C: float = Field(1.0, ge=1e-6, le=1e6)
+    C: float = Field(default=1.0, ge=1e-6, le=1e6)
     """The price of a row on the wrong side of the margin."""
-    gamma: float | None = Field(None, gt=0, le=1e12)
+    gamma: float | None = Field(default=None, ge=1e-12, le=1e12)
     """The RBF kernel's sharpness. By default, 1 over the number of columns."""
 
+    @model_validator(mode="after")
+    def _gamma_is_used(self) -> Self:
+        if self.kernel == "linear" and self.gamma is not None:
+            refuse({"gamma": "the linear kernel has no gamma; leave it out, or use `kernel: rbf`"})
+        return self
+
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
-        return SvmModel(self, evidence)
+        return SvmModel(self, evidence, previous if isinstance(previous, SvmModel) else None)
+
+    def fit_seconds(self, shape: Shape) -> float:
+        labels = shape.labelled
+        solving = _machines(shape) * labels * (1e-7 + 1e-9 * labels)
+        new_columns = shape.batch_size * shape.rows * (5e-9 + 5e-10 * shape.row_values)
+        return (6e-4 if shape.sparse else 1e-4) + solving + new_columns
+
+    def predict_seconds(self, shape: Shape) -> float:
+        terms = min(shape.labelled, 6 * shape.row_values if self.kernel == "linear" else np.inf)
+        return 5e-9 * shape.outputs + terms * (1.5e-10 + 4e-11 * _machines(shape))
+
+    def memory_bytes(self, shape: Shape) -> float:
+        return super().memory_bytes(shape) + KernelCache.memory_bytes(shape)
+
+
+def _machines(shape: Shape) -> int:
+    return 1 if shape.outputs == 2 else shape.outputs
 
 
 class SvmModel(Model):
-    learner: SupportVectorMachine
-
-    def __init__(self, learner: SupportVectorMachine, evidence: Evidence) -> None:
-        from sklearn.svm import SVC
-
+    def __init__(
+        self, learner: SupportVectorMachine, evidence: Evidence, previous: "SvmModel | None"
+    ) -> None:
         super().__init__(learner, evidence)
-        gram = self.kernel(evidence.examples, evidence.examples)
-        self._weights = np.zeros((len(evidence), evidence.class_count))
-        self._intercepts = np.full(evidence.class_count, -np.inf)
-        for label in evidence.seen_classes:
-            machine = SVC(C=learner.C, kernel="precomputed", tol=1e-6)
-            machine.fit(gram, evidence.labels == label)
-            self._weights[machine.support_, label] = machine.dual_coef_[0]
-            self._intercepts[label] = machine.intercept_[0]
-        self._lengths = np.sqrt(np.maximum((self._weights * (gram @ self._weights)).sum(0), 1e-24))
+        seen, count = evidence.seen_classes, len(evidence)
+        # With two classes, one machine is the other's mirror image.
+        self._classes = seen[1:] if len(seen) == 2 else seen
+        signs = np.where(evidence.labels == self._classes[:, None], 1.0, -1.0)
+        duals, self._gaps = np.zeros_like(signs), signs.copy()
+        if previous is None:
+            gamma = learner.gamma or 1 / evidence.examples.dimensions
+            kernel, added = KernelCache(gamma if learner.kernel == "rbf" else None), None
+        else:
+            kernel, added = previous._outputs.kernel, count - len(previous.evidence)
+        gram = kernel.gram(evidence, previous.evidence if previous else None)
+        if previous is not None and evidence.extends(previous.evidence):
+            known, kept = len(previous.evidence), self._classes.searchsorted(previous._classes)
+            duals[kept, :known], self._gaps[kept, :known] = previous._outputs.duals, previous._gaps
+            self._gaps[:, known:] -= duals @ gram[known:count, :count].T
 
-    def kernel(self, left: Points, right: Points) -> Floats:
-        if self.learner.kernel == "linear":
-            return left.dot(right)
-        gamma = self.learner.gamma or 1 / left.dimensions
-        values: Floats = np.exp(-gamma * left.squared_distances(right))
+        self._intercepts = solve(gram, evidence.labels, self._classes, learner.C, duals, self._gaps)
+        self._outputs: Expansion = Expansion(kernel, evidence, duals, added)
+        squared_lengths = np.einsum("ki,ki->k", duals, signs - self._gaps)
+        # Identical rows with different labels leave no direction at all.
+        self._lengths = np.sqrt(np.maximum(squared_lengths, 1e-30))
+
+    def _machine_values(self, points: Points) -> Floats:
+        values = self._outputs(points)
+        values += self._intercepts[:, None]
         return values
 
-    def decision_values(self, points: Points) -> Floats:
-        return self.kernel(points, self.evidence.examples) @ self._weights + self._intercepts
-
     def predict(self, points: Points) -> Labels:
-        labels: Labels = self.decision_values(points).argmax(axis=1)
+        values = self._machine_values(points)
+        winners = values[0] >= 0 if len(values) == 1 else values.argmax(axis=0)
+        labels: Labels = self.evidence.seen_classes.take(winners)
         return labels
 
+    def decision_values(self, points: Points) -> Floats:
+        values = self._machine_values(points)
+        by_class = np.full((len(points), self.evidence.class_count), -np.inf)
+        by_class[:, self._classes] = values.T
+        if len(values) == 1:
+            by_class[:, self.evidence.seen_classes[0]] = -values[0]
+        return by_class
+
     def hyperplane_distances(self, points: Points) -> Floats:
-        distances: Floats = (np.abs(self.decision_values(points)) / self._lengths).min(axis=1)
+        values = self._machine_values(points)
+        values /= self._lengths[:, None]
+        distances: Floats = np.abs(values, out=values).min(axis=0)
         return distances
+
+    def kernel(self, left: Points, right: Points) -> Floats:
+        return self._outputs.kernel(left, right)
