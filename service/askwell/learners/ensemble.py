@@ -1,0 +1,32 @@
+"""Several models of the same evidence, whose differences show what it leaves open."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from askwell.core.arrays import Floats
+from askwell.core.capabilities import Capability
+from askwell.core.learner import Learner, Model
+from askwell.core.points import Points
+from askwell.core.state import State
+
+DRAWS = Capability("draws", "draws from a posterior or from its own ensemble")
+
+
+class DrawingModel(Protocol):
+    """The model of a learner that provides `DRAWS`."""
+
+    def draw_proba(self, points: Points, count: int) -> Floats:
+        """Shaped `(draws, points, classes)`. Every call on one model uses the same draws."""
+
+
+def bootstrap_models(state: State, learners: Sequence[Learner]) -> list[Model]:
+    """This round's model from each learner, each fitted on its own bootstrap of the labels."""
+
+    def fit(member: int, learner: Learner) -> Model:
+        start = state.model if learner is state.learner and learner.warm_starts else None
+        return learner.fit_or_guess(state.evidence.bootstrap(member), start)
+
+    return state.this_round(
+        ("bootstrap models", *learners),
+        lambda: [fit(member, learner) for member, learner in enumerate(learners, start=1)],
+    )

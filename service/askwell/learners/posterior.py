@@ -1,0 +1,220 @@
+"""The posterior of a Gaussian process, brought up to date one label at a time.
+
+Each number is computed by the same operations however the labels were grouped on their way in, so
+a resumed run, which meets many at once, gets the same bits as one that met them round by round.
+"""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from askwell.core.arrays import Floats, Indices, blocks
+from askwell.core.compiled import compiled
+from askwell.core.evidence import Evidence
+from askwell.core.points import Points
+from askwell.core.problem import Problem
+from askwell.core.shape import Shape
+
+_KERNEL_VALUES_AT_ONCE = 2**22
+_GROWTH = 1.25
+
+
+def spread(problem: Problem) -> float:
+    """The rows' mean squared distance from their centre: `d` for standardized features."""
+
+    def measure() -> float:
+        points = problem.points
+        if points.is_sparse:
+            centre = points.matrix.mean(axis=0)
+            return float(max(points.squared_norms.mean() - centre @ centre, 1e-12))
+        return float(points.matrix.var(axis=0).sum()) or 1.0
+
+    return problem.shared("spread", measure)
+
+
+def rbf(left: Points, right: Points, gamma: float) -> Floats:
+    """`exp(-gamma·distance²)`. No value depends on which other points come with its two."""
+    if left.is_sparse:
+        values = left.squared_distances(right)
+    else:
+        values = _squared_distances(left.matrix, right.matrix)
+    values *= -gamma
+    return np.exp(values, out=values)
+
+
+class Marginals:
+    """The posterior at some points, after the first `count` labels."""
+
+    def __init__(self, rows: int, outputs: int) -> None:
+        self.count = 0
+        self.means = np.zeros((rows, outputs))
+        self.variances = np.ones(rows)
+        self.basis = np.empty((rows, 0))
+        """Each point's kernel values against the labels, solved through the Cholesky factor."""
+
+
+class Posterior:
+    """A process with mean 0 and variance 1, observed with `noise`.
+
+    It regresses the indicator of each class. For a real target it regresses the target and the
+    constant 1, from which the posterior under any constant prior mean follows.
+    """
+
+    def __init__(self, gamma: float, noise: float, evidence: Evidence) -> None:
+        self.gamma = gamma
+        self.noise = noise
+        self._is_running = False
+        self._start(evidence)
+
+    def _start(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._factor = np.empty((0, 0))
+        self.whitened = np.empty((0, evidence.class_count or 2))
+        """The outputs solved through the Cholesky factor."""
+        self._followed: WeakKeyDictionary[Points, Marginals] = WeakKeyDictionary()
+        self._extend(evidence)
+
+    def given(self, evidence: Evidence) -> "Posterior":
+        """Condition on `evidence` instead, which is cheap if it only adds to what we have."""
+        if evidence is not self._evidence:
+            self._is_running = True
+            (self._extend if evidence.extends(self._evidence) else self._start)(evidence)
+        return self
+
+    def _extend(self, evidence: Evidence) -> None:
+        known, count = len(self.whitened), len(evidence)
+        self._evidence = evidence
+        if count == known:
+            return
+        if count > len(self._factor):
+            capacity = capacity_for(count)
+            self._factor = np.pad(self._factor[:known, :known], (0, capacity - known))
+        labels, examples = evidence.labels[known:], evidence.examples
+        if evidence.class_count:
+            outputs = labels[:, None] == np.arange(evidence.class_count)
+        else:
+            outputs = np.column_stack([labels, np.ones(len(labels))])
+        self.whitened = np.concatenate([self.whitened, outputs])
+        self._factor[known:count, :count] = rbf(examples[known:], examples, self.gamma)
+        _factorise(self._factor, self.whitened, known, self.noise)
+
+    def at(self, points: Points) -> tuple[Marginals, Indices]:
+        """Marginals that cover `points`, and the position of each point in them.
+
+        Those of `points.whole` are kept, so that later labels only add to them. A posterior that
+        was fitted once, as on a fold, computes only the few points that it is asked about.
+        """
+        whole = points.whole
+        if whole not in self._followed:
+            if not self._is_running and 2 * len(points) <= len(whole):
+                return self._update(self._prior(points), points), np.arange(len(points))
+            self._followed[whole] = self._prior(whole)
+        return self._update(self._followed[whole], whole), points.rows
+
+    def _prior(self, points: Points) -> Marginals:
+        return Marginals(len(points), self.whitened.shape[1])
+
+    def _update(self, marginals: Marginals, points: Points) -> Marginals:
+        known, count = marginals.count, len(self.whitened)
+        marginals.basis = widened(marginals.basis, known, count)
+        for part in blocks(count - known, _KERNEL_VALUES_AT_ONCE // (len(points) + 1) + 1):
+            added = self._evidence.examples[known + part.start : known + part.stop]
+            _condition(
+                marginals.basis,
+                marginals.means,
+                marginals.variances,
+                rbf(points, added, self.gamma),
+                self._factor,
+                self.whitened,
+                known + part.start,
+            )
+        marginals.count = count
+        return marginals
+
+
+def capacity_for(count: int) -> int:
+    return int(_GROWTH * count) + 16
+
+
+def widened(table: Floats, used: int, needed: int) -> Floats:
+    """`table` if it has `needed` columns, or else a wider one with its first `used`."""
+    if needed <= table.shape[1]:
+        return table
+    wider = np.empty((len(table), capacity_for(needed)))
+    wider[:, :used] = table[:, :used]
+    return wider
+
+
+def table_bytes(shape: Shape) -> float:
+    """The peak memory of a value for each row and label, which comes as the table is widened."""
+    return 8.0 * shape.rows * (shape.labelled + capacity_for(shape.labelled))
+
+
+def posterior_bytes(shape: Shape) -> float:
+    """The peak memory of a posterior that follows the training rows."""
+    factor = 24.0 * capacity_for(shape.labelled) ** 2
+    return table_bytes(shape) + factor + 32.0 * shape.rows * shape.outputs
+
+
+def update_seconds(shape: Shape) -> float:
+    """The CPU time to bring one point up to date with a round's labels."""
+    kernel = 6e-9 + (2e-9 if shape.sparse else 3e-10) * shape.row_values
+    return shape.batch_size * (kernel + 1e-8 + 3e-10 * shape.labelled + 1e-9 * shape.outputs)
+
+
+@compiled
+def _squared_distances(left: Floats, right: Floats) -> Floats:
+    distances = np.empty((len(left), len(right)))
+    for row in range(len(left)):
+        for other in range(len(right)):
+            total = 0.0
+            for column in range(left.shape[1]):
+                difference = left[row, column] - right[other, column]
+                total += difference * difference
+            distances[row, other] = total
+    return distances
+
+
+@compiled
+def _inner(left: Floats, right: Floats, count: int) -> float:
+    total = 0.0
+    for position in range(count):
+        total += left[position] * right[position]
+    return total
+
+
+@compiled
+def _factorise(factor: Floats, whitened: Floats, first: int, noise: float) -> None:
+    """From row `first` on, turn kernel values into the factor and outputs into whitened ones."""
+    for label in range(first, len(whitened)):
+        row = factor[label]
+        for earlier in range(label):
+            row[earlier] -= _inner(row, factor[earlier], earlier)
+            row[earlier] /= factor[earlier, earlier]
+            for output in range(whitened.shape[1]):
+                whitened[label, output] -= row[earlier] * whitened[earlier, output]
+        row[label] = np.sqrt(max(1 - _inner(row, row, label), 0.0) + noise)
+        for output in range(whitened.shape[1]):
+            whitened[label, output] /= row[label]
+
+
+@compiled
+def _condition(
+    basis: Floats,
+    means: Floats,
+    variances: Floats,
+    kernel: Floats,
+    factor: Floats,
+    whitened: Floats,
+    first: int,
+) -> None:
+    """Take in the labels from `first` on, given each point's kernel values against them."""
+    for point in range(len(basis)):
+        for added in range(kernel.shape[1]):
+            label = first + added
+            explained = _inner(basis[point], factor[label], label)
+            coordinate = (kernel[point, added] - explained) / factor[label, label]
+            basis[point, label] = coordinate
+            variances[point] = max(variances[point] - coordinate * coordinate, 0.0)
+            for output in range(means.shape[1]):
+                means[point, output] += coordinate * whitened[label, output]
