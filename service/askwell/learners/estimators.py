@@ -1,0 +1,138 @@
+"""The adapter that makes a learner of a scikit-learn estimator."""
+
+import warnings
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import field_serializer
+from scipy import sparse
+
+from askwell.core.arrays import Floats, Indices, Labels, Matrix, is_sparse
+from askwell.core.capabilities import (
+    CLASSES,
+    COUNTS,
+    DENSE,
+    PROBABILITIES,
+    REAL_TARGETS,
+    Capability,
+)
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model
+from askwell.core.points import Points
+from askwell.core.shape import Shape
+from askwell.errors import InvalidInput
+
+
+class EstimatorLearner(Learner):
+    """Fits a fresh estimator each round."""
+
+    needs = frozenset()
+    provides = frozenset({PROBABILITIES})
+    drops_empty_columns: ClassVar[bool] = False
+    """Whether to hide the sparse columns that no labelled row uses, which teach it nothing."""
+
+    @abstractmethod
+    def build(self, evidence: Evidence) -> Any:
+        """An unfitted estimator. Any `random_state` left at None is seeded for it."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        return EstimatorModel(self, evidence)
+
+    def columns_seen(self, shape: Shape) -> float:
+        """About how many columns an estimator is given, where empty ones are dropped."""
+        return min(shape.dimensions, shape.labelled * shape.row_values)
+
+
+class EstimatorModel(Model):
+    def __init__(self, learner: EstimatorLearner, evidence: Evidence) -> None:
+        from sklearn.exceptions import ConvergenceWarning
+
+        super().__init__(learner, evidence)
+        examples = evidence.examples.matrix
+        self._columns: Indices | None = None
+        if learner.drops_empty_columns and is_sparse(examples):
+            self._columns = np.union1d(examples.indices, [0])
+        self.estimator = _seeded(learner.build(evidence), evidence.generator())
+        with warnings.catch_warnings():
+            # Both are routine with few labels, and would be repeated every round.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            self.estimator.fit(self.as_input(examples), evidence.labels)
+
+    def as_input(self, matrix: Matrix) -> Matrix:
+        if not is_sparse(matrix):
+            return matrix
+        matrix = matrix if self._columns is None else matrix[:, self._columns]
+        # scikit-learn's trees refuse 64-bit indices.
+        indices, row_starts = sparse.safely_cast_index_arrays(matrix)
+        return sparse.csr_array((matrix.data, indices, row_starts), shape=matrix.shape)
+
+    def predict(self, points: Points) -> Labels:
+        if self.evidence.class_count and PROBABILITIES in self.learner.provides:
+            return super().predict(points)
+        predicted = self.estimator.predict(self.as_input(points.matrix))
+        return np.ravel(predicted).astype(self.evidence.labels.dtype)
+
+    def predict_proba(self, points: Points) -> Floats:
+        probabilities = np.zeros((len(points), self.evidence.class_count))
+        seen = self.estimator.predict_proba(self.as_input(points.matrix))
+        probabilities[:, self.evidence.seen_classes] = seen
+        return probabilities
+
+
+def _seeded(estimator: Any, generator: np.random.Generator) -> Any:
+    seeds = {
+        key: int(generator.integers(2**31))
+        for key, value in estimator.get_params().items()
+        if key.rpartition("__")[2] == "random_state" and value is None
+    }
+    return estimator.set_params(**seeds)
+
+
+class _GivenEstimator(EstimatorLearner):
+    """A user's own estimator. With no default name, it stays out of the catalogue."""
+
+    provides = frozenset()
+
+    estimator: Any
+
+    @field_serializer("estimator")
+    def _describe(self, estimator: Any) -> str:
+        return " ".join(repr(estimator).split())
+
+    def build(self, evidence: Evidence) -> Any:
+        from sklearn.base import clone
+
+        return clone(self.estimator)
+
+    def requirements(self) -> frozenset[Capability]:
+        from sklearn.utils import get_tags
+
+        tags = get_tags(self.estimator)
+        needed = {
+            CLASSES: tags.estimator_type == "classifier",
+            REAL_TARGETS: tags.estimator_type == "regressor",
+            DENSE: not tags.input_tags.sparse,
+            COUNTS: tags.input_tags.positive_only,
+        }
+        return frozenset(capability for capability, holds in needed.items() if holds)
+
+
+class _GivenProbabilisticEstimator(_GivenEstimator):
+    provides = frozenset({PROBABILITIES})
+
+
+def from_estimator(estimator: Any) -> Learner:
+    """A learner that fits clones of a scikit-learn classifier, regressor or pipeline.
+
+    It serves runs in this process only: no specification sent to a service can name it.
+    """
+    from sklearn.base import clone, is_classifier, is_regressor
+
+    is_estimator = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+    if not (is_estimator and (is_classifier(estimator) or is_regressor(estimator))):
+        message = "give a learner's name, or an instance of a scikit-learn classifier or regressor"
+        raise InvalidInput.at("learner", message)
+    kind = _GivenProbabilisticEstimator if hasattr(estimator, "predict_proba") else _GivenEstimator
+    return kind(name=type(estimator).__name__, estimator=clone(estimator))

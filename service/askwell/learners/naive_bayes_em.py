@@ -1,0 +1,122 @@
+"""Naive Bayes that also learns from the unlabelled documents."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.arrays import Floats, Matrix
+from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model, View
+from askwell.core.points import Points
+from askwell.core.shape import Shape
+from askwell.learners.fast_math import softmax_in_place
+
+UnlabelledWeight = Annotated[float, Field(ge=0, le=1)]
+Iterations = Annotated[int, Field(ge=0, le=200)]
+
+_CONVERGED = 1e-6
+
+
+class Parameters(NamedTuple):
+    """Log probabilities, with one column for each seen class."""
+
+    words: Floats
+    classes: Floats
+
+    @classmethod
+    def of(cls, word_counts: Floats, class_counts: Floats) -> "Parameters":
+        words = np.log(word_counts)
+        words -= np.log(np.ones(len(word_counts)) @ word_counts)
+        return cls(words, np.log(class_counts / class_counts.sum()))
+
+    def log_joint(self, documents: Matrix) -> Floats:
+        return np.ascontiguousarray(documents @ self.words + self.classes)
+
+
+def smoothed_counts(evidence: Evidence) -> tuple[Floats, Floats]:
+    """1 more than the labels give: for each word in each seen class, and for each such class."""
+    is_label = (evidence.labels[:, None] == evidence.seen_classes).astype(np.float64)
+    # Only a synthesized point can be negative.
+    words = np.maximum(evidence.examples.matrix.T @ is_label, 0)
+    return np.ascontiguousarray(1 + words), 1 + is_label.sum(axis=0)
+
+
+class NaiveBayesEm(Learner):
+    """Naive Bayes that labels the pool softly and learns from that too (Nigam and others, 2000).
+
+    It starts from the labels alone, with add-one smoothing of words and classes, and alternates
+    until its objective changes by less than one part in a million. Each iteration costs two
+    passes over every stored count for each class. Look-ahead refits, so it is slow.
+    """
+
+    name: Literal["naive_bayes_em"] = "naive_bayes_em"
+    needs = frozenset({CLASSES, COUNTS})
+    provides = frozenset({PROBABILITIES})
+    view = View.COUNTS
+
+    unlabelled_weight: UnlabelledWeight = 0.1
+    """What an unlabelled document counts for, beside a labelled one."""
+    iterations: Iterations = 20
+    """The most rounds of expectation and maximization."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        return self.fit_from(evidence, Parameters.of(*smoothed_counts(evidence)))
+
+    def fit_from(self, evidence: Evidence, start: Parameters) -> Model:
+        parameters, last = start, -np.inf
+        for objective, improved in islice(self.climb(evidence, start), self.iterations):
+            parameters = improved
+            if abs(objective - last) < _CONVERGED * abs(objective):
+                break
+            last = objective
+        return EmModel(self, evidence, parameters)
+
+    def climb(
+        self, evidence: Evidence, parameters: Parameters
+    ) -> Iterator[tuple[float, Parameters]]:
+        """For each iteration, the objective before it and the parameters after it."""
+        documents = evidence.problem.points.matrix
+        word_counts, class_counts = smoothed_counts(evidence)
+        weights = np.full(documents.shape[0], self.unlabelled_weight)
+        weights[evidence.rows] = 0
+        while True:
+            beliefs = parameters.log_joint(documents)
+            likeliest = (np.arange(len(beliefs)), beliefs.argmax(axis=1))
+            likeliest_joint = beliefs[likeliest]
+            softmax_in_place(beliefs)
+            objective = (
+                weights @ (likeliest_joint - np.log(beliefs[likeliest]))
+                + np.vdot(word_counts, parameters.words)
+                + class_counts @ parameters.classes
+            )
+            beliefs *= weights[:, None]
+            parameters = Parameters.of(
+                word_counts + documents.T @ beliefs, class_counts + beliefs.sum(axis=0)
+            )
+            yield float(objective), parameters
+
+    def fit_seconds(self, shape: Shape) -> float:
+        values = shape.rows * shape.row_values
+        passes = values * (4e-9 + 6e-10 * shape.classes if shape.sparse else 1e-10 * shape.classes)
+        tables = 1e-8 * (shape.rows + shape.dimensions) * shape.classes
+        return (1 + self.iterations) * (1e-4 + passes + tables)
+
+    def memory_bytes(self, shape: Shape) -> float:
+        return 2 * super().memory_bytes(shape)
+
+
+class EmModel(Model):
+    def __init__(self, learner: Learner, evidence: Evidence, parameters: Parameters) -> None:
+        super().__init__(learner, evidence)
+        self.parameters = parameters
+
+    def predict_proba(self, points: Points) -> Floats:
+        seen = points.apply(self.parameters.log_joint)
+        softmax_in_place(seen)
+        probabilities = np.zeros((len(points), self.evidence.class_count))
+        probabilities[:, self.evidence.seen_classes] = seen
+        return probabilities

@@ -1,0 +1,184 @@
+"""Learners that scikit-learn fits. Each serves both classification and regression."""
+
+from math import log2
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.arrays import Floats, Mask
+from askwell.core.capabilities import PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Model, View
+from askwell.core.points import Points
+from askwell.core.shape import Shape
+from askwell.learners.ensemble import DRAWS
+from askwell.learners.estimators import EstimatorLearner, EstimatorModel
+
+
+class RandomForest(EstimatorLearner):
+    """Average many decision trees, each grown on its own resample (Breiman, 2001).
+
+    scikit-learn refits it every round, in about a millisecond a tree.
+    """
+
+    name: Literal["random_forest"] = "random_forest"
+    provides = frozenset({PROBABILITIES, DRAWS})
+    view = View.RAW
+    drops_empty_columns = True
+
+    trees: int = Field(100, ge=1, le=5000)
+    """How many trees are grown."""
+    depth: int | None = Field(None, ge=1, le=1000)
+    """The most splits from a root to a leaf. By default there is no limit."""
+
+    def build(self, evidence: Evidence) -> Any:
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+        forest = RandomForestClassifier if evidence.class_count else RandomForestRegressor
+        return forest(self.trees, max_depth=self.depth)
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        return ForestModel(self, evidence)
+
+    def fit_seconds(self, shape: Shape) -> float:
+        tried = self.columns_seen(shape) ** (0.5 if shape.classes else 1)
+        return self.trees * (7e-4 + 2e-8 * tried * shape.labelled * log2(shape.labelled + 1))
+
+    def predict_seconds(self, shape: Shape) -> float:
+        return self.trees * (5e-8 + 2e-9 * shape.outputs)
+
+    def memory_bytes(self, shape: Shape) -> float:
+        nodes = 2 * self.trees * shape.labelled
+        return super().memory_bytes(shape) + nodes * (64 + 8 * shape.outputs)
+
+
+class ForestModel(EstimatorModel):
+    def draw_proba(self, points: Points, count: int) -> Floats:
+        """The trees are dealt into `count` smaller forests, or as many as there are trees."""
+        trees, matrix = self.estimator.estimators_, self.as_input(points.matrix)
+        matrix = matrix.astype(np.float32)
+        draws = np.zeros((min(count, len(trees)), len(points), self.evidence.class_count))
+        is_seen: Mask = self.evidence.label_counts > 0
+        for position, draw in enumerate(draws):
+            dealt = trees[position :: len(draws)]
+            total = sum(tree.predict_proba(matrix, check_input=False) for tree in dealt)
+            draw[:, is_seen] = total / len(dealt)
+        return draws
+
+
+class GradientBoosting(EstimatorLearner):
+    """Add small trees one at a time, each fitted to the errors so far (Friedman, 2001).
+
+    scikit-learn refits it every round. With more than two classes, each stage grows a tree for
+    every class.
+    """
+
+    name: Literal["gradient_boosting"] = "gradient_boosting"
+    view = View.RAW
+    drops_empty_columns = True
+
+    stages: int = Field(100, ge=1, le=5000)
+    """How many times trees are added."""
+    depth: int = Field(3, ge=1, le=32)
+    """The most splits from a root to a leaf."""
+    learning_rate: float = Field(0.1, gt=0, le=1)
+    """The share of each stage's correction that is kept."""
+
+    def build(self, evidence: Evidence) -> Any:
+        from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
+        boosting = GradientBoostingClassifier if evidence.class_count else GradientBoostingRegressor
+        return boosting(
+            n_estimators=self.stages, max_depth=self.depth, learning_rate=self.learning_rate
+        )
+
+    def _trees(self, shape: Shape) -> int:
+        return self.stages * (shape.classes if shape.classes > 2 else 1)
+
+    def fit_seconds(self, shape: Shape) -> float:
+        return self._trees(shape) * (5e-4 + 3e-8 * self.depth * shape.labelled * shape.row_values)
+
+    def predict_seconds(self, shape: Shape) -> float:
+        return 4e-9 * self.depth * self._trees(shape)
+
+    def memory_bytes(self, shape: Shape) -> float:
+        nodes = 2 * self._trees(shape) * min(2**self.depth, shape.labelled)
+        return super().memory_bytes(shape) + 72 * int(nodes)
+
+
+class NearestNeighbours(EstimatorLearner):
+    """Let the nearest labelled rows vote (Cover and Hart, 1967).
+
+    scikit-learn searches the labelled rows for each prediction, which costs labels × columns.
+    """
+
+    name: Literal["knn"] = "knn"
+    view = View.KERNEL
+
+    neighbours: int = Field(5, ge=1, le=1000)
+    """How many rows vote; all of them while there are fewer."""
+    weights: Literal["distance", "uniform"] = "distance"
+    """Whether a vote counts in inverse proportion to its distance, or all count alike."""
+
+    def build(self, evidence: Evidence) -> Any:
+        from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+        voting = KNeighborsClassifier if evidence.class_count else KNeighborsRegressor
+        return voting(min(self.neighbours, len(evidence)), weights=self.weights, algorithm="brute")
+
+    def fit_seconds(self, shape: Shape) -> float:
+        return 2e-3
+
+    def predict_seconds(self, shape: Shape) -> float:
+        return 6e-7 + shape.labelled * (5e-9 + (1e-9 if shape.sparse else 5e-11) * shape.row_values)
+
+    def memory_bytes(self, shape: Shape) -> float:
+        return super().memory_bytes(shape) + 32 * shape.rows * min(self.neighbours, shape.labelled)
+
+
+class MultilayerPerceptron(EstimatorLearner):
+    """A neural network with one hidden layer (Rumelhart, Hinton and Williams, 1986).
+
+    scikit-learn refits it every round by L-BFGS, which suits few labels; a step costs
+    labels × columns × units. Real targets are standardized for the fit.
+    """
+
+    name: Literal["mlp"] = "mlp"
+    drops_empty_columns = True
+
+    units: int = Field(100, ge=1, le=4096)
+    """The width of the hidden layer."""
+    alpha: float = Field(0.1, ge=0, le=1e6)
+    """The penalty on the squared weights."""
+    steps: int = Field(100, ge=1, le=10_000)
+    """The most steps that a fit may take."""
+
+    def build(self, evidence: Evidence) -> Any:
+        from sklearn.compose import TransformedTargetRegressor
+        from sklearn.neural_network import MLPClassifier, MLPRegressor
+        from sklearn.preprocessing import StandardScaler
+
+        kind = MLPClassifier if evidence.class_count else MLPRegressor
+        network = kind(
+            hidden_layer_sizes=(self.units,), solver="lbfgs", alpha=self.alpha, max_iter=self.steps
+        )
+        if evidence.class_count:
+            return network
+        return TransformedTargetRegressor(network, transformer=StandardScaler())
+
+    def _weights(self, shape: Shape) -> float:
+        return self.units * (self.columns_seen(shape) + shape.outputs)
+
+    def fit_seconds(self, shape: Shape) -> float:
+        passes = 2 * shape.labelled * self.predict_seconds(shape)
+        return 2e-3 + self.steps * (2e-4 + passes + 7e-8 * self._weights(shape))
+
+    def predict_seconds(self, shape: Shape) -> float:
+        return self.units * (3e-9 + (4e-10 if shape.sparse else 6e-11) * shape.row_values)
+
+    def memory_bytes(self, shape: Shape) -> float:
+        # L-BFGS keeps about 40 vectors as long as the weights.
+        return super().memory_bytes(shape) + 8 * (
+            40 * self._weights(shape) + shape.rows * self.units
+        )
