@@ -97,6 +97,23 @@ def test_look_ahead_matches_scikit_learn_refits(layout, classes):
         np.testing.assert_allclose(foreseen, expected, atol=2e-6)
 
 
+@pytest.mark.parametrize("C", [1, 1e6])
+@pytest.mark.parametrize("layout", ["narrow", "wide sparse", "many sparse rows"])
+def test_predictions_after_a_known_or_new_label(layout, C):
+    features, labels, labelled = sample(layout, 3)
+    learner = {"name": "logistic", "C": C}
+    state = state_of(features, labels, np.flatnonzero(labels[:labelled] != 1), learner=learner)
+    candidates, supposed, targets = state.pool[np.array([0, 0, 5])], np.array([2, 1, 0]), state.pool
+    expected = [
+        plain_probabilities(state.evidence.plus(row, label), targets, C)
+        for row, label in zip(candidates.rows, supposed, strict=True)
+    ]
+    after = state.model.predict_proba_after(candidates, supposed, targets)
+    np.testing.assert_allclose(after, expected, atol=1e-5)
+    predicted = state.model.predict_after(candidates, supposed, targets)
+    np.testing.assert_array_equal(predicted, np.argmax(expected, axis=2))
+
+
 def test_look_ahead_over_several_blocks_of_candidates_and_new_targets():
     features, labels = np.random.default_rng(0).normal(size=(9000, 3)), np.arange(9000) % 3
     state = state_of(features, labels, range(12))

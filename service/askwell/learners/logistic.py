@@ -1,14 +1,15 @@
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Floats, Indices
+from askwell.core.arrays import Floats, Indices, Labels
 from askwell.core.capabilities import HYPERPLANE, KERNEL, LINEAR, PROBABILITIES
 from askwell.core.compiled import compiled
 from askwell.core.evidence import Evidence
-from askwell.core.learner import Learner, Model, Reduction
+from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction
 from askwell.core.points import Points
 from askwell.core.shape import Shape
 from askwell.learners import logistic_basis as bases
@@ -72,7 +73,7 @@ class LogisticModel(Model):
         design.minimise(self._labels, learner.C, weights, _TOLERANCE)
         self._functions: bases.Linear = self._basis.functions(slopes)
         self._offsets: Floats = weights[:, -1] - slopes @ design.centre
-        self._look_ahead: LookAhead | None = None
+        self._shared: LookAhead | None = None
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -95,8 +96,11 @@ class LogisticModel(Model):
         return self._by_class(self._functions(points).T + self._offsets, -np.inf)
 
     def predict_proba(self, points: Points) -> Floats:
-        probabilities = np.zeros((len(points), self.evidence.class_count))
-        _predict(self._functions(points), self._offsets, self.evidence.seen_classes, probabilities)
+        return self._probabilities(self._functions(points), self._offsets)
+
+    def _probabilities(self, outputs: Floats, offsets: Floats) -> Floats:
+        probabilities = np.zeros((outputs.shape[1], self.evidence.class_count))
+        _predict(outputs, offsets, self.evidence.seen_classes, probabilities)
         return probabilities
 
     def decision_values(self, points: Points) -> Floats:
@@ -123,21 +127,47 @@ class LogisticModel(Model):
         return left.dot(right)
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
-        seen, basis = self.evidence.seen_classes, self._look_ahead_basis
-        if basis is None:
+        if (shared := self._prepared(targets)) is None:
             return super().look_ahead(candidates, targets, reduction)
-        if self._look_ahead is None or self._look_ahead.targets is not targets:
-            before = np.ascontiguousarray(self.predict_proba(targets).T[seen])
-            self._look_ahead = LookAhead(
-                basis, self._labels, self.learner.C, self._functions, self._offsets, targets, before
-            )
-        foreseen = np.zeros((len(candidates), self.evidence.class_count))
-        foreseen[:, seen] = self._look_ahead(candidates, reduction)
+        seen, belief = self.evidence.seen_classes, self.predict_proba(candidates)
+        foreseen = np.zeros_like(belief)
+        foreseen[:, seen] = shared.reductions(candidates, belief[:, seen] > NEGLIGIBLE, reduction)
         return foreseen
 
-    @property
-    def _look_ahead_basis(self) -> bases.PrincipalAxes | bases.Span | None:
-        return self._basis if isinstance(self._basis, bases.PrincipalAxes | bases.Span) else None
+    def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
+        return np.array([after.argmax(1) for after in self._after(candidates, labels, targets)])
+
+    def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
+        return np.array(list(self._after(candidates, labels, targets)))
+
+    def _after(self, candidates: Points, labels: Indices, targets: Points) -> Iterator[Floats]:
+        shared, seen = self._prepared(targets), self.evidence.seen_classes
+        is_quick = np.isin(labels, seen) & (shared is not None)
+        quick, slow = np.flatnonzero(is_quick), np.flatnonzero(~is_quick)
+        refits = self._refits(candidates[slow], labels[slow])
+        if shared is not None:
+            functions = shared.functions(candidates[quick], seen.searchsorted(labels[quick]))
+        for has_short_cut in is_quick:
+            if has_short_cut:
+                yield self._probabilities(*next(functions))
+            else:
+                yield next(refits).predict_proba(targets)
+
+    def _prepared(self, targets: Points) -> LookAhead | None:
+        """The look-ahead to `targets`, kept for the next block; None if no dense basis suits."""
+        if self._shared is None or self._shared.targets is not targets:
+            basis, C = self._basis, self.learner.C
+            if not isinstance(basis, bases.PrincipalAxes | bases.Span):
+                if len(self.evidence) > bases.MOST_SPANNED or not bases.is_gram_precise(
+                    self.evidence, C
+                ):
+                    return None
+                basis = bases.Span(self.evidence)
+            before = np.ascontiguousarray(self.predict_proba(targets).T[self.evidence.seen_classes])
+            self._shared = LookAhead(
+                basis, self._labels, C, self._functions, self._offsets, targets, before
+            )
+        return self._shared
 
 
 @compiled

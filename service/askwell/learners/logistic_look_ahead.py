@@ -1,17 +1,20 @@
 """Exact refits of logistic regression with one more example, each started from the current fit."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, blocks
+from askwell.core.arrays import Floats, Indices, Mask, blocks
 from askwell.core.compiled import compiled
 from askwell.core.learner import Reduction
 from askwell.core.points import Points
 from askwell.learners.logistic_basis import Linear, PrincipalAxes, Span
 from askwell.learners.logistic_solver import Design, softmax
+from askwell.learners.small_products import multiply, operand
 
 _TOLERANCE = 1e-4
 """A bound on the logits that is far from tight: mean losses come within about 1e-7."""
-_BLOCK_VALUES = 2**15
+_TARGET_BLOCK = 256
 _CANDIDATE_BLOCK = 32
 
 
@@ -36,27 +39,45 @@ class LookAhead:
         self._basis, self._C = basis, C
         self._labels = np.append(labels, 0)
         self._before = before
-        examples = Design.of(np.pad(basis.coordinates, [(0, 0), (0, 1)]))
-        # The last row is rewritten for each candidate.
-        self._design = examples._replace(values=np.vstack([examples.values, examples.values[0]]))
-        self._centre = examples.centre[:-1]
-        weights = basis.weights(functions)
-        self._start = np.column_stack(
-            [weights, np.zeros(len(weights)), intercepts + weights @ self._centre]
-        )
+        padded = np.pad(basis.coordinates, [(0, 0), (0, 1)])
+        # The last row, which leaves the centre where it is, is rewritten for each candidate.
+        self._design = Design.of(np.vstack([padded, padded.mean(axis=0)]))
+        weights = np.pad(basis.weights(functions), [(0, 0), (0, 1)])
+        self._start = np.column_stack([weights, intercepts + weights @ self._design.centre])
         self._projected = basis.project(targets)
+        self._target_blocks = [
+            (block.start, operand(self._projected[block].T))
+            for block in blocks(len(targets), _TARGET_BLOCK)
+        ]
 
-    def __call__(self, candidates: Points, reduction: Reduction) -> Floats:
-        """Shaped `(candidates, seen classes)`."""
-        foreseen = np.empty((len(candidates), len(self._before)))
+    def reductions(self, candidates: Points, is_possible: Mask, reduction: Reduction) -> Floats:
+        """Shaped `(candidates, seen classes)`, as `is_possible` is."""
+        totals = np.zeros(is_possible.shape)
+        is_log, is_change = reduction is Reduction.LOG, reduction is Reduction.CHANGE
+        for position, along in enumerate(self._add_in_turn(candidates)):
+            labels = np.flatnonzero(is_possible[position])
+            refits, sums = self._refit(labels), np.zeros(len(labels))
+            slopes = np.ascontiguousarray(refits[:, :, :-2])
+            for first, (block, _) in self._target_blocks:
+                _reduce(slopes, block, refits, along, self._before, first, is_log, is_change, sums)
+            totals[position, labels] = sums
+        return totals / len(self.targets)
+
+    def functions(self, candidates: Points, labels: Indices) -> Iterator[tuple[Floats, Floats]]:
+        """For each candidate with the label beside it, the targets' outputs and the intercepts."""
+        for position, along in enumerate(self._add_in_turn(candidates)):
+            (refit,) = self._refit(labels[position : position + 1])
+            yield refit[:, :-2] @ self._projected.T + refit[:, -2:-1] * along, refit[:, -1].copy()
+
+    def _add_in_turn(self, candidates: Points) -> Iterator[Floats]:
+        """Make each candidate the last example, and yield the targets' last coordinate."""
         for block in blocks(len(candidates), _CANDIDATE_BLOCK):
             some = candidates[block]
             projected = self._basis.project(some)
             remainders, along = self._remainders(some, projected)
-            for offset, position in enumerate(range(block.start, block.stop)):
-                refits = self._refit(projected[offset], remainders[offset])
-                foreseen[position] = self._measure(refits, along[offset], reduction)
-        return foreseen
+            for position, coordinates in enumerate(np.column_stack([projected, remainders])):
+                self._design.replace_last(coordinates)
+                yield along[position]
 
     def _remainders(self, candidates: Points, projected: Floats) -> tuple[Floats, Floats]:
         """The length of each candidate's remainder, and each target's coordinate along it."""
@@ -67,30 +88,20 @@ class LookAhead:
         overlaps = self.targets.dot(candidates).T - projected @ self._projected.T
         return lengths, np.ascontiguousarray(overlaps / lengths[:, None])
 
-    def _refit(self, projected: Floats, remainder: float) -> Floats:
+    def _refit(self, labels: Indices) -> Floats:
         """The weights after each label, with intercepts for coordinates that are not centred."""
-        self._design.values[-1, :-2] = projected - self._centre
-        self._design.values[-1, -2] = remainder
-        refits = np.repeat(self._start[None], len(self._before), axis=0)
-        for label, weights in enumerate(refits):
+        refits = np.repeat(self._start[None], len(labels), axis=0)
+        for label, weights in zip(labels.tolist(), refits, strict=True):
             self._labels[-1] = label
             self._design.minimise(self._labels, self._C, weights, _TOLERANCE)
-        refits[:, :, -1] -= refits[:, :, :-2] @ self._centre
+        refits[:, :, -1] -= refits[:, :, :-1] @ self._design.centre
         return refits
-
-    def _measure(self, refits: Floats, along: Floats, reduction: Reduction) -> Floats:
-        stacked = refits.reshape(-1, refits.shape[2])[:, :-2]
-        totals = np.zeros(len(refits))
-        is_log, is_change = reduction is Reduction.LOG, reduction is Reduction.CHANGE
-        for block in blocks(len(along), max(128, _BLOCK_VALUES // len(stacked))):
-            outputs = stacked @ self._projected[block].T
-            _reduce(outputs, refits, along, self._before, block.start, is_log, is_change, totals)
-        return totals / len(along)
 
 
 @compiled
 def _reduce(
-    outputs: Floats,
+    slopes: Floats,
+    block: Floats,
     refits: Floats,
     along: Floats,
     before: Floats,
@@ -99,20 +110,18 @@ def _reduce(
     is_change: bool,
     totals: Floats,
 ) -> None:
-    """Add to each refit's total the reduction over the targets from `first` on."""
-    classes, functions, count = len(before), refits.shape[1], outputs.shape[1]
+    """Add to each refit's total the reduction over a block of targets that starts at `first`."""
+    classes, functions, count = len(before), refits.shape[1], block.shape[1]
     logits, after = np.zeros((classes, count)), np.empty((classes, count))
     log_totals, best = np.empty(count), np.empty(count)
     along = along[first:]
     for refit in range(len(refits)):
+        outputs = logits[classes - functions :]
+        multiply(slopes[refit], block, None, outputs)
         for function in range(functions):
             slope, intercept = refits[refit, function, -2], refits[refit, function, -1]
-            source, logit = (
-                outputs[refit * functions + function],
-                logits[classes - functions + function],
-            )
             for target in range(count):
-                logit[target] = source[target] + slope * along[target] + intercept
+                outputs[function, target] += slope * along[target] + intercept
         softmax(logits, after, log_totals)
         total = 0.0
         best.fill(0.0)

@@ -4,7 +4,7 @@ Arrays have a row for each class, so that the innermost loops run over examples 
 With two classes only the second has weights, as in scikit-learn; the first's logits stay 0.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,9 +12,7 @@ from scipy import sparse
 from askwell.core.arrays import Floats, Indices, Matrix, is_sparse
 from askwell.core.compiled import compiled
 from askwell.learners.fast_math import exp, log
-
-Pattern: TypeAlias = tuple[Indices, Indices] | None
-"""A sparse matrix's row starts and columns. Its values are then one long row."""
+from askwell.learners.small_products import Operand, multiply, operand
 
 _MOST_NEWTON_STEPS = 500
 _MOST_CONJUGATE_STEPS = 2000
@@ -26,26 +24,36 @@ _SAFE_CHANGE = 0.5
 class Design(NamedTuple):
     """The examples' coordinates less `centre`, then a column of ones for the intercept."""
 
-    values: Floats
-    pattern: Pattern
+    values: Operand
+    transposed: Operand
+    squares: Operand
     centre: Floats
 
     @classmethod
     def of(cls, coordinates: Matrix) -> "Design":
         count, width = coordinates.shape
         if is_sparse(coordinates):
+            centre = np.zeros(width)
             matrix = sparse.hstack([coordinates, sparse.csr_array(np.ones((count, 1)))], "csr")
-            pattern = matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32)
-            return cls(matrix.data[None], pattern, np.zeros(width))
-        # The intercept has no penalty, so centring changes nothing but the speed of convergence.
-        centre = np.full(count, 1 / count) @ coordinates
-        values = np.ones((count, width + 1))
-        np.subtract(coordinates, centre, out=values[:, :-1])
-        return cls(values, None, centre)
+        else:
+            # The intercept has no penalty, so centring changes only the speed of convergence.
+            centre = np.full(count, 1 / count) @ coordinates
+            matrix = np.ones((count, width + 1))
+            np.subtract(coordinates, centre, out=matrix[:, :-1])
+        values, pattern = operand(matrix)
+        return cls((values, pattern), operand(matrix.T), (values * values, pattern), centre)
+
+    def replace_last(self, coordinates: Floats) -> None:
+        """Overwrite the last example of a dense design."""
+        row = coordinates - self.centre
+        self.values[0][-1, :-1] = self.transposed[0][:-1, -1] = row
+        self.squares[0][-1, :-1] = row * row
 
     def minimise(self, labels: Indices, C: float, weights: Floats, tolerance: float) -> None:
         """Move `weights` to the optimum, until logits are surely within about `tolerance`."""
-        if not _minimise(self.values, self.pattern, labels, 1 / C, weights, tolerance):
+        if not _minimise(
+            self.values, self.transposed, self.squares, labels, 1 / C, weights, tolerance
+        ):
             raise ArithmeticError(
                 "logistic regression did not converge; lower C, or use `preprocess: standardize`"
             )
@@ -71,38 +79,6 @@ def softmax(logits: Floats, probabilities: Floats, log_totals: Floats) -> None:
     for label in range(classes):
         for point in range(count):
             probabilities[label, point] *= totals[point]
-
-
-@compiled
-def _forward(values: Floats, pattern: Pattern, weights: Floats, by_example: Floats) -> None:
-    """Write `weights @ design.T` into the last rows of `by_example`."""
-    result = by_example[len(by_example) - len(weights) :]
-    if pattern is None:
-        np.dot(weights, values.T, result)
-        return
-    starts, columns = pattern
-    for label in range(len(weights)):
-        for example in range(len(starts) - 1):
-            total = 0.0
-            for entry in range(starts[example], starts[example + 1]):
-                total += values[0, entry] * weights[label, columns[entry]]
-            result[label, example] = total
-
-
-@compiled
-def _backward(values: Floats, pattern: Pattern, by_example: Floats, result: Floats) -> None:
-    """Write the last rows of `by_example @ design` into `result`."""
-    factors = by_example[len(by_example) - len(result) :]
-    if pattern is None:
-        np.dot(factors, values, result)
-        return
-    starts, columns = pattern
-    result.fill(0.0)
-    for label in range(len(result)):
-        for example in range(len(starts) - 1):
-            factor = factors[label, example]
-            for entry in range(starts[example], starts[example + 1]):
-                result[label, columns[entry]] += factor * values[0, entry]
 
 
 @compiled
@@ -180,8 +156,8 @@ def _precondition(residual: Floats, scales: Floats, result: Floats, means: Float
 
 @compiled
 def _newton_step(
-    values: Floats,
-    pattern: Pattern,
+    values: Operand,
+    transposed: Operand,
     labels: Indices,
     ridge: float,
     probabilities: Floats,
@@ -191,7 +167,7 @@ def _newton_step(
 ) -> Floats:
     """`-Hessian⁻¹ @ gradient`, with a residual of `accuracy` times the gradient."""
     classes, count = probabilities.shape
-    shape = gradient.shape
+    shape, fixed = gradient.shape, classes - len(gradient)
     step, direction, scaled, product = (
         np.zeros(shape),
         np.zeros(shape),
@@ -216,7 +192,7 @@ def _newton_step(
             break
         _add(scaled, size / last, direction)
         direction, scaled, last = scaled, direction, size
-        _forward(values, pattern, direction, moves)
+        multiply(direction, *transposed, moves[fixed:])
         sums.fill(0.0)
         for label in range(classes):
             for example in range(count):
@@ -226,7 +202,7 @@ def _newton_step(
                 move = moves[label, example] - sums[example]
                 flows[label, example] = probabilities[label, example] * move
         _balance(flows, labels, sums)
-        _backward(values, pattern, flows, product)
+        multiply(flows[fixed:], *values, product)
         _add_penalty(product, ridge, direction)
         length = size / max(_inner(direction, product), 1e-12 * size)
         _add(step, length, direction)
@@ -236,8 +212,9 @@ def _newton_step(
 
 @compiled
 def _minimise(
-    values: Floats,
-    pattern: Pattern,
+    values: Operand,
+    transposed: Operand,
+    squares: Operand,
     labels: Indices,
     ridge: float,
     weights: Floats,
@@ -248,14 +225,11 @@ def _minimise(
     logits, moves = np.zeros((classes, count)), np.zeros((classes, count))
     probabilities, errors = np.empty((classes, count)), np.empty((classes, count))
     gradient, scales, sums = np.empty((outputs, width)), np.empty((outputs, width)), np.empty(count)
-    squares = np.empty(values.shape)
-    for row in range(len(values)):
-        for column in range(values.shape[1]):
-            squares[row, column] = values[row, column] * values[row, column]
+    fixed = classes - outputs
     # The penalty makes the weights' error at most the gradient over `ridge`.
-    logits_per_gradient = np.sqrt(_inner(values, values) / count) / ridge
+    logits_per_gradient = np.sqrt(_inner(values[0], values[0]) / count) / ridge
 
-    _forward(values, pattern, weights, logits)
+    multiply(weights, *transposed, logits[fixed:])
     objective = _objective(weights, logits, labels, ridge, probabilities)
     if not objective <= 4 * count * classes:
         # A start that is confidently wrong has no curvature to steer by.
@@ -263,18 +237,18 @@ def _minimise(
         logits.fill(0.0)
         objective = _objective(weights, logits, labels, ridge, probabilities)
 
-    accuracy, change = 0.3, np.inf
+    change = np.inf
     for _ in range(_MOST_NEWTON_STEPS):
         errors.fill(0.0)
         _add(errors, 1.0, probabilities)
         _balance(errors, labels, sums)
-        _backward(values, pattern, errors, gradient)
+        multiply(errors[fixed:], *values, gradient)
         _add_penalty(gradient, ridge, weights)
         for label in range(classes):
             for example in range(count):
                 error = abs(errors[label, example])
                 errors[label, example] = error * abs(1 - error)
-        _backward(squares, pattern, errors, scales)
+        multiply(errors[fixed:], *squares, scales)
         doubt = logits_per_gradient * np.sqrt(_inner(gradient, gradient))
         for label in range(outputs):
             for column in range(width - 1):
@@ -285,11 +259,11 @@ def _minimise(
             return bool(doubt <= tolerance)
 
         # Solve more exactly as the optimum nears, but no more than is needed to finish.
-        accuracy = max(min(0.3, 0.3 * change), 0.3 * tolerance / doubt, 1e-4)
+        accuracy = max(min(0.2, 0.1 * change), 0.5 * tolerance / doubt, 1e-4)
         step = _newton_step(
-            values, pattern, labels, ridge, probabilities, gradient, scales, accuracy
+            values, transposed, labels, ridge, probabilities, gradient, scales, accuracy
         )
-        _forward(values, pattern, step, moves)
+        multiply(step, *transposed, moves[fixed:])
         change = 0.0
         for move in moves.ravel():
             change = max(change, abs(move))
