@@ -17,7 +17,7 @@ from askwell.core.shape import Shape
 from askwell.learners.fast_math import empty_lanes, softmax_in_place
 from askwell.learners.naive_bayes_counts import WordCounts, WordScores, lengths, with_documents
 from askwell.learners.naive_bayes_look_ahead import CountTable, Odds, likelihood_shifts, mean_after
-from askwell.learners.postings import Lists, PerPoints, postings, row_lists
+from askwell.learners.postings import Lists, PerPoints, postings, row_lists, without_repeats
 
 _BLOCK_VALUES = 2**18
 """The most shifts that a look-ahead holds at a time, unless one candidate has more."""
@@ -155,8 +155,8 @@ class NaiveBayesModel(Model):
         return predicted
 
     def _log_joint_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
-        _, firsts, positions = np.unique(candidates.rows, return_index=True, return_inverse=True)
-        documents = row_lists(candidates[firsts].matrix)
+        distinct, positions = without_repeats(candidates)
+        documents = row_lists(distinct.matrix)
         moved = self._shifts(documents, positions, np.ascontiguousarray(labels), targets)
         likelihoods = self._log_joint(targets, np.zeros(len(self.weights)))
         moved += likelihoods.T[labels]

@@ -58,8 +58,7 @@ def with_documents(
 
 @PerPoints
 def lengths(documents: Points) -> Floats:
-    _, rows, counts = postings(documents)
-    return np.bincount(rows, counts, len(documents)).astype(np.float64, copy=False)
+    return np.asarray(documents.matrix.sum(axis=1), np.float64)
 
 
 class WordScores:

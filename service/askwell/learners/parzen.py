@@ -1,40 +1,173 @@
-from typing import Literal
+"""Parzen windows."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import Field
 
-from askwell.core.arrays import Floats
+from askwell.core.arrays import Floats, Indices, Labels
 from askwell.core.capabilities import KERNEL, PROBABILITIES
+from askwell.core.compiled import compiled
 from askwell.core.evidence import Evidence
-from askwell.core.learner import Learner, Model, View
+from askwell.core.learner import Learner, Model, Reduction, View
 from askwell.core.points import Points
+from askwell.core.problem import Memo
+from askwell.core.shape import Shape
+from askwell.learners.parzen_kernel import (
+    MOST_KEPT_ROWS,
+    KeptKernel,
+    default_gamma,
+    gaussian,
+    row_blocks,
+)
+from askwell.learners.parzen_look_ahead import Outlook, mean_after
+from askwell.learners.postings import PerPoints, without_repeats
 
 
 class Parzen(Learner):
-    """Each labelled row votes for its class, with a weight that falls off with distance."""
+    """Each labelled row votes for its class, with a weight that fades with distance (Parzen, 1962).
+
+    A new label costs one distance to every row. The look-ahead is exact, and costs
+    `targets × classes` a candidate. The default `gamma` comes from a sample of 256 rows.
+    """
 
     name: Literal["parzen"] = "parzen"
     provides = frozenset({PROBABILITIES, KERNEL})
     view = View.KERNEL
 
-    gamma: PositiveFloat | None = None
+    gamma: Annotated[float, Field(gt=0, le=1e12)] | None = None
     """The kernel is `exp(-gamma·distance²)`. By default it is set from the pool's distances."""
-    prior: PositiveFloat = 0.001
+    prior: Annotated[float, Field(ge=1e-100, le=1e12)] = 0.001
     """The weight that every class starts with."""
 
-    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
-        return ParzenModel(self, evidence)
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> "ParzenModel":
+        return ParzenModel(self, evidence, previous)
+
+    def fit_seconds(self, shape: Shape) -> float:
+        return 2e-5 + shape.batch_size * shape.rows * _kernel_seconds(shape)
+
+    def predict_seconds(self, shape: Shape) -> float:
+        return 3e-9 + 6e-10 * shape.outputs
+
+    def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
+        kernel = _kernel_seconds(shape) if shape.rows > MOST_KEPT_ROWS else 0.0
+        return targets * (kernel + 4e-10 * (shape.outputs + 2))
+
+    def predict_after_seconds(self, shape: Shape, targets: int) -> float:
+        return targets * (_kernel_seconds(shape) + 1e-9 * shape.outputs * (shape.outputs + 4))
+
+    def memory_bytes(self, shape: Shape) -> float:
+        kept = 8.0 * shape.rows**2 if shape.rows <= MOST_KEPT_ROWS else 0.0
+        each_row = 24 * shape.row_values + 48 * shape.outputs
+        return kept + shape.rows * each_row + 24.0 * shape.dimensions
+
+
+def _kernel_seconds(shape: Shape) -> float:
+    return 1e-9 + 8e-11 * shape.row_values
+
+
+@dataclass
+class _Tally:
+    """The masses at some points, shaped `(classes, points)`, and the labels counted in them."""
+
+    masses: Floats
+    counted: Evidence | None = None
 
 
 class ParzenModel(Model):
     learner: Parzen
 
+    def __init__(self, learner: Parzen, evidence: Evidence, previous: Model | None) -> None:
+        super().__init__(learner, evidence)
+        problem, classes = evidence.problem, evidence.class_count
+        self.gamma = learner.gamma or problem.shared("parzen gamma", lambda: default_gamma(problem))
+        self._outlooks = Memo()
+        self._is_running = False
+        self._tallies = PerPoints(lambda points: _Tally(np.empty((classes, len(points)))))
+        self._kept = Memo()
+        if isinstance(previous, ParzenModel):
+            self._is_running, self._tallies, self._kept = True, previous._tallies, previous._kept
+
     def kernel(self, left: Points, right: Points) -> Floats:
-        gamma = self.learner.gamma or 1 / left.dimensions
-        return np.exp(-gamma * left.squared_distances(right))
+        if len(left) > len(right):
+            return np.ascontiguousarray(gaussian(right, left, self.gamma).T)
+        return gaussian(left, right, self.gamma)
 
     def predict_proba(self, points: Points) -> Floats:
-        votes = np.eye(self.evidence.class_count)[self.evidence.labels]
-        mass = self.learner.prior + self.kernel(points, self.evidence.examples) @ votes
-        probabilities: Floats = mass / mass.sum(axis=1, keepdims=True)
+        masses, columns = self._tally(points)
+        probabilities = np.empty((len(points), len(masses)))
+        _normalize(masses, np.ascontiguousarray(columns), probabilities)
         return probabilities
+
+    def _masses(self, points: Points) -> Floats:
+        masses, columns = self._tally(points)
+        return masses.take(columns, axis=1)
+
+    def _tally(self, points: Points) -> tuple[Floats, Indices]:
+        """Masses that are up to date, and the columns of `points` in them.
+
+        Votes are added singly and in order, so the bits do not depend on when or where they were
+        counted. A model that is used once counts them only where it is asked.
+        """
+        if self._is_running or 2 * len(points) > len(points.whole):
+            points, columns = points.whole, points.rows
+        else:
+            columns = np.arange(len(points))
+        tally, evidence = self._tallies(points), self.evidence
+        if tally.counted is not evidence:
+            known = len(tally.counted) if tally.counted and evidence.extends(tally.counted) else 0
+            if not known:
+                tally.masses[:] = self.learner.prior
+            tally.counted = None
+            examples, labels = evidence.examples[known:], evidence.labels[known:]
+            for block in row_blocks(len(labels), len(points)):
+                votes = gaussian(examples[block], points, self.gamma)
+                for label, ours in zip(labels[block].tolist(), votes, strict=True):
+                    tally.masses[label] += ours
+            tally.counted = evidence
+        return tally.masses, columns
+
+    def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
+        outlook = self._outlooks(
+            (targets, reduction), lambda: Outlook.of(self._masses(targets), reduction)
+        )
+        kind = (reduction is Reduction.LOG, reduction is Reduction.CHANGE)
+        foreseen, whole = np.empty((len(candidates), len(outlook.masses))), targets.whole
+        if candidates.whole is whole and len(whole) <= MOST_KEPT_ROWS:
+            rows, columns = map(np.ascontiguousarray, (candidates.rows, targets.rows))
+            kept = self._kept(whole, lambda: KeptKernel(whole, self.gamma))
+            mean_after(outlook, kept.with_rows(rows), rows, columns, *kind, foreseen)
+            return foreseen
+        columns = np.arange(len(targets))
+        for block in row_blocks(len(candidates), len(targets)):
+            kernel = gaussian(candidates[block], targets, self.gamma)
+            mean_after(outlook, kernel, np.arange(len(kernel)), columns, *kind, foreseen[block])
+        return foreseen
+
+    def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
+        masses, votes = self._masses(targets), self._votes(candidates, targets)
+        after = np.tile(masses.T, (len(labels), 1, 1))
+        after[np.arange(len(labels)), :, labels] += votes
+        after *= (1 / (masses.sum(axis=0) + votes))[:, :, None]
+        return after
+
+    def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
+        masses, told = self._masses(targets), labels[:, None]
+        grown = masses[labels] + self._votes(candidates, targets)
+        winners, largest = masses.argmax(axis=0), masses.max(axis=0)
+        return np.where(np.where(told < winners, grown >= largest, grown > largest), told, winners)
+
+    def _votes(self, candidates: Points, targets: Points) -> Floats:
+        distinct, positions = without_repeats(candidates)
+        return gaussian(distinct, targets, self.gamma).take(positions, axis=0)
+
+
+@compiled
+def _normalize(masses: Floats, columns: Indices, probabilities: Floats) -> None:
+    for row in range(len(columns)):
+        column, total = np.uint64(columns[row]), 0.0
+        for label in range(len(masses)):
+            total += masses[label, column]
+        for label in range(len(masses)):
+            probabilities[row, label] = masses[label, column] / total

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from askwell.core.arrays import Floats, Matrix
+from askwell.core.arrays import Floats, Indices, Matrix
 from askwell.core.points import Points
 
 T = TypeVar("T")
@@ -52,3 +52,9 @@ def row_lists(matrix: Matrix) -> Lists:
 def postings(points: Points) -> Lists:
     """The documents of each word, ascending."""
     return _lists(sparse.csc_array(points.matrix))
+
+
+def without_repeats(points: Points) -> tuple[Points, Indices]:
+    """Each row once, and the position among those of each of `points`."""
+    _, firsts, positions = np.unique(points.rows, return_index=True, return_inverse=True)
+    return points[firsts], positions

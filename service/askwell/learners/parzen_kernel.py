@@ -1,0 +1,119 @@
+"""The Gaussian kernel of Parzen windows, and its default width."""
+
+import numpy as np
+
+from askwell.core.arrays import Floats, Indices, blocks
+from askwell.core.compiled import compiled
+from askwell.core.points import Points
+from askwell.core.problem import Problem
+from askwell.learners.fast_math import exp
+from askwell.learners.postings import Lists, PerPoints, postings, row_lists
+
+BLOCK_VALUES = 2**18
+"""The most kernel values that are made at a time, unless one row has more."""
+MOST_KEPT_ROWS = 4096
+"""Up to this many rows, a run keeps the kernel values that it has looked ahead with: 128 MiB."""
+
+_SAMPLE_ROWS = 256
+_TILE = 256
+
+
+def default_gamma(problem: Problem) -> float:
+    """The `gamma` at which a near row outweighs a typical one by `e**6`.
+
+    It rests on the gap between those distances because in many dimensions, as in text, all rows
+    are almost equally far apart. The cap keeps votes from vanishing beside the prior.
+    """
+    count = len(problem.points)
+    drawn = problem.randomness.generator("gamma").choice(count, min(count, _SAMPLE_ROWS), False)
+    sample = problem.points[np.sort(drawn)]
+    distances = _squared_distances(sample, sample)
+    # Copies say nothing of scale. Sparse distances come from products, so theirs are not quite 0.
+    distances = distances[distances > (1e-12 * sample.squared_norms if sample.is_sparse else 0)]
+    if not len(distances):
+        return 1.0
+    ranks = [len(distances) // 50, len(distances) // 2]
+    near, typical = np.partition(distances, ranks)[ranks]
+    return float(1 / max((typical - near) / 6, typical / 20))
+
+
+def gaussian(few: Points, many: Points, gamma: float) -> Floats:
+    """`exp(-gamma·distance²)`, shaped `(few, many)`.
+
+    Unlike those of a matrix product, a value's bits do not depend on which others are asked for.
+    """
+    values = _squared_distances(few, many)
+    _decay(values.reshape(-1), gamma)
+    return values
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    return blocks(rows, max(1, BLOCK_VALUES // max(columns, 1)))
+
+
+class KeptKernel:
+    """The kernel among all of some points, each row made on first use."""
+
+    def __init__(self, points: Points, gamma: float) -> None:
+        self._points, self._gamma = points, gamma
+        self._values = np.empty((len(points), len(points)))
+        self._is_made = np.zeros(len(points), bool)
+
+    def with_rows(self, rows: Indices) -> Floats:
+        """The square matrix, in which at least `rows` are filled in."""
+        missing = rows[~self._is_made[rows]]
+        for block in row_blocks(len(missing), len(self._points)):
+            part = missing[block]
+            self._values[part] = gaussian(self._points[part], self._points, self._gamma)
+        self._is_made[missing] = True
+        return self._values
+
+
+def _squared_distances(few: Points, many: Points) -> Floats:
+    if many.is_sparse:
+        distances = np.add.outer(few.squared_norms, many.squared_norms)
+        _subtract_products(row_lists(few.matrix), postings(many), distances)
+    else:
+        distances = np.zeros((len(few), len(many)))
+        _add_squares(np.require(few.matrix, np.float64, ["C", "W"]), _tiles(many), distances)
+    return distances
+
+
+@PerPoints
+def _tiles(points: Points) -> Floats:
+    """Dense rows as `(tile, column, row in the tile)`, so that loops run along rows, in cache."""
+    full, left_over = divmod(len(points), _TILE)
+    tiles = np.zeros((full + bool(left_over), points.dimensions, min(_TILE, len(points))))
+    by_row = tiles.transpose(0, 2, 1)
+    if full:
+        by_row[:full] = points.matrix[: full * _TILE].reshape(full, _TILE, -1)
+    by_row[full:, :left_over] = points.matrix[full * _TILE :]
+    return tiles
+
+
+@compiled
+def _add_squares(few: Floats, tiles: Floats, distances: Floats) -> None:
+    for tile in range(len(tiles)):
+        for row in range(len(few)):
+            sums = distances[row, tile * _TILE : (tile + 1) * _TILE]
+            for column in range(few.shape[1]):
+                ours, theirs = few[row, column], tiles[tile, column]
+                for at in range(len(sums)):
+                    gap = theirs[at] - ours
+                    sums[at] += gap * gap
+
+
+@compiled
+def _subtract_products(few: Lists, postings: Lists, distances: Floats) -> None:
+    starts, places, values = postings
+    for row in range(len(distances)):
+        for entry in range(few.starts[row], few.starts[row + 1]):
+            column, doubled = np.int64(few.places[entry]), 2 * few.values[entry]
+            for at in range(starts[column], starts[column + 1]):
+                distances[row, places[at]] -= doubled * values[at]
+
+
+@compiled
+def _decay(values: Floats, gamma: float) -> None:
+    for at in range(len(values)):
+        values[at] = exp(-gamma * values[at] if values[at] > 0 else 0.0)
