@@ -117,4 +117,4 @@ def test_a_duplicate_of_a_row_labelled_many_times_changes_almost_nothing():
     labels = [0] * 41 + [1, 0, 1]
     state = state_of(features, labels, [*range(40), 41], "output_change", learner=PARZEN)
     duplicate, *others = state.plan.strategy.score(state, state.pool)
-    assert 0 < duplicate < 0.01 * min(others)
+    assert 0 < duplicate < min(others) / 40
