@@ -212,6 +212,7 @@ def test_a_resumed_trial_on_wide_data_has_the_same_bits():
     assert resumed.curve == whole.curve
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_a_fit_that_cannot_converge_fails_with_advice():
     design = logistic_solver.Design.of(np.array([[1e200], [-1e200]]))
     with pytest.raises(ArithmeticError, match="standardize"):

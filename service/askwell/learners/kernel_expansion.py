@@ -78,12 +78,12 @@ class KernelCache:
 
 
 class Expansion:
-    """`f(x) = Σ_i duals[:, i]·k(x_i, x)` over the examples: one function for each row of `duals`."""
+    """`f(x) = Σ_i duals[:, i]·k(x_i, x)` over the examples: a function for each row of `duals`."""
 
     def __init__(
         self, kernel: KernelCache, evidence: Evidence, duals: Floats, added: int | None
     ) -> None:
-        """`added` counts the examples since the run's last fit; None for a fit that stands alone."""
+        """`added` counts the examples since the run's last fit; None for a fit on its own."""
         self.kernel = kernel
         self.evidence = evidence
         self.duals = duals
