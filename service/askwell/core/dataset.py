@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, Labels, Mask, Matrix
+from askwell.core.arrays import Floats, Indices, Labels, Mask, Matrix, is_sparse
 
 UNLABELLED = -1
 
@@ -34,6 +34,19 @@ class Block:
     """One for each column, or none where columns are only numbered."""
     discovered: bool = False
     """Whether a column is there only because some row has its word or category."""
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self._values.min(initial=0)))
+
+    @cached_property
+    def is_nonnegative(self) -> bool:
+        return bool(np.fmin.reduce(self._values, axis=None, initial=0) >= 0)
+
+    @property
+    def _values(self) -> Floats:
+        values: Floats = self.matrix.data if is_sparse(self.matrix) else self.matrix
+        return values
 
 
 @dataclass(frozen=True, eq=False)

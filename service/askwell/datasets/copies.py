@@ -1,12 +1,16 @@
 """Finding rows that repeat one another."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
 from askwell.core.arrays import Floats, Indices, Matrix, blocks, is_sparse
 from askwell.core.dataset import Dataset
 
-_CELLS_AT_ONCE = 2**17
+Hashes: TypeAlias = NDArray[np.uint64]
+
+_CELLS_AT_ONCE = 2**15
 
 
 def count_copies(dataset: Dataset) -> tuple[int, int]:
@@ -34,20 +38,21 @@ def copy_codes(*matrices: Matrix) -> Indices:
     return codes
 
 
-def _row_hashes(matrix: Matrix) -> NDArray[np.uint64]:
+def _row_hashes(matrix: Matrix) -> Hashes:
     if not is_sparse(matrix):
-        return np.asarray(_cell_hashes(matrix, np.arange(matrix.shape[1])).sum(axis=1))
+        cells = _cell_hashes(matrix, np.arange(matrix.shape[1]))
+        return np.asarray(cells.sum(axis=1), np.uint64)
     running = np.zeros(matrix.nnz + 1, np.uint64)
     np.cumsum(_cell_hashes(matrix.data, matrix.indices), out=running[1:])
-    return np.diff(running[matrix.indptr])
+    return np.asarray(np.diff(running[matrix.indptr]), np.uint64)
 
 
-def _cell_hashes(values: Floats, columns: Indices) -> NDArray[np.uint64]:
+def _cell_hashes(values: Floats, columns: Indices) -> Hashes:
     bits = (values + 0.0).view(np.uint64)  # The sum turns -0.0 into 0.0.
     return _scrambled(_scrambled(bits) + columns.astype(np.uint64))
 
 
-def _scrambled(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def _scrambled(bits: Hashes) -> Hashes:
     """The SplitMix64 mixing step (Steele, Lea and Flood, 2014)."""
     bits = bits + np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

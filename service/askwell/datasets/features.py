@@ -1,16 +1,22 @@
 """Turning a data set's columns into the matrix that a learner sees."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from askwell.core.arrays import Indices, Matrix, is_sparse
-from askwell.core.dataset import Dataset
+from askwell.core.arrays import Indices, Matrix, dense, is_sparse
+from askwell.core.dataset import Block, BlockKind, Dataset
 from askwell.core.learner import View
+from askwell.datasets import scaling
 
 Preprocess: TypeAlias = Literal["auto", "standardize", "none"]
+
+# Categories are made dense up to this size, since more methods can then use them.
+_DENSE_COLUMNS = 2048
+_DENSE_CELLS = 2**25
 
 
 class Features(NamedTuple):
@@ -23,32 +29,133 @@ class Outline(NamedTuple):
     """What `prepare` will give, as far as that is known before any split."""
 
     dimensions: int
+    """At most this many: words and categories that only test rows have are dropped."""
     row_values: float
     sparse: bool
     nonnegative: bool
 
 
+class _Step(Enum):
+    KEEP = auto()
+    STANDARDIZE = auto()
+    STANDARDIZE_TOGETHER = auto()
+    UNIT_RANGE = auto()
+    SHRINK = auto()
+    TF_IDF = auto()
+
+
 def prepare(dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: View) -> Features:
     """Features for every row, from statistics of `fit_rows` alone."""
-    (block,) = dataset.blocks
-    matrix = block.matrix
-    if _scales(preprocess, view) and not is_sparse(matrix):
-        fitted = matrix[fit_rows]
-        deviation = fitted.std(axis=0)
-        matrix = (matrix - fitted.mean(axis=0)) / np.where(deviation > 0, deviation, 1)
-    return Features(sparse.csr_array(matrix) if is_sparse(matrix) else matrix, block.names)
+    stays_sparse = _stays_sparse(dataset)
+    parts = []
+    for block in dataset.blocks:
+        step = _step(block, dataset, preprocess, view)
+        if not is_sparse(block.matrix):
+            parts.append(Features(_dense_part(block, fit_rows, step), block.names))
+        elif stays_sparse:
+            parts.append(_sparse_part(block, fit_rows, step, preprocess))
+        else:
+            matrix, names = _sparse_part(block, fit_rows, _Step.KEEP, preprocess)
+            filled = Block(block.kind, dense(matrix))
+            parts.append(Features(_dense_part(filled, fit_rows, step), names))
+    return _joined(parts, stays_sparse)
 
 
 def outline(dataset: Dataset, preprocess: Preprocess, view: View) -> Outline:
-    """Describe the features cheaply, or raise `InvalidInput` if they cannot be made."""
-    (block,) = dataset.blocks
+    """Describe the features cheaply, without making them."""
+    stays_sparse = _stays_sparse(dataset)
+    dimensions = sum(block.matrix.shape[1] for block in dataset.blocks)
+    stored = sum(block.matrix.size for block in dataset.blocks)
+
+    def is_nonnegative(block: Block) -> bool:
+        step = _step(block, dataset, preprocess, view)
+        if step in (_Step.STANDARDIZE, _Step.STANDARDIZE_TOGETHER):
+            return stays_sparse and is_sparse(block.matrix) and block.is_nonnegative
+        return step is _Step.UNIT_RANGE or block.is_nonnegative
+
+    row_values = stored / dataset.rows if stays_sparse else dimensions
+    return Outline(dimensions, row_values, stays_sparse, all(map(is_nonnegative, dataset.blocks)))
+
+
+def _stays_sparse(dataset: Dataset) -> bool:
+    sparse_blocks = [block for block in dataset.blocks if is_sparse(block.matrix)]
+    if any(block.kind is not BlockKind.INDICATORS for block in sparse_blocks):
+        return True
+    width = sum(block.matrix.shape[1] for block in dataset.blocks)
+    is_small = width <= _DENSE_COLUMNS and width * dataset.rows <= _DENSE_CELLS
+    stored = sum(block.matrix.size for block in dataset.blocks)
+    return bool(not is_small and 2 * stored < width * dataset.rows)
+
+
+def _step(block: Block, dataset: Dataset, preprocess: Preprocess, view: View) -> _Step:
+    if preprocess != "auto":
+        return _Step.STANDARDIZE if preprocess == "standardize" else _Step.KEEP
+    if block.kind is BlockKind.WORDS:
+        return _Step.KEEP if view is View.COUNTS else _Step.TF_IDF
+    if block.kind is BlockKind.INDICATORS or view is View.RAW:
+        return _Step.KEEP
+    if view is View.COUNTS:
+        # Beside words or categories, a salary must not count as 50,000 occurrences.
+        is_mixed = any(other.discovered for other in dataset.blocks)
+        return _Step.UNIT_RANGE if is_mixed and not is_sparse(block.matrix) else _Step.KEEP
+    if is_sparse(block.matrix):
+        return _Step.SHRINK
+    return _Step.STANDARDIZE_TOGETHER if block.kind is BlockKind.VECTORS else _Step.STANDARDIZE
+
+
+def _dense_part(block: Block, fit_rows: Indices, step: _Step) -> Matrix:
     matrix = block.matrix
-    centred = _scales(preprocess, view) and not is_sparse(matrix)
-    nonnegative = not centred and matrix.min() >= 0
-    return Outline(matrix.shape[1], matrix.size / dataset.rows, is_sparse(matrix), nonnegative)
+    if step is _Step.TF_IDF:
+        counts = Block(block.kind, sparse.csr_array(matrix))
+        return dense(_sparse_part(counts, fit_rows, step, "none").matrix)
+    if step in (_Step.STANDARDIZE, _Step.STANDARDIZE_TOGETHER):
+        together = step is _Step.STANDARDIZE_TOGETHER
+        return scaling.standardized(matrix, fit_rows, block.has_gaps, together)
+    if block.has_gaps:
+        matrix = scaling.filled(matrix, fit_rows)
+    return scaling.in_unit_range(matrix, fit_rows) if step is _Step.UNIT_RANGE else matrix
 
 
-def _scales(preprocess: Preprocess, view: View) -> bool:
-    return preprocess == "standardize" or (
-        preprocess == "auto" and view in (View.LINEAR, View.KERNEL)
-    )
+def _sparse_part(block: Block, fit_rows: Indices, step: _Step, preprocess: Preprocess) -> Features:
+    matrix = block.matrix
+    if block.has_gaps:
+        matrix = scaling.filled(matrix, fit_rows)
+    keeps_columns = preprocess != "auto" and not block.discovered
+    if keeps_columns and step is _Step.KEEP:
+        return Features(matrix, block.names)
+
+    # A column that no fitted row uses would still change smoothing and default kernel widths.
+    uses = scaling.column_uses(matrix, fit_rows)
+    is_kept = np.full(len(uses), True) if keeps_columns else uses > 0
+    if block.discovered and block.kind is BlockKind.INDICATORS:
+        is_kept &= uses < len(fit_rows)
+    kept = np.flatnonzero(is_kept)
+    if step is _Step.TF_IDF:
+        weights = 1 + np.log((1 + len(fit_rows)) / (1 + uses[kept]))
+        matrix = scaling.selected(matrix, kept, weights, tf_idf=True)
+    else:
+        matrix = scaling.selected(matrix, kept, np.ones(len(kept)), tf_idf=False)
+    if step is _Step.STANDARDIZE:
+        matrix.data /= scaling.sparse_deviations(matrix, fit_rows)[matrix.indices]
+    elif step is _Step.SHRINK:
+        matrix.data /= scaling.sparse_peaks(matrix, fit_rows)[matrix.indices]
+
+    if len(block.names):
+        return Features(matrix, [block.names[column] for column in kept.tolist()])
+    # Numbered words keep their numbers, so that a question about one means the same in each split.
+    return Features(matrix, list(map(str, kept.tolist())) if block.kind is BlockKind.WORDS else ())
+
+
+def _joined(parts: list[Features], stays_sparse: bool) -> Features:
+    rows = parts[0].matrix.shape[0]
+    parts = [part for part in parts if part.matrix.shape[1]]
+    if not parts:
+        nothing = np.zeros((rows, 1))
+        return Features(sparse.csr_array(nothing) if stays_sparse else nothing, ())
+    matrices = [sparse.csr_array(part.matrix) if stays_sparse else part.matrix for part in parts]
+    if len(parts) == 1:
+        return Features(matrices[0], parts[0].names)
+    names: list[str] = []
+    for part in parts:
+        names += part.names or map(str, range(part.matrix.shape[1]))
+    return Features(sparse.hstack(matrices, "csr") if stays_sparse else np.hstack(matrices), names)

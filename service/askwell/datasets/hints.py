@@ -1,5 +1,6 @@
 """What a user may say about a file, in place of what would be inferred."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -8,7 +9,11 @@ from askwell.validation import Strict, quoted
 
 Format: TypeAlias = Literal["csv", "xlsx", "parquet", "json", "arff", "svmlight", "npz"]
 
-DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+COLUMN_HINTS = (
+    *("label", "ignore", "cost", "group", "split"),
+    *("text", "number", "category", "date", "vector", "sequence"),
+)
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
 
 def _as_text(given: Any) -> Any:
@@ -17,6 +22,10 @@ def _as_text(given: Any) -> Any:
 
 def _as_texts(given: Any) -> Any:
     return [_as_text(item) for item in (given if isinstance(given, list | tuple) else [given])]
+
+
+def _with_parts(entries: Sequence[str]) -> list[str]:
+    return [part.strip() for entry in entries for part in (entry, *entry.split(","))]
 
 
 OneName: TypeAlias = Annotated[str, BeforeValidator(_as_text)]
@@ -62,7 +71,7 @@ class Hints(Strict):
     skip: int | None = Field(None, ge=0, le=10_000)
     """How many lines or spreadsheet rows stand above the table."""
     delimiter: str | None = None
-    """The character between fields, or `tab`, `comma`, `semicolon` or `space`."""
+    """The character between fields, or `tab`, `comma`, `semicolon`, `space` or `none`."""
     quote: Literal['"', "'", "none"] | None = None
     """The mark around fields, or `none` where quote marks are ordinary characters."""
     encoding: str | None = None
@@ -76,6 +85,20 @@ class Hints(Strict):
     sheet: OneName | None = None
     """The workbook's sheet, by name or position. By default the first that holds a table."""
 
+    def entries(self, hint: str) -> tuple[str, ...]:
+        """What one of `COLUMN_HINTS` was given."""
+        given = getattr(self, hint) or ()
+        return (given,) if isinstance(given, str) else given
+
+    @property
+    def column_names(self) -> list[str]:
+        entries = [entry for hint in COLUMN_HINTS for entry in self.entries(hint)]
+        return _with_parts(entries)
+
+    @property
+    def missing_spellings(self) -> list[str]:
+        return _with_parts(self.missing)
+
     @model_validator(mode="before")
     @classmethod
     def _drop_blank_fields(cls, given: Any) -> Any:
@@ -87,11 +110,11 @@ class Hints(Strict):
     @field_validator("delimiter")
     @classmethod
     def _one_character(cls, given: str | None) -> str | None:
-        if given is None:
-            return None
-        delimiter = DELIMITER_NAMES.get(given.lower(), given)
+        if given is None or given == "none":
+            return given
+        delimiter = _DELIMITER_NAMES.get(given.lower(), given)
         if len(delimiter) != 1 or not delimiter.isascii() or delimiter in "\r\n\0\"'":
-            raise ValueError("give one ASCII character, or tab, comma, semicolon or space")
+            raise ValueError("give one ASCII character, or tab, comma, semicolon, space or none")
         return delimiter
 
     @field_validator("encoding")

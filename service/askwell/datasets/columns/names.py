@@ -1,0 +1,79 @@
+"""What a column's name says about it."""
+
+import re
+
+CLASS_NAMES = frozenset(
+    {"label", "labels", "class", "classes", "klasse", "classe", "clase", "étiquette", "etiqueta"}
+    | {"标签", "类别", "ラベル", "метка", "класс"}
+)
+LABEL_NAMES = (
+    CLASS_NAMES | {"target", "targets"},
+    frozenset(
+        {"y", "outcome", "truth", "ground truth", "gold", "diagnosis", "species", "survived"}
+        | {"sentiment", "fitness", "churn", "spam", "is spam", "fraud", "is fraud", "sale price"}
+    ),
+)
+"""Names of labels, the surest first."""
+LIKELY_LABEL_NAMES = frozenset(
+    {"category", "topic", "intent", "tag", "tags", "type", "variety", "result", "response"}
+    | {"answer", "quality", "score", "rating", "price", "stars"}
+)
+"""Names that labels and features both have."""
+TEXT_NAMES = frozenset(
+    {"text", "texts", "message", "sentence", "review", "comment", "document", "body", "content"}
+    | {"title", "description", "abstract", "tweet", "headline", "文本", "本文", "текст"}
+)
+COST_NAMES = frozenset({"label cost", "labelling cost", "labeling cost", "annotation cost"})
+GROUP_NAMES = frozenset({"bag", "bag id"})
+
+_QUANTITIES = frozenset(
+    {"quality", "score", "price", "age", "count", "amount", "total", "rings", "sales", "income"}
+    | {"salary", "cost", "weight", "height", "duration", "days", "years", "quantity", "number"}
+)
+_IDENTIFIERS = frozenset({"id", "uuid", "guid", "idx", "pk"})
+_ROW_NUMBERS = frozenset(
+    {"index", "row", "rowid", "rownames", "row number", "row names", "no", "nr", "key", ""}
+    | {"unnamed 0", "index level 0", "serial", "serial no", "s no", "record", "userid"}
+)
+
+
+def plain(name: str) -> str:
+    """Lower-case words: `SalePrice` and `sale_price` are both `sale price`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def is_familiar(name: str) -> bool:
+    known = (*LABEL_NAMES, LIKELY_LABEL_NAMES, TEXT_NAMES, _IDENTIFIERS)
+    return plain(name) not in ("spam", "fraud") and any(plain(name) in names for names in known)
+
+
+def mentions_label(name: str) -> bool:
+    return not LABEL_NAMES[0].isdisjoint(plain(name).split())
+
+
+def mentions_class(name: str) -> bool:
+    return not CLASS_NAMES.isdisjoint(plain(name).split())
+
+
+def mentions_text(name: str) -> bool:
+    return plain(name).rpartition(" ")[2] in TEXT_NAMES and not mentions_label(name)
+
+
+def is_quantity(name: str) -> bool:
+    return not _QUANTITIES.isdisjoint(plain(name).split()) and not mentions_class(name)
+
+
+def is_identifier(name: str) -> bool:
+    return plain(name) in _ROW_NUMBERS or not _IDENTIFIERS.isdisjoint(plain(name).split())
+
+
+def is_variable(name: str) -> bool:
+    """Whether it is named as a formula's variables are: `x`, `f3`, `feature_1`."""
+    return re.fullmatch(r"[a-z]|(?!column)[a-z]+ ?\d+", plain(name)) is not None
+
+
+def series_of(name: str) -> str | None:
+    """The stem of a numbered name, such as `pixel` for `pixel_12`."""
+    stem = name.rstrip("0123456789")
+    return stem if stem != name else None

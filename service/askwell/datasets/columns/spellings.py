@@ -1,0 +1,58 @@
+"""What single cells look like."""
+
+import re
+import unicodedata
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+NO_VALUE = frozenset(
+    {"", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "\\n"}
+)
+"""Missing in any column, in lower case."""
+NO_CATEGORY = frozenset({"na", "n/a", "nan", "null", "<na>"})
+"""Missing among features, though a class may be called so."""
+NO_NUMBER = (
+    NO_VALUE | NO_CATEGORY | {"none", "nil", "nat", "n.a.", "missing", ".", "-", "--", "–", "—"}
+)
+
+_NUMBER = re.compile(
+    r"[-+−–(－]?[$€£¥₹]? ?-?(\d[\d.,'’\s．]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£¥₹]?[-)]?"
+    r"|[-+]?(?i:inf|infinity)"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(?i)([a-z]{{3,9}}, )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}-[01]\d"
+    rf"|\d\d?[-/]\d\d?[-/](\d{{4}}|\d\d)|\d\d?\.\d\d?\.(\d{{4}}|\d\d)"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} (\d\d?,? )?\d{{4}})"
+    r"(,?[ T]\d\d?:\d\d[\d:.]*( ?[ap]m)?( ?(z|utc|gmt|[-+][\d:]+))?)?"
+)
+
+
+def is_missing(cell: str) -> bool:
+    return len(cell) < 9 and cell.lower() in NO_NUMBER
+
+
+def looks_numeric(cell: str) -> bool:
+    return len(cell) < 64 and _NUMBER.fullmatch(cell) is not None
+
+
+def looks_like_date(cell: str) -> bool:
+    return len(cell) < 64 and _DATE.fullmatch(cell) is not None
+
+
+def without(strings: pa.Array, spellings: frozenset[str]) -> pa.Array:
+    """With null in place of some spellings, whatever their case."""
+    heads = pc.ascii_lower(pc.utf8_slice_codeunits(strings, 0, 1 + max(map(len, spellings))))
+    is_listed = pc.is_in(heads, pa.array(sorted(spellings), strings.type))
+    return pc.if_else(is_listed, None, strings) if pc.any(is_listed).as_py() else strings
+
+
+def normalized(strings: pa.Array, *, loosely: bool) -> pa.Array:
+    """With one spelling for each accent; `loosely`, also for full-width forms and ligatures."""
+    is_other = pc.invert(pc.string_is_ascii(strings)).fill_null(False)
+    others = [
+        unicodedata.normalize("NFKC" if loosely else "NFC", text)
+        for text in strings.filter(is_other).to_pylist()
+    ]
+    return pc.replace_with_mask(strings, is_other, pa.array(others, strings.type))

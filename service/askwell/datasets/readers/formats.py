@@ -1,0 +1,98 @@
+"""Which reader a file goes to."""
+
+import re
+import zipfile
+from pathlib import Path, PurePath
+
+from askwell.datasets.hints import Format, Hints
+from askwell.datasets.readers import arff, delimited, matrices, records, workbook
+from askwell.datasets.readers.unpacking import check_zip, decode, unpack
+from askwell.datasets.table import Table, check_size
+from askwell.errors import FieldError, InvalidInput
+from askwell.settings import Settings
+
+_READERS = {
+    "csv": delimited.read,
+    "xlsx": workbook.read,
+    "parquet": records.read_parquet,
+    "json": records.read_json,
+    "arff": arff.read,
+    "svmlight": matrices.read_svmlight,
+    "npz": matrices.read_npz,
+}
+_SIGNATURES: dict[bytes, Format] = {
+    b"PAR1": "parquet",
+    b"\x93NUMPY": "npz",
+    b"\xd0\xcf\x11\xe0": "xlsx",
+}
+_TEXT_SUFFIXES: dict[str, Format] = {
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".arff": "arff",
+    ".svm": "svmlight",
+    ".svmlight": "svmlight",
+    ".libsvm": "svmlight",
+}
+_TEXT_OPENINGS: dict[Format, str] = {
+    "json": r'\s*(\[\s*)?\{\s*"',
+    "arff": r"(?i)(\s*%.*\n)*\s*@relation",
+    "svmlight": r"(\s*#.*\n)*\s*[-+\d.,]+([ \t]+(qid|\d+):[-+\d.e]+)+[ \t]*(#.*)?(\n|$)",
+}
+_FORMATS_OF_HINT = {
+    "sheet": {"xlsx"},
+    "header": {"csv", "xlsx"},
+    "skip": {"csv", "xlsx"},
+    "delimiter": {"csv"},
+    "quote": {"csv"},
+    "encoding": {"csv", "json", "arff", "svmlight"},
+}
+
+
+def read(path: Path, file_name: str, hints: Hints, settings: Settings, scratch: Path) -> Table:
+    """Read a file of any format. `scratch` must last as long as the table's `place` is used."""
+    path, file_name = unpack(path, file_name, settings, scratch)
+    if not path.stat().st_size:
+        raise InvalidInput.at("file", "the file is empty")
+    found = _binary_format(path, settings)
+    chosen, encoding = hints.format or found, None
+    if chosen is None or chosen in _FORMATS_OF_HINT["encoding"]:
+        if found:
+            raise InvalidInput.at("format", f"the file's content is {found}, not {chosen}")
+        encoding = decode(path, scratch / "text", hints.encoding)
+        path = scratch / "text"
+        chosen = chosen or _text_format(path, file_name)
+    if errors := [
+        FieldError(hint, f"this hint does not apply to {chosen} files")
+        for hint, formats in _FORMATS_OF_HINT.items()
+        if getattr(hints, hint) is not None and chosen not in formats
+    ]:
+        raise InvalidInput(errors)
+
+    table = _READERS[chosen](path, hints, settings)
+    if not table.rows:
+        raise InvalidInput.at("file", "the file has no data rows")
+    check_size(table.rows, len(table.names), settings, sparse=table.matrix is not None)
+    table.reading.encoding = encoding
+    if encoding == "cp1252" and not hints.encoding:
+        message = "The file is not Unicode, and was read as Western European (cp1252)."
+        table.warnings.append(f"{message} If letters look wrong, give `encoding`.")
+    return table
+
+
+def _binary_format(path: Path, settings: Settings) -> Format | None:
+    with path.open("rb") as file:
+        opening = file.read(8)
+    if opening.startswith(b"PK\x03\x04") and zipfile.is_zipfile(path):
+        members = check_zip(path, settings)
+        return "npz" if all(member.endswith(".npy") for member in members) else "xlsx"
+    return next((found for start, found in _SIGNATURES.items() if opening.startswith(start)), None)
+
+
+def _text_format(path: Path, file_name: str) -> Format:
+    suffix = PurePath(file_name.lower()).suffix
+    if suffix in _TEXT_SUFFIXES:
+        return _TEXT_SUFFIXES[suffix]
+    with path.open(encoding="utf-8") as file:
+        opening = file.read(2**16)
+    return next((found for found, form in _TEXT_OPENINGS.items() if re.match(form, opening)), "csv")

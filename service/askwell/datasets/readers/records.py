@@ -1,0 +1,158 @@
+"""JSON Lines, JSON arrays and Parquet."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from askwell.datasets.description import ColumnType, Reading
+from askwell.datasets.hints import Hints
+from askwell.datasets.table import Table, check_size, check_unpacked
+from askwell.errors import InvalidInput
+from askwell.settings import Settings
+
+_ROWS_AT_ONCE = 4096
+
+# Numbers keep their spelling, so that every cell is read as a CSV's would be.
+_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False).decode
+
+
+def read_parquet(path: Path, hints: Hints, settings: Settings) -> Table:
+    try:
+        with parquet.ParquetFile(path) as file:
+            check_size(file.metadata.num_rows, file.metadata.num_columns, settings)
+            batches, size = [], 0
+            for batch in file.iter_batches(_ROWS_AT_ONCE):
+                batches.append(batch)
+                check_unpacked(size := size + batch.nbytes, settings)
+            table = pa.Table.from_batches(batches, file.schema_arrow)
+            table.validate(full=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InvalidInput.at("file", f"the file is not valid Parquet: {error}") from None
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    declared = {
+        at: ColumnType.CATEGORY
+        for at, kind in enumerate(table.schema.types)
+        if pa.types.is_dictionary(kind)
+    }
+    return Table(table.column_names, table.columns, Reading(format="parquet"), declared=declared)
+
+
+def read_json(path: Path, hints: Hints, settings: Settings) -> Table:
+    records = _records(path)
+    chunks: dict[str, list[pa.Array]] = {}
+    rows = 0
+    try:
+        while batch := list(islice(records, _ROWS_AT_ONCE)):
+            columns = _columns(batch, rows, settings)
+            for name in columns:
+                chunks.setdefault(name, [pa.nulls(rows, pa.string())])
+            for name, column in chunks.items():
+                column.append(_texts(columns.get(name) or [None] * len(batch)))
+            rows += len(batch)
+            check_size(rows, len(chunks), settings)
+    except RecursionError:
+        raise InvalidInput.at("file", "the JSON is nested too deeply") from None
+    return Table(
+        list(chunks),
+        [pa.chunked_array(column) for column in chunks.values()],
+        Reading(format="json", decimal="."),
+        lambda row: f"record {row + 1}",
+    )
+
+
+def _records(path: Path) -> Iterator[Any]:
+    with path.open(encoding="utf-8") as file:
+        lines = (
+            (number, text)
+            for number, line in enumerate(file, 1)
+            if (text := line.strip().removesuffix(",")) and not text.startswith(("//", "#", "```"))
+        )
+        opening = list(islice(lines, 2))
+        if len(opening) == 2 and _is_whole_value(opening[0][1]):
+            for source in (opening, lines):
+                for number, text in source:
+                    yield _parsed(text, number)
+            return
+    yield from _records_of_document(_parsed(path.read_text(encoding="utf-8"), 1))
+
+
+def _is_whole_value(line: str) -> bool:
+    try:
+        _decode(line)
+    except json.JSONDecodeError:
+        return False
+    return True
+
+
+def _parsed(text: str, first_line: int) -> Any:
+    try:
+        return _decode(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, character {error.colno}"
+        raise InvalidInput.at("file", f"{place} is not valid JSON: {error.msg}") from None
+
+
+def _records_of_document(document: Any) -> list[Any]:
+    """An array of records, bare or inside an object, or any layout that pandas writes."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    parts = list(document.values())
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        names = list(map(str, document["columns"]))
+        if all(isinstance(row, list) and len(row) == len(names) for row in document["data"]):
+            return [dict(zip(names, row, strict=True)) for row in document["data"]]
+    nested = [part for part in parts if isinstance(part, list) and part and type(part[0]) is dict]
+    if len(nested) > 1:
+        raise InvalidInput.at("file", "the JSON holds several arrays of records; upload one")
+    if nested:
+        return nested[0]
+    if parts and all(isinstance(part, dict) for part in parts):
+        if not all(key.isdecimal() for key in parts[0]):
+            return parts
+        return [{name: part.get(key) for name, part in document.items()} for key in parts[0]]
+    if parts and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+    return [document]
+
+
+def _columns(batch: list[Any], earlier: int, settings: Settings) -> dict[str, list[Any]]:
+    """The cells under each key; those of inner objects have dotted keys."""
+    columns: dict[str, list[Any]] = defaultdict(lambda: [None] * len(batch))
+
+    def spread(record: dict[str, Any], row: int, prefix: str) -> None:
+        for key, value in record.items():
+            if type(value) is dict:
+                spread(value, row, f"{prefix}{key}.")
+            else:
+                columns[prefix + key][row] = value
+
+    for row, record in enumerate(batch):
+        if isinstance(record, list):
+            record = {f"column{at}": value for at, value in enumerate(record)}
+        spread(record if isinstance(record, dict) else {"text": record}, row, "")
+        if len(columns) > settings.max_columns:
+            check_size(earlier + row, len(columns), settings)
+    return columns
+
+
+def _texts(cells: list[Any]) -> pa.Array:
+    try:
+        return pa.array(cells, pa.string())
+    except (pa.ArrowException, UnicodeError):
+        return pa.array(map(_spelled, cells), pa.string())
+
+
+def _spelled(cell: Any) -> str | None:
+    if cell is None:
+        return None
+    if isinstance(cell, list) and all(type(item) is str and "," not in item for item in cell):
+        cell = f"[{', '.join(cell)}]"
+    text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+    return text.encode(errors="replace").decode()  # Half of an emoji is not valid UTF-8.
