@@ -1,8 +1,8 @@
-"""What every strategy must do. To run it on a plug-in's strategies:
+"""What every strategy, learner and stopping rule must do. To run it on a plug-in's:
 
 @pytest.mark.parametrize("check", CHECKS)
 def test_conformance(check):
-    check(case_for("my_strategy"))
+    check(case_for("my_strategy"))  # or case_for(learner="mine"), or case_for(watch="my_rule")
 """
 
 import json
@@ -16,7 +16,8 @@ import numpy as np
 from scipy import sparse
 
 from askwell.core.arrays import dense, is_sparse
-from askwell.core.component import ByName, registered
+from askwell.core.capabilities import PROBABILITIES
+from askwell.core.component import ByName, Component, registered
 from askwell.core.dataset import BlockKind, Dataset
 from askwell.core.learner import Learner
 from askwell.core.scenario import Scenario
@@ -28,6 +29,7 @@ from askwell.trials.simulation import Simulation
 ROWS = 72
 TEST_ROWS = list(range(0, ROWS, 4))
 INITIAL_ROWS = [1, 2, 3, 5, 6, 7]
+_QUICK_STRATEGIES = ("margin", "random")
 _QUICK_LEARNERS = ("logistic", "naive_bayes", "parzen", "svm", "ridge", "gaussian_process")
 
 
@@ -76,18 +78,29 @@ def _sample_datasets() -> Iterator[Dataset]:
 
 
 @cache
-def case_for(strategy: str) -> Case:
-    """The first of our sample data sets, scenarios and learners that `strategy` accepts."""
-    known = registered(Learner)
-    learners = [name for name in dict.fromkeys([*_QUICK_LEARNERS, *known]) if name in known]
-    for scenario, dataset, learner in product(registered(Scenario), _sample_datasets(), learners):
-        case = Case(strategy, dataset, {"learner": learner, "scenario": scenario})
+def case_for(
+    strategy: str | None = None, *, learner: str | None = None, watch: str | None = None
+) -> Case:
+    """The first of our sample data sets and scenarios on which the named components can run.
+
+    A strategy or learner that is not named is chosen to suit the others.
+    """
+    strategies = [strategy] if strategy else _quickest_first(Strategy, _QUICK_STRATEGIES)
+    learners = [learner] if learner else _quickest_first(Learner, _QUICK_LEARNERS)
+    options = product(strategies, registered(Scenario), _sample_datasets(), learners)
+    for asking, scenario, dataset, learning in options:
+        settings = {"learner": learning, "scenario": scenario, "watch": watch or ()}
         try:
-            case.start()
+            Case(asking, dataset, settings).start()
         except InvalidInput:
             continue
-        return case
-    raise AssertionError(f"{strategy} accepts none of the sample data sets")
+        return Case(asking, dataset, settings)
+    raise AssertionError(f"{strategy or learner or watch} accepts none of the sample data sets")
+
+
+def _quickest_first(family: type[Component], quick: tuple[str, ...]) -> list[str]:
+    known = registered(family)
+    return [name for name in dict.fromkeys([*quick, *known]) if name in known]
 
 
 def _rows(trial: Simulation) -> list[int]:
@@ -98,6 +111,7 @@ def _assert_same(first: Simulation, second: Simulation) -> None:
     assert first.queries == second.queries
     np.testing.assert_equal(dict(first.curve), dict(second.curve))
     assert first.run.stop_reason == second.run.stop_reason
+    assert first.run.stops == second.run.stops
 
 
 def repeats_itself(case: Case) -> None:
@@ -181,6 +195,17 @@ def scores_each_row_by_itself(case: Case) -> None:
         np.testing.assert_allclose(together, np.concatenate(apart), rtol=1e-6, atol=1e-7)
 
 
+def keeps_a_column_for_an_unseen_class(case: Case) -> None:
+    split = {"test_rows": TEST_ROWS, "initial_rows": [1, 2, 5, 7]}
+    state = case.start(split=split).run.state
+    if state.evidence.class_count and PROBABILITIES in state.learner.provides:
+        probabilities = state.model.predict_proba(state.pool)
+        assert probabilities.shape == (len(state.pool), state.evidence.class_count)
+        assert probabilities.min() >= 0
+        np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+        np.testing.assert_equal(state.model.predict(state.pool), probabilities.argmax(axis=1))
+
+
 CHECKS: tuple[Callable[[Case], None], ...] = (
     repeats_itself,
     resumes_from_its_log,
@@ -191,4 +216,5 @@ CHECKS: tuple[Callable[[Case], None], ...] = (
     ignores_the_test_rows,
     takes_dense_and_sparse_or_refuses,
     scores_each_row_by_itself,
+    keeps_a_column_for_an_unseen_class,
 )

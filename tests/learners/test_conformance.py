@@ -1,0 +1,30 @@
+"""Registering a learner or a stopping rule enrols it here."""
+
+from dataclasses import replace
+
+import pytest
+
+from askwell.core.component import registered
+from askwell.core.learner import Learner
+from askwell.core.stopping import StoppingRule
+from askwell.testing.conformance import CHECKS, case_for
+
+SMALLER = {
+    "random_forest": {"trees": 2},
+    "gradient_boosting": {"stages": 1},
+    "mlp": {"units": 4, "steps": 3},
+}
+each_check = pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
+
+
+@each_check
+@pytest.mark.parametrize("name", registered(Learner))
+def test_every_learner_conforms(name, check):
+    case, learner = case_for(learner=name), {"name": name, **SMALLER.get(name, {})}
+    check(replace(case, settings=case.settings | {"learner": learner}))
+
+
+@each_check
+@pytest.mark.parametrize("name", registered(StoppingRule))
+def test_every_stopping_rule_conforms(name, check):
+    check(case_for(watch=name))
