@@ -1,0 +1,145 @@
+"""scikit-activeml's pool strategies as arms, where that package is installed."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from askwell.core.capabilities import CLASSES, DENSE, POOL, PROBABILITIES, REAL_TARGETS, Capability
+from askwell.core.learner import Learner
+from askwell.core.log import Query
+from askwell.core.shape import Shape
+from askwell.core.state import State, row_queries
+from askwell.core.strategy import Strategy, sample_size
+from askwell.validation import choices, quoted
+
+_BELIEFS = frozenset({CLASSES, PROBABILITIES})
+_TARGETS = frozenset({REAL_TARGETS})
+_MEMBERS = 5
+
+
+@dataclass(frozen=True)
+class _Method:
+    needs: frozenset[Capability] = frozenset()
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    row_seconds: float = 5e-6
+    """About what each pool row that it is shown costs a round."""
+    sample: int = 2048
+    """The pool rows that it is shown by default."""
+
+
+# A key is a class of `skactiveml.pool`, and after any colon the variant.
+METHODS = {
+    "Badge": _Method(_BELIEFS),
+    "BatchBALD": _Method(_BELIEFS),
+    "Clue": _Method(_BELIEFS),
+    "ContrastiveAL": _Method(_BELIEFS, row_seconds=1e-5),
+    "CoreSet": _Method(),
+    "DropQuery": _Method(_BELIEFS, row_seconds=1e-5),
+    "ExpectedModelChangeMaximization": _Method(_TARGETS),
+    "Falcun": _Method(_BELIEFS),
+    "GreedyBALD": _Method(_BELIEFS),
+    "GreedySamplingTarget": _Method(_TARGETS, row_seconds=1e-5),
+    "GreedySamplingX": _Method(row_seconds=1e-5),
+    "MaxHerding": _Method(row_seconds=5e-5),
+    "MonteCarloEER": _Method(_BELIEFS, row_seconds=5e-3, sample=128),
+    "ProbCover": _Method(frozenset({CLASSES}), row_seconds=1e-4),
+    "ProbabilisticAL": _Method(_BELIEFS, {"metric": "rbf"}, row_seconds=3e-4, sample=512),
+    "QueryByCommittee": _Method(_BELIEFS),
+    "QueryByCommittee:variation_ratios": _Method(_BELIEFS, {"method": "variation_ratios"}),
+    "QueryByCommittee:vote_entropy": _Method(_BELIEFS, {"method": "vote_entropy"}),
+    "Quire": _Method(frozenset({CLASSES}), row_seconds=2e-3, sample=256),
+    "RandomSampling": _Method(),
+    "TypiClust": _Method(row_seconds=3e-5),
+    "UncertaintySampling": _Method(_BELIEFS),
+    "UncertaintySampling:entropy": _Method(_BELIEFS, {"method": "entropy"}),
+    "UncertaintySampling:margin_sampling": _Method(_BELIEFS, {"method": "margin_sampling"}),
+}
+
+
+class _PeerStrategy(Strategy):
+    needs = frozenset({POOL, DENSE})
+
+    method: str = Field("UncertaintySampling", json_schema_extra={"enum": list(METHODS)})
+    """The strategy's class, with its default parameters; a colon adds a variant."""
+    sample: int | None = Field(None, ge=1, le=20_000)
+    """How many pool rows it is shown each round. By default 2,048, or fewer for the slowest."""
+
+    @field_validator("method")
+    @classmethod
+    def _is_offered(cls, method: str) -> str:
+        if method not in METHODS:
+            raise ValueError(f"{quoted(method)} is not offered; {choices(method, METHODS)}")
+        return method
+
+    def requirements(self) -> frozenset[Capability]:
+        return self.needs | METHODS[self.method].needs
+
+    def _shown(self, batch_size: int) -> int:
+        return max(self.sample or METHODS[self.method].sample, batch_size)
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        evidence, sample = state.evidence, state.sample_pool(self._shown(count), "candidates")
+        rows = np.concatenate([evidence.rows, sample.rows])
+        labels = np.concatenate([evidence.labels, np.full(len(sample), np.nan)])
+        strategy = self._build(state)
+        chosen, scores = strategy.query(
+            state.problem.points[rows].matrix,
+            labels,
+            batch_size=min(count, len(sample)),
+            return_utilities=True,
+            **_accepted(strategy.query, _models(state)),
+        )
+        return row_queries(rows[chosen], scores[np.arange(len(chosen)), chosen])
+
+    def _build(self, state: State) -> Any:
+        import skactiveml.pool
+
+        kind = getattr(skactiveml.pool, self.method.partition(":")[0])
+        class_count = state.evidence.class_count
+        facts = {"classes": list(range(class_count)), "n_classes": class_count}
+        seed = int(state.generator("skactiveml").integers(2**31))
+        return kind(random_state=seed, **METHODS[self.method].arguments, **_accepted(kind, facts))
+
+    def round_seconds(self, shape: Shape, learner: Learner) -> float:
+        rows = sample_size(self._shown(shape.batch_size), shape.rows)
+        return 2e-3 + learner.fit_seconds(shape) + rows * METHODS[self.method].row_seconds
+
+    def memory_bytes(self, shape: Shape) -> float:
+        # Several of them hold square matrices over all the rows that they are shown.
+        return 32.0 * sample_size(shape.labelled + self._shown(shape.batch_size), shape.rows) ** 2
+
+
+def _models(state: State) -> dict[str, Any]:
+    """The arm's learner, under each name by which a `query` method may ask for a model."""
+    from askwell.skactiveml_models import Classifier, Regressor
+
+    classes = list(range(state.evidence.class_count)) or None
+    own, *members = (
+        (Classifier if classes else Regressor)(state.learner, classes, state.problem.randomness, at)
+        for at in range(1 + _MEMBERS)
+    )
+    return {"clf": own, "reg": own, "estimator": own, "ensemble": members}
+
+
+def _accepted(function: Any, offered: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in parameters}
+
+
+if find_spec("skactiveml"):
+
+    class ScikitActiveml(_PeerStrategy):
+        """Ask as one of scikit-activeml's pool strategies would (Kottke and others, 2021).
+
+        It is in the catalogue when the `skactiveml` extra is installed. The strategy is given
+        the labelled rows and a fresh sample of the pool each round, and the arm's learner as its
+        model, or five bootstraps of it as its committee. It needs dense features, and its cost is
+        that library's.
+        """
+
+        name: Literal["skactiveml"] = "skactiveml"
