@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.special import rel_entr, softmax
 
+from askwell.core.dataset import BlockKind
 from askwell.errors import InvalidInput
 from askwell.strategies.bayes_committee import mean_divergences
 from askwell.strategies.committee import mean_divergence, vote_entropy
@@ -106,6 +107,13 @@ def test_the_bayes_committee_weighs_disagreement_by_density():
     np.testing.assert_allclose(weighed[:-1], plain[:-1] * densities)
 
 
-def test_the_bayes_committee_refuses_features_that_are_not_counts():
-    with pytest.raises(InvalidInput, match="use naive_bayes"):
-        state_of(sparse.csr_array(COUNTS), CLASSES, range(6), "bayes_committee")
+@pytest.mark.parametrize(
+    "arm", ["bayes_committee", {"name": "committee", "members": ["naive_bayes", "logistic"]}]
+)
+def test_members_see_their_own_features_whatever_the_arms_learner(arm):
+    dataset = dataset_of(sparse.csr_array(COUNTS), CLASSES, BlockKind.WORDS)
+    first, second = (
+        simulation(dataset, arm, learner=learner, budget=3).finish()
+        for learner in ("naive_bayes", "parzen")
+    )
+    assert first.queries == second.queries

@@ -8,6 +8,7 @@ from askwell.core.capabilities import Capability
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
 from askwell.core.state import State
+from askwell.learners.views import evidence_as
 
 DRAWS = Capability("draws", "draws from a posterior or from its own ensemble")
 
@@ -24,7 +25,7 @@ def bootstrap_models(state: State, learners: Sequence[Learner]) -> list[Model]:
 
     def fit(member: int, learner: Learner) -> Model:
         start = state.model if learner is state.learner and learner.warm_starts else None
-        return learner.fit_or_guess(state.evidence.bootstrap(member), start)
+        return learner.fit_or_guess(evidence_as(learner.view, state).bootstrap(member), start)
 
     return state.this_round(
         ("bootstrap models", *learners),

@@ -17,6 +17,7 @@ from askwell.core.shape import Shape
 from askwell.learners.ensemble import DRAWS
 from askwell.learners.fast_math import softmax_in_place
 from askwell.learners.gaussian_look_ahead import mean_after
+from askwell.learners.parzen_kernel import gaussian
 from askwell.learners.posterior import (
     Marginals,
     Posterior,
@@ -113,7 +114,7 @@ class ProcessModel(Model):
         return np.where(self.evidence.label_counts > 0, 0, -np.inf)
 
     def kernel(self, left: Points, right: Points) -> Floats:
-        return np.asarray(np.exp(-self.shared_posterior.gamma * left.squared_distances(right)))
+        return gaussian(left, right, self.shared_posterior.gamma)
 
     def predict(self, points: Points) -> Labels:
         if self.evidence.class_count:
@@ -148,7 +149,7 @@ class ProcessModel(Model):
         count, noise = len(self.evidence), self.shared_posterior.noise
         target_basis = at_targets.basis[target_rows, :count]
         for part in blocks(len(candidates), max(16, _PAIRS_AT_ONCE // len(targets))):
-            gains = np.ascontiguousarray(self.kernel(candidates[part], targets))
+            gains = self.kernel(candidates[part], targets)
             gains -= at_candidates.basis[rows[part], :count] @ target_basis.T
             gains /= (at_candidates.variances[rows[part]] + noise)[:, None]
             yield part, gains

@@ -14,6 +14,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.shape import Shape
+from askwell.learners.parzen_kernel import gaussian
 
 _KERNEL_VALUES_AT_ONCE = 2**22
 _GROWTH = 1.25
@@ -30,16 +31,6 @@ def spread(problem: Problem) -> float:
         return float(points.matrix.var(axis=0).sum()) or 1.0
 
     return problem.shared("spread", measure)
-
-
-def rbf(left: Points, right: Points, gamma: float) -> Floats:
-    """`exp(-gamma·distance²)`. No value depends on which other points come with its two."""
-    if left.is_sparse:
-        values = left.squared_distances(right)
-    else:
-        values = _squared_distances(left.matrix, right.matrix)
-    values *= -gamma
-    return np.exp(values, out=values)
 
 
 class Marginals:
@@ -95,7 +86,7 @@ class Posterior:
         else:
             outputs = np.column_stack([labels, np.ones(len(labels))])
         self.whitened = np.concatenate([self.whitened, outputs])
-        self._factor[known:count, :count] = rbf(examples[known:], examples, self.gamma)
+        self._factor[known:count, :count] = gaussian(examples[known:], examples, self.gamma)
         _factorise(self._factor, self.whitened, known, self.noise)
 
     def at(self, points: Points) -> tuple[Marginals, Indices]:
@@ -123,7 +114,7 @@ class Posterior:
                 marginals.basis,
                 marginals.means,
                 marginals.variances,
-                rbf(points, added, self.gamma),
+                gaussian(added, points, self.gamma),
                 self._factor,
                 self.whitened,
                 known + part.start,
@@ -153,26 +144,13 @@ def table_bytes(shape: Shape) -> float:
 def posterior_bytes(shape: Shape) -> float:
     """The peak memory of a posterior that follows the training rows."""
     factor = 24.0 * capacity_for(shape.labelled) ** 2
-    return table_bytes(shape) + factor + 32.0 * shape.rows * shape.outputs
+    return table_bytes(shape) + factor + shape.rows * (32 * shape.outputs + 16 * shape.row_values)
 
 
 def update_seconds(shape: Shape) -> float:
     """The CPU time to bring one point up to date with a round's labels."""
     kernel = 6e-9 + (2e-9 if shape.sparse else 3e-10) * shape.row_values
     return shape.batch_size * (kernel + 1e-8 + 3e-10 * shape.labelled + 1e-9 * shape.outputs)
-
-
-@compiled
-def _squared_distances(left: Floats, right: Floats) -> Floats:
-    distances = np.empty((len(left), len(right)))
-    for row in range(len(left)):
-        for other in range(len(right)):
-            total = 0.0
-            for column in range(left.shape[1]):
-                difference = left[row, column] - right[other, column]
-                total += difference * difference
-            distances[row, other] = total
-    return distances
 
 
 @compiled
@@ -208,12 +186,12 @@ def _condition(
     whitened: Floats,
     first: int,
 ) -> None:
-    """Take in the labels from `first` on, given each point's kernel values against them."""
+    """Take in the labels from `first` on, given their kernel values against each point."""
     for point in range(len(basis)):
-        for added in range(kernel.shape[1]):
+        for added in range(len(kernel)):
             label = first + added
             explained = _inner(basis[point], factor[label], label)
-            coordinate = (kernel[point, added] - explained) / factor[label, label]
+            coordinate = (kernel[added, point] - explained) / factor[label, label]
             basis[point, label] = coordinate
             variances[point] = max(variances[point] - coordinate * coordinate, 0.0)
             for output in range(means.shape[1]):

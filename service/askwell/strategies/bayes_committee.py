@@ -8,7 +8,6 @@ from askwell.core.arrays import Floats, Matrix
 from askwell.core.capabilities import CLASSES, COUNTS, POOL
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
-from askwell.core.setting import Setting
 from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
@@ -19,6 +18,7 @@ from askwell.learners.naive_bayes_em import (
     UnlabelledWeight,
     smoothed_counts,
 )
+from askwell.learners.views import evidence_as, rows_as
 from askwell.strategies.committee import Size, mean_divergence
 
 
@@ -27,7 +27,8 @@ class BayesCommittee(Strategy):
 
     Each member draws its word probabilities from their Dirichlet posterior and runs EM from
     there. The score is the members' mean KL divergence times the document's density, which is 1
-    for the densest. A round costs one `naive_bayes_em` fit for each member.
+    for the densest. It works with any learner. A round costs one `naive_bayes_em` fit for each
+    member.
 
     This is our reading; the original's details were not available.
     """
@@ -51,10 +52,14 @@ class BayesCommittee(Strategy):
         return NaiveBayesEm(unlabelled_weight=self.unlabelled_weight, iterations=self.iterations)
 
     def score(self, state: State, candidates: Points) -> Floats:
+        problem, candidates = (
+            state.problem.seen_as(View.COUNTS),
+            rows_as(View.COUNTS, state, candidates),
+        )
         models = state.this_round(self, lambda: self._draw_members(state))
-        divergences = state.problem.shared(
+        divergences = problem.shared(
             ("mean divergences", self.own_share),
-            lambda: mean_divergences(state.problem.points.matrix, self.own_share),
+            lambda: mean_divergences(problem.points.matrix, self.own_share),
         )
         is_empty = np.isinf(own := divergences[candidates.rows])
         densities = np.zeros(len(own))
@@ -63,21 +68,13 @@ class BayesCommittee(Strategy):
         return mean_divergence(probabilities) * densities
 
     def _draw_members(self, state: State) -> list[Model]:
-        generator = state.generator("bayes committee")
-        word_counts, class_counts = smoothed_counts(state.evidence)
+        generator, evidence = state.generator("bayes committee"), evidence_as(View.COUNTS, state)
+        word_counts, class_counts = smoothed_counts(evidence)
         starts = (
             Parameters.of(generator.standard_gamma(word_counts), class_counts)
             for _ in range(self.members)
         )
-        return [self._member.fit_from(state.evidence, start) for start in starts]
-
-    def objection(self, setting: Setting) -> str | None:
-        if (learner := setting.plan.learner).view is View.COUNTS:
-            return None
-        return (
-            f"bayes_committee needs word counts, which {learner.name} does not see; use "
-            f"naive_bayes or naive_bayes_em as the learner, with `judged_by: {learner.name}`"
-        )
+        return [self._member.fit_from(evidence, start) for start in starts]
 
     def candidate_seconds(self, shape: Shape, learner: Learner) -> float:
         return self.members * self._member.predict_seconds(shape)

@@ -1,5 +1,6 @@
 """Strategies that ask where models fitted on resamples of the labels disagree."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, cast
 
 import numpy as np
@@ -22,6 +23,7 @@ from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import entropy
 from askwell.learners.ensemble import DRAWS, DrawingModel, bootstrap_models
+from askwell.learners.views import rows_as
 from askwell.strategies.target_units import InTargetUnits
 
 MOST_MEMBERS = 200
@@ -67,10 +69,15 @@ class Resampling(Strategy):
         return bootstrap_models(state, self.learners(state.learner))
 
     def predictions(self, state: State, candidates: Points) -> Labels:
-        return np.array([model.predict(candidates) for model in self.models(state)])
+        return np.array([model.predict(rows) for model, rows in self._asked(state, candidates)])
 
     def probabilities(self, state: State, candidates: Points) -> Floats:
-        return np.array([model.predict_proba(candidates) for model in self.models(state)])
+        asked = self._asked(state, candidates)
+        return np.array([model.predict_proba(rows) for model, rows in asked])
+
+    def _asked(self, state: State, candidates: Points) -> Iterator[tuple[Model, Points]]:
+        for model in self.models(state):
+            yield model, rows_as(model.learner.view, state, candidates)
 
     def member_needs(self) -> frozenset[Capability]:
         """What every member must provide."""
@@ -107,7 +114,7 @@ class Committee(Resampling):
     """Prefer the row on which a committee disagrees most (Seung, Opper and Sompolinsky, 1992).
 
     Each member is fitted on a bootstrap of the labels, drawn within classes (Abe and Mamitsuka,
-    1998), and sees the features that the arm's learner sees. A round costs one fit and one pass
+    1998), and sees the features that suit it. A round costs one fit and one pass
     over the pool for each member.
     """
 

@@ -10,7 +10,7 @@ from askwell.core.arrays import Floats, Indices, Mask
 from askwell.core.capabilities import CLASSES, POOL
 from askwell.core.compiled import compiled
 from askwell.core.evidence import Evidence
-from askwell.core.learner import Learner
+from askwell.core.learner import Learner, View
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.shape import Shape
@@ -68,8 +68,9 @@ class InformationDensity(Strategy):
         return self.base.adapt(learner)
 
     def score(self, state: State, candidates: Points) -> Floats:
+        problem = state.problem.seen_as(View.KERNEL)
         cosines = state.remember(
-            ("pool cosines", self.sample), lambda: _PoolCosines(state.problem, self.sample)
+            ("pool cosines", self.sample), lambda: _PoolCosines(problem, self.sample)
         )
         weights = cosines.means(state.evidence.rows, candidates.rows) ** self.beta
         scores = self.base.score(state, candidates)
@@ -141,7 +142,7 @@ class McPal(Strategy):
     """How many rows, drawn once, density is measured against."""
 
     def score(self, state: State, candidates: Points) -> Floats:
-        problem = state.problem
+        problem = state.problem.seen_as(View.KERNEL)
         gamma, space = self.gamma or 1 / spread(problem), space_of(problem)
 
         def kernel(rows: Indices) -> Floats:

@@ -10,13 +10,14 @@ from pydantic import Field
 from askwell.core.arrays import Floats
 from askwell.core.capabilities import DEVIATION
 from askwell.core.evidence import Evidence
-from askwell.core.learner import Learner, Model
+from askwell.core.learner import Learner, Model, View
 from askwell.core.log import Query
 from askwell.core.points import Points
 from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.learners.gaussian_process import Gamma, GaussianProcess, Noise, ProcessModel
 from askwell.learners.posterior import posterior_bytes, update_seconds
+from askwell.learners.views import evidence_as, rows_as
 from askwell.strategies.target_units import InTargetUnits
 
 
@@ -62,10 +63,10 @@ class ProcessVariance(ProcessStrategy):
     uses_model = False
 
     def score(self, state: State, candidates: Points) -> Floats:
-        return self._variances(state, _without_targets(state.evidence), candidates)
+        return self._variances(state, _without_targets(state), candidates)
 
     def ask(self, state: State, count: int) -> list[Query]:
-        pool, evidence = state.pool, _without_targets(state.evidence)
+        pool, evidence = state.pool, _without_targets(state)
         picked: list[int] = []
         queries: list[Query] = []
         for _ in range(min(count, len(pool))):
@@ -77,21 +78,26 @@ class ProcessVariance(ProcessStrategy):
         return queries
 
     def _variances(self, state: State, evidence: Evidence, points: Points) -> Floats:
-        return np.square(self.own_model(state, evidence).predict_deviation(points))
+        model = self.own_model(state, evidence)
+        return np.square(model.predict_deviation(rows_as(View.KERNEL, state, points)))
 
 
-def _without_targets(evidence: Evidence) -> Evidence:
+def _without_targets(state: State) -> Evidence:
     """With all targets 0, the answers to a batch only confirm what was supposed in picking it."""
-    return replace(evidence, labels=np.zeros(len(evidence)))
+    return replace(evidence_as(View.KERNEL, state), labels=np.zeros(len(state.evidence)))
 
 
 class Search(ProcessStrategy):
     """Looks for the rows with the highest targets."""
 
-    def belief(self, state: State) -> Model:
+    def beliefs(self, state: State, candidates: Points) -> tuple[Floats, Floats]:
+        """The mean and the deviation of each candidate's target."""
         if DEVIATION in state.learner.provides and not (self.gamma or self.noise):
-            return state.model
-        return self.own_model(state, state.evidence)
+            model: Model = state.model
+        else:
+            model = self.own_model(state, evidence_as(View.KERNEL, state))
+        candidates = rows_as(model.learner.view, state, candidates)
+        return model.predict(candidates), model.predict_deviation(candidates)
 
 
 class UpperConfidence(Search):
@@ -108,9 +114,8 @@ class UpperConfidence(Search):
     """How many deviations are added to the mean; more explores more."""
 
     def score(self, state: State, candidates: Points) -> Floats:
-        model = self.belief(state)
-        bonus = self.deviations * model.predict_deviation(candidates)
-        return np.asarray(model.predict(candidates) + bonus)
+        means, deviations = self.beliefs(state, candidates)
+        return means + self.deviations * deviations
 
 
 class ExpectedImprovement(Search):
@@ -123,9 +128,8 @@ class ExpectedImprovement(Search):
     name: Literal["expected_improvement"] = "expected_improvement"
 
     def score(self, state: State, candidates: Points) -> Floats:
-        model = self.belief(state)
-        excess = model.predict(candidates) - state.evidence.labels.max()
-        return expected_excess(excess, model.predict_deviation(candidates))
+        means, deviations = self.beliefs(state, candidates)
+        return expected_excess(means - state.evidence.labels.max(), deviations)
 
 
 def expected_excess(means: Floats, deviations: Floats) -> Floats:

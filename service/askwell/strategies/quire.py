@@ -4,13 +4,14 @@ import numpy as np
 
 from askwell.core.arrays import Floats
 from askwell.core.capabilities import CLASSES, POOL
-from askwell.core.learner import Learner
+from askwell.core.learner import Learner, View
 from askwell.core.points import Points
 from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.learners.gaussian_process import Gamma, Noise
 from askwell.learners.posterior import Posterior, posterior_bytes, spread, update_seconds
+from askwell.learners.views import evidence_as, rows_as
 
 
 class Quire(Strategy):
@@ -33,9 +34,10 @@ class Quire(Strategy):
     """The paper's λ, which is added to the kernel's diagonal."""
 
     def score(self, state: State, candidates: Points) -> Floats:
-        gamma = self.gamma or 1 / spread(state.problem)
-        posterior = state.remember(self, lambda: Posterior(gamma, self.penalty, state.evidence))
-        marginals, rows = posterior.given(state.evidence).at(candidates)
+        evidence = evidence_as(View.KERNEL, state)
+        gamma = self.gamma or 1 / spread(evidence.problem)
+        posterior = state.remember(self, lambda: Posterior(gamma, self.penalty, evidence))
+        marginals, rows = posterior.given(evidence).at(rows_as(View.KERNEL, state, candidates))
         # The process regresses indicators; this maps them to the paper's +1 and -1.
         to_signs = 2 * np.eye(state.evidence.class_count) - 1
         losses = 1 - to_signs @ marginals.means.take(rows, axis=0).T
