@@ -7,7 +7,7 @@ import numpy as np
 from askwell.core.arrays import Indices, Mask
 from askwell.core.problem import Problem
 from askwell.core.state import State
-from askwell.geometry.space import Space, space_of
+from askwell.geometry.space import Space, built_once, space_of
 
 
 class Sample(NamedTuple):
@@ -27,7 +27,7 @@ def sample_of(problem: Problem, size: int) -> Sample:
         rows = np.sort(generator.choice(len(space), size, replace=False))
         return Sample(rows, space.part(rows))
 
-    return problem.shared(("sample", size), draw)
+    return built_once(problem, ("sample", size), draw)
 
 
 def in_pool(state: State) -> Mask:

@@ -1,16 +1,20 @@
 """Distances to a fixed set of rows, dense or sparse, a block at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from askwell.core.arrays import Floats, Indices, Matrix, blocks
 from askwell.core.compiled import compiled
+from askwell.core.learner import View
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.shape import Shape
+
+T = TypeVar("T")
 
 _BLOCK_VALUES = 2**19
 _LEAST_BLOCK_ROWS = 8
@@ -74,8 +78,14 @@ class Space:
 
 
 def space_of(problem: Problem) -> Space:
-    """The training rows, placed so that the distances between them mean something."""
-    return problem.shared("space", lambda: Space(_with_empty_texts_apart(problem.points)))
+    """The training rows, scaled so that distances mean something, whatever the learner sees."""
+    scaled = problem.seen_as(View.KERNEL)
+    return scaled.shared("space", lambda: Space(_with_empty_texts_apart(scaled.points)))
+
+
+def built_once(problem: Problem, key: Hashable, build: Callable[[], T]) -> T:
+    """For what follows from `space_of` alone, and so serves the arms of every learner."""
+    return problem.seen_as(View.KERNEL).shared(key, build)
 
 
 def pair_seconds(shape: Shape) -> float:

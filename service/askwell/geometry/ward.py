@@ -9,7 +9,7 @@ from askwell.core.arrays import Indices
 from askwell.core.problem import Problem
 from askwell.core.shape import Shape
 from askwell.geometry.kmeans import KMeans, principal_offsets
-from askwell.geometry.space import Space, pair_seconds, space_of, sweep_seconds
+from askwell.geometry.space import Space, built_once, pair_seconds, space_of, sweep_seconds
 
 MOST_EXACT_ROWS = 4096
 _SMALLEST_SHARE = 8
@@ -81,7 +81,7 @@ def ward_tree(problem: Problem) -> Tree:
         join(space, space.points.rows)
         return Tree.of(np.vstack(merges))
 
-    return problem.shared("ward tree", build)
+    return built_once(problem, "ward tree", build)
 
 
 def ward_seconds(shape: Shape) -> float:

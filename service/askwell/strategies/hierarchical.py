@@ -70,7 +70,7 @@ class Hierarchical(Strategy):
         return 1e-4 + 1e-8 * shape.rows + 1.5e-4 * shape.batch_size
 
     def memory_bytes(self, shape: Shape) -> float:
-        return ward_bytes(shape) + 10.0 * shape.rows * shape.classes
+        return ward_bytes(shape) + 18.0 * shape.rows * shape.classes
 
 
 class Pruning:
@@ -80,7 +80,7 @@ class Pruning:
         self.tree, self.beta = tree, beta
         self.nodes: Indices = np.array([tree.root])
         self.rounds = 0
-        self.counts = np.zeros((len(tree.sizes), class_count), np.int32)
+        self.counts = np.zeros((len(tree.sizes), class_count), np.int64)
         self._is_admissible = np.zeros(self.counts.shape, bool)
         self._costs = np.ones(len(tree.sizes))
         self._is_split = np.zeros(len(tree.sizes), bool)

@@ -16,7 +16,7 @@ from askwell.core.strategy import Strategy
 from askwell.geometry.kmeans import KMeans
 from askwell.geometry.nearest import nearest_labelled
 from askwell.geometry.sample import in_pool, sample_of
-from askwell.geometry.space import Space, pair_seconds, sweep_seconds
+from askwell.geometry.space import Space, built_once, pair_seconds, sweep_seconds
 from askwell.strategies.core_set import farthest_first
 
 PURITY = 0.95
@@ -66,7 +66,7 @@ class ProbCover(Strategy):
             clusters = KMeans.of(space, count, problem.randomness.generator("k-means"))
             return Balls(space, pure_squared_radius(space, clusters.cluster_of))
 
-        return problem.shared(("balls", self.radius, self.sample), build)
+        return built_once(problem, ("balls", self.radius, self.sample), build)
 
     def setup_seconds(self, shape: Shape) -> float:
         passes = 1.0 if self.radius else 1.6

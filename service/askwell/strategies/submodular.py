@@ -18,7 +18,7 @@ from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import entropy
 from askwell.geometry.nearest import least_over_labelled
-from askwell.geometry.space import pair_seconds, space_of
+from askwell.geometry.space import built_once, pair_seconds, space_of
 
 
 class Objective(Protocol):
@@ -61,7 +61,7 @@ class SubmodularBatch(Strategy):
         pool = state.sample_pool(size, "submodular")
         if len(space) <= size:
             rows, places = space.points.rows, pool.rows
-            cosines = state.problem.shared("cosines", lambda: space.cosines(space.points))
+            cosines = built_once(state.problem, "cosines", lambda: space.cosines(space.points))
         else:
             rows, places = pool.rows, np.arange(len(pool))
             part = space.part(rows)
