@@ -20,4 +20,5 @@ def cluster(workers=2, concurrency=1, **settings):
     with TemporaryDirectory() as home, closing(Postgres()) as postgres, closing(Redis()) as redis:
         urls = postgres.new_database(), redis.url
         with services.cluster(home, *urls, workers, concurrency, **settings) as deployment:
+            deployment.postgres = postgres
             yield deployment

@@ -1,5 +1,4 @@
 import os
-from contextlib import closing
 
 import pytest
 from hypothesis import settings
@@ -9,7 +8,7 @@ from askwell.jobs.service import Service
 from askwell.settings import Settings
 from askwell.store.database import Database
 from askwell.store.schema import migrate
-from tests.support.processes import MissingProgram, Postgres, Redis
+from tests.support.processes import Postgres, Redis, started_or_skipped
 from tests.support.services import InProcessApi
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -27,14 +26,6 @@ def isolated_process(tmp_path_factory):
         patch.setenv("ASKWELL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("OMP_NUM_THREADS", "1")
         yield
-
-
-def started_or_skipped(server):
-    """Without the program a test is skipped, except in CI, where that would hide a gap."""
-    try:
-        return closing(server())
-    except MissingProgram as missing:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(missing))
 
 
 @pytest.fixture(scope="session")

@@ -8,14 +8,23 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psycopg
+import pytest
 
 
 class MissingProgram(Exception):
     pass
+
+
+def started_or_skipped(server):
+    """Without the program a test is skipped, except in CI, where that would hide a gap."""
+    try:
+        return closing(server())
+    except MissingProgram as missing:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(missing))
 
 
 def wait_until(condition, seconds=90, every=0.05):
@@ -112,6 +121,10 @@ class Postgres:
 
     def start(self):
         self._run(self._pg_ctl, "start", "-w", "-l", "log", "-o", self._options)
+
+    @property
+    def pid(self):
+        return int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
 
     def crash(self):
         self._run(self._pg_ctl, "stop", "-m", "immediate", check=False)

@@ -137,3 +137,10 @@ def cluster(home, database_url, broker_url, workers=2, concurrency=1, **settings
         deployment.server = deployment.serve()
         deployment.wait_for_slots(workers * concurrency)
         yield deployment
+
+
+def paced(seconds, blocks=1, **changes):
+    """An experiment on the fault plug-in. Its results do not depend on `seconds`."""
+    strategy = {"name": "paced", "seconds": seconds, "blocks": blocks}
+    spec = {"datasets": ["wine"], "strategies": [strategy], "learner": "parzen", "repeats": 1}
+    return spec | changes

@@ -24,6 +24,7 @@ log = structlog.get_logger()
 CHECKPOINT_SECONDS = 1.0
 SLICE_SECONDS = 2.0
 """The least time on one experiment before another that has already started gets its turn."""
+_LONGEST_CHECKPOINT_GAP = 2.0
 _BATCH_SECONDS = 0.25
 _LARGEST_BATCH = 64
 
@@ -114,7 +115,9 @@ class _Turn:
             log.info("trial cancelled or taken over", trial=trial.row.id)
             raise Interrupted
         now = time.monotonic()
-        self._next_checkpoint = now + min(max(CHECKPOINT_SECONDS, 20 * (now - started)), 2.0)
+        self._next_checkpoint = now + min(
+            max(CHECKPOINT_SECONDS, 20 * (now - started)), _LONGEST_CHECKPOINT_GAP
+        )
 
     def _should_leave(self) -> bool:
         now = time.monotonic()

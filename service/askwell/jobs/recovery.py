@@ -1,5 +1,7 @@
 """Taking back the work of workers that died, and resending what is due."""
 
+from contextlib import suppress
+
 import structlog
 
 from askwell.errors import Unavailable
@@ -21,8 +23,15 @@ def interval(settings: Settings) -> float:
     return min(settings.lease_seconds / 6, 2.0)
 
 
+def show_life(settings: Settings) -> None:
+    """Touch the file that a container's liveness probe watches. An outage is no reason to die."""
+    with suppress(OSError):
+        (settings.home / "heartbeat").touch()
+
+
 def recover(service: Service) -> None:
     """One pass. Any number of processes may make them at once."""
+    show_life(service.settings)
     lease_seconds = service.settings.lease_seconds
     try:
         with service.database.write() as connection:

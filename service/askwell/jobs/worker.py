@@ -116,6 +116,7 @@ class Worker:
                 return self._when_stuck()
             if time.monotonic() >= next_beat:
                 next_beat = time.monotonic() + self.service.settings.lease_seconds / 6
+                recovery.show_life(self.service.settings)
                 try:
                     self._beat()
                 except Unavailable:

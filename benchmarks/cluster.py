@@ -1,0 +1,110 @@
+"""Scaling and responsiveness on real Postgres, Redis and Celery: `python -m benchmarks.cluster`."""
+
+from functools import partial
+from time import perf_counter, sleep
+
+import psutil
+
+from benchmarks.service import cluster
+from benchmarks.timing import duration
+from tests.support.processes import wait_until
+
+EXACT_EER = {"name": "eer", "candidates": "all", "targets": "all"}
+MOONS = {"name": "two_moons", "rows": 50_000}
+SLOW_STEPS = {"datasets": [MOONS], "learner": "parzen", "strategies": [EXACT_EER], "repeats": 1}
+ORDINARY = {"datasets": ["digits"], "strategies": ["random", "margin"], "repeats": 40}
+TINY = {"datasets": ["iris"], "learner": "parzen", "strategies": ["random", "margin"], "budget": 5}
+
+
+def seconds_for(action):
+    started = perf_counter()
+    result = action()
+    return perf_counter() - started, result
+
+
+def show(what, figure, target=""):
+    print(f"| {what} | {figure} | {target} |", flush=True)
+
+
+def warm_up(api):
+    """Every worker loads its compiled code and the data."""
+    api.finish(**SLOW_STEPS, budget=1)
+    api.finish(**ORDINARY | {"repeats": 6})
+
+
+def scaling(servers):
+    """Leaves two workers running."""
+    api = servers.api
+    work = {"One EER trial": SLOW_STEPS | {"budget": 5}, "80 ordinary trials": ORDINARY}
+
+    def run_all():
+        warm_up(api)
+        return [seconds_for(partial(api.finish, **spec)) for spec in work.values()]
+
+    alone = run_all()
+    servers.workers.append(servers.start("worker", "--concurrency", 1))
+    servers.wait_for_slots(2)
+    for name, (slow, first), (fast, second) in zip(work, alone, run_all(), strict=True):
+        assert api.results(first) == api.results(second)
+        names = {worker for trial in api.summaries(second) for worker in trial["workers"]}
+        figure = (
+            f"{duration(slow)} to {duration(fast)}, {slow / fast:.2f}x, by {len(names)} workers"
+        )
+        show(f"{name}, from one worker to two, with identical results", figure, "1.7x")
+
+
+def cpu_seconds(process_id):
+    process = psutil.Process(process_id)
+    family = [process, *process.children()]
+    return sum(sum(member.cpu_times()[:4]) for member in family)
+
+
+def throughput(servers):
+    api, count = servers.api, 10_000
+    api.finish(**TINY, repeats=50)
+    before = cpu_seconds(servers.postgres.pid)
+    accepted, experiment_id = seconds_for(partial(api.submit, **TINY, repeats=count // 2))
+    ran, _ = seconds_for(partial(api.wait, experiment_id))
+    database_seconds = cpu_seconds(servers.postgres.pid) - before
+    show("Accepting 10,000 trials", duration(accepted), "1 s")
+    show("Tiny trials a second, two workers", f"{count / (accepted + ran):,.0f}", "200")
+    show("Postgres CPU for a tiny trial", duration(database_seconds / count))
+
+
+def responsiveness(servers):
+    api = servers.api
+
+    def busy_slots():
+        return sum(slot["job"] is not None for slot in api.fetch("/workers")["items"])
+
+    def start_huge():
+        experiment_id = api.submit(**SLOW_STEPS | {"repeats": 100})
+        wait_until(lambda: busy_slots() == 2)
+        sleep(1.3)
+        return experiment_id
+
+    huge = start_huge()
+    before = cpu_seconds(servers.postgres.pid)
+    sleep(4)  # Unobserved, as polling would count too.
+    rate = (cpu_seconds(servers.postgres.pid) - before) / 4 / 2
+    show("Postgres CPU for a second of a worker in shared steps", duration(rate))
+    seconds, _ = seconds_for(partial(api.finish, **TINY, repeats=1))
+    show("A small experiment behind a huge one, to its end", duration(seconds), "seconds")
+    api.post(f"/experiments/{huge}/cancel")
+    seconds, _ = seconds_for(lambda: wait_until(lambda: not busy_slots()))
+    show("Cancelling within a scoring step, until workers are idle", duration(seconds), "3 s")
+
+    start_huge()
+    show(
+        "SIGTERM, until the worker has gone", duration(seconds_for(servers.workers[0].terminate)[0])
+    )
+    servers.postgres.crash()
+    seconds, reply = seconds_for(partial(api.get, "/experiments"))
+    show(f"A {reply.status_code} while Postgres is down", duration(seconds))
+
+
+if __name__ == "__main__":
+    print("| What | Measured | Target |\n|---|---|---|")
+    with cluster(workers=1) as deployment:
+        for part in (scaling, throughput, responsiveness):
+            part(deployment)

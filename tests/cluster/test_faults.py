@@ -1,0 +1,157 @@
+"""Real servers and processes die; the results must not show it."""
+
+import json
+import os
+import signal
+import time
+
+import psutil
+
+from tests.support.processes import Postgres, started_or_skipped, wait_until
+from tests.support.services import cluster, embedded, paced
+
+LEASE = 2
+
+
+def running_trials(api, experiment_id):
+    return api.fetch(f"/experiments/{experiment_id}/trials", status="running")["items"]
+
+
+def rounds_stored(api, experiment_id):
+    return sum(trial["rounds"] for trial in api.summaries(experiment_id))
+
+
+def wait_for_progress(api, experiment_id):
+    before = rounds_stored(api, experiment_id)
+    wait_until(lambda: rounds_stored(api, experiment_id) > before)
+
+
+def losses(api, experiment_id):
+    return sum(trial["attempts"] - 1 for trial in api.summaries(experiment_id))
+
+
+def process_id(worker_name):
+    return int(worker_name.split(":")[1])
+
+
+def busy_child(api, experiment_id, worker):
+    """The worker's child, once it has stored a round of a trial that is far from its end."""
+
+    def find():
+        children = {child.pid for child in psutil.Process(worker.pid).children()}
+        early = [one for one in running_trials(api, experiment_id) if one["rounds"] < 30]
+        owners = {process_id(name) for trial in early for name in trial["workers"][-1:]}
+        return next(iter(owners & children), None)
+
+    return wait_until(find)
+
+
+def test_one_experiment_survives_every_fault(tmp_path, redis):
+    size = {"repeats": 14, "budget": 60}
+    with (
+        started_or_skipped(Postgres) as postgres,
+        cluster(tmp_path, postgres.new_database(), redis.url, lease_seconds=LEASE) as servers,
+    ):
+        api, (first, second) = servers.api, servers.workers
+        expected = api.results(api.finish(**paced(0, **size)))
+        disturbed = api.submit(**paced(0.05, **size))
+
+        os.kill(busy_child(api, disturbed, first), signal.SIGKILL)
+        wait_until(lambda: losses(api, disturbed) == 1)
+
+        busy_child(api, disturbed, second)
+        second.kill()
+        third = servers.start("worker", "--concurrency", 1)
+        wait_until(lambda: losses(api, disturbed) == 2)
+
+        frozen = busy_child(api, disturbed, third)
+        third.signal_group(signal.SIGSTOP)
+        wait_until(lambda: losses(api, disturbed) == 3)
+        wait_for_progress(api, disturbed)
+        third.signal_group(signal.SIGCONT)
+        assert busy_child(api, disturbed, third) == frozen
+
+        redis.close()
+        redis.start()
+        wait_for_progress(api, disturbed)
+
+        postgres.crash()
+        assert api.get("/experiments").status_code == 503
+        assert api.get(f"{api.url}/readyz").status_code == 503
+        assert api.get(f"{api.url}/healthz").status_code == 200
+        time.sleep(LEASE + 1)
+        postgres.start()
+
+        assert api.wait(disturbed)["progress"] == {"done": 14, "failed": 0, "total": 14}
+        assert api.results(disturbed) == expected
+        assert losses(api, disturbed) == 3, "the outage must not count"
+
+        # With every worker idle, a job sent while Redis is down has no message to start it.
+        redis.close()
+        patient = api.submit(**paced(0, budget=2))
+        redis.start()
+        assert api.wait(patient)["status"] == "succeeded"
+
+        events = [json.loads(line) for line in first.output.splitlines() if line.startswith("{")]
+        assert any(at.get("experiment") == disturbed and "trial" in at for at in events)
+
+
+def assert_hands_back(api, worker, spec):
+    experiment_id = api.submit(**spec)
+    wait_until(lambda: running_trials(api, experiment_id))
+    assert worker.terminate() == 0
+    (trial,) = api.summaries(experiment_id)
+    assert (trial["status"], trial["attempts"]) == ("queued", 1)
+    api.post(f"/experiments/{experiment_id}/cancel")
+
+
+def test_sigterm_hands_work_back_and_a_slow_step_keeps_its_lease(tmp_path, postgres, redis):
+    urls = postgres.new_database(), redis.url
+    with cluster(tmp_path, *urls, workers=1, lease_seconds=LEASE) as servers:
+        api = servers.api
+        slow = api.finish(**paced(3 * LEASE, budget=1))
+        assert losses(api, slow) == 0
+
+        # One can stop between rounds; the other is inside a call that would last ten minutes.
+        assert_hands_back(api, servers.workers[0], paced(0.05))
+        assert_hands_back(api, servers.start("worker", "--concurrency", 1), paced(600))
+        assert api.fetch("/workers")["items"] == []
+
+
+def test_killing_and_restarting_serve_changes_nothing(tmp_path):
+    size = {"repeats": 2, "budget": 60}
+    with embedded(tmp_path, workers=2, lease_seconds=LEASE) as laptop:
+        api = laptop.api
+        expected = api.results(api.finish(**paced(0, **size)))
+        disturbed = api.submit(**paced(0.07, **size))
+
+        wait_for_progress(api, disturbed)
+        children = psutil.Process(laptop.server.pid).children()
+        laptop.server.popen.kill()
+        wait_until(lambda: not any(map(is_alive, children)))
+
+        server = laptop.serve("--workers", 2)
+        wait_for_progress(api, disturbed)
+        assert losses(api, disturbed) == 0, "orphaned workers hand their trials back"
+        server.kill()
+
+        laptop.serve("--workers", 2)
+        assert api.wait(disturbed)["status"] == "succeeded"
+        assert api.results(disturbed) == expected
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_trial_that_keeps_killing_its_worker_fails_alone(tmp_path):
+    with embedded(tmp_path, workers=1) as laptop:
+        spec = paced(0, budget=3) | {"strategies": ["random", "deadly", "margin"]}
+        ended = laptop.api.wait(laptop.api.submit(**spec))
+        assert ended["progress"] == {"done": 2, "failed": 1, "total": 3}
+        deadly = laptop.api.summaries(ended["id"])[1]
+        assert "3 lost leases" in deadly["error"]
+        assert "worker died" in deadly["error"]

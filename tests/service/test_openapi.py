@@ -1,0 +1,50 @@
+import schemathesis
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from openapi_spec_validator import OpenAPIV31SpecValidator
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+
+
+def test_the_document_is_valid_and_has_every_component_s_parameters(api):
+    document = api.get(f"{api.url}/openapi.json").json()
+    OpenAPIV31SpecValidator(document).validate()
+    assert "loss" in document["components"]["schemas"]["strategy.eer"]["properties"]
+    upload = document["paths"]["/api/v1/datasets"]["post"]["requestBody"]["content"]
+    assert upload["multipart/form-data"]["schema"]["required"] == ["file"]
+
+
+def test_the_catalogue_describes_each_component(api):
+    catalog = api.fetch("/catalog")
+    for family in ("learners", "strategies", "oracles", "stopping_rules"):
+        for entry in catalog[family]:
+            assert entry["summary"].endswith(".")
+            assert entry["parameters"]["type"] == "object"
+    margin = next(entry for entry in catalog["strategies"] if entry["name"] == "margin")
+    assert "probabilities" in margin["needs"]
+
+
+def test_metrics_count_the_backlog(api):
+    api.submit(datasets=["iris"], strategies=["random"], repeats=3)
+    text = api.get(f"{api.url}/metrics").text
+    assert 'askwell_trials{status="queued"} 3.0' in text
+    assert 'method="POST",route="/api/v1/experiments",status="202"} 1.0' in text
+
+
+def test_no_generated_request_causes_a_server_error(make_api, postgres):
+    api = make_api(database_url=postgres.new_database())
+    experiment_id = api.finish(datasets=["iris"], strategies=["random"], repeats=2, budget=2)
+    schema = schemathesis.openapi.from_wsgi("/openapi.json", api.app)
+    known = {"experiments": experiment_id, "trials": f"{experiment_id}-0", "datasets": "iris"}
+    operations = [result.ok() for result in schema.get_all_operations()]
+
+    for operation in sorted(operations, key=lambda one: one.method.upper() == "DELETE"):
+
+        @settings(max_examples=10, suppress_health_check=list(HealthCheck))
+        @given(st.one_of([operation.as_strategy(mode) for mode in GenerationMode]), st.booleans())
+        def send(case, exists):
+            if exists and "id" in (case.path_parameters or {}):
+                case.path_parameters["id"] = known.get(case.path.split("/")[3], "none")
+            case.call_and_validate(checks=[not_a_server_error])
+
+        send()

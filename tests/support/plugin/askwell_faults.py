@@ -1,0 +1,35 @@
+"""A plug-in whose strategies take their time, or kill their worker, without using the CPU."""
+
+import os
+import signal
+import time
+from typing import Literal
+
+from askwell.core.sharing import BLOCK_SECONDS
+from askwell.strategies.uncertainty import Margin
+
+
+class Paced(Margin):
+    """Margin, with each round's scoring cut into blocks that each take a while."""
+
+    name: Literal["paced"] = "paced"
+    blocks: int = 1
+    seconds: float = 0.0
+
+    def score(self, state, candidates):
+        time.sleep(self.seconds)
+        return super().score(state, candidates)
+
+    def candidate_seconds(self, shape, learner):
+        return BLOCK_SECONDS * self.blocks / shape.rows * 0.99
+
+
+class Deadly(Margin):
+    """Kills its process in the second round."""
+
+    name: Literal["deadly"] = "deadly"
+
+    def score(self, state, candidates):
+        if state.round == 2:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().score(state, candidates)
