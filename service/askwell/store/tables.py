@@ -118,6 +118,7 @@ experiments = Table(
     required("spec", JSON),
     required("provenance", JSON),
     required("repeats", Integer),
+    required("looks", Integer, "1"),  # how often `repeats: auto` may test the lead
     required("total", Integer),
     required("done", Integer, "0"),
     required("failed", Integer, "0"),
@@ -169,6 +170,7 @@ trials = Table(
     required("selection_seconds", Double, "0"),
     Column("stop_reason", Text),
     required("stops", JSON, "{}"),
+    Column("reference", JSON(none_as_null=True)),  # scores with the whole pool labelled
     Column("error", Text),
     *leased(),
     Index(None, "experiment_id", "position", unique=True),

@@ -1,0 +1,77 @@
+"""Learning curves of many trials on one grid, and what one arm saves over another."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from askwell.core.arrays import Floats
+from askwell.evaluation.statistics import LEVEL
+
+GRID_POINTS = 501
+_DRAWS = 1000
+_DRAWS_OF_MANY_REPEATS = 400
+
+
+class Curve(NamedTuple):
+    x: Floats
+    y: Floats
+
+    def thinned(self) -> "Curve":
+        """With few enough points to hold many trials in memory, and still more than a grid's."""
+        if len(self.x) <= 4 * GRID_POINTS:
+            return self
+        kept = np.linspace(0, len(self.x) - 1, 4 * GRID_POINTS).round().astype(int)
+        return Curve(self.x[kept], self.y[kept])
+
+
+class Grid:
+    """Common positions for curves that differ in their steps and ends.
+
+    Curves are lined up by what they spend after their first point, as their areas are. Where the
+    initial rows cost more in one repeat than in another, `x` starts at the mean.
+    """
+
+    def __init__(self, curves: Sequence[Curve]) -> None:
+        distinct = {id(curve.x): curve.x for curve in curves}.values()
+        steps = np.unique(np.concatenate([(x - x[0]).round(9) for x in distinct]))
+        if len(steps) > GRID_POINTS:
+            even = np.linspace(0, steps[-1], GRID_POINTS)
+            steps = np.unique(steps[steps.searchsorted(even)])
+        self._steps = steps
+        self.x = steps + np.mean([curve.x[0] for curve in curves])
+
+    def values(self, curve: Curve) -> Floats:
+        """Straight between its points, and level after the last."""
+        return np.asarray(np.interp(self._steps, (curve.x - curve.x[0]).round(9), curve.y))
+
+
+class Reached(NamedTuple):
+    """Positions on the axis; infinite where the target is not reached."""
+
+    target: float
+    baseline_at: float
+    arm_at: float
+    saved_low: float
+    saved_high: float
+
+
+def reach_baseline(x: Floats, arm: Floats, baseline: Floats) -> Reached:
+    """Where each mean curve first rises to the baseline's end. Row `i` of both is one repeat."""
+    count = len(arm)
+    draws = _DRAWS if count <= 100 else _DRAWS_OF_MANY_REPEATS
+    picks = np.random.default_rng(0).integers(count, size=(draws, count))
+    weights = np.array([np.ones(count), *(np.bincount(one, minlength=count) for one in picks)])
+    weights /= count
+    baseline_means = weights @ baseline
+    targets = baseline_means[:, -1:]
+
+    def first_at_target(means: Floats) -> Floats:
+        is_there = means >= targets - 1e-12 * np.abs(targets)
+        return np.where(is_there.any(axis=1), x[is_there.argmax(axis=1)], np.inf)
+
+    baseline_at, arm_at = first_at_target(baseline_means), first_at_target(weights @ arm)
+    saved = (baseline_at - arm_at)[1:]
+    tail = int(draws * LEVEL / 2)
+    low, high = np.sort(saved)[[tail, -1 - tail]] if count > 1 else (np.nan, np.nan)
+    return Reached(targets[0, 0], baseline_at[0], arm_at[0], low, high)

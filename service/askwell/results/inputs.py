@@ -1,0 +1,118 @@
+"""What a dashboard is computed from."""
+
+from dataclasses import dataclass, field
+from math import isfinite
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from askwell.core.arrays import Floats
+from askwell.evaluation.curves import Curve
+from askwell.evaluation.metrics import METRICS, Metric
+from askwell.evaluation.statistics import LEVEL, t_interval
+from askwell.results.replies import Interval, Verdict
+
+_IN_HUNDREDTHS = ("accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "r2")
+
+
+class StopAt(NamedTuple):
+    """What a trial had spent at some point, and the score of the model that it keeps."""
+
+    labels: float
+    cost: float
+    x: float
+    score: float
+
+
+class Outcome(NamedTuple):
+    """A finished trial whose metric is defined."""
+
+    curve: Curve
+    area: float
+    end: StopAt
+    stops: dict[str, StopAt]
+
+
+@dataclass
+class ArmTrials:
+    """One arm's trials on one data set."""
+
+    label: str
+    strategy: str
+    learner: str
+    """The name of the learner that is scored."""
+    scored_with: Any = None
+    """That learner with its parameters, to tell whether two arms share it."""
+    chooses_with: Any = None
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    """By repeat."""
+    failed: int = 0
+    missing: int = 0
+    undefined: int = 0
+    is_recorded: bool = True
+    """Whether its trials have the metric at all."""
+    error: str | None = None
+    queries: float = 0
+    selection_seconds: float = 0.0
+    references: list[float] = field(default_factory=list)
+
+    def differs_in_learner(self, other: "ArmTrials") -> bool:
+        return (self.scored_with, self.chooses_with) != (other.scored_with, other.chooses_with)
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is asked of the trials."""
+
+    series: str
+    """A metric's name, or `METRIC:TASK`."""
+    x: str = "cost"
+    baseline: int = 0
+    looks: int = 1
+    watched: tuple[str, ...] = ()
+    obeyed: tuple[str, ...] = ()
+    label_price: float | None = None
+    point_value: float | None = None
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.series.partition(":")[0]]
+
+    @property
+    def title(self) -> str:
+        task = self.series.partition(":")[2]
+        return f"{self.metric.title} on {task}" if task else self.metric.title
+
+    @property
+    def sign(self) -> int:
+        """Multiplying by it makes higher better."""
+        return 1 if self.metric.higher_is_better else -1
+
+    @property
+    def point(self) -> float:
+        """A point of score: a hundredth where a perfect score is 1, otherwise one unit."""
+        return 0.01 if self.metric.name in _IN_HUNDREDTHS else 1.0
+
+
+def areas_by_repeat(arms: list[ArmTrials]) -> Floats:
+    """Shaped `(arms, repeats)`, with NaN for a trial that gave no area."""
+    repeats = 1 + max(max(arm.outcomes, default=0) for arm in arms)
+    areas = np.full((len(arms), repeats), np.nan)
+    for row, arm in zip(areas, arms, strict=True):
+        row[list(arm.outcomes)] = [outcome.area for outcome in arm.outcomes.values()]
+    return areas
+
+
+def finite(value: Any) -> float | None:
+    return float(value) if isfinite(value) else None
+
+
+def interval(values: Any, level: float = LEVEL) -> Interval:
+    if not len(values):
+        return Interval()
+    mean, low, high = map(finite, t_interval(np.asarray(values, float), level))
+    return Interval(mean=mean, low=low, high=high)
+
+
+def verdict(is_decided: bool, lead: float) -> Verdict:
+    return "undecided" if not is_decided else "better" if lead > 0 else "worse"

@@ -1,0 +1,213 @@
+"""The dashboard. Intervals are 95% and null with a single repeat."""
+
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+Verdict: TypeAlias = Literal["better", "worse", "undecided"]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+
+
+class Interval(Part):
+    mean: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Band(Part):
+    """Parallel lists. All bands of a data set share their `x`; one with no trials is empty."""
+
+    x: list[float] = []
+    mean: list[float | None] = []
+    low: list[float | None] = []
+    high: list[float | None] = []
+
+
+class Saving(Part):
+    """What an arm spends to reach the baseline's final score, along the chosen axis."""
+
+    target: float
+    """The baseline's final score."""
+    baseline_at: float
+    """Where the baseline's mean curve first reaches it."""
+    reached_at: float | None
+    """Where this arm's does; null if not reached."""
+    ratio: float | None
+    """`reached_at / baseline_at`."""
+    saved: float | None
+    """`baseline_at - reached_at`."""
+    low: float | None
+    """With `high`, a bootstrap interval for `saved`. Null where the target may not be reached."""
+    high: float | None
+
+
+class Reference(Interval):
+    """The score of a learner trained on every label of the pool."""
+
+    learner: str
+    repeats: int
+    arms: list[str]
+    """The arms that are scored with this learner."""
+
+
+class StopSummary(Part):
+    """One arm under one stopping rule. A trial in which it never fired counts as run to its end."""
+
+    rule: str | None
+    """Null for the trials as they ran, with no watched rule obeyed."""
+    watched: bool
+    fired: int
+    never_fired: int
+    labels: Interval
+    cost: Interval
+    score: Interval
+    """Of the model that the rule keeps."""
+    given_up: Interval
+    """How much better the trial's final score is. Null unless the rule is watched."""
+    worst_repeat: int
+    """The repeat that gave up most or, unless the rule is watched, scored worst."""
+    worst_score: float
+    worst_given_up: float | None
+    x: float | None
+    """With `y`, where to mark the arm's curve: the mean of the stops. Null if it never fired."""
+    y: float | None
+    net_value: float | None
+    """The value of the score less the price of the labels, if both prices were given."""
+
+
+class ArmResult(Part):
+    label: str
+    position: int
+    """In the specification's `strategies`."""
+    strategy: str
+    learner: str
+    """The one that is scored."""
+    color: str
+    dash: int
+    """0 for a solid line; counts up each time the colours run out."""
+    rank: int | None = None
+    """1, plus the number of arms with a better area on the repeats that both have."""
+    trials: int
+    """Those behind these numbers."""
+    failed: int
+    missing: int
+    """Queued, running or cancelled."""
+    undefined: int
+    """Finished, but with no value for this metric."""
+    undefined_reason: str | None
+    error: str | None
+    """Of the first trial that failed."""
+    curve: Band
+    area: Interval
+    final: Interval
+    difference: Band | None = None
+    """This arm's curve minus the baseline's, paired. Null for the baseline."""
+    versus_baseline: Verdict | None = None
+    labels_saved: Saving | None = None
+    seconds_per_query: float | None
+    """CPU time to choose a query and learn from its answer."""
+    stopping: list[StopSummary] = []
+
+
+class Comparison(Part):
+    """`a`'s area minus `b`'s, on the repeats that both have. The verdict describes `a`."""
+
+    a: str
+    b: str
+    pairs: int
+    difference: float | None
+    low: float | None
+    high: float | None
+    p_holm: float | None
+    verdict: Verdict
+    repeats_needed: int | None
+    """If undecided, the total for 80% power. Null if there is no difference to find."""
+    more_repeats: int | None
+    """`repeats_needed - pairs`."""
+    different_learners: bool
+    """If so, the verdict is about strategy and learner together."""
+
+
+class BestPair(Part):
+    arm: str
+    rule: str | None
+    net_value: float
+    sentence: str
+
+
+class DatasetResult(Part):
+    dataset: str
+    """The id."""
+    name: str
+    headline: str = ""
+    leader: str | None
+    settled: bool
+    """Whether the leader is better than every other arm with results."""
+    unit: str
+    """What the axis counts: `labels` too where each label costs 1."""
+    arms: list[ArmResult]
+    """In the specification's order."""
+    comparisons: list[Comparison]
+    references: list[Reference]
+    best_pair: BestPair | None = None
+
+
+class ArmAcross(Part):
+    label: str
+    mean_rank: float
+
+
+class ComparisonAcross(Part):
+    """Wins, ties and losses count `a`'s verdicts; an undecided data set is a tie."""
+
+    a: str
+    b: str
+    wins: int
+    ties: int
+    losses: int
+    p_holm: float
+    """Of Wilcoxon's signed-rank test on the data sets' mean areas."""
+    verdict: Verdict
+    different_learners: bool
+
+
+class Across(Part):
+    datasets: int
+    """Those on which all of these arms have a repeat in common."""
+    arms: list[ArmAcross]
+    """Best first."""
+    friedman_statistic: float | None
+    friedman_p: float | None
+    """Null with two arms."""
+    comparisons: list[ComparisonAcross]
+
+
+class MetricChoice(Part):
+    name: str
+    title: str
+    higher_is_better: bool
+
+
+class Dashboard(Part):
+    experiment: str
+    name: str
+    status: str
+    headline: str
+    metric: str
+    metric_title: str
+    higher_is_better: bool
+    metrics: list[MetricChoice]
+    """What `?metric=` can be."""
+    x: str
+    axes: list[str]
+    """What `?x=` can be. Areas and verdicts are always over cost."""
+    baseline: str
+    repeats: int
+    looks: int
+    """How often `repeats: auto` may test. Comparisons' intervals and p-values allow for it."""
+    datasets: list[DatasetResult]
+    across: Across | None
+    """Null unless two data sets have results for two arms."""
