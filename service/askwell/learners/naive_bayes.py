@@ -47,18 +47,18 @@ class NaiveBayes(Learner):
         return NaiveBayesModel(self, evidence, self.alpha, by_class, weights, previous)
 
     def fit_seconds(self, shape: Shape) -> float:
-        return 1.5e-4 + 1.5e-9 * shape.batch_size * shape.rows * _shared_words(shape)
+        walking = 1.5e-9 * shape.batch_size * shape.rows * _shared_words(shape)
+        return 3e-4 + 7e-10 * shape.dimensions + walking
 
     def predict_seconds(self, shape: Shape) -> float:
         return 5e-9 + 2e-9 * shape.outputs
 
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
-        walks = 1 + shape.outputs / 20
-        each_target = 1e-9 * walks * _shared_words(shape) + 7e-10 * shape.outputs
-        return 5e-9 * shape.row_values * shape.outputs + targets * each_target
+        each_target = 9e-10 * _shared_words(shape) + 4e-10 * shape.outputs
+        return 2e-9 * shape.row_values * shape.outputs + targets * each_target
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
-        return self.look_ahead_seconds(shape, targets) + 3e-9 * targets * shape.outputs**2
+        return self.look_ahead_seconds(shape, targets) + 1e-9 * targets * shape.outputs**2
 
     def memory_bytes(self, shape: Shape) -> float:
         met = min(shape.dimensions, shape.labelled * shape.row_values)

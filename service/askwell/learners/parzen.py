@@ -45,7 +45,8 @@ class Parzen(Learner):
         return ParzenModel(self, evidence, previous)
 
     def fit_seconds(self, shape: Shape) -> float:
-        return 2e-5 + shape.batch_size * shape.rows * _kernel_seconds(shape)
+        arranging = 4e-4 + 5e-10 * shape.dimensions if shape.sparse else 5e-5
+        return arranging + shape.batch_size * shape.rows * _kernel_seconds(shape)
 
     def predict_seconds(self, shape: Shape) -> float:
         return 3e-9 + 6e-10 * shape.outputs
@@ -55,7 +56,7 @@ class Parzen(Learner):
         return targets * (kernel + 4e-10 * (shape.outputs + 2))
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
-        return targets * (_kernel_seconds(shape) + 1e-9 * shape.outputs * (shape.outputs + 4))
+        return targets * (_kernel_seconds(shape) + 6e-10 * shape.outputs * (shape.outputs + 4))
 
     def memory_bytes(self, shape: Shape) -> float:
         kept = 8.0 * shape.rows**2 if shape.rows <= MOST_KEPT_ROWS else 0.0
@@ -64,7 +65,7 @@ class Parzen(Learner):
 
 
 def _kernel_seconds(shape: Shape) -> float:
-    return 1e-9 + 8e-11 * shape.row_values
+    return 1.5e-9 + 1.2e-10 * shape.row_values
 
 
 @dataclass
@@ -147,10 +148,11 @@ class ParzenModel(Model):
 
     def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
         masses, votes = self._masses(targets), self._votes(candidates, targets)
-        after = np.tile(masses.T, (len(labels), 1, 1))
-        after[np.arange(len(labels)), :, labels] += votes
-        after *= (1 / (masses.sum(axis=0) + votes))[:, :, None]
-        return after
+        inverses = 1 / (masses.sum(axis=0) + votes)
+        # Targets lie innermost, which gives NumPy long loops.
+        after: Floats = masses * inverses[:, None]
+        after[np.arange(len(labels)), labels] = (masses[labels] + votes) * inverses
+        return after.transpose(0, 2, 1)
 
     def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
         masses, told = self._masses(targets), labels[:, None]

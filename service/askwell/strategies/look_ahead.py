@@ -74,7 +74,7 @@ class ExpectedErrorReduction(Strategy):
         targets = sample_size(self.targets, shape.rows)
         if self.bags == 1:
             return learner.look_ahead_seconds(shape, targets)
-        reducing = 3e-9 * targets * shape.outputs**2
+        reducing = 2e-9 * targets * shape.outputs**2
         return self.bags * learner.predict_after_seconds(shape, targets) + reducing
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
@@ -151,10 +151,9 @@ class OutputChange(Strategy):
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         listed = sample_size(at_least(self.shortlist, shape.batch_size), shape.rows)
-        seconds = _preparing_seconds(shape, self.targets) + listed * self.candidate_seconds(
-            shape, learner
-        )
-        return seconds + shape.rows * learner.predict_seconds(shape)
+        listing = shape.rows * learner.predict_seconds(shape)
+        scoring = listed * self.candidate_seconds(shape, learner)
+        return listing + _preparing_seconds(shape, self.targets) + scoring
 
     def memory_bytes(self, shape: Shape) -> float:
         return _target_bytes(shape, self.targets, 1)
@@ -163,7 +162,7 @@ class OutputChange(Strategy):
 def _preparing_seconds(shape: Shape, targets: SampleSize) -> float:
     """Drawing the targets, arranging their features and summing up their predictions."""
     each_target = 1e-8 * shape.outputs + (8e-9 if shape.sparse else 1e-9) * shape.row_values
-    return 1e-4 + sample_size(targets, shape.rows) * each_target
+    return 1e-4 + 2e-9 * shape.dimensions + sample_size(targets, shape.rows) * each_target
 
 
 def _target_bytes(shape: Shape, targets: SampleSize, models: int) -> float:
