@@ -16,7 +16,7 @@ PAGES = "pages"
 
 _PUBLIC_ENDPOINTS = {"operations.healthz", "operations.readyz", "login.login", "login.logout"}
 _READING_METHODS = {"GET", "HEAD", "OPTIONS"}
-_READING_ENDPOINTS = {"experiments.estimate"}
+_READING_ENDPOINTS = {"experiments.estimate", "pairings.pairings"}
 
 
 def install(app: Flask, open_on_loopback: bool) -> None:

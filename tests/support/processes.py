@@ -109,13 +109,13 @@ class Postgres:
         self._run(initdb, "--no-sync", "-U", "askwell", "-A", "trust", "-E", "UTF8", "--no-locale")
         self.start()
 
-    def _run(self, *command, check=True):
+    def _run(self, *command):
         subprocess.run(
             command,
             env=os.environ | {"PGDATA": str(self._folder / "data")},
             user=self._user,
             cwd=self._folder,
-            check=check,
+            check=True,
             stdout=subprocess.DEVNULL,
         )
 
@@ -127,7 +127,7 @@ class Postgres:
         return int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
 
     def crash(self):
-        self._run(self._pg_ctl, "stop", "-m", "immediate", check=False)
+        self._run(self._pg_ctl, "stop", "-m", "immediate")
 
     def url(self, database):
         return f"postgresql://askwell@127.0.0.1:{self.port}/{database}"
@@ -139,7 +139,8 @@ class Postgres:
         return self.url(f"askwell{self._databases}")
 
     def close(self):
-        self.crash()
+        if (self._folder / "data" / "postmaster.pid").exists():
+            self.crash()
         shutil.rmtree(self._folder)
 
 

@@ -74,7 +74,15 @@ class Points:
 
     def dot(self, other: "Points") -> Floats:
         """Inner products, shaped `(len(self), len(other))`."""
-        return self.apply(lambda matrix: dense(matrix @ other.matrix.T))
+        right = other.matrix
+        # A few rows are quicker dense: SciPy's product of two sparse matrices makes two passes.
+        if len(other) <= 8 and len(other) * self.dimensions <= 8 * self._stored_values:
+            right = dense(right)
+        return self.apply(lambda matrix: dense(matrix @ right.T))
+
+    @property
+    def _stored_values(self) -> float:
+        return float(len(self) * self.whole.matrix.size / len(self.whole))
 
     def squared_distances(self, other: "Points") -> Floats:
         """Squared Euclidean distances, shaped `(len(self), len(other))`."""

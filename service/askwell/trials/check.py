@@ -33,10 +33,8 @@ class Checked(NamedTuple):
 
 def check(spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings) -> Checked:
     """Raise `InvalidInput` unless every trial of `spec` can run on `datasets`."""
-    _raise_any(_unusable_data(datasets))
-    spec = with_defaults(spec, datasets)
+    spec, splits = prepared(spec, datasets)
     check_trial_count(spec, settings)
-    splits = [_first_split(spec, dataset) for dataset in datasets]
     costs: list[list[TrialCost]] = []
     errors: list[FieldError] = []
     for dataset, split in zip(datasets, splits, strict=True):
@@ -52,6 +50,15 @@ def check(spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings)
             errors += _too_much_memory(spec, position, costs[-1][-1], settings)
     _raise_any(iter(errors))
     return Checked(spec, costs)
+
+
+def prepared(
+    spec: ExperimentSpec, datasets: Sequence[Dataset]
+) -> tuple[ExperimentSpec, list[Split]]:
+    """The specification with its defaults, and each data set's first split."""
+    _raise_any(_unusable_data(datasets))
+    spec = with_defaults(spec, datasets)
+    return spec, [_first_split(spec, dataset) for dataset in datasets]
 
 
 def check_trial_count(spec: ExperimentSpec, settings: Settings) -> None:
@@ -114,10 +121,14 @@ def _bad_pairings(
             yield FieldError(path, message)
     if arm.judged_by and (message := complaint(arm.judged_by, judging)):
         yield FieldError(f"{field}.judged_by", message)
-    if spec.metric and (lacking := METRICS[spec.metric].needs - judging.available):
-        fitting = [name for name, metric in METRICS.items() if metric.needs <= judging.available]
-        message = f"{spec.metric} needs {_listed(lacking)}; use one of: {', '.join(fitting)}"
+    if spec.metric and (message := metric_complaint(spec.metric, judging)):
         yield FieldError("metric", message)
+
+
+def metric_complaint(name: str, setting: Setting) -> str | None:
+    lacking = METRICS[name].needs - setting.available
+    fitting = [other for other, metric in METRICS.items() if metric.needs <= setting.available]
+    return f"{name} needs {_listed(lacking)}; use one of: {', '.join(fitting)}" if lacking else None
 
 
 def complaint(component: Component, setting: Setting) -> str | None:
