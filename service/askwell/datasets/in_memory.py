@@ -63,9 +63,13 @@ def _arrow_column(series: "pd.Series[Any]") -> pa.Array:
     if isinstance(series.dtype, pd.SparseDtype):
         series = pd.Series(np.asarray(series))
     try:
-        return pa.array(series, from_pandas=True)
+        column = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # Mixed objects are read as a CSV's cells would be.
-        return pa.array(series.map(str, na_action="ignore"), from_pandas=True)
+        return pa.array(series.astype(object).map(str, na_action="ignore"), from_pandas=True)
+    if pa.types.is_dictionary(column.type):  # Parquet remembers only categories of strings.
+        categories = list(map(str, series.cat.categories))
+        return pa.DictionaryArray.from_arrays(column.indices, pa.array(categories, pa.string()))
+    return column
 
 
 def _write_table(columns: list[tuple[str, pa.Array]], folder: Path) -> Path:

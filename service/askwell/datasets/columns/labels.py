@@ -157,8 +157,10 @@ def _tag_targets(cells: Cells) -> list[Target]:
     lists = [_items(spelling) for spelling in spellings]
     cells.missing = int((codes < 0).sum())
     lengths = set(map(len, lists))
-    if cells.hints.task == "regression":
-        cells.refuse("holds lists; give each real-valued label its own column", "task")
+    if cells.hints.task == "regression" or any(
+        re.match(r"\[\s*-?\d+\.\d*[1-9]", text) for text in spellings
+    ):
+        cells.refuse("holds lists; give each real-valued label its own column")
     if lengths == {1} and cells.hints.task != "multilabel":
         classes = _in_order({items[0] for items in lists})
         position = {name: at for at, name in enumerate(classes)}

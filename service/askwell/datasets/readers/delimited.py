@@ -2,6 +2,8 @@
 
 import csv
 import os
+import re
+from array import array
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -12,6 +14,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from askwell.datasets.columns import names
 from askwell.datasets.columns.spellings import looks_numeric
 from askwell.datasets.description import Reading
 from askwell.datasets.hints import Hints
@@ -49,13 +52,16 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
     skip = hints.skip or 0
     delimiter = hints.delimiter or _delimiter_of(path, quote, skip)
     dialect = _Dialect(_NO_DELIMITER if delimiter == "none" else delimiter, quote, skip)
-    if delimiter == " ":
+    if delimiter == " " or _has_indented_quotes(path, dialect):
         path, dialect = _without_alignment(path, dialect)
     may_be_bare = hints.quote is None and delimiter in ("\t", "none")
     grid, dialect = _read_grid(path, dialect, may_be_bare, settings)
 
+    records, lines = _records(path, dialect), array("q")
+
     def line_of(row: int) -> int:
-        return next(islice(_records(path, dialect), row, None), (row + 1, []))[0]
+        lines.extend(line for line, _ in islice(records, max(0, row + 1 - len(lines))))
+        return lines[min(row, len(lines) - 1)]
 
     reading = Reading(format="csv", delimiter=delimiter, quote=dialect.quote or "none")
     return find_table(grid.columns, line_of, "line", hints, reading)
@@ -72,8 +78,9 @@ def _delimiter_of(path: Path, quote: str, skip: int) -> str:
             return 0
         # Rows of another width count a little, as they may only lack their last values.
         share = (3 * max(widths.values()) + widths.total()) / (4 * len(rows))
-        # Commas that are followed by a space, under a first line without any, are prose.
-        if len(rows[0]) == 1 and delimiter == "," and 1 in map(len, rows[1:]):
+        # Under a lone name, commas that are followed by a space belong to prose.
+        is_list = len(rows[0]) == 1 and (names.is_familiar(rows[0][0]) or 1 in map(len, rows[1:]))
+        if is_list and delimiter == ",":
             spaced = sum(", " in line for line in islice(_lines(path, skip), len(rows)))
             return 0 if spaced >= widths.total() else share
         return share
@@ -90,12 +97,24 @@ def _mostly_numbers(rows: list[list[str]]) -> bool:
     return 2 * sum(map(looks_numeric, cells)) > len(cells)
 
 
+def _has_indented_quotes(path: Path, dialect: _Dialect) -> bool:
+    """DuckDB takes a quote mark after several spaces for an ordinary character."""
+    if not dialect.quote or dialect.delimiter in ("\t", _NO_DELIMITER):
+        return False
+    opening = re.compile(f"{re.escape(dialect.delimiter)}  +{dialect.quote}[^{dialect.quote}]")
+    return any(map(opening.search, islice(_lines(path, dialect.skip), _HEAD_ROWS)))
+
+
 def _without_alignment(path: Path, dialect: _Dialect) -> tuple[Path, _Dialect]:
     """A copy of a table that is laid out with runs of spaces, with commas in their place."""
     copy = path.with_name("aligned")
-    lines = (line.strip() for line in _lines(path, 0))
+    lines = (line.rstrip() + "\n" for line in _lines(path, dialect.skip))
     with copy.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(_reader(lines, dialect, strict=False))
+        file.write("\n" * dialect.skip)
+        try:
+            csv.writer(file, lineterminator="\n").writerows(_reader(lines, dialect, strict=True))
+        except csv.Error:
+            raise InvalidInput.at("file", _fault(path, dialect)) from None
     return copy, _Dialect(",", '"', dialect.skip)
 
 

@@ -1,12 +1,11 @@
 """Which reader a file goes to."""
 
 import re
-import zipfile
 from pathlib import Path, PurePath
 
 from askwell.datasets.hints import Format, Hints
 from askwell.datasets.readers import arff, delimited, matrices, records, workbook
-from askwell.datasets.readers.unpacking import check_zip, decode, unpack
+from askwell.datasets.readers.unpacking import decode, opening_bytes, unpack, zip_members
 from askwell.datasets.table import Table, check_size
 from askwell.errors import FieldError, InvalidInput
 from askwell.settings import Settings
@@ -54,7 +53,7 @@ def read(path: Path, file_name: str, hints: Hints, settings: Settings, scratch: 
     path, file_name = unpack(path, file_name, settings, scratch)
     if not path.stat().st_size:
         raise InvalidInput.at("file", "the file is empty")
-    found = _binary_format(path, settings)
+    found = _binary_format(path)
     chosen, encoding = hints.format or found, None
     if chosen is None or chosen in _FORMATS_OF_HINT["encoding"]:
         if found:
@@ -80,12 +79,10 @@ def read(path: Path, file_name: str, hints: Hints, settings: Settings, scratch: 
     return table
 
 
-def _binary_format(path: Path, settings: Settings) -> Format | None:
-    with path.open("rb") as file:
-        opening = file.read(8)
-    if opening.startswith(b"PK\x03\x04") and zipfile.is_zipfile(path):
-        members = check_zip(path, settings)
+def _binary_format(path: Path) -> Format | None:
+    if members := zip_members(path):
         return "npz" if all(member.endswith(".npy") for member in members) else "xlsx"
+    opening = opening_bytes(path)
     return next((found for start, found in _SIGNATURES.items() if opening.startswith(start)), None)
 
 

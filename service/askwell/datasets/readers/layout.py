@@ -148,7 +148,8 @@ def _header_evidence(first: Row, body: list[Row], hints: Hints) -> int:
         if is_missing(name):
             continue
         if _is_value(name):
-            evidence -= 1
+            # A whole number over fractions may be a year or a wavelength.
+            evidence -= not (name.isdecimal() and values and all("." in cell for cell in values))
         elif _are_values(values):
             return len(first)
         elif name in values:
@@ -158,7 +159,7 @@ def _header_evidence(first: Row, body: list[Row], hints: Hints) -> int:
         elif len(values) >= 2 * len(set(values)) > 0:
             evidence += 1
         elif name.count(" ") >= 4 or (name[-1] in ".!。" and " " in name):
-            evidence -= 1
+            evidence -= 2
     return 1 if evidence < 0 and _numbers_the_columns(first, body) else evidence
 
 
@@ -251,7 +252,7 @@ def _is_blank(column: pa.ChunkedArray) -> bool:
 
 def _repeats(grid: list[pa.ChunkedArray], row: int) -> Mask:
     """The rows that equal one row, as when files were joined with their headers."""
-    is_same = np.full(len(grid[0]), len(grid) > 2)
+    is_same = np.full(len(grid[0]), sum(column[row].is_valid for column in grid) > 1)
     for column in grid:
         if is_same.sum() > 1 and column[row].is_valid:
             is_same &= pc.equal(column, column[row]).fill_null(False).to_numpy()

@@ -1,9 +1,10 @@
 """JSON Lines, JSON arrays and Parquet."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from askwell.settings import Settings
 _ROWS_AT_ONCE = 4096
 
 # Numbers keep their spelling, so that every cell is read as a CSV's would be.
-_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False).decode
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
+_BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
 
 def read_parquet(path: Path, hints: Hints, settings: Settings) -> Table:
@@ -76,33 +78,50 @@ def _records(path: Path) -> Iterator[Any]:
         )
         opening = list(islice(lines, 2))
         if len(opening) == 2 and _is_whole_value(opening[0][1]):
-            for source in (opening, lines):
-                for number, text in source:
-                    yield _parsed(text, number)
+            for number, text in chain(opening, lines):
+                try:
+                    yield _DECODER.decode(text)
+                except json.JSONDecodeError as error:
+                    raise _invalid(error, number) from None
             return
-    yield from _records_of_document(_parsed(path.read_text(encoding="utf-8"), 1))
+    opening.clear()
+    try:
+        yield from _records_of_text(path.read_text(encoding="utf-8"))
+    except json.JSONDecodeError as error:
+        raise _invalid(error, error.lineno) from None
 
 
 def _is_whole_value(line: str) -> bool:
     try:
-        _decode(line)
+        _DECODER.decode(line)
     except json.JSONDecodeError:
         return False
     return True
 
 
-def _parsed(text: str, first_line: int) -> Any:
-    try:
-        return _decode(text)
-    except json.JSONDecodeError as error:
-        place = f"line {first_line + error.lineno - 1}, character {error.colno}"
-        raise InvalidInput.at("file", f"{place} is not valid JSON: {error.msg}") from None
+def _invalid(error: json.JSONDecodeError, line: int) -> InvalidInput:
+    message = f"line {line}, character {error.colno} is not valid JSON: {error.msg}"
+    return InvalidInput.at("file", message)
+
+
+def _records_of_text(text: str) -> Iterator[Any]:
+    """An array is decoded a record at a time, as all at once they take ten times the memory."""
+    at = len(text) - len(text.lstrip())
+    if not text.startswith("[", at):
+        yield from _records_of_document(_DECODER.decode(text))
+        return
+    at += 1
+    while (gap := _BETWEEN_RECORDS.match(text, at)) and not text.startswith("]", gap.end()):
+        record, at = _DECODER.raw_decode(text, gap.end())
+        yield record
+    if (rest := text[at:].strip(", \t\n")) != "]":
+        raise json.JSONDecodeError("Extra data", text, len(text) - len(rest))
 
 
 def _records_of_document(document: Any) -> list[Any]:
-    """An array of records, bare or inside an object, or any layout that pandas writes."""
+    """An array of records inside an object, or any layout that pandas writes."""
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        return [document]
     parts = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         names = list(map(str, document["columns"]))

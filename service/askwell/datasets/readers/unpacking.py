@@ -8,7 +8,8 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -28,42 +29,56 @@ _OPENERS: dict[bytes, Callable[[Path], Any]] = {
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-# Among more encodings than these, guesses on short files are often wrong.
+# In order of preference. Among more than these, guesses on short files are often wrong.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def unpacked_size(path: Path, at_most: int) -> int:
+    """The bytes that a file holds, compressed or not. Counting stops once past `at_most`."""
+    with _reporting_damage():
+        if _is_zip(path):
+            with zipfile.ZipFile(path) as archive:
+                return sum(member.file_size for member in archive.infolist())
+        if (opener := _opener_of(path)) is None:
+            return path.stat().st_size
+        size = 0
+        with opener(path) as packed:
+            while size <= at_most and (block := packed.read(_BLOCK)):
+                size += len(block)
+        return size
 
 
 def unpack(path: Path, file_name: str, settings: Settings, scratch: Path) -> tuple[Path, str]:
     """The content of a compressed file and its name; any other file as it is."""
-    with path.open("rb") as file:
-        opening = file.read(8)
+    # Measured first, so that a file past the limit never fills the disk.
+    check_unpacked(unpacked_size(path, settings.max_unpacked_bytes), settings)
     unpacked = scratch / "unpacked"
-    try:
-        for signature, opener in _OPENERS.items():
-            if re.match(signature, opening):
-                # Measured first, so that a file past the limit never fills the disk.
-                with opener(path) as packed:
-                    while packed.read(_BLOCK):
-                        check_unpacked(packed.tell(), settings)
-                _copy(opener(path), unpacked)
-                return unpacked, re.sub(r"(?i)\.(gz|gzip|bz2|xz)$", "", file_name)
-        if opening.startswith(b"PK\x03\x04"):
-            members = check_zip(path, settings)
-            if len(members) == 1 and not members[0].endswith(".npy"):
-                with zipfile.ZipFile(path) as archive:
-                    _copy(archive.open(members[0]), unpacked)
-                return unpacked, members[0]
-    except DAMAGE as error:
-        raise InvalidInput.at("file", f"the file cannot be unpacked: {error}") from None
+    with _reporting_damage():
+        if opener := _opener_of(path):
+            _copy(opener(path), unpacked)
+            if _is_zip(unpacked):
+                check_unpacked(unpacked_size(unpacked, 0), settings)
+            return unpacked, re.sub(r"(?i)\.(gz|gzip|bz2|xz)$", "", file_name)
+        if len(members := zip_members(path)) == 1 and not members[0].endswith(".npy"):
+            with zipfile.ZipFile(path) as archive:
+                _copy(archive.open(members[0]), unpacked)
+            check_unpacked(unpacked_size(unpacked, settings.max_unpacked_bytes), settings)
+            return unpacked, members[0]
     return path, file_name
 
 
-def check_zip(path: Path, settings: Settings) -> list[str]:
-    """The files in a zip archive, unless together they are past the limit."""
-    with zipfile.ZipFile(path) as archive:
-        members = archive.infolist()
-    check_unpacked(sum(member.file_size for member in members), settings)
-    names = [member.filename for member in members if not member.is_dir()]
+def zip_members(path: Path) -> list[str]:
+    """The files in a zip archive, less hidden ones. Any other file has none."""
+    if not _is_zip(path):
+        return []
+    with _reporting_damage(), zipfile.ZipFile(path) as archive:
+        names = [member.filename for member in archive.infolist() if not member.is_dir()]
     return [name for name in names if not PurePath(name).name.startswith(".")]
+
+
+def opening_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(8)
 
 
 def decode(path: Path, target: Path, given: str | None) -> str:
@@ -80,22 +95,39 @@ def decode(path: Path, target: Path, given: str | None) -> str:
     return encoding
 
 
+def _is_zip(path: Path) -> bool:
+    return opening_bytes(path).startswith(b"PK\x03\x04")
+
+
+def _opener_of(path: Path) -> Callable[[Path], Any] | None:
+    opening = opening_bytes(path)
+    return next((opener for start, opener in _OPENERS.items() if re.match(start, opening)), None)
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except (*DAMAGE, UnicodeError) as error:
+        raise InvalidInput.at("file", f"the file cannot be unpacked: {error}") from None
+
+
 def _encoding_of(path: Path) -> str:
     with path.open("rb") as file:
         blocks = iter(partial(file.read, _BLOCK), b"")
         sample = bytearray(next((block for block in blocks if not block.isascii()), b" "))
         while sample[-1] >= 0x80 and (rest_of_character := file.read(4)):
             sample += rest_of_character
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    )
+    if not matches:
         raise InvalidInput.at(
             "file",
             "the file is in no format that askwell reads, or its text is neither Unicode nor "
             "Western European; give its `encoding`, such as cp1251, shift_jis or gb18030",
         )
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _first_undecodable_line(path: Path, encoding: str) -> int:

@@ -2,13 +2,24 @@
 
 import re
 import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, time
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from askwell.datasets.description import Reading
 from askwell.datasets.hints import Hints
@@ -38,7 +49,7 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
     check_size(0, sheet.width, settings)
 
     skip = hints.skip or 0
-    rows = islice(sheet.iter_rows(), skip, None)
+    rows = islice(_rows(sheet), skip, None)
     chunks: list[list[pa.Array]] = [[] for _ in range(sheet.width)]
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
@@ -54,19 +65,43 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
     return table
 
 
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """A cell that is merged down over several rows belongs to each of them."""
+    merged: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    with suppress(MergedCellsNotLoaded, MergedCellsNotSupported):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            merged[top].append((left - (sheet.start or (0, 0))[1], bottom))
+    running: dict[int, tuple[Any, int]] = {}
+    for number, row in enumerate(sheet.iter_rows()):
+        for column, (value, bottom) in running.items():
+            if number <= bottom:
+                row[column] = value
+        for column, bottom in merged.get(number, ()):
+            if 0 <= column < len(row):
+                running[column] = row[column], bottom
+        yield row
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _chosen_sheet(book: CalamineWorkbook, given: str | None) -> CalamineSheet:
     names = book.sheet_names
     if given is not None:
         by_position = {str(at): name for at, name in enumerate(names)}
         if (name := given if given in names else by_position.get(given)) is None:
             raise InvalidInput.at("sheet", f"no sheet {quoted(given)}; {choices(given, names)}")
-        return book.get_sheet_by_name(name)
+        return _sheet(book, name)
     visible = [
         entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible
     ]
     largest = None
     for name in visible or names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = _sheet(book, name)
         if sheet.width > 1 and sheet.height > 10:
             return sheet
         if largest is None or sheet.width * sheet.height > largest.width * largest.height:
