@@ -85,9 +85,10 @@ def case_for(
 
     A strategy or learner that is not named is chosen to suit the others.
     """
-    strategies = [strategy] if strategy else _quickest_first(Strategy, _QUICK_STRATEGIES)
-    learners = [learner] if learner else _quickest_first(Learner, _QUICK_LEARNERS)
-    options = product(strategies, registered(Scenario), _sample_datasets(), learners)
+    strategies = [strategy] if strategy else _preferring(Strategy, _QUICK_STRATEGIES)
+    learners = [learner] if learner else _preferring(Learner, _QUICK_LEARNERS)
+    scenarios = _preferring(Scenario, ("pool",))
+    options = product(strategies, scenarios, _sample_datasets(), learners)
     for asking, scenario, dataset, learning in options:
         settings = {"learner": learning, "scenario": scenario, "watch": watch or ()}
         try:
@@ -98,9 +99,9 @@ def case_for(
     raise AssertionError(f"{strategy or learner or watch} accepts none of the sample data sets")
 
 
-def _quickest_first(family: type[Component], quick: tuple[str, ...]) -> list[str]:
+def _preferring(family: type[Component], first: tuple[str, ...]) -> list[str]:
     known = registered(family)
-    return [name for name in dict.fromkeys([*quick, *known]) if name in known]
+    return [name for name in dict.fromkeys([*first, *known]) if name in known]
 
 
 def _rows(trial: Simulation) -> list[int]:
