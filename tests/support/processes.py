@@ -66,7 +66,7 @@ class Process:
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,
-            start_new_session=True,
+            process_group=0,
             **options,
         )
         self.pid = self.popen.pid
