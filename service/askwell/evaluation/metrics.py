@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askwell.core.arrays import Floats, Indices
 from askwell.core.capabilities import CLASSES, PROBABILITIES, REAL_TARGETS, Capability
@@ -73,48 +74,43 @@ def label_scores(truth: Indices, predicted: Indices, class_count: int) -> tuple[
 
 def probability_scores(truth: Indices, probabilities: Floats) -> tuple[float, float]:
     """ROC AUC, each class against the rest and averaged, and log loss."""
+    keys = _sort_keys(truth, probabilities.view(np.uint64))
+    keys.sort(axis=1)
+    own = probabilities[np.arange(len(truth)), truth]
+    return _mean_auc(keys), -float(np.log(np.maximum(own, SMALLEST_PROBABILITY)).sum()) / len(own)
+
+
+@compiled
+def _sort_keys(truth: Indices, bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A probability's bits sort as it does, and its unused sign bit makes room for the truth."""
     # With two classes, one curve is the other's mirror image.
-    first = 1 if probabilities.shape[1] == 2 else 0
-    ordered = probabilities.T[first:].copy()
-    ordered.sort(axis=1)
-    return _probability_scores(truth, probabilities, ordered)
+    first = 1 if bits.shape[1] == 2 else 0
+    keys = np.empty((bits.shape[1] - first, len(truth)), np.uint64)
+    for label in range(first, bits.shape[1]):
+        for row in range(len(truth)):
+            shifted = bits[row, label] << np.uint64(1)
+            keys[label - first, row] = shifted | np.uint64(truth[row] == label)
+    return keys
 
 
 @compiled
-def _probability_scores(
-    truth: Indices, probabilities: Floats, ordered: Floats
-) -> tuple[float, float]:
-    count, class_count = probabilities.shape
-    first = class_count - len(ordered)
-    sums = np.zeros((class_count, 2))
-    loss = 0.0
-    for row in range(count):
-        label = truth[row]
-        own = probabilities[row, label]
-        loss -= np.log(max(own, SMALLEST_PROBABILITY))
-        if label >= first:
-            sums[label, 0] += 1
-            sums[label, 1] += _mean_rank(ordered[label - first], own)
+def _mean_auc(keys: NDArray[np.uint64]) -> float:
     total = defined = 0.0
-    for label in range(first, class_count):
-        positives, ranks = sums[label, 0], sums[label, 1]
-        if 0 < positives < count:
-            total += (ranks - positives * (positives + 1) / 2) / (positives * (count - positives))
+    for curve in range(len(keys)):
+        positives = negatives = lower_negatives = twice_wins = 0
+        last = np.uint64(0)
+        for key in keys[curve]:
+            value, is_positive = key >> np.uint64(1), np.int64(key & np.uint64(1))
+            # Among equal values the negatives come first, and each counts half.
+            lower_negatives = lower_negatives if value == last else negatives
+            twice_wins += int(is_positive) * (lower_negatives + negatives)
+            positives += int(is_positive)
+            negatives += 1 - int(is_positive)
+            last = value
+        if positives and negatives:
+            total += twice_wins / (2 * positives * negatives)
             defined += 1
-    return (total / defined if defined else np.nan), loss / count
-
-
-@compiled
-def _mean_rank(ordered: Floats, value: float) -> float:
-    """The rank of `value` from 1, shared among ties. The search has no branch to mispredict."""
-    below = through = 0
-    size = len(ordered)
-    while size > 1:
-        half = size // 2
-        below += half * (ordered[below + half - 1] < value)
-        through += half * (ordered[through + half] <= value)
-        size -= half
-    return (below + through) / 2 + 1
+    return total / defined if defined else np.nan
 
 
 def regression_scores(truth: Floats, predicted: Floats) -> tuple[float, float]:
