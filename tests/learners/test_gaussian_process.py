@@ -23,9 +23,9 @@ def reference(**options):
 
 @storages
 def test_regression_agrees_with_scikit_learn(storage):
-    state = state_of(storage(FEATURES), TARGETS, range(30), learner=PROCESS)
-    fitted = reference(normalize_y=True).fit(FEATURES[:30], TARGETS[:30])
-    means, deviations = fitted.predict(FEATURES[30:], return_std=True)
+    state = state_of(storage(FEATURES), TARGETS, range(140), learner=PROCESS)
+    fitted = reference(normalize_y=True).fit(FEATURES[:140], TARGETS[:140])
+    means, deviations = fitted.predict(FEATURES[140:], return_std=True)
     np.testing.assert_allclose(state.model.predict(state.pool), means, atol=1e-10)
     np.testing.assert_allclose(state.model.predict_deviation(state.pool), deviations, atol=1e-10)
 
@@ -64,7 +64,7 @@ def test_updates_give_the_same_bits_as_one_fit_and_leave_older_models_alone(stor
     features = storage(np.random.default_rng(1).normal(size=(300, 19)))
     state = state_of(features, CLASSES, range(70), learner="gaussian_process")
     points, models, seen = state.problem.points, [None], []
-    for count in [5, 6, 7, 30, 31, 70]:
+    for count in [5, 6, 7, 30, 63, 66, 70]:
         models.append(state.learner.fit(state.evidence.subset(np.arange(count)), models[-1]))
         seen.append(models[-1].predict_proba(points))
     np.testing.assert_equal(state.model.predict_proba(points[:9]), seen[-1][:9])

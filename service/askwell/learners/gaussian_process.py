@@ -90,7 +90,7 @@ class GaussianProcess(Learner):
         return self.look_ahead_seconds(shape, targets) + 5e-9 * targets * shape.classes**2
 
     def memory_bytes(self, shape: Shape) -> float:
-        return 1.2 * posterior_bytes(shape)  # The test rows are followed too.
+        return 1.4 * posterior_bytes(shape)  # The test rows are followed too.
 
 
 class ProcessModel(Model):
@@ -146,11 +146,10 @@ class ProcessModel(Model):
     def _gains(self, candidates: Points, targets: Points) -> Iterator[tuple[slice, Floats]]:
         """By blocks of candidates: how far each target's mean follows a surprise at each."""
         (at_candidates, rows), (at_targets, target_rows) = self._at(candidates), self._at(targets)
-        count, noise = len(self.evidence), self.shared_posterior.noise
-        target_basis = at_targets.basis[target_rows, :count]
+        noise, target_basis = self.shared_posterior.noise, at_targets.basis(target_rows)
         for part in blocks(len(candidates), max(16, _PAIRS_AT_ONCE // len(targets))):
             gains = self.kernel(candidates[part], targets)
-            gains -= at_candidates.basis[rows[part], :count] @ target_basis.T
+            gains -= at_candidates.basis(rows[part]) @ target_basis.T
             gains /= (at_candidates.variances[rows[part]] + noise)[:, None]
             yield part, gains
 

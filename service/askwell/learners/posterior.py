@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, blocks
+from askwell.core.arrays import Floats, Indices
 from askwell.core.compiled import compiled
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
@@ -17,7 +17,8 @@ from askwell.core.shape import Shape
 from askwell.learners.parzen_kernel import gaussian
 
 _KERNEL_VALUES_AT_ONCE = 2**22
-_GROWTH = 1.25
+_PANEL = 64
+"""Labels to a panel. Adding a panel copies nothing, where widening one table would double it."""
 
 
 def spread(problem: Problem) -> float:
@@ -40,8 +41,12 @@ class Marginals:
         self.count = 0
         self.means = np.zeros((rows, outputs))
         self.variances = np.ones(rows)
-        self.basis = np.empty((rows, 0))
+        self.panels: list[Floats] = []
         """Each point's kernel values against the labels, solved through the Cholesky factor."""
+
+    def basis(self, rows: Indices) -> Floats:
+        """The panels side by side, for some of the points."""
+        return np.hstack([panel[rows] for panel in self.panels])[:, : self.count]
 
 
 class Posterior:
@@ -78,8 +83,7 @@ class Posterior:
         if count == known:
             return
         if count > len(self._factor):
-            capacity = capacity_for(count)
-            self._factor = np.pad(self._factor[:known, :known], (0, capacity - known))
+            self._factor = np.pad(self._factor[:known, :known], (0, count + _PANEL - known))
         labels, examples = evidence.labels[known:], evidence.examples
         if evidence.class_count:
             outputs = labels[:, None] == np.arange(evidence.class_count)
@@ -106,45 +110,26 @@ class Posterior:
         return Marginals(len(points), self.whitened.shape[1])
 
     def _update(self, marginals: Marginals, points: Points) -> Marginals:
-        known, count = marginals.count, len(self.whitened)
-        marginals.basis = widened(marginals.basis, known, count)
-        for part in blocks(count - known, _KERNEL_VALUES_AT_ONCE // (len(points) + 1) + 1):
-            added = self._evidence.examples[known + part.start : known + part.stop]
-            _condition(
-                marginals.basis,
-                marginals.means,
-                marginals.variances,
-                gaussian(added, points, self.gamma),
-                self._factor,
-                self.whitened,
-                known + part.start,
-            )
-        marginals.count = count
+        at_once = _KERNEL_VALUES_AT_ONCE // (len(points) + 1) + 1
+        while (first := marginals.count) < len(self.whitened):
+            if first % _PANEL == 0:
+                marginals.panels.append(np.zeros((len(points), _PANEL)))
+            end = min(len(self.whitened), first + at_once, _PANEL * len(marginals.panels))
+            kernel = gaussian(self._evidence.examples[first:end], points, self.gamma)
+            *full, last = marginals.panels
+            for position, panel in enumerate(full):
+                _take_out(kernel, panel, self._factor, first, _PANEL * position)
+            moments = (marginals.means, marginals.variances)
+            _condition(kernel, last, self._factor, first, self.whitened, *moments)
+            marginals.count = end
         return marginals
-
-
-def capacity_for(count: int) -> int:
-    return int(_GROWTH * count) + 16
-
-
-def widened(table: Floats, used: int, needed: int) -> Floats:
-    """`table` if it has `needed` columns, or else a wider one with its first `used`."""
-    if needed <= table.shape[1]:
-        return table
-    wider = np.empty((len(table), capacity_for(needed)))
-    wider[:, :used] = table[:, :used]
-    return wider
-
-
-def table_bytes(shape: Shape) -> float:
-    """The peak memory of a value for each row and label, which comes as the table is widened."""
-    return 8.0 * shape.rows * (shape.labelled + capacity_for(shape.labelled))
 
 
 def posterior_bytes(shape: Shape) -> float:
     """The peak memory of a posterior that follows the training rows."""
-    factor = 24.0 * capacity_for(shape.labelled) ** 2
-    return table_bytes(shape) + factor + shape.rows * (32 * shape.outputs + 16 * shape.row_values)
+    width = shape.labelled + _PANEL
+    each_row = 8 * width + 32 * shape.outputs + 16 * shape.row_values
+    return 24.0 * width**2 + shape.rows * each_row
 
 
 def update_seconds(shape: Shape) -> float:
@@ -177,22 +162,31 @@ def _factorise(factor: Floats, whitened: Floats, first: int, noise: float) -> No
 
 
 @compiled
+def _take_out(kernel: Floats, panel: Floats, factor: Floats, first: int, start: int) -> None:
+    """From the kernel values of labels `first` on, take what the panel from `start` explains."""
+    for point in range(len(panel)):
+        for added in range(len(kernel)):
+            kernel[added, point] -= _inner(panel[point], factor[first + added, start:], _PANEL)
+
+
+@compiled
 def _condition(
-    basis: Floats,
+    kernel: Floats,
+    panel: Floats,
+    factor: Floats,
+    first: int,
+    whitened: Floats,
     means: Floats,
     variances: Floats,
-    kernel: Floats,
-    factor: Floats,
-    whitened: Floats,
-    first: int,
 ) -> None:
-    """Take in the labels from `first` on, given their kernel values against each point."""
-    for point in range(len(basis)):
+    """Take in the labels from `first` on, given what earlier panels left of their kernel values."""
+    start = first - first % _PANEL
+    for point in range(len(panel)):
         for added in range(len(kernel)):
             label = first + added
-            explained = _inner(basis[point], factor[label], label)
+            explained = _inner(panel[point], factor[label, start:], label - start)
             coordinate = (kernel[added, point] - explained) / factor[label, label]
-            basis[point, label] = coordinate
+            panel[point, label - start] = coordinate
             variances[point] = max(variances[point] - coordinate * coordinate, 0.0)
             for output in range(means.shape[1]):
                 means[point, output] += coordinate * whitened[label, output]
