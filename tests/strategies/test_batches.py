@@ -87,7 +87,8 @@ def test_fisher_on_orthogonal_rows_takes_the_largest_variances():
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("balance", [0.2, 0.5, 0.9])
-def test_angle_diversity_follows_its_formula(kernel, balance):
+def test_angle_diversity_follows_its_formula(kernel, balance, monkeypatch):
+    monkeypatch.setattr("askwell.strategies.kernel_batches._FIRST_RIVALS", 1)
     strategy, learner = (
         {"name": "angle_diversity", "balance": balance},
         {"name": "svm", "kernel": kernel},

@@ -126,11 +126,16 @@ def test_badge_measures_the_gradients_that_it_never_forms(form):
 
 
 def test_badge_draws_in_proportion_to_squared_distance():
-    features, labels = [[-1.0], [1.0], [0.3], [0.1], [-0.2]], [0, 1, 1, 1, 0]
-    batches = [asked(features, labels, [0, 1], "badge", 2, seed=seed)[1] for seed in range(150)]
+    features, labels = [[-1.0], [1.0], [0.5], [0.1], [-0.4]], [0, 1, 1, 1, 0]
+    parzen = {"name": "parzen", "gamma": 1}
+    batches = [
+        asked(features, labels, [0, 1], "badge", 2, learner=parzen, seed=seed)[1]
+        for seed in range(150)
+    ]
     weights = {second.row: second.score for _, second in batches}
-    share = np.mean([second.row == 3 for _, second in batches])
-    assert share == pytest.approx(weights[3] / sum(weights.values()), abs=0.1)
+    assert len(weights) == 2 and max(weights.values()) > 2 * min(weights.values())
+    share = np.mean([second.row == min(weights) for _, second in batches])
+    assert share == pytest.approx(weights[min(weights)] / sum(weights.values()), abs=0.1)
 
 
 def test_badge_agrees_with_scikit_activeml(peer):

@@ -1,5 +1,7 @@
 """k-means that can gain clusters without starting again."""
 
+from math import sqrt
+
 import numpy as np
 from scipy import sparse
 
@@ -100,11 +102,12 @@ class KMeans:
 def principal_offsets(matrix: Matrix, generator: np.random.Generator) -> Floats:
     """Where each row lies, from the mean, along roughly the direction of most variance."""
     offsets: Floats = generator.standard_normal(matrix.shape[0])
-    offsets -= offsets.mean()
+    offsets -= offsets.sum() / len(offsets)
+    transposed = matrix.T
     for _ in range(_POWER_STEPS):
-        offsets = matrix @ (offsets @ matrix)
-        offsets -= offsets.mean()
-        offsets /= np.abs(offsets).max() or 1.0
+        offsets = matrix @ (transposed @ offsets)
+        offsets -= offsets.sum() / len(offsets)
+        offsets /= sqrt(offsets @ offsets) or 1.0
     return offsets
 
 

@@ -18,6 +18,7 @@ from askwell.core.uncertainty import top_two_gap
 from askwell.geometry.kmeans import MOST_ITERATIONS
 from askwell.geometry.space import pair_seconds, sweep_seconds
 
+_FIRST_RIVALS = 16
 _DIAGONAL_BLOCK = 64
 _KERNEL_SECONDS = 5e-9
 
@@ -39,18 +40,25 @@ class AngleDiversity(KernelBatch):
     """1 heeds only the hyperplane, 0 only the angles."""
 
     def ask(self, state: State, count: int) -> list[Query]:
-        model, pool = state.model, state.pool
-        nearness = -self.balance * np.abs(model.decision_values(pool)).min(axis=1)
+        pool = state.pool
+        nearness = -self.balance * np.abs(state.model.decision_values(pool)).min(axis=1)
         if count == 1:
             return state.best(pool, nearness, 1)
-        count = min(count, len(pool))
-        # Angles cost at most `1 - balance`, so rows further behind than that cannot be picked.
-        can_win = nearness >= np.partition(nearness, -count)[-count] - (1 - self.balance)
-        rivals, nearness = pool[np.flatnonzero(can_win)], nearness[can_win]
+        size = _FIRST_RIVALS * count
+        while True:
+            rivals = np.sort(state.top(nearness, size))
+            queries = self._pick(state, pool[rivals], nearness[rivals], count)
+            # Angles only lower a score, so a row that starts below the last pick's cannot win.
+            if len(rivals) == len(pool) or nearness[rivals].min() < (queries[-1].score or 0):
+                return queries
+            size *= 4
+
+    def _pick(self, state: State, rivals: Points, nearness: Floats, count: int) -> list[Query]:
+        model = state.model
         lengths = np.sqrt(_kernel_diagonal(model, rivals))
         lengths[lengths == 0] = np.inf
         scores, queries = nearness.copy(), []
-        for _ in range(count):
+        for _ in range(min(count, len(rivals))):
             best = state.top(scores)[0]
             queries.append(Query(int(rivals.rows[best]), float(scores[best])))
             kernel = model.kernel(rivals, rivals[best : best + 1])[:, 0]

@@ -48,9 +48,11 @@ class ProbCover(Strategy):
         cover = state.remember(self, lambda: _Cover(balls))
         cover.add(nearest_labelled(state)[rows] <= balls.squared_radius)
         cover, is_open = copy(cover), in_pool(state)[rows]
+        # Gains are whole numbers that often tie, so one draw of fractions settles every pick.
+        fractions = state.generator("ties").random(len(rows))
         queries: list[Query] = []
         while len(queries) < count and (gains := cover.gains * is_open).any():
-            best = state.top(gains.astype(float))[0]
+            best = int((gains + fractions).argmax())
             queries.append(Query(int(rows[best]), float(gains[best])))
             is_open[best] = False
             if len(queries) < count:
