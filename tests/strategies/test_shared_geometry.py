@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
 from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
-from askwell.testing.trials import dataset_of
+from askwell.testing.trials import dataset_of, simulation
 from askwell.trials.check import check
 from askwell.trials.repeat import Repeat
 from askwell.trials.simulation import Simulation
@@ -29,3 +31,24 @@ def test_an_arm_is_the_same_after_others_have_used_the_shared_geometry(is_sparse
         alone = Simulation(Repeat(spec, dataset, 0), arm).finish()
         later = Simulation(used, arm).finish()
         assert (later.queries, later.curve) == (alone.queries, alone.curve)
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    [
+        *({"name": name, "sample": 30} for name in ("typiclust", "probcover", "facility_location")),
+        *("hierarchical", "core_set", "tsa", "margin"),
+        {"name": "discriminative_batch", "targets": 10, "shortlist": 1},
+    ],
+    ids=str,
+)
+def test_batches_on_a_large_pool_resume_from_their_log(strategy, monkeypatch):
+    monkeypatch.setattr("askwell.learners.harmonic.MOST_STORED_ROWS", 0)
+    monkeypatch.setattr("askwell.geometry.ward.MOST_EXACT_ROWS", 16)
+    monkeypatch.setattr("askwell.geometry.field.MOST_PENDING", 4)
+    dataset, spec = dataset_of(*blobs(spread=1.5)), {"budget": 12, "batch_size": 3}
+    whole = simulation(dataset, strategy, learner="harmonic", **spec).finish()
+    resumed = simulation(dataset, strategy, learner="harmonic", **spec)
+    curve = {name: values[:3] for name, values in whole.curve.items()}
+    resumed.replay(json.loads(json.dumps(whole.queries[:6])), curve)
+    assert (resumed.finish().queries, resumed.curve) == (whole.queries, whole.curve)

@@ -28,7 +28,7 @@ Edge: TypeAlias = tuple[Row, Row] | tuple[Row, Row, Weight]
 class OnGraph(Component):
     """A learner or strategy that works on a graph of the rows."""
 
-    neighbours: int | None = Field(None, ge=1, le=1000)
+    neighbours: int | None = Field(None, ge=1, le=200)
     """Each row is joined to this many of its nearest, 10 by default. A strategy that is given
     neither this nor `edges` uses its learner's graph, if that has one."""
     edges: tuple[Edge, ...] | None = Field(None, min_length=1, max_length=10**7)

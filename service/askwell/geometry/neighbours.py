@@ -51,7 +51,7 @@ def neighbour_seconds(shape: Shape) -> float:
     """Expected CPU time to find every row's nearest few."""
     if _suits_tree(shape.rows, shape.dimensions, shape.sparse):
         return 2e-6 * shape.rows * 1.5**shape.dimensions
-    return shape.rows**2 * (pair_seconds(shape) + 1e-9)
+    return shape.rows**2 * (pair_seconds(shape) + 3e-10)
 
 
 def _suits_tree(rows: int, dimensions: int, is_sparse: bool) -> bool:

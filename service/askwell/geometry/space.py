@@ -53,10 +53,7 @@ class Space:
 
     def cosines(self, queries: Points) -> Floats:
         """0 where either vector is zero."""
-        cosines = self.products(queries)
-        cosines *= _inverse_lengths(queries)[:, None]
-        cosines *= _inverse_lengths(self.points)
-        return cosines
+        return _scale(self.products(queries), _inverse_lengths(queries), self._inverse_lengths)
 
     def squared_distances(self, queries: Points) -> Floats:
         products = self.products(queries)
@@ -71,6 +68,10 @@ class Space:
         """Each block of the queries, with its squared distances."""
         for block in self.blocks(len(queries)):
             yield block, self.squared_distances(queries[block])
+
+    @cached_property
+    def _inverse_lengths(self) -> Floats:
+        return _inverse_lengths(self.points)
 
     @cached_property
     def _by_column(self) -> Matrix:
@@ -88,14 +89,19 @@ def built_once(problem: Problem, key: Hashable, build: Callable[[], T]) -> T:
     return problem.seen_as(View.KERNEL).shared(key, build)
 
 
+def space_seconds(shape: Shape) -> float:
+    """Expected CPU time to scale the rows and index them."""
+    return 5e-4 + (5e-8 if shape.sparse else 1e-8) * shape.rows * shape.row_values
+
+
 def pair_seconds(shape: Shape) -> float:
     """Expected CPU time to measure one pair of rows within a block."""
-    return 1.2e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values
+    return 6e-10 + (7e-11 if shape.sparse else 4e-11) * shape.row_values
 
 
 def sweep_seconds(shape: Shape) -> float:
     """Expected CPU time to measure one row against all."""
-    return 2e-5 + shape.rows * (3e-9 + (1e-10 if shape.sparse else 4e-10) * shape.row_values)
+    return 1.5e-5 + shape.rows * (2e-9 + (4e-11 if shape.sparse else 2e-10) * shape.row_values)
 
 
 def _with_empty_texts_apart(points: Points) -> Matrix:
@@ -119,6 +125,15 @@ def to_squared_distances(products: Floats, left_norms: Floats, right_norms: Floa
             lengths = own + right_norms[right]
             distance = lengths - 2 * line[right]
             line[right] = distance if distance > _ROUNDING * lengths else 0.0
+    return products
+
+
+@compiled
+def _scale(products: Floats, left_factors: Floats, right_factors: Floats) -> Floats:
+    for left in range(len(left_factors)):
+        line, own = products[left], left_factors[left]
+        for right in range(len(right_factors)):
+            line[right] *= own * right_factors[right]
     return products
 
 

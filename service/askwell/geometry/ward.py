@@ -87,7 +87,7 @@ def ward_tree(problem: Problem) -> Tree:
 def ward_seconds(shape: Shape) -> float:
     halvings = max(0.0, log2(shape.rows / MOST_EXACT_ROWS) + 1)
     part = min(shape.rows, 0.75 * MOST_EXACT_ROWS)
-    return shape.rows * part * (pair_seconds(shape) + 1.2e-8) + 200 * halvings * sweep_seconds(
+    return shape.rows * part * (pair_seconds(shape) + 1.2e-8) + 300 * halvings * sweep_seconds(
         shape
     )
 

@@ -15,7 +15,7 @@ from askwell.learners.fast_math import log
 
 MOST_STORED_ROWS = 3000
 _BLOCK_VALUES = 2**17
-_TYPICAL_ITERATIONS = 250
+_TYPICAL_ITERATIONS = 200
 
 
 class Harmonic(OnGraph, Learner):
@@ -65,11 +65,11 @@ class Harmonic(OnGraph, Learner):
     def _column_seconds(self, shape: Shape) -> float:
         if shape.rows <= MOST_STORED_ROWS:
             return 4e-9 * shape.rows
-        return _TYPICAL_ITERATIONS * (2e-5 + 1.2e-9 * self.edge_count(shape))
+        return _TYPICAL_ITERATIONS * (1e-5 + 3e-10 * self.edge_count(shape))
 
 
 def inversion_seconds(shape: Shape) -> float:
-    return 2.5e-11 * shape.rows**3 + 1e-8 * shape.rows**2
+    return 2e-11 * shape.rows**3 + 1e-8 * shape.rows**2
 
 
 class HarmonicModel(Model):

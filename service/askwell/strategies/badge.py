@@ -40,7 +40,7 @@ class Badge(Strategy):
         return queries
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        pick = 4e-5 + sweep_seconds(shape) + shape.rows * (1e-8 + 5e-10 * shape.classes)
+        pick = 1e-5 + sweep_seconds(shape) + shape.rows * (5e-9 + 5e-10 * shape.classes)
         return super().round_seconds(shape, learner) + shape.batch_size * pick
 
 

@@ -11,7 +11,7 @@ from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.geometry.nearest import nearest_labelled
-from askwell.geometry.space import space_of, sweep_seconds
+from askwell.geometry.space import space_of, space_seconds, sweep_seconds
 
 
 class CoreSet(Strategy):
@@ -28,10 +28,10 @@ class CoreSet(Strategy):
         return farthest_first(state, count)
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        return (2 * shape.batch_size - 1) * sweep_seconds(shape)
+        return 2e-5 + (2 * shape.batch_size - 1) * sweep_seconds(shape)
 
     def setup_seconds(self, shape: Shape) -> float:
-        return 2 * sweep_seconds(shape)
+        return space_seconds(shape)
 
 
 def farthest_first(state: State, count: int, begun: Sequence[Query] = ()) -> list[Query]:

@@ -67,7 +67,7 @@ class Hierarchical(Strategy):
         return ward_seconds(shape)
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        return 1e-4 + 1e-8 * shape.rows + 1.5e-4 * shape.batch_size
+        return 1e-4 + 1e-8 * shape.rows + 7e-5 * shape.batch_size
 
     def memory_bytes(self, shape: Shape) -> float:
         return ward_bytes(shape) + 18.0 * shape.rows * shape.classes

@@ -16,11 +16,10 @@ from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import top_two_gap
 from askwell.geometry.kmeans import MOST_ITERATIONS
-from askwell.geometry.space import pair_seconds, sweep_seconds
+from askwell.geometry.space import pair_seconds
 
 _FIRST_RIVALS = 16
 _DIAGONAL_BLOCK = 64
-_KERNEL_SECONDS = 5e-9
 
 
 class KernelBatch(Strategy):
@@ -68,11 +67,9 @@ class AngleDiversity(KernelBatch):
         return queries
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        kernels = (shape.batch_size > 1) * (
-            shape.batch_size * (sweep_seconds(shape) + shape.rows * _KERNEL_SECONDS)
-            + shape.rows * _DIAGONAL_BLOCK * (pair_seconds(shape) + _KERNEL_SECONDS)
-        )
-        return super().round_seconds(shape, learner) + kernels
+        # In the usual case a third of the rows have to be tried.
+        pairs = shape.rows / 3 * (shape.batch_size + _DIAGONAL_BLOCK) * (shape.batch_size > 1)
+        return super().round_seconds(shape, learner) + pairs * _kernel_seconds(shape)
 
 
 class McluEcbd(KernelBatch):
@@ -102,7 +99,7 @@ class McluEcbd(KernelBatch):
         return row_queries(pool.rows[chosen], scores[chosen])
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        clustering = self._pairs(shape) * (pair_seconds(shape) + 2 * _KERNEL_SECONDS)
+        clustering = self._pairs(shape) * 2 * _kernel_seconds(shape)
         return super().round_seconds(shape, learner) + clustering + 5e-4 * (shape.batch_size > 1)
 
     def memory_bytes(self, shape: Shape) -> float:
@@ -129,6 +126,10 @@ def kernel_k_means(gram: Floats, count: int) -> Indices:
         if np.array_equal(before, cluster_of):
             break
     return cluster_of
+
+
+def _kernel_seconds(shape: Shape) -> float:
+    return 2e-8 + pair_seconds(shape) * (40 if shape.sparse else 1)
 
 
 def _kernel_diagonal(model: Model, points: Points) -> Floats:

@@ -40,7 +40,7 @@ class ProbCover(Strategy):
     radius: float | None = Field(None, gt=0, le=1e100)
     """Of each ball. By default the largest at which 95% of balls lie within one k-means cluster,
     with a cluster for each class, or 10 for regression."""
-    sample: int = Field(20_000, ge=2, le=10**6)
+    sample: int = Field(20_000, ge=2, le=10**5)
     """The most rows that balls are drawn around and counted on."""
 
     def ask(self, state: State, count: int) -> list[Query]:
@@ -71,11 +71,11 @@ class ProbCover(Strategy):
         return built_once(problem, ("balls", self.radius, self.sample), build)
 
     def setup_seconds(self, shape: Shape) -> float:
-        passes = 1.0 if self.radius else 1.6
-        return 3e-3 + passes * min(shape.rows, self.sample) ** 2 * (pair_seconds(shape) + 5e-10)
+        passes = 1.0 if self.radius else 1.5
+        return 3e-3 + passes * min(shape.rows, self.sample) ** 2 * pair_seconds(shape)
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        return shape.batch_size * (6e-5 + sweep_seconds(shape))
+        return 6e-5 + shape.batch_size * (1e-5 + sweep_seconds(shape))
 
     def memory_bytes(self, shape: Shape) -> float:
         rows = min(shape.rows, self.sample)

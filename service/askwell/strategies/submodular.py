@@ -2,7 +2,7 @@
 
 import heapq
 from abc import abstractmethod
-from typing import Literal, Protocol
+from typing import ClassVar, Literal, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -53,6 +53,9 @@ def lazy_greedy(objective: Objective, candidates: Indices, count: int) -> dict[i
 class SubmodularBatch(Strategy):
     """Picks among rows of the pool by the cosines between them."""
 
+    pick_seconds: ClassVar[float]
+    """Expected CPU time of a pick after the first, for each row compared."""
+
     sample: int = Field(2048, ge=2, le=10**5)
     """The most pool rows that are compared in a round, unless the batch is larger."""
 
@@ -64,8 +67,7 @@ class SubmodularBatch(Strategy):
             cosines = built_once(state.problem, "cosines", lambda: space.cosines(space.points))
         else:
             rows, places = pool.rows, np.arange(len(pool))
-            part = space.part(rows)
-            cosines = part.cosines(part.points)
+            cosines = space.part(rows).cosines(space.points[rows])
         weights = np.zeros(len(rows))
         weights[places] = self.weigh(state, pool)
         objective = self.objective(state, rows, cosines, weights)
@@ -83,7 +85,7 @@ class SubmodularBatch(Strategy):
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         rows = self._rows(shape)
         measuring = rows**2 * (pair_seconds(shape) + 1e-9) if rows < shape.rows else 0.0
-        return measuring + rows * (rows * 6e-10 + 4e-7 * shape.batch_size)
+        return measuring + rows * (rows * 3e-10 + self.pick_seconds * (shape.batch_size - 1))
 
     def setup_seconds(self, shape: Shape) -> float:
         return self._rows(shape) ** 2 * pair_seconds(shape)
@@ -104,6 +106,7 @@ class FacilityLocation(SubmodularBatch):
 
     name: Literal["facility_location"] = "facility_location"
     uses_model = False
+    pick_seconds = 5e-8
 
     weights: Literal["uniform", "entropy"] = "uniform"
     """How much each pool row matters: all alike, or by the entropy of its prediction."""
@@ -135,6 +138,7 @@ class Fisher(SubmodularBatch):
 
     name: Literal["fisher"] = "fisher"
     needs = frozenset({POOL, CLASSES, PROBABILITIES})
+    pick_seconds = 8e-7
 
     delta: float = Field(0.01, ge=1e-12, le=1e6)
     """The information that every direction starts with."""

@@ -30,11 +30,11 @@ class TypiClust(Strategy):
     name: Literal["typiclust"] = "typiclust"
     uses_model = False
 
-    neighbours: int = Field(20, ge=1, le=1000)
+    neighbours: int = Field(20, ge=1, le=200)
     """A row is typical if this many of its cluster-mates are near."""
     max_clusters: int = Field(1000, ge=1, le=10**5)
     """Once there are this many, the clusters with the fewest labels are taken."""
-    sample: int = Field(20_000, ge=2, le=10**6)
+    sample: int = Field(20_000, ge=2, le=10**5)
     """The most rows that are clustered. What they cannot supply is drawn at random."""
 
     def ask(self, state: State, count: int) -> list[Query]:
@@ -80,9 +80,9 @@ class TypiClust(Strategy):
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         rows, clusters = self._size(shape)
-        moving = min(clusters, 8 + 3 * shape.batch_size)
-        pair = 2e-9 + pair_seconds(shape) * (8 if shape.sparse else 1)
-        return 1e-3 + 2e-4 * shape.batch_size + 12 * moving * rows * pair
+        moving = min(clusters, 10 + 2 * shape.batch_size)
+        pair = 4e-9 + pair_seconds(shape) * (5 if shape.sparse else 1)
+        return 3e-4 + 1e-4 * shape.batch_size + 10 * moving * rows * pair
 
     def memory_bytes(self, shape: Shape) -> float:
         rows, clusters = self._size(shape)
