@@ -24,8 +24,7 @@ def bootstrap_models(state: State, learners: Sequence[Learner]) -> list[Model]:
     """This round's model from each learner, each fitted on its own bootstrap of the labels."""
 
     def fit(member: int, learner: Learner) -> Model:
-        start = state.model if learner is state.learner and learner.warm_starts else None
-        return learner.fit_or_guess(evidence_as(learner.view, state).bootstrap(member), start)
+        return learner.fit_or_guess(evidence_as(learner.view, state).bootstrap(member))
 
     return state.this_round(
         ("bootstrap models", *learners),

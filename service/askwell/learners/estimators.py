@@ -71,13 +71,14 @@ class EstimatorModel(Model):
     def predict(self, points: Points) -> Labels:
         if self.evidence.class_count and PROBABILITIES in self.learner.provides:
             return super().predict(points)
-        predicted = self.estimator.predict(self.as_input(points.matrix))
+        predicted = self.estimator.predict(self.as_input(points.matrix)) if len(points) else []
         return np.ravel(predicted).astype(self.evidence.labels.dtype)
 
     def predict_proba(self, points: Points) -> Floats:
         probabilities = np.zeros((len(points), self.evidence.class_count))
-        seen = self.estimator.predict_proba(self.as_input(points.matrix))
-        probabilities[:, self.evidence.seen_classes] = seen
+        if len(points):
+            seen = self.estimator.predict_proba(self.as_input(points.matrix))
+            probabilities[:, self.evidence.seen_classes] = seen
         return probabilities
 
 

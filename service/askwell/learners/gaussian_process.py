@@ -77,14 +77,14 @@ class GaussianProcess(Learner):
 
     def fit_seconds(self, shape: Shape) -> float:
         each_label = 2e-10 * shape.labelled * (shape.labelled + 4 * shape.row_values)
-        return (1e-3 if shape.sparse else 8e-5) + shape.batch_size * each_label
+        return (4e-4 if shape.sparse else 6e-5) + shape.batch_size * each_label
 
     def predict_seconds(self, shape: Shape) -> float:
         return update_seconds(shape) + 3e-9 * shape.outputs
 
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
-        kernel = 8e-9 + (1e-9 if shape.sparse else 5e-11) * shape.row_values
-        return targets * (kernel + 5e-11 * shape.labelled + 5e-9 * shape.classes)
+        kernel = 3e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values
+        return targets * (kernel + 4e-11 * shape.labelled + 2e-9 * shape.classes)
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
         return self.look_ahead_seconds(shape, targets) + 5e-9 * targets * shape.classes**2

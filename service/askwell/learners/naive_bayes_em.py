@@ -103,7 +103,8 @@ class NaiveBayesEm(Learner):
         values = shape.rows * shape.row_values
         passes = values * (4e-9 + 6e-10 * shape.classes if shape.sparse else 1e-10 * shape.classes)
         tables = 1e-8 * (shape.rows + shape.dimensions) * shape.classes
-        return (1 + self.iterations) * (1e-4 + passes + tables)
+        # It tends to converge within eight iterations.
+        return (1 + min(self.iterations, 8)) * (5e-5 + passes + tables)
 
     def memory_bytes(self, shape: Shape) -> float:
         return 2 * super().memory_bytes(shape)

@@ -134,8 +134,8 @@ def posterior_bytes(shape: Shape) -> float:
 
 def update_seconds(shape: Shape) -> float:
     """The CPU time to bring one point up to date with a round's labels."""
-    kernel = 6e-9 + (2e-9 if shape.sparse else 3e-10) * shape.row_values
-    return shape.batch_size * (kernel + 1e-8 + 3e-10 * shape.labelled + 1e-9 * shape.outputs)
+    kernel = 2e-9 + (2e-10 if shape.sparse else 1.5e-10) * shape.row_values
+    return shape.batch_size * (kernel + 4e-9 + 1.5e-10 * shape.labelled + 4e-10 * shape.outputs)
 
 
 @compiled

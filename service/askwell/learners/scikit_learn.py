@@ -97,7 +97,10 @@ class GradientBoosting(EstimatorLearner):
         return self.stages * (shape.classes if shape.classes > 2 else 1)
 
     def fit_seconds(self, shape: Shape) -> float:
-        return self._trees(shape) * (5e-4 + 3e-8 * self.depth * shape.labelled * shape.row_values)
+        each_value = 8e-8 if shape.sparse else 2e-8
+        return self._trees(shape) * (
+            3e-4 + each_value * self.depth * shape.labelled * shape.row_values
+        )
 
     def predict_seconds(self, shape: Shape) -> float:
         return 4e-9 * self.depth * self._trees(shape)
@@ -128,10 +131,12 @@ class NearestNeighbours(EstimatorLearner):
         return voting(min(self.neighbours, len(evidence)), weights=self.weights, algorithm="brute")
 
     def fit_seconds(self, shape: Shape) -> float:
-        return 2e-3
+        return 1e-3
 
     def predict_seconds(self, shape: Shape) -> float:
-        return 6e-7 + shape.labelled * (5e-9 + (1e-9 if shape.sparse else 5e-11) * shape.row_values)
+        return 3e-7 + shape.labelled * (
+            3e-9 + (3e-10 if shape.sparse else 5e-11) * shape.row_values
+        )
 
     def memory_bytes(self, shape: Shape) -> float:
         return super().memory_bytes(shape) + 32 * shape.rows * min(self.neighbours, shape.labelled)
@@ -172,7 +177,7 @@ class MultilayerPerceptron(EstimatorLearner):
 
     def fit_seconds(self, shape: Shape) -> float:
         passes = 2 * shape.labelled * self.predict_seconds(shape)
-        return 2e-3 + self.steps * (2e-4 + passes + 7e-8 * self._weights(shape))
+        return 2e-3 + self.steps * (7e-5 + passes + 1.5e-8 * self._weights(shape))
 
     def predict_seconds(self, shape: Shape) -> float:
         return self.units * (3e-9 + (4e-10 if shape.sparse else 6e-11) * shape.row_values)

@@ -1,6 +1,7 @@
 """Strategies that ask where models fitted on resamples of the labels disagree."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Literal, cast
 
 import numpy as np
@@ -47,6 +48,11 @@ def vote_entropy(votes: Labels, class_count: int) -> Floats:
     cells = (votes + class_count * np.arange(rows)).ravel()
     tallies = np.bincount(cells, minlength=rows * class_count).reshape(rows, class_count)
     return entropy(tallies / members)
+
+
+def _all_at_once(shape: Shape) -> Shape:
+    """To a member, every label is new each round."""
+    return replace(shape, batch_size=max(shape.labelled, 1))
 
 
 class Resampling(Strategy):
@@ -97,11 +103,12 @@ class Resampling(Strategy):
         return None
 
     def candidate_seconds(self, shape: Shape, learner: Learner) -> float:
-        comparing = 5e-9 * shape.outputs
+        comparing, shape = 3e-9 * shape.outputs, _all_at_once(shape)
         return sum(member.predict_seconds(shape) + comparing for member in self.learners(learner))
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        fitting = sum(1e-4 + member.fit_seconds(shape) for member in self.learners(learner))
+        afresh = _all_at_once(shape)
+        fitting = sum(5e-5 + member.fit_seconds(afresh) for member in self.learners(learner))
         return fitting + super().round_seconds(shape, learner)
 
     def memory_bytes(self, shape: Shape) -> float:
@@ -164,7 +171,7 @@ class Bald(Resampling):
 
     def candidate_seconds(self, shape: Shape, learner: Learner) -> float:
         if count := self._own_draws(learner):
-            return learner.predict_seconds(shape) + 1.5e-8 * count * shape.outputs
+            return learner.predict_seconds(shape) + 7e-9 * count * shape.outputs
         return super().candidate_seconds(shape, learner)
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:

@@ -207,6 +207,11 @@ def keeps_a_column_for_an_unseen_class(case: Case) -> None:
         np.testing.assert_equal(state.model.predict(state.pool), probabilities.argmax(axis=1))
 
 
+def predicts_an_empty_pool(case: Case) -> None:
+    state = case.start().run.state
+    assert len(state.model.predict(state.pool[:0])) == 0
+
+
 CHECKS: tuple[Callable[[Case], None], ...] = (
     repeats_itself,
     resumes_from_its_log,
@@ -218,4 +223,5 @@ CHECKS: tuple[Callable[[Case], None], ...] = (
     takes_dense_and_sparse_or_refuses,
     scores_each_row_by_itself,
     keeps_a_column_for_an_unseen_class,
+    predicts_an_empty_pool,
 )
