@@ -29,7 +29,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
 
 from askwell.testing.trials import dataset_of, simulation
-from benchmarks.timing import Comparison, report, timed
+from benchmarks.timing import Comparison, Timed, report, timed
 
 INITIAL = 10
 GAMMA = 0.03
@@ -200,11 +200,16 @@ def peer_trial(row: Row, task: Task) -> float:
         known[chosen] = hidden[chosen]
 
 
-def compare(row: Row, runs: int) -> Comparison:
+def time_trial(trial: Callable[[Row, Task], float], row: Row, task: Task) -> Timed[float]:
+    """After a short trial to warm up: the median of five, or a single trial if it is slow."""
+    trial(replace(row, budget=2 * row.batch_size), task)
+    first = timed(partial(trial, row, task), runs=1, warm_up=False)
+    return first if first.seconds > 1 else timed(partial(trial, row, task), runs=5, warm_up=False)
+
+
+def compare(row: Row) -> Comparison:
     task = Task.load(row.data)
-    ours = timed(lambda: our_trial(row, task), runs=runs)
-    peer_trial(replace(row, budget=1), task)
-    theirs = timed(lambda: peer_trial(row, task), runs=runs, warm_up=False)
+    ours, theirs = time_trial(our_trial, row, task), time_trial(peer_trial, row, task)
     metric = "RMSE" if task.is_regression else "accuracy"
     scores = f"final {metric} {ours.result:.3g} and {theirs.result:.3g}"
     peer = type(row.peer()).__name__
@@ -214,7 +219,6 @@ def compare(row: Row, runs: int) -> Comparison:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run the rows whose titles hold any of these")
-    parser.add_argument("--runs", type=int, default=3, help="timings to take the median of")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     status = 0
@@ -222,7 +226,7 @@ def main() -> int:
         chosen = [row for row in rows if any(word in row.title for word in given.words or [""])]
         if chosen:
             print(f"\n{heading}\n")
-            status |= report(compare(row, given.runs) for row in chosen)
+            status |= report(compare(row) for row in chosen)
     return status
 
 
