@@ -72,7 +72,10 @@ class Arm(Strict):
         by_name = ByName(Strategy).__get_pydantic_json_schema__(schema, handler)
         learner = ByName(Learner).__get_pydantic_json_schema__(schema, handler)
         own = {"label": {"type": "string"}, "learner": learner, "judged_by": learner}
-        by_name["anyOf"][1]["properties"] |= own
+        by_name["anyOf"][1]["properties"] |= {
+            key: field | {"description": cls.model_fields[key].description}
+            for key, field in own.items()
+        }
         return by_name | {"description": cls.__doc__}
 
 
@@ -116,11 +119,14 @@ class ExperimentSpec(Strict):
     max_repeats: Repeats = 200
     """Where `repeats: auto` gives up."""
     seed: StrictInt = Field(0, ge=0, lt=2**63)
+    """Every split and random choice follows from it."""
     budget: Annotated[StrictInt | float, Field(gt=0, le=10**12)] = 100
     """The cost to spend after the initial rows. A label costs 1 unless the oracle differs."""
     batch_size: StrictInt = Field(1, ge=1, le=10**9)
+    """Queries asked in a round, before the model learns from them."""
     split: AnySplit = DrawnSplit()
     preprocess: Preprocess = "auto"
+    """`auto` suits each learner: scaled numbers and TF-IDF, or plain counts for naive Bayes."""
     metric: str | None = None
     """What the verdict is about. By default `accuracy`, or `rmse` for regression."""
     scenario: AnyScenario = Pool()
