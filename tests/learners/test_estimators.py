@@ -63,7 +63,9 @@ def test_a_committee_of_forests_repeats_itself_and_its_members_differ():
 def test_a_forests_draws_average_to_its_prediction():
     state = state_of(FEATURES, CLASSES, [0, 2, 3, 5], learner=FOREST)
     draws = state.model.draw_proba(state.pool, 4)
-    np.testing.assert_allclose(draws.mean(axis=0), state.model.predict_proba(state.pool))
+    expected = np.insert(state.model.estimator.predict_proba(state.pool.matrix), 1, 0, axis=1)
+    np.testing.assert_allclose(draws.mean(axis=0), expected)
+    np.testing.assert_allclose(state.model.predict_proba(state.pool), expected)
     assert draws.std(axis=0).any()
 
 

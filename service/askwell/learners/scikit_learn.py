@@ -54,6 +54,10 @@ class RandomForest(EstimatorLearner):
 
 
 class ForestModel(EstimatorModel):
+    def predict_proba(self, points: Points) -> Floats:
+        # The forest's own method spends most of its time dispatching each tree as a job.
+        return np.asarray(self.draw_proba(points, 1)[0])
+
     def draw_proba(self, points: Points, count: int) -> Floats:
         """The trees are dealt into `count` smaller forests, or as many as there are trees."""
         trees, matrix = self.estimator.estimators_, self.as_input(points.matrix)
