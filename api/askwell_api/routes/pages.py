@@ -1,0 +1,68 @@
+"""The pages. Each is a frame that its script fills from the API."""
+
+from importlib.resources import files
+
+from apiflask import APIBlueprint
+from flask import Response, g, render_template, send_from_directory
+
+from askwell.jobs.uploads import UploadOptions
+from askwell.results.palette import COLORS
+from askwell.spec import ExperimentSpec
+from askwell_api.access import PAGES
+
+blueprint = APIBlueprint(PAGES, __name__, enable_openapi=False)
+
+
+@blueprint.app_context_processor
+def _for_every_page() -> dict[str, object]:
+    return {"can_write": not (g.token and g.token.read_only), "palette": COLORS}
+
+
+@blueprint.get("/")
+def experiments() -> str:
+    return render_template("experiments.html")
+
+
+@blueprint.get("/experiments/new")
+def new_experiment() -> str:
+    return render_template("new_experiment.html", given=ExperimentSpec.model_json_schema())
+
+
+@blueprint.get("/experiments/<id>")
+def experiment(id: str) -> str:
+    return render_template("experiment.html", given=id)
+
+
+@blueprint.get("/trials/<id>")
+def trial(id: str) -> str:
+    return render_template("trial.html", given=id)
+
+
+@blueprint.get("/datasets")
+def datasets() -> str:
+    return render_template("datasets.html")
+
+
+@blueprint.get("/datasets/new")
+def upload() -> str:
+    return render_template("upload.html", given=UploadOptions.model_json_schema())
+
+
+@blueprint.get("/datasets/<id>")
+def dataset(id: str) -> str:
+    return render_template("dataset.html", given=id)
+
+
+@blueprint.get("/workers")
+def workers() -> str:
+    return render_template("workers.html")
+
+
+@blueprint.get("/docs")
+def docs() -> str:
+    return render_template("docs.html")
+
+
+@blueprint.get("/docs/<name>")
+def swagger_file(name: str) -> Response:
+    return send_from_directory(str(files("flask_swagger_ui") / "dist"), name)

@@ -1,0 +1,130 @@
+// Line charts with bands, on Chart.js. A page that uses them loads it with `chart_library()`.
+
+import { swatch } from "./arms.js";
+import { fill, h } from "./dom.js";
+import { amount, capitalised, score } from "./format.js";
+
+const BAND_OPACITY = 0.16;
+
+/** A canvas cannot read CSS variables, so have the page work the colour out. */
+function resolved(colour, opacity = 1) {
+  const probe = document.body.appendChild(h("span", { style: `color: ${colour}` }));
+  const [red, green, blue] = getComputedStyle(probe).color.match(/[\d.]+/g);
+  probe.remove();
+  return `rgba(${red}, ${green}, ${blue}, ${opacity})`;
+}
+
+// Lines need not share their x values, so the tooltip takes the nearest point of each.
+Chart.Interaction.modes.nearestOfEach = (chart, event) => {
+  const { x } = Chart.helpers.getRelativePosition(event, chart);
+  return chart.getSortedVisibleDatasetMetas().flatMap(({ data, index: datasetIndex }) => {
+    if (!chart.data.datasets[datasetIndex].line || !data.length) return [];
+    const distance = (at) => Math.abs(data[at].x - x);
+    const index = data.reduce((best, _, at) => (distance(at) < distance(best) ? at : best), 0);
+    return data[index].skip ? [] : [{ element: data[index], datasetIndex, index }];
+  });
+};
+
+function lineDatasets(line) {
+  const points = (values) => line.x.map((x, at) => ({ x, y: values[at] }));
+  const colour = resolved(line.colour);
+  const edge = { borderWidth: 0, pointRadius: 0, order: 2 };
+  const band = line.low?.some((value) => value !== null)
+    ? [
+        { ...edge, data: points(line.low) },
+        { ...edge, data: points(line.high), fill: "-1", backgroundColor: resolved(line.colour, BAND_OPACITY) },
+      ]
+    : [];
+  const mean = {
+    line,
+    data: points(line.mean),
+    borderColor: colour,
+    backgroundColor: colour,
+    borderDash: line.dash,
+    borderWidth: line.isGuide ? 1.25 : 2.25,
+    pointRadius: line.x.length === 1 ? 4 : 0,
+    pointHoverRadius: line.isGuide ? 0 : 4,
+    order: 1,
+  };
+  const marks = (line.marks ?? []).map(({ x, y, shape }) => ({
+    data: [{ x, y }],
+    pointStyle: shape,
+    pointRadius: 7,
+    backgroundColor: colour,
+    borderColor: resolved("var(--text)"),
+    borderWidth: 1.25,
+    clip: false,
+    order: 0,
+  }));
+  return [...band, mean, ...marks];
+}
+
+function options({ xTitle, yTitle, format = score }) {
+  const [muted, grid] = [resolved("var(--muted)"), resolved("var(--line)")];
+  const axis = (title) => ({
+    type: "linear",
+    title: { display: true, text: capitalised(title), color: muted },
+    ticks: { color: muted, maxTicksLimit: 8, maxRotation: 0, includeBounds: false },
+    grid: { color: grid, tickLength: 6 },
+    border: { display: false },
+  });
+  const label = ({ dataset: { line }, dataIndex: at }) => {
+    const hasBand = (line.low?.[at] ?? null) !== null;
+    return ` ${line.label}: ${format(line.mean[at])}${hasBand ? ` (${format(line.low[at])} to ${format(line.high[at])})` : ""}`;
+  };
+  const title = (items) => {
+    const point = items.find((item) => !item.dataset.line.isGuide);
+    return point ? `${capitalised(xTitle)}: ${amount(point.parsed.x)}` : "";
+  };
+  return {
+    animation: false,
+    locale: "en",
+    maintainAspectRatio: false,
+    interaction: { mode: "nearestOfEach", intersect: false },
+    scales: { x: { ...axis(xTitle), bounds: "data" }, y: axis(yTitle) },
+    plugins: {
+      legend: { display: false },
+      tooltip: { position: "nearest", itemSort: (a, b) => b.parsed.y - a.parsed.y, callbacks: { title, label } },
+    },
+  };
+}
+
+/** A level across the whole width of some lines. */
+export function guide(label, level, lines) {
+  const ends = lines.flatMap(({ x }) => (x.length ? [x[0], x.at(-1)] : []));
+  return { label, x: [Math.min(...ends), Math.max(...ends)], mean: [level, level], colour: "var(--muted)", dash: [5, 4], isGuide: true };
+}
+
+/**
+ * Put a chart in `element`, and return the function that draws `{lines, xTitle, yTitle, format}`.
+ * A line is `{label, colour, dash, x, mean, low, high, marks: [{x, y, shape}]}`.
+ */
+export function lineChart(element) {
+  const canvas = h("canvas", { role: "img" });
+  const legend = h("div.legend");
+  const hidden = new Set();
+  let chart, latest;
+  fill(element, h("div.plot", canvas), legend);
+
+  function toggle(label) {
+    if (!hidden.delete(label)) hidden.add(label);
+    draw(latest);
+  }
+
+  function draw(figure) {
+    latest = figure;
+    const { lines, xTitle, yTitle } = figure;
+    Chart.defaults.font.family = getComputedStyle(element).fontFamily;
+    chart ??= new Chart(canvas, { type: "line" });
+    chart.data.datasets = lines.filter(({ label }) => !hidden.has(label)).flatMap(lineDatasets);
+    chart.options = options(figure);
+    chart.update();
+    canvas.ariaLabel = `${capitalised(yTitle)} over ${xTitle}: ${lines.map(({ label }) => label).join(", ")}`;
+    const entry = (line) =>
+      h("button", { "aria-pressed": String(!hidden.has(line.label)), title: "Show or hide", onclick: () => toggle(line.label) }, swatch(line), line.label);
+    fill(legend, lines.length > 1 && lines.map(entry));
+  }
+
+  addEventListener("themechange", () => latest && draw(latest));
+  return draw;
+}

@@ -1,0 +1,29 @@
+import { taskOf } from "../datasets/description.js";
+import { getAll, isActive, poll } from "../lib/api.js";
+import { byId, h } from "../lib/dom.js";
+import { amount, moment } from "../lib/format.js";
+import { url } from "../lib/page.js";
+import { badge, empty, paged, table } from "../lib/widgets.js";
+
+const ifReady = (cell) => (dataset) => (dataset.status === "ready" ? cell(dataset) : null);
+const COLUMNS = [
+  { title: "Name", kind: "name", cell: ({ id, name }) => h("a", { href: url(`/datasets/${id}`) }, name) },
+  { title: "Task", kind: "tight", cell: (dataset) => ifReady(taskOf)(dataset) ?? badge(dataset.status) },
+  { title: "Rows", kind: "number", cell: ifReady(({ rows }) => amount(rows)) },
+  { title: "Features", kind: "number optional", cell: ifReady(({ features }) => amount(features)) },
+];
+const UPLOADED = { title: "Uploaded", kind: "number optional", cell: (dataset) => moment(dataset.created_at) };
+
+const showUploads = paged(byId("uploads"), 25, (some) =>
+  some.length
+    ? table("Uploads", [...COLUMNS, UPLOADED], some)
+    : empty("Nothing has been uploaded yet", "A table with a label column is all it takes: numbers, categories and text are recognised."),
+);
+const showBuiltIn = paged(byId("built-in"), 25, (some) => table("Built-in data sets", COLUMNS, some));
+
+function show(datasets) {
+  showUploads(datasets.filter((dataset) => !dataset.built_in));
+  showBuiltIn(datasets.filter((dataset) => dataset.built_in).sort((one, other) => one.name.localeCompare(other.name)));
+}
+
+poll(() => getAll("/datasets"), show, { goesOn: (datasets) => datasets.some(isActive) });

@@ -1,0 +1,71 @@
+import { get, isActive, poll } from "../lib/api.js";
+import { byId, debounced, fill, h } from "../lib/dom.js";
+import { duration, moment } from "../lib/format.js";
+import { address, canWrite, given as id, remember, setTitle, url } from "../lib/page.js";
+import { badge } from "../lib/widgets.js";
+import { actions, downloads } from "../results/actions.js";
+import { showDashboard } from "../results/dashboard.js";
+import { progressBar, timeLeft, trialCount } from "../results/progress.js";
+import { trialList } from "../results/trials.js";
+
+const VIEW_KEYS = ["metric", "x", "baseline", "label_price", "point_value"];
+const path = `/experiments/${encodeURIComponent(id)}`;
+const view = () => Object.fromEntries(VIEW_KEYS.map((key) => [key, address.get(key)]));
+let known = null;
+let shownResult = null;
+let refreshTrials = null;
+
+/** The dashboard is the costly half, so it is asked for only when it can have changed. */
+async function load() {
+  const experiment = await get(path);
+  const key = JSON.stringify([experiment.status, experiment.progress, view()]);
+  if (known?.key !== key) known = { key, dashboard: await get(`${path}/dashboard`, view()) };
+  return { experiment, ...known, dataset: address.get("dataset") };
+}
+
+function choose(changes) {
+  remember(changes);
+  refresh();
+}
+
+function showHeading(experiment) {
+  const { spec, provenance, started_at, finished_at } = experiment;
+  const links = provenance.datasets.map((one, at) => [at > 0 && ", ", h("a", { href: url(`/datasets/${one.id}`) }, one.name)]);
+  const took = started_at && finished_at && ` in ${duration((new Date(finished_at) - new Date(started_at)) / 1000)}`;
+  setTitle(experiment.name);
+  fill(
+    byId("about"),
+    badge(experiment.status),
+    h("span", `${spec.learner.name} on `, links, ` · ${trialCount(experiment)}`, took, ` · ${moment(experiment.created_at)}`),
+  );
+  const noWorker = ["Waiting for a ", h("a", { href: url("/workers") }, "worker")];
+  const outlook = h("span.muted", experiment.expected_finish ? timeLeft(experiment) : noWorker);
+  fill(byId("progress"), isActive(experiment) && [h("div.title", h("strong", trialCount(experiment)), outlook), progressBar(experiment)]);
+}
+
+function show({ experiment, key, dashboard, dataset }) {
+  byId("experiment").hidden = false;
+  showHeading(experiment);
+  // Redrawing would close a menu that is open, so nothing else is touched until there is news.
+  if (shownResult === key + dataset) return;
+  shownResult = key + dataset;
+  const result = dashboard.datasets.find((one) => one.dataset === dataset) ?? dashboard.datasets[0];
+  fill(byId("actions"), canWrite && actions(experiment, dashboard.repeats, refresh));
+  byId("download").hidden = !experiment.progress.done;
+  fill(byId("downloads"), downloads(experiment, view(), result));
+  fill(byId("record"), [experiment.spec, experiment.provenance].map((part) => h("pre", { tabindex: 0 }, JSON.stringify(part, null, 2))));
+  showDashboard(experiment, dashboard, result, choose);
+  if (refreshTrials) refreshTrials();
+  else refreshTrials = trialList(experiment);
+}
+
+const refresh = poll(load, show, { goesOn: ({ experiment }) => isActive(experiment), seconds: 1 });
+
+const prices = byId("prices");
+const usePrices = () => choose(Object.fromEntries([...prices.elements].map(({ name, value }) => [name, prices.checkValidity() && value])));
+for (const input of prices.elements) input.value = address.get(input.name) ?? "";
+prices.addEventListener("input", debounced(usePrices));
+
+const menu = byId("download");
+addEventListener("click", ({ target }) => menu.contains(target) || (menu.open = false));
+menu.addEventListener("keydown", ({ key }) => key === "Escape" && ((menu.open = false), menu.firstElementChild.focus()));

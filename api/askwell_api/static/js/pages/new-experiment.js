@@ -1,0 +1,126 @@
+import { outline } from "../datasets/description.js";
+import { armList } from "../form/arms.js";
+import { Catalog } from "../form/catalog.js";
+import { cloned } from "../form/clone.js";
+import { componentControl, componentList } from "../form/components.js";
+import { goToFirstError, showErrors } from "../form/errors.js";
+import { field, keyed, valuesOf } from "../form/fields.js";
+import { isSame, spelledOut } from "../form/schema.js";
+import { get, getAll, post, Problem } from "../lib/api.js";
+import { byId, debounced, fill, h } from "../lib/dom.js";
+import { amount, bytes, duration } from "../lib/format.js";
+import { address, given as schema, url } from "../lib/page.js";
+import { facts } from "../lib/widgets.js";
+
+/** Where each field goes. One that is not named here goes with the rest. */
+const PLACES = {
+  data: ["datasets", "learner"],
+  arms: ["strategies"],
+  size: ["budget", "repeats", "batch_size"],
+  setting: ["scenario", "oracle", "stop_when", "watch"],
+  naming: ["name"],
+};
+const USUAL_RIVALS = ["margin", "recommended"];
+
+const form = byId("experiment");
+const [lists, datasets, original] = await Promise.all([
+  get("/catalog"),
+  getAll("/datasets"),
+  address.has("clone") && get(`/experiments/${encodeURIComponent(address.get("clone"))}`),
+]);
+const catalog = new Catalog({ ...lists, datasets: datasetEntries() });
+const context = { root: schema, catalog };
+const start = original ? cloned(original, catalog) : { datasets: [address.get("dataset") ?? firstDataset()] };
+const controls = Object.fromEntries(Object.keys(schema.properties).map((key) => [key, keyed(key, controlFor(key))]));
+let suggestedArms = original ? null : [];
+let pairedDraft = null;
+let turn = 0;
+
+function datasetEntries() {
+  const isUsable = (dataset) => dataset.status === "ready" && dataset.task && !dataset.built_in;
+  const uploads = datasets.filter((dataset) => isUsable(dataset) || dataset.id === address.get("dataset"));
+  const isBuiltIn = ({ id }) => lists.datasets.some(({ name }) => name === id);
+  return [
+    ...uploads.filter((one) => !isBuiltIn(one)).map((one) => ({ name: one.id, title: one.name, summary: outline(one) })),
+    ...lists.datasets,
+  ];
+}
+
+function firstDataset() {
+  const [first] = catalog.entries("data set");
+  return first.title ? first.name : "digits";
+}
+
+function controlFor(key) {
+  const property = { ...schema.properties[key], explains: true, usual: () => spelledOut(catalog.pairings?.spec[key])?.name };
+  const given = start[key];
+  if (key === "strategies") return armList(given ?? [], context);
+  if (key === "datasets") return componentList({ title: "Data sets", family: "data set", schema: {}, given, fewest: 1 }, context);
+  if (key === "metric") return componentControl({ title: "Metric", family: "metric", schema: property, given }, context);
+  return field(key, property, given, context);
+}
+
+/** Until the user changes them, the arms are random and one rival that fits. */
+function suggestArms() {
+  if (!isSame(controls.strategies.value(), suggestedArms)) return;
+  const names = [...USUAL_RIVALS, ...catalog.entries("strategy").map(({ name }) => name)];
+  const fits = (name) => name !== "random" && catalog.entry("strategy", name) && !catalog.objection("strategy", name);
+  const arms = ["random", names.find(fits)].filter(Boolean);
+  if (!isSame(arms, suggestedArms)) controls.strategies.set((suggestedArms = arms));
+}
+
+function showRefusal(error) {
+  if (!(error instanceof Problem)) throw error;
+  const isPlain = ({ field }) => field !== "strategies" || controls.strategies.value().length;
+  const errors = error.errors.map((one) => (isPlain(one) ? one : { ...one, message: "Add at least one strategy." }));
+  showErrors(form, byId("errors"), errors);
+  fill(byId("estimate"), h("p.muted", error.status === 422 ? "Mend what is marked to see an estimate." : "There is none just now."));
+}
+
+async function check() {
+  const mine = ++turn;
+  try {
+    const { strategies, name, ...draft } = valuesOf(controls);
+    if (!isSame(draft, pairedDraft)) {
+      const pairings = await post("/pairings", draft);
+      if (mine !== turn) return;
+      pairedDraft = draft;
+      catalog.restrict(pairings);
+      suggestArms();
+    }
+    const spec = valuesOf(controls);
+    byId("json").textContent = JSON.stringify(spec, null, 2);
+    const estimate = await post("/estimates", spec);
+    if (mine !== turn) return;
+    showErrors(form, byId("errors"), []);
+    controls.name.element.querySelector("input").placeholder = name ? "" : estimate.spec.name;
+    controls.repeats.element.querySelector("input").placeholder = estimate.spec.repeats;
+    const trials = amount(estimate.trials) + (estimate.spec.repeats === "auto" ? "+" : "");
+    fill(byId("estimate"), facts(["Trials", trials], ["CPU time", duration(estimate.cpu_seconds)], ["Memory", bytes(estimate.memory_bytes)]));
+  } catch (error) {
+    if (mine === turn) showRefusal(error);
+  }
+}
+
+async function submit(event) {
+  event.preventDefault();
+  const button = form.querySelector("button.primary");
+  button.disabled = true;
+  try {
+    await check();
+    location.assign(url(`/experiments/${(await post("/experiments", valuesOf(controls))).id}`));
+  } catch (error) {
+    showRefusal(error);
+    goToFirstError(form);
+    button.disabled = false;
+  }
+}
+
+const placed = Object.values(PLACES).flat();
+const rest = Object.keys(controls).filter((key) => !placed.includes(key));
+for (const [place, keys] of Object.entries({ ...PLACES, rest })) fill(byId(place), keys.map((key) => controls[key].element));
+form.addEventListener("input", debounced(check));
+form.addEventListener("submit", submit);
+addEventListener("pageshow", () => (form.querySelector("button.primary").disabled = false));
+form.hidden = false;
+await check();

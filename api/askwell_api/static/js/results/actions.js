@@ -1,0 +1,60 @@
+// What can be done to an experiment, and what can be taken away from it.
+
+import { labelled } from "../form/fields.js";
+import { apiUrl, isActive, post, remove } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { url } from "../lib/page.js";
+import { confirm } from "../lib/widgets.js";
+
+const FORMAT_TITLES = { parquet: "Parquet", markdown: "Markdown", latex: "LaTeX" };
+
+/** Only the buttons that would do something. `refresh` is called after each change. */
+export function actions(experiment, repeats, refresh) {
+  const { id, spec, progress } = experiment;
+  const path = `/experiments/${id}`;
+  const send = (verb, body) => post(`${path}/${verb}`, body).then(refresh);
+
+  function extend() {
+    const total = h("input", { type: "number", min: repeats + 1, value: 2 * repeats, required: true });
+    const body = labelled("Repeats in all", total, `It has ${repeats}. Finished trials are kept.`);
+    confirm({ title: "Add repeats", body, action: "Extend", act: () => send("extend", { repeats: total.valueAsNumber }) });
+  }
+
+  function discard() {
+    const body = h("p", "Its trials and results are removed for good. Its data sets stay.");
+    const act = () => remove(path).then(() => location.assign(url("/")));
+    confirm({ title: "Delete this experiment?", body, action: "Delete", isDangerous: true, act });
+  }
+
+  const hasUnfinished = progress.failed > 0 || experiment.status === "cancelled";
+  return [
+    h("a.button", { href: url("/experiments/new", { clone: id }) }, "Clone"),
+    !Array.isArray(spec.split) && h("button", { onclick: extend }, "Extend"),
+    hasUnfinished && h("button", { onclick: () => send("retry"), title: "Run the failed and cancelled trials" }, "Retry"),
+    isActive(experiment) ? h("button.danger", { onclick: () => send("cancel") }, "Cancel") : h("button.danger", { onclick: discard }, "Delete"),
+  ];
+}
+
+/** Links to every export. Figures and tables follow `view`, the dashboard's query, and `dataset`. */
+export function downloads(experiment, view, { dataset, arms }) {
+  const line = (title, route, parameters, formats) => {
+    const link = (format) => {
+      const href = apiUrl(`/experiments/${experiment.id}/${route}`, { ...parameters, format });
+      const name = FORMAT_TITLES[format] ?? format.toUpperCase();
+      return h("a.button.small", { href, download: true, "aria-label": `${title} as ${name}` }, name);
+    };
+    return h("div.title", h("span", title), h("div.row", formats.map(link)));
+  };
+  const data = (title, table) => line(title, "export", { table }, ["csv", "parquet", "json"]);
+  const figure = (title, kind) => line(title, "figure", { ...view, kind, dataset }, ["svg", "pdf", "png"]);
+  return [
+    h("h3", "Data"),
+    data("Summary", "summary"),
+    data("Curves", "curves"),
+    data("Queries", "queries"),
+    h("h3", "For a paper"),
+    figure("Learning curves", "curves"),
+    arms.length > 1 && figure("Differences", "difference"),
+    line("Ranking", "table", view, ["markdown", "latex"]),
+  ];
+}

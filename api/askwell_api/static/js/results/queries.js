@@ -1,0 +1,71 @@
+// What a trial asked, and what it was told.
+
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { amount, score } from "../lib/format.js";
+import { badge, empty, excerpt, table } from "../lib/widgets.js";
+
+const MOST_CELLS = 12;
+const MOST_COORDINATES = 8;
+const NO_CLASS = "no class";
+
+const chips = (texts) => h("div.row", texts.map((text) => h("span.word", text)));
+
+function spelled(answer) {
+  if (answer === null) return "no answer";
+  if (Array.isArray(answer)) return answer.join(", ") || NO_CLASS;
+  if (typeof answer === "object") return Object.entries(answer).map(([task, one]) => `${task}: ${spelled(one)}`).join(", ");
+  return typeof answer === "number" ? score(answer) : answer;
+}
+
+function subject(query) {
+  if (query.words) return [chips(query.words), query.kind === "synthesized" && h("span.help", "a synthesized document")];
+  if (query.point) return `(${query.point.slice(0, MOST_COORDINATES).map((at) => score(at)).join(", ")}${query.point.length > MOST_COORDINATES ? ", …" : ""})`;
+  return h("span.tight", `row ${query.row}`);
+}
+
+function answerOf({ answer, votes }) {
+  const each = votes?.map((vote) => `${vote.annotator}: ${spelled(vote.answer)}`).join("; ");
+  return [spelled(answer), each && h("span.help", each)];
+}
+
+/** Columns that show the file's own cells for the rows that were asked, text first. */
+async function contentColumns(dataset, queries) {
+  const rows = [...new Set(queries.map(({ row }) => row))].filter((row) => row !== null);
+  if (!rows.length || dataset.built_in) return [];
+  const { columns, cells } = await get(`/datasets/${dataset.id}/rows`, { rows });
+  const typeOf = (name) => dataset.columns.find((column) => column.name === name)?.type;
+  return columns
+    .map((name, at) => ({
+      title: name,
+      type: typeOf(name),
+      kind: { text: "prose", number: "number" }[typeOf(name)],
+      cell: ({ row }) => (row === null ? "" : excerpt(cells[rows.indexOf(row)][at])),
+    }))
+    .filter(({ type }) => type !== "label")
+    .sort((one, other) => (other.type === "text") - (one.type === "text"))
+    .slice(0, MOST_CELLS);
+}
+
+export async function queryTable(dataset, queries) {
+  if (!queries.length) return empty("Nothing has been asked", "Queries appear here as the trial stores its rounds.");
+  const columns = [
+    { title: "Round", kind: "tight", cell: ({ round }) => amount(round) },
+    { title: "Asked about", cell: subject },
+    { title: "Answer", kind: "name", cell: answerOf },
+    { title: "Score", kind: "number", hint: "The strategy's own; higher is better", cell: (query) => (query.cold_start ? badge("cold start") : score(query.score)) },
+    queries.some(({ cost }) => cost !== 1) && { title: "Cost", kind: "number", cell: ({ cost }) => amount(cost) },
+    ...(await contentColumns(dataset, queries)),
+  ];
+  return table("Queries", columns, queries);
+}
+
+/** The words that were asked about, gathered under each answer. */
+export function wordsByAnswer(queries) {
+  const groups = new Map();
+  for (const { words, answer } of queries.filter((query) => query.words)) {
+    const answers = Array.isArray(answer) && answer.length ? answer : [spelled(answer)];
+    for (const one of answers) groups.set(one, [...(groups.get(one) ?? []), ...words]);
+  }
+  return [...groups].map(([answer, words]) => h("div.field", h("h3", answer), chips([...new Set(words)])));
+}

@@ -1,0 +1,82 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.pages.steps import add_strategy, follow, press, run
+
+
+def test_only_strategies_that_fit_are_offered(page):
+    page.goto("/experiments/new?dataset=iris")
+    learner = page.locator("[data-key=learner]").first.get_by_label("Learner")
+    expect(learner.locator("option[value=ridge]")).to_be_disabled()
+    learner.select_option("svm")
+    expect(page.locator("#json")).to_contain_text("svm")
+    expect(page.locator("#arms")).not_to_contain_text("margin")
+
+    press(page, "Add a strategy")
+    picker = page.get_by_role("dialog")
+    expect(picker.get_by_role("button", name="min_hyperplane Prefer")).to_be_visible()
+    expect(picker.get_by_role("button", name="gp_variance")).to_have_count(0)
+    expect(picker).to_contain_text("gp_variance needs a real-valued target")
+    picker.get_by_role("button", name="entropy with").click()
+    expect(page.locator("#estimate")).to_contain_text("Trials60")
+
+
+def test_a_plug_in_gets_fields_and_errors_appear_beside_them(open_page, served):
+    page = open_page(served.url, refusals=[422])
+    page.goto("/experiments/new?dataset=iris")
+    expect(page.locator("#estimate")).to_contain_text("Trials40")
+    add_strategy(page, "dawdling")
+    arm = page.locator("#arms [data-key='2']")
+    arm.get_by_text("Options").click()
+    arm.get_by_label("Seconds").fill("7")
+    expect(arm.locator("[data-key=seconds]")).to_contain_text("less than or equal to 1")
+
+    arm.get_by_label("Seconds").fill("0.5")
+    arm.get_by_label("Inner").select_option("eer")
+    arm.locator("[data-key=inner]").get_by_text("Options").click()
+    arm.get_by_label("Candidates").fill("all")
+    expect(page.locator("#json")).to_contain_text("all")
+    expect(page.locator(".error")).to_have_count(0)
+    assert json.loads(page.locator("#json").text_content())["strategies"][2] == {
+        "name": "dawdling",
+        "seconds": 0.5,
+        "inner": {"name": "eer", "candidates": "all"},
+    }
+
+
+def test_a_clone_has_the_same_specification(page, served):
+    original = served.finish(
+        name="original",
+        datasets=[{"name": "two_moons", "rows": 80}, "iris"],
+        learner={"name": "logistic", "C": 3},
+        strategies=[
+            {"name": "random", "label": "chance"},
+            {"name": "dawdling", "inner": "margin", "learner": {"name": "logistic", "C": 0.5}},
+        ],
+        split=[{"test_rows": [1, 60, 61], "initial_rows": [0, 2, 3, 70, 71]}],
+        watch=[{"name": "after_rounds", "rounds": 2}],
+        metric="macro_f1",
+        preprocess="none",
+        seed=5,
+        budget=3,
+    )
+    page.goto(f"/experiments/{original}")
+    follow(page, "Clone")
+    assert served.wait(run(page))["spec"] == served.experiment(original)["spec"]
+
+
+def test_every_component_gets_a_form_that_starts_at_its_defaults(page):
+    page.goto("/experiments/new")
+    changed = page.evaluate(
+        """async () => {
+            const { Catalog } = await import("/static/js/form/catalog.js");
+            const { parameters } = await import("/static/js/form/components.js");
+            const lists = await (await fetch("/api/v1/catalog")).json();
+            const context = { catalog: new Catalog(lists) };
+            const entries = Object.values(lists).flat();
+            return entries.map((entry) => parameters(entry, {}, context).value());
+        }"""
+    )
+    assert "eer" in changed
+    assert [value for value in changed if not isinstance(value, str)] == []
