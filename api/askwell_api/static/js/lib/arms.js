@@ -17,5 +17,5 @@ export const swatch = ({ colour, dash }) =>
 export function armsOf(experiment) {
   const labels = experiment.spec.strategies.map((arm) => arm.label);
   const style = (label) => armStyle(labels.indexOf(label));
-  return { labels, style, tag: (label) => h("span", swatch(style(label)), label) };
+  return { labels, style, tag: (label) => h("span.tag", swatch(style(label)), h("span", label)) };
 }

@@ -4,7 +4,8 @@ import { swatch } from "./arms.js";
 import { fill, h } from "./dom.js";
 import { amount, capitalised, score } from "./format.js";
 
-const BAND_OPACITY = 0.16;
+/** Bands overlap, so the more there are, the fainter each is. */
+const bandOpacity = (count) => Math.min(0.18, 0.6 / count);
 
 /** A canvas cannot read CSS variables, so have the page work the colour out. */
 function resolved(colour, opacity = 1) {
@@ -25,14 +26,14 @@ Chart.Interaction.modes.nearestOfEach = (chart, event) => {
   });
 };
 
-function lineDatasets(line) {
+function lineDatasets(line, opacity) {
   const points = (values) => line.x.map((x, at) => ({ x, y: values[at] }));
   const colour = resolved(line.colour);
   const edge = { borderWidth: 0, pointRadius: 0, order: 2 };
   const band = line.low?.some((value) => value !== null)
     ? [
         { ...edge, data: points(line.low) },
-        { ...edge, data: points(line.high), fill: "-1", backgroundColor: resolved(line.colour, BAND_OPACITY) },
+        { ...edge, data: points(line.high), fill: "-1", backgroundColor: resolved(line.colour, opacity) },
       ]
     : [];
   const mean = {
@@ -116,7 +117,8 @@ export function lineChart(element) {
     const { lines, xTitle, yTitle } = figure;
     Chart.defaults.font.family = getComputedStyle(element).fontFamily;
     chart ??= new Chart(canvas, { type: "line" });
-    chart.data.datasets = lines.filter(({ label }) => !hidden.has(label)).flatMap(lineDatasets);
+    const visible = lines.filter(({ label }) => !hidden.has(label));
+    chart.data.datasets = visible.flatMap((line) => lineDatasets(line, bandOpacity(visible.length)));
     chart.options = options(figure);
     chart.update();
     canvas.ariaLabel = `${capitalised(yTitle)} over ${xTitle}: ${lines.map(({ label }) => label).join(", ")}`;

@@ -31,7 +31,7 @@ function choose(changes) {
 function showHeading(experiment) {
   const { spec, provenance, started_at, finished_at } = experiment;
   const links = provenance.datasets.map((one, at) => [at > 0 && ", ", h("a", { href: url(`/datasets/${one.id}`) }, one.name)]);
-  const took = started_at && finished_at && ` in ${duration((new Date(finished_at) - new Date(started_at)) / 1000)}`;
+  const took = started_at && finished_at && ` · took ${duration((new Date(finished_at) - new Date(started_at)) / 1000)}`;
   setTitle(experiment.name);
   fill(
     byId("about"),

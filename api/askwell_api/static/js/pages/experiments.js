@@ -1,6 +1,6 @@
 import { get, getAll, isActive } from "../lib/api.js";
 import { byId, debounced, h } from "../lib/dom.js";
-import { moment } from "../lib/format.js";
+import { amount, moment } from "../lib/format.js";
 import { liveList } from "../lib/lists.js";
 import { address, remember, url } from "../lib/page.js";
 import { badge, empty, table } from "../lib/widgets.js";
@@ -15,13 +15,15 @@ function some(names) {
   return names.slice(0, MOST_NAMES).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
+function nameAndOutline({ id, name, spec }) {
+  const labels = spec.strategies.map(({ label }) => label);
+  const arms = name !== labels.join(" vs ") && `${some(labels)} · `;
+  return [h("a", { href: url(`/experiments/${id}`) }, name), h("span.help", arms, `${spec.learner.name}, budget ${amount(spec.budget)}`)];
+}
+
 const COLUMNS = [
-  {
-    title: "Experiment",
-    kind: "name",
-    cell: ({ id, name, spec }) => [h("a", { href: url(`/experiments/${id}`) }, name), h("span.help", some(spec.strategies.map(({ label }) => label)))],
-  },
-  { title: "Data", cell: ({ provenance }) => some(provenance.datasets.map(({ name }) => name)) },
+  { title: "Experiment", kind: "name", cell: nameAndOutline },
+  { title: "Data", kind: "optional", cell: ({ provenance }) => some(provenance.datasets.map(({ name }) => name)) },
   { title: "Status", cell: ({ status }) => badge(status) },
   { title: "Progress", kind: "tight optional", cell: (one) => [trialCount(one), isActive(one) && progressBar(one)] },
   { title: "Submitted", kind: "number optional", cell: (one) => moment(one.created_at) },

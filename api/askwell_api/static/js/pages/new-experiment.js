@@ -18,6 +18,7 @@ const PLACES = {
   arms: ["strategies"],
   size: ["budget", "repeats", "batch_size"],
   setting: ["scenario", "oracle", "stop_when", "watch"],
+  rest: ["metric", "split"],
   naming: ["name"],
 };
 const USUAL_RIVALS = ["margin", "recommended"];
@@ -117,8 +118,12 @@ async function submit(event) {
 }
 
 const placed = Object.values(PLACES).flat();
-const rest = Object.keys(controls).filter((key) => !placed.includes(key));
-for (const [place, keys] of Object.entries({ ...PLACES, rest })) fill(byId(place), keys.map((key) => controls[key].element));
+const unplaced = Object.keys(controls).filter((key) => !placed.includes(key));
+for (const [place, keys] of Object.entries({ ...PLACES, rest: [...PLACES.rest, ...unplaced] })) {
+  fill(byId(place), keys.map((key) => controls[key].element));
+  // What a clone inherits is not left folded away.
+  if (keys.some((key) => controls[key].value() !== undefined)) byId(place).closest("details")?.setAttribute("open", "");
+}
 form.addEventListener("input", debounced(check));
 form.addEventListener("submit", submit);
 addEventListener("pageshow", () => (form.querySelector("button.primary").disabled = false));

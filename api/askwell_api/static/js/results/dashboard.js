@@ -17,7 +17,7 @@ let shownChoices = null;
 const markedStops = (arm) => arm.stopping.filter(({ rule, x }) => rule && x !== null);
 
 function showCurves(experiment, dashboard, result, arms) {
-  const lines = result.arms.map((arm) => ({
+  const lines = result.arms.filter(({ trials }) => trials).map((arm) => ({
     label: arm.label,
     ...arms.style(arm.label),
     ...arm.curve,

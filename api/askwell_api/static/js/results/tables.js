@@ -14,7 +14,7 @@ const verdictBadge = (verdict, text = verdict) => badge(VERDICTS[verdict][0] + t
 
 /** A mean above its interval. */
 function withInterval({ mean, low, high }, format = score) {
-  return [format(mean), low !== null && high !== null && h("span.help", `${format(low)} to ${format(high)}`)];
+  return [format(mean), low !== null && high !== null && low !== high && h("span.help", `${format(low)} to ${format(high)}`)];
 }
 
 function saving({ labels_saved: found }) {

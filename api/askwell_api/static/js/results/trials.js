@@ -26,7 +26,7 @@ export function trialList(experiment) {
   const list = liveList(byId("trials"), `/experiments/${experiment.id}/trials`, {
     filters: () => ({ status }),
     limit: 10,
-    render: (trials) => (trials.length ? table("Trials", columns, trials) : empty("No trial has this status")),
+    render: (trials) => (trials.length ? table("Trials", columns, trials) : empty("No trial has this status", "Choose another to see the rest.")),
     goesOn: (trials) => trials.some((trial) => trial.status === "running"),
   });
   const options = [["", "any"], ...STATUSES.map((one) => [one, one])];
