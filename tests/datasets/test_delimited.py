@@ -41,6 +41,7 @@ SAVED_AS = {
     "cp1252": CLEAN.encode("cp1252"),
     "separate accents": CLEAN.replace("é", "e\u0301"),
     "title": "Pets in 2024\n\n" + CLEAN,
+    "long preamble": "A line of the preamble\n" * 15 + CLEAN,
     "padded title": "Pets,,,\n,,,\n" + CLEAN,
     "export details": "Exported,2024-01-31\nBy,Ann\n" + CLEAN,
     "comments": "# one, two\n# three\n" + CLEAN,
@@ -95,6 +96,23 @@ def test_quote_marks_in_a_tab_separated_file_swallow_no_row(read, later):
 
 def test_quote_marks_can_be_declared_ordinary(read):
     assert read('t,y / fine,cat / "open,dog / more,cat', quote="none").description.rows == 3
+
+
+def test_quote_marks_may_follow_a_backslash(read):
+    content = 'text,y / "say \\"hi\\", then go",a / "go now",b'
+    with pytest.raises(InvalidInput, match="escape=backslash"):
+        read(content)
+    assert read(content, escape="backslash").table["text"][0].as_py() == 'say "hi", then go'
+
+
+def test_rows_that_resemble_remarks_or_units_are_kept(read):
+    assert read("#one is a tag / #two is a tag too / #three as well").description.rows == 3
+    assert read("a,y / lost,rare / 1.5,x / 2.5,z / 3.5,x").description.rows == 4
+
+
+def test_most_rows_may_stop_before_their_label(read):
+    found = read("text\tlabel / one is here\ta / two is here\tb" + " / no label here" * 9)
+    assert found.labels == ["a", "b", *[None] * 9]
 
 
 def test_messages_count_lines_past_titles_blanks_and_quoted_breaks(read):

@@ -144,6 +144,12 @@ def test_json_may_nest_mix_types_and_lack_keys(read):
     assert found.description.classes == {"a": 2, "b, c": 1}
 
 
+def test_json_rows_may_be_arrays_under_a_header(read):
+    assert read('[["a", "y"], [1, "x"], [null, "z"], [2, "x"]]', "a.json").features == {
+        "a": [1, None, 2]
+    }
+
+
 def test_broken_json_is_refused_with_its_line(read):
     with pytest.raises(InvalidInput, match="line 3, character 7"):
         read('{"a": 1} /  / {"a": } / {"a": 2}', "data.jsonl")
@@ -280,6 +286,11 @@ def test_the_unpacked_size_is_counted_no_further_than_asked(tmp_path):
     (path := tmp_path / "packed").write_bytes(gzip.compress(bytes(10**7)))
     assert unpacked_size(path, at_most=10**8) == 10**7
     assert 1000 < unpacked_size(path, at_most=1000) < 10**7
+
+
+def test_a_format_hint_must_fit_the_content(read):
+    with pytest.raises(InvalidInput, match="format: the file's content is xlsx, not npz"):
+        read(FILES["data.xlsx"], format="npz")
 
 
 def test_a_cut_off_gzip_is_refused(read):

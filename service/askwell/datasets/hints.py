@@ -74,6 +74,8 @@ class Hints(Strict):
     """The character between fields, or `tab`, `comma`, `semicolon`, `space` or `none`."""
     quote: Literal['"', "'", "none"] | None = None
     """The mark around fields, or `none` where quote marks are ordinary characters."""
+    escape: Literal["backslash"] | None = None
+    """Says that a quote mark inside a field follows a backslash, instead of being doubled."""
     encoding: str | None = None
     """The text encoding, such as `utf-8`, `cp1252` or `shift_jis`."""
     decimal: Literal[".", ","] | None = None

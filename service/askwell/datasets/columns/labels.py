@@ -9,6 +9,7 @@ import numpy as np
 
 from askwell.core.arrays import Floats, Indices
 from askwell.core.dataset import UNLABELLED, Target
+from askwell.datasets.class_order import in_order
 from askwell.datasets.columns import names
 from askwell.datasets.columns.cells import Cells
 from askwell.datasets.columns.spellings import NO_VALUE, without
@@ -100,19 +101,18 @@ def _class_target(cells: Cells, is_exact: bool) -> Target:
             is_whole = values[code] % 1 == 0 and abs(values[code]) < 2**53
             alike[values[code] if is_whole and not is_exact else spelling].append(code)
 
-    members = {max(group, key=counts.__getitem__): group for group in alike.values()}
-    order = sorted(
-        members, key=lambda code: spellings[code].casefold() if values is None else values[code]
-    )
+    members = {spellings[max(group, key=counts.__getitem__)]: group for group in alike.values()}
+    classes = in_order(members)
     renumbered = np.full(len(spellings) + 1, UNLABELLED)
-    for position, usual in enumerate(order):
+    for position, usual in enumerate(classes):
         renumbered[members[usual]] = position
-        for other in set(members[usual]) - {usual}:
-            cells.warn(
-                f"has {cells.example(codes == other)}, taken for {quoted(spellings[usual])}. "
-                "Give the column as `category` too, to keep them apart."
-            )
-    target = Target(cells.name, renumbered[codes], tuple(spellings[code] for code in order))
+        for other in members[usual]:
+            if spellings[other] != usual:
+                cells.warn(
+                    f"has {cells.example(codes == other)}, taken for {quoted(usual)}. "
+                    "Give the column as `category` too, to keep them apart."
+                )
+    target = Target(cells.name, renumbered[codes], tuple(classes))
     _warn_of_rare_classes(cells, target)
     return target
 
@@ -162,13 +162,13 @@ def _tag_targets(cells: Cells) -> list[Target]:
     ):
         cells.refuse("holds lists; give each real-valued label its own column")
     if lengths == {1} and cells.hints.task != "multilabel":
-        classes = _in_order({items[0] for items in lists})
+        classes = in_order(items[0] for items in lists)
         position = {name: at for at, name in enumerate(classes)}
         renumbered = np.array([*(position[items[0]] for items in lists), UNLABELLED])
         return [Target(cells.name, renumbered[codes], tuple(classes))]
     if cells.hints.task == "classification":
         cells.refuse("holds several labels a row, which is `multilabel`", "task")
-    tags = _in_order({item for items in lists for item in items})
+    tags = in_order(item for items in lists for item in items)
     if len(lengths) == 1 and tags == ["0", "1"]:  # A flag for each tag, as in [0, 1, 1].
         tags = [f"{cells.name}{at}" for at in range(len(lists[0]))]
         lists = [
@@ -196,11 +196,3 @@ def _items(spelling: str) -> list[str]:
     separators = "," if spelling.startswith("[") else "[,;|]"
     items = (item.strip(" '\"") for item in re.split(separators, spelling.strip("[]")))
     return [item for item in items if item]
-
-
-def _in_order(labels: set[str]) -> list[str]:
-    alphabetical = sorted(sorted(labels), key=str.casefold)
-    try:
-        return sorted(alphabetical, key=float)
-    except ValueError:
-        return alphabetical

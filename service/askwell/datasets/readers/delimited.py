@@ -41,6 +41,7 @@ class _Dialect(NamedTuple):
     delimiter: str
     quote: str
     skip: int
+    escape: str = ""
 
 
 class _Irregular(Exception):
@@ -48,10 +49,12 @@ class _Irregular(Exception):
 
 
 def read(path: Path, hints: Hints, settings: Settings) -> Table:
-    quote = {None: '"', "none": ""}.get(hints.quote, hints.quote or "")
+    quote = "" if hints.quote == "none" else hints.quote or '"'
     skip = hints.skip or 0
-    delimiter = hints.delimiter or _delimiter_of(path, quote, skip)
-    dialect = _Dialect(_NO_DELIMITER if delimiter == "none" else delimiter, quote, skip)
+    dialect = _Dialect(_NO_DELIMITER, quote, skip, "\\" if hints.escape else "")
+    delimiter = hints.delimiter or _delimiter_of(path, dialect)
+    if delimiter != "none":
+        dialect = dialect._replace(delimiter=delimiter)
     if delimiter == " " or _has_indented_quotes(path, dialect):
         path, dialect = _without_alignment(path, dialect)
     may_be_bare = hints.quote is None and delimiter in ("\t", "none")
@@ -67,29 +70,32 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
     return find_table(grid.columns, line_of, "line", hints, reading)
 
 
-def _delimiter_of(path: Path, quote: str, skip: int) -> str:
+def _delimiter_of(path: Path, dialect: _Dialect) -> str:
     """The delimiter that makes the most regular table of the first rows."""
-
-    def regularity(delimiter: str) -> float:
-        rows = _head(path, _Dialect(delimiter, quote, skip))
-        rows = [row for row in rows if any(map(str.strip, row)) and not row[0].startswith("# ")]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths or (delimiter == " " and not _mostly_numbers(rows)):
-            return 0
-        # Rows of another width count a little, as they may only lack their last values.
-        share = (3 * max(widths.values()) + widths.total()) / (4 * len(rows))
-        # Under a lone name, commas that are followed by a space belong to prose.
-        is_list = len(rows[0]) == 1 and (names.is_familiar(rows[0][0]) or 1 in map(len, rows[1:]))
-        if is_list and delimiter == ",":
-            spaced = sum(", " in line for line in islice(_lines(path, skip), len(rows)))
-            return 0 if spaced >= widths.total() else share
-        return share
-
-    scores = {delimiter: regularity(delimiter) for delimiter in _DELIMITERS}
+    scores = {mark: _regularity(path, dialect._replace(delimiter=mark)) for mark in _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
     if scores[best] >= 0.5:
         return best
-    return " " if regularity(" ") > 0.8 else "none"
+    return " " if _regularity(path, dialect._replace(delimiter=" ")) > 0.8 else "none"
+
+
+def _regularity(path: Path, dialect: _Dialect) -> float:
+    """About the share of rows that have the usual number of fields, if that is more than one."""
+    rows = [row for row in _head(path, dialect) if any(map(str.strip, row))]
+    rows = [row for row in rows if not row[0].startswith("# ")]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths or (dialect.delimiter == " " and not _mostly_numbers(rows)):
+        return 0
+    # Under a lone name, commas that are followed by a space belong to prose.
+    is_list = len(rows[0]) == 1 and (names.is_familiar(rows[0][0]) or 1 in map(len, rows[1:]))
+    if is_list and dialect.delimiter == ",":
+        spaced = sum(", " in line for line in islice(_lines(path, dialect.skip), len(rows)))
+        if spaced >= widths.total() and not _mostly_numbers(rows):
+            return 0
+    # Rows of another width count a little, as they may only lack their last values.
+    share = (3 * max(widths.values()) + widths.total()) / (4 * len(rows))
+    header = next(row for row in rows if len(row) > 1)
+    return max(share, 0.5) if any(map(names.is_familiar, header)) else share
 
 
 def _mostly_numbers(rows: list[list[str]]) -> bool:
@@ -122,7 +128,7 @@ def _read_grid(
     path: Path, dialect: _Dialect, may_be_bare: bool, settings: Settings
 ) -> tuple[pa.Table, _Dialect]:
     """Tab-separated files often quote nothing, and then a quote mark is part of the text."""
-    bare = dialect._replace(quote="")
+    bare = dialect._replace(quote="", escape="")
     try:
         grid = _query(path, dialect, settings)
     except _Irregular:
@@ -148,9 +154,10 @@ def _query(path: Path, dialect: _Dialect, settings: Settings) -> pa.Table:
         "longest": longest,
         "buffer": longest + 1024,
         **dialect._asdict(),
+        "escape": dialect.escape or dialect.quote,
     }
     query = """
-        FROM read_csv($path, columns=$columns, delim=$delimiter, quote=$quote, escape=$quote,
+        FROM read_csv($path, columns=$columns, delim=$delimiter, quote=$quote, escape=$escape,
             skip=$skip, auto_detect=false, header=false, null_padding=true, nullstr=chr(0),
             parallel=false, hive_partitioning=false, max_line_size=$longest, buffer_size=$buffer)
     """
@@ -191,7 +198,8 @@ def _fault(path: Path, dialect: _Dialect) -> str:
         if "limit" not in str(error):
             return (
                 f"line {line} opens a quote that is not closed at the end of its field; "
-                "if quote marks are ordinary characters in this file, give `quote=none`"
+                "give `quote=none` if quote marks are ordinary characters in this file, "
+                'or `escape=backslash` if they are written \\"'
             )
     return f"a row is longer than {_LONGEST_ROW:,} bytes, or its quote marks do not pair"
 
@@ -243,6 +251,7 @@ def _reader(lines: Iterator[str], dialect: _Dialect, *, strict: bool) -> "Reader
         delimiter=dialect.delimiter,
         quotechar=dialect.quote or None,
         quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+        escapechar=dialect.escape or None,
         skipinitialspace=True,
         strict=strict,
     )

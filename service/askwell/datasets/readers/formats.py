@@ -44,6 +44,7 @@ _FORMATS_OF_HINT = {
     "skip": {"csv", "xlsx"},
     "delimiter": {"csv"},
     "quote": {"csv"},
+    "escape": {"csv"},
     "encoding": {"csv", "json", "arff", "svmlight"},
 }
 
@@ -55,9 +56,9 @@ def read(path: Path, file_name: str, hints: Hints, settings: Settings, scratch: 
         raise InvalidInput.at("file", "the file is empty")
     found = _binary_format(path)
     chosen, encoding = hints.format or found, None
+    if found and chosen != found:
+        raise InvalidInput.at("format", f"the file's content is {found}, not {chosen}")
     if chosen is None or chosen in _FORMATS_OF_HINT["encoding"]:
-        if found:
-            raise InvalidInput.at("format", f"the file's content is {found}, not {chosen}")
         encoding = decode(path, scratch / "text", hints.encoding)
         path = scratch / "text"
         chosen = chosen or _text_format(path, file_name)

@@ -22,7 +22,7 @@ Row: TypeAlias = Sequence[str]
 _HEAD_ROWS = 200
 _MOST_TITLES = 40
 _MOST_FOOTERS = 5
-_REMARK = re.compile(r"#|```|//|sep=")
+_REMARK = re.compile(r"#(\W|$)|```|//|sep=")
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|average|mean|合計|合计|итого):?")
 
 
@@ -49,15 +49,16 @@ def find_table(
             f"The table starts at {place(rows[start])}; what stands above it was left out. "
             "Give `skip` to change that."
         )
-    reading.skip = number_of(int(rows[start])) - 1
+    first_row = int(rows[start])
+    reading.skip = number_of(first_row) - 1
     first, body, rows = head[start], head[start + 1 :], rows[start:]
     reading.header = _is_header(first, body, hints) if hints.header is None else hints.header
     if reading.header:
-        header_row, rows = int(rows[0]), rows[1:]
+        rows = rows[1:]
         if len(body) > 2 and _holds_units(body[0], body[1:]):
             warnings.append(f"The units in {place(rows[0])} were left out.")
             rows = rows[1:]
-        is_repeat = _repeats(grid, header_row)[rows]
+        is_repeat = _repeats(grid, first_row)[rows]
         if is_repeat.any():
             warnings.append(f"The header comes again in {place(rows[is_repeat][0])}; left out.")
             rows = rows[~is_repeat]
@@ -68,47 +69,36 @@ def find_table(
     header = first if reading.header else [""] * len(grid)
     columns = [_taken(column, rows) for column in grid]
     kept = [at for at, column in enumerate(columns) if header[at] or not _is_blank(column)]
-    if len(rows):
-        warnings += _check_widths(grid, columns, kept, rows, place, reading.header, header)
-    return Table(
+    table = Table(
         [header[at] for at in kept],
         [columns[at] for at in kept],
         reading,
         lambda row: place(rows[row]),
         warnings=warnings,
     )
+    if len(rows):
+        _check_widths(table, grid[kept[-1]][first_row].as_py() if reading.header else "")
+    return table
 
 
-def _check_widths(
-    grid: list[pa.ChunkedArray],
-    columns: list[pa.ChunkedArray],
-    kept: list[int],
-    rows: Indices,
-    place: Callable[[int], str],
-    has_header: bool,
-    header: Row,
-) -> list[str]:
-    """Refuse a row with more fields than the table has, and warn of rows with fewer."""
-    last = columns[kept[-1]]
-    if not last.null_count and not has_header:
-        return []
-    is_short = last.is_null().to_numpy()
-    if not header[kept[-1]] and (is_short.mean() >= 0.5 or _ends_early(grid, kept, rows, header)):
-        row = rows[np.argmax(_has_content([last]))]
+def _check_widths(table: Table, last_name: str | None) -> None:
+    """Refuse a row with more fields than the table has, and warn of rows with fewer.
+
+    `last_name` is None if the header has no field, not even an empty one, over the last column.
+    """
+    last = table.column(len(table.names) - 1)
+    if last_name is None or (not last_name and 2 * last.null_count >= len(last)):
+        place = table.place(int(np.argmax(_has_content([last]))))
         raise InvalidInput.at(
             "file",
-            f"{place(row)} has more fields than the {'header' if has_header else 'other lines'}; "
-            "a value that holds the delimiter needs quote marks around it",
+            f"{place} has more fields than the {'header' if table.reading.header else 'others'}; "
+            "put quote marks around a value that holds the delimiter, or give another `delimiter`",
         )
-    if not is_short.any():
-        return []
-    first = place(rows[np.argmax(is_short)])
-    return [f"Rows with too few fields: {is_short.sum():,}, first in {first}. The rest is missing."]
-
-
-def _ends_early(grid: list[pa.ChunkedArray], kept: list[int], rows: Indices, header: Row) -> bool:
-    """Whether the header has no field at all, not even an empty one, over the last column."""
-    return any(header) and not grid[kept[-1]][int(rows[0]) - 1].is_valid
+    if last.null_count:
+        place = table.place(int(np.argmax(last.is_null())))
+        table.warnings.append(
+            f"Rows with too few fields: {last.null_count:,}, first in {place}. The rest is missing."
+        )
 
 
 def _first_table_row(head: list[Row], hints: Hints) -> int:
@@ -136,7 +126,11 @@ def _lacks_corner(row: Row) -> bool:
 
 def _is_header(first: Row, body: list[Row], hints: Hints) -> bool:
     evidence = _header_evidence(first, body, hints)
-    return evidence > 0 if evidence else not any(map(_is_value, first))
+    if evidence:
+        return evidence > 0
+    filled = [cell for cell in first if cell]
+    is_phrase = len(filled) == 1 and (" " in filled[0] or len(filled[0].encode()) > 24)
+    return not is_phrase and not any(map(_is_value, filled))
 
 
 def _header_evidence(first: Row, body: list[Row], hints: Hints) -> int:
@@ -174,13 +168,15 @@ def _numbers_the_columns(first: Row, body: list[Row]) -> bool:
 
 
 def _holds_units(row: Row, body: list[Row]) -> bool:
-    has_unit = False
+    units = others = 0
     for cell, *cells in zip(row, *body, strict=True):
         values = _known(cells)
         if _is_value(cell) or cell in values or len(cell) > 20:
             return False
-        has_unit |= not is_missing(cell) and _are_values(values)
-    return has_unit or set(row) <= {"", "-"}
+        if not is_missing(cell):
+            is_unit = _are_values(values)
+            units, others = units + is_unit, others + (not is_unit)
+    return units > others or set(row) <= {"", "-"}
 
 
 def _count_footers(tail: list[Row]) -> int:

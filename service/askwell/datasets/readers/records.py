@@ -13,7 +13,8 @@ from pyarrow import parquet
 
 from askwell.datasets.description import ColumnType, Reading
 from askwell.datasets.hints import Hints
-from askwell.datasets.table import Table, check_size, check_unpacked
+from askwell.datasets.readers.layout import find_table
+from askwell.datasets.table import Table, check_size, check_unpacked, default_name
 from askwell.errors import InvalidInput
 from askwell.settings import Settings
 
@@ -61,12 +62,11 @@ def read_json(path: Path, hints: Hints, settings: Settings) -> Table:
             check_size(rows, len(chunks), settings)
     except RecursionError:
         raise InvalidInput.at("file", "the JSON is nested too deeply") from None
-    return Table(
-        list(chunks),
-        [pa.chunked_array(column) for column in chunks.values()],
-        Reading(format="json", decimal="."),
-        lambda row: f"record {row + 1}",
-    )
+    grid = [pa.chunked_array(column) for column in chunks.values()]
+    reading = Reading(format="json", decimal=".")
+    if grid and all(name == default_name(at) for at, name in enumerate(chunks)):
+        return find_table(grid, lambda row: row + 1, "record", hints, reading)  # Rows as arrays.
+    return Table(list(chunks), grid, reading, lambda row: f"record {row + 1}")
 
 
 def _records(path: Path) -> Iterator[Any]:
@@ -154,7 +154,9 @@ def _columns(batch: list[Any], earlier: int, settings: Settings) -> dict[str, li
 
     for row, record in enumerate(batch):
         if isinstance(record, list):
-            record = {f"column{at}": value for at, value in enumerate(record)}
+            record = {
+                default_name(at): "" if cell is None else cell for at, cell in enumerate(record)
+            }
         spread(record if isinstance(record, dict) else {"text": record}, row, "")
         if len(columns) > settings.max_columns:
             check_size(earlier + row, len(columns), settings)
