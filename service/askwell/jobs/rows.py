@@ -1,16 +1,23 @@
 """Showing rows of an upload as its file had them."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 from pydantic import Field
 
 from askwell.datasets import archive
-from askwell.errors import InvalidInput
+from askwell.errors import Conflict, InvalidInput
 from askwell.jobs import datasets
 from askwell.jobs.replies import Reply
 from askwell.jobs.service import Service
+from askwell.store.tables import DatasetStatus
 from askwell.validation import Strict
 
 MOST_COLUMNS = 200
 LONGEST_CELL = 2000
+
+# A folder is named by the hash of its content, so a kept table is never out of date.
+_table_in = lru_cache(2)(archive.load_table)
 
 
 class RowQuery(Strict):
@@ -28,24 +35,32 @@ class Rows(Reply):
 
 
 def get(service: Service, dataset_id: str, query: RowQuery) -> Rows:
-    count = datasets.get(service, dataset_id).rows
-    folder = service.cache.folder(dataset_id)
+    dataset = datasets.get(service, dataset_id)
+    if dataset.status is not DatasetStatus.READY:
+        raise Conflict(f"this data set has no rows to show, as its status is {dataset.status}")
     wanted = [int(row) for row in query.rows.split(",")]
-    if max(wanted) >= count:
-        message = f"there is no row {max(wanted)}; rows count from 0 to {count - 1}"
+    if max(wanted) >= dataset.rows:
+        message = f"there is no row {max(wanted)}; rows count from 0 to {dataset.rows - 1}"
         raise InvalidInput.at("rows", message)
-    table = archive.load_table(folder)
+    return contents(service, dataset_id, wanted)
+
+
+def contents(
+    service: Service, dataset_id: str, rows: Sequence[int], longest_cell: int = LONGEST_CELL
+) -> Rows:
+    """Rows that a ready data set is known to have."""
+    table = _table_in(service.cache.folder(dataset_id))
     if table is None:
         return Rows(columns=[], cells=[])
     columns = table.columns[:MOST_COLUMNS]
     return Rows(
         columns=table.column_names[:MOST_COLUMNS],
-        cells=[[_shown(column[row].as_py()) for column in columns] for row in wanted],
+        cells=[[_shown(column[row].as_py(), longest_cell) for column in columns] for row in rows],
     )
 
 
-def _shown(cell: object) -> str | None:
+def _shown(cell: object, longest: int) -> str | None:
     if cell is None:
         return None
     text = str(cell)
-    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…"
+    return text if len(text) <= longest else f"{text[:longest]}…"
