@@ -18,6 +18,9 @@ class History:
         self.spent = 0.0
         """The cost of the log; initial answers are outside the budget."""
         self.is_unasked: Mask = np.ones(len(problem.points), bool)
+        """The rows that may still be asked about; those of a negative bag never need to be."""
+        if bags := problem.bags:
+            self.is_unasked = bags.is_positive[bags.of_row]
         self._problem = problem
         self._aggregator = aggregator
         self._row_answers: list[Answer] = []
@@ -35,11 +38,14 @@ class History:
         self._absorb(answers)
 
     def evidence(self, problem: Problem, task: int) -> Evidence:
-        labels = self._row_labels[:, task]
-        if self._vectors:
+        labels, vectors = self._row_labels[:, task], self._vectors
+        if vectors:
             labels = np.concatenate([labels, self._vector_labels[:, task]])
+            if problem is not self._problem:
+                carried = self._problem.carried_to(problem, np.array(vectors))
+                vectors = tuple(map(tuple, carried.tolist()))
         labels = np.ascontiguousarray(labels)
-        return Evidence(problem, self._rows, labels, self._vectors, self._feature_answers, task)
+        return Evidence(problem, self._rows, labels, vectors, self._feature_answers, task)
 
     def _absorb(self, answers: Round) -> None:
         about_rows = []

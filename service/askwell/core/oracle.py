@@ -3,13 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 
 from askwell.core.arrays import Labels
 from askwell.core.component import ByName, Component
 from askwell.core.dataset import Dataset
 from askwell.core.log import Answer, Label, Query
 from askwell.core.problem import Memo, Prices, Problem
+
+if TYPE_CHECKING:
+    from askwell.core.setting import Setting
 
 Aggregator: TypeAlias = Callable[[Sequence[Answer], Problem], Labels]
 """Revises the labels of all answered rows from their votes; shaped `(answers, tasks)`."""
@@ -46,6 +49,18 @@ class Oracle(Component):
     def aggregator(self) -> Aggregator | None:
         """How later votes revise earlier labels, if they do."""
         return None
+
+    def mean_cost(self, dataset: Dataset) -> float:
+        """What an answer about a row is expected to cost, for estimates."""
+        return 1.0
+
+    def seconds(self, setting: "Setting") -> float:
+        """Expected CPU time of one trial's answers."""
+        return 0.0
+
+    def memory_bytes(self, setting: "Setting") -> float:
+        """Expected peak memory."""
+        return 0.0
 
 
 AnyOracle = Annotated[Oracle, ByName(Oracle)]

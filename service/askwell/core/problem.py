@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from askwell.core.arrays import Floats, Indices
+from askwell.core.bags import Bags
 from askwell.core.log import Kind
 from askwell.core.points import Points
 from askwell.core.randomness import Randomness
+from askwell.core.rescaling import Rescaling
 from askwell.core.shape import Shape
 
 if TYPE_CHECKING:
@@ -44,10 +46,19 @@ class Problem:
     shared: Memo = field(default_factory=Memo)
     """For trees, graphs and kernels that depend on no label. Every arm of the repeat sees it."""
     views: "Callable[[View], Problem] | None" = None
+    bags: Bags | None = None
+    """The labels of whole bags, where the scenario gives them."""
 
     def seen_as(self, view: "View") -> "Problem":
         """The same rows with the features that suit another kind of method."""
         return self.views(view) if self.views else self
+
+    def carried_to(self, other: "Problem", vectors: Floats) -> Floats:
+        """Points given in our dense features, in those of `other`, another view of our rows."""
+        if other is self:
+            return vectors
+        matrices = self.points.matrix, other.points.matrix
+        return self.shared(("rescaling", other), lambda: Rescaling(*matrices))(vectors)
 
     @cached_property
     def shape(self) -> Shape:
@@ -64,4 +75,4 @@ class Prices:
     by_kind: dict[Kind, float] = field(default_factory=lambda: dict.fromkeys(Kind, 1.0))
     """The least that each kind of query can cost."""
     by_row: Floats | None = None
-    """Each row's own price, where rows differ and the run may know how."""
+    """Each row's expected price, where rows differ and the run may know how."""

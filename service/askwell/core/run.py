@@ -32,6 +32,8 @@ class Plan:
     stop_when: tuple[StoppingRule, ...] = ()
     watch: tuple[StoppingRule, ...] = ()
     aggregator: Aggregator | None = None
+    replays_exactly: bool = True
+    """If not, a replay fits a learner that warm-starts once, and its last bits may differ."""
 
 
 class Run:
@@ -54,6 +56,9 @@ class Run:
         self.stop_reason: str | None = None
         self.stops: dict[str, Stop] = {}
         """The rules that have fired, watched ones included."""
+        rules = (*plan.stop_when, *plan.watch)
+        self._waiting = {rule.name: self.state.tasks for rule in rules}
+        """A rule fires once it has done so for every task."""
         self._cheapest = min(self.state.prices.by_kind[kind] for kind in plan.strategy.kinds)
         self._consult_rules()
 
@@ -61,24 +66,28 @@ class Run:
         """The next round's queries; none once the run has stopped."""
         if self.stop_reason:
             return []
-        state, strategy = self.state, self.plan.strategy
+        state = self.state
         count = int(min(self.plan.batch_size, state.remaining / self._cheapest))
         if count == 0:
             self.stop_reason = BUDGET_EXHAUSTED
             return []
-        state.scoring_calls = counter()
-        if strategy.uses_model and not any(task.has_model for task in state.tasks):
-            drawn = self.plan.scenario.draw(state, count)
-            queries = [replace(query, cold_start=True) for query in drawn]
-        elif strategy.kinds == {Kind.ROW} and POOL in strategy.needs and not len(state.pool):
-            queries = []
-        else:
-            queries = strategy.ask(state, count)
+        queries = self.propose(count)
         if not queries:
             priced_out = state.prices.by_row is not None and not len(state.pool)
             unasked = state.history.is_unasked.any()
             self.stop_reason = BUDGET_EXHAUSTED if priced_out and unasked else POOL_EXHAUSTED
         return queries
+
+    def propose(self, count: int) -> list[Query]:
+        """Up to `count` queries, whatever the batch size and the budget. It never stops the run."""
+        state, strategy = self.state, self.plan.strategy
+        state.scoring_calls = counter()
+        if strategy.uses_model and not any(task.has_model for task in state.tasks):
+            drawn = self.plan.scenario.draw(state, count)
+            return [replace(query, cold_start=True) for query in drawn]
+        if strategy.kinds == {Kind.ROW} and POOL in strategy.needs and not len(state.pool):
+            return []
+        return strategy.ask(state, count)
 
     def tell(self, answers: Iterable[Answer]) -> Round:
         """Log one round, and return it. Answers that would overspend are left out."""
@@ -98,7 +107,12 @@ class Run:
 
     def _consult_rules(self) -> None:
         for rule in (*self.plan.stop_when, *self.plan.watch):
-            if rule.name not in self.stops and rule.fires(self.state):
-                self.stops[rule.name] = Stop(len(self.state.log), rule.kept_round(self.state))
+            if rule.name in self.stops:
+                continue
+            waiting = self._waiting[rule.name]
+            waiting[:] = [task for task in waiting if not rule.fires(task)]
+            if not waiting:
+                kept = max(rule.kept_round(task) for task in self.state.tasks)
+                self.stops[rule.name] = Stop(len(self.state.log), kept)
                 if rule in self.plan.stop_when:
                     self.stop_reason = self.stop_reason or rule.name

@@ -3,7 +3,10 @@
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
+from askwell.core.arrays import Indices
+from askwell.core.bags import Bags
 from askwell.core.component import ByName, Component
+from askwell.core.dataset import Dataset
 from askwell.core.log import Query
 
 if TYPE_CHECKING:
@@ -20,6 +23,14 @@ class Scenario(Component):
     def axes(self, state: "State") -> dict[str, float]:
         """Measures of progress for the curve, besides labels and cost."""
         return {}
+
+    def bags(self, dataset: Dataset, rows: Indices) -> Bags | None:
+        """The bags of one side of a split, if learners start from bags and are judged on them."""
+        return None
+
+    def most_labels(self, rows: int) -> float:
+        """How many labels a trial with so many training rows can come to have."""
+        return rows
 
 
 AnyScenario = Annotated[Scenario, ByName(Scenario)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from askwell.core.capabilities import Capability
+from askwell.core.dataset import Dataset
 from askwell.core.shape import Shape
 
 if TYPE_CHECKING:
@@ -17,5 +18,8 @@ class Setting:
     """As it will be when the budget is spent."""
     available: frozenset[Capability]
     """All that the data, learner, scenario and oracle provide."""
-    file_rows: int
-    """How many rows the data set has."""
+    dataset: Dataset
+
+    @property
+    def file_rows(self) -> int:
+        return self.dataset.rows

@@ -15,6 +15,8 @@ class Shape:
     """0 for regression."""
     labelled: int = 0
     batch_size: int = 1
+    tasks: int = 1
+    """Label columns. Each has its own model, and a learner's cost models are those of one."""
 
     @property
     def outputs(self) -> int:

@@ -55,7 +55,7 @@ class State:
         self.this_round = Memo()
         """For what all blocks of one round's scoring share."""
         self.evidence: Evidence = self.history.evidence(self.problem, self.task)
-        if self.learner.warm_starts:
+        if self.learner.warm_starts and self.plan.replays_exactly:
             _ = self.model
         for view in self._views:
             view.begin_round()
@@ -114,6 +114,13 @@ class State:
         if self.prices.by_row is not None:
             is_open = is_open & (self.prices.by_row <= self.remaining)
         return self.problem.points[np.flatnonzero(is_open)]
+
+    def open_among(self, rows: Indices) -> Indices:
+        """Those of `rows` that are in the pool, without the cost of finding all of it."""
+        is_open = self.history.is_unasked[rows]
+        if self.prices.by_row is not None:
+            is_open &= self.prices.by_row[rows] <= self.remaining
+        return rows[is_open]
 
     def generator(self, purpose: str) -> np.random.Generator:
         """Random numbers for one purpose in this round; asking again repeats them."""

@@ -1,10 +1,12 @@
 """The holder of test labels."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
-from askwell.core.arrays import Indices
+from askwell.core.arrays import Floats, Indices
+from askwell.core.bags import BagModel, Bags
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.dataset import Target
 from askwell.core.learner import Model
@@ -13,10 +15,18 @@ from askwell.evaluation.metrics import label_scores, probability_scores, regress
 
 
 class Evaluator:
-    def __init__(self, points: Points, rows: Indices, targets: Sequence[Target]) -> None:
+    """Scores models on the test rows or, given their `bags`, on those."""
+
+    def __init__(
+        self, points: Points, rows: Indices, targets: Sequence[Target], bags: Bags | None = None
+    ) -> None:
         self._points = points
         self._targets = targets
         self._truths = [target.values[rows] for target in targets]
+        self._bags = bags
+        if bags:
+            positive = bags.positive_class
+            self._truths = [np.where(bags.is_positive, positive, 1 - positive)]
 
     def scores(self, models: Sequence[Model]) -> dict[str, float]:
         """Every metric that applies, given one model a task; NaN where one is undefined.
@@ -39,10 +49,15 @@ class Evaluator:
             return {"rmse": rmse, "r2": r2, "best_target": float(max(found, default=np.nan))}
         further = {}
         if PROBABILITIES in model.learner.provides:
-            probabilities = np.ascontiguousarray(model.predict_proba(self._points))
+            probabilities = np.ascontiguousarray(self._probabilities(model))
             predicted = probabilities.argmax(axis=1)
             further["roc_auc"], further["log_loss"] = probability_scores(truth, probabilities)
         else:
             predicted = model.predict(self._points)
         accuracy, balanced, f1 = label_scores(truth, predicted, len(target.classes))
         return {"accuracy": accuracy, "balanced_accuracy": balanced, "macro_f1": f1, **further}
+
+    def _probabilities(self, model: Model) -> Floats:
+        if not (bags := self._bags):
+            return model.predict_proba(self._points)
+        return bags.by_class(cast(BagModel, model).bag_outputs(self._points, bags.of_row))

@@ -1,14 +1,14 @@
 from typing import Literal
 
-from askwell.core.log import Answer, Query
-from askwell.core.oracle import Oracle, Truth
+from askwell.core.log import Answer
+from askwell.oracles.simulated import Simulated
+from askwell.oracles.subject import Subject
 
 
-class Perfect(Oracle):
+class Perfect(Simulated):
     """Always gives the label that the data set has."""
 
     name: Literal["perfect"] = "perfect"
 
-    def answer(self, query: Query, truth: Truth) -> Answer:
-        assert query.row is not None
-        return Answer(query, truth.label(query.row))
+    def respond(self, subject: Subject, cost: float) -> Answer:
+        return Answer(subject.query, subject.label(), cost)

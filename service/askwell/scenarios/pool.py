@@ -18,7 +18,7 @@ class Pool(Scenario):
         order = state.problem.shared(
             "random order", lambda: randomness.generator("random").permutation(len(points))
         )
-        head = order[: len(state.history.initial) + state.round * state.plan.batch_size]
-        if state.prices.by_row is not None:
-            head = order[state.prices.by_row[order] <= state.remaining]
-        return [Query(row) for row in head[state.history.is_unasked[head]][:count].tolist()]
+        reach = len(state.history.initial) + state.round * state.plan.batch_size
+        while len(rows := state.open_among(order[:reach])) < count and reach < len(order):
+            reach *= 2
+        return [Query(row) for row in rows[:count].tolist()]

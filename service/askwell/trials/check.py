@@ -6,13 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwell.core.capabilities import COUNTS, Capability
+from askwell.core.capabilities import (
+    CLASSES,
+    COUNTS,
+    REAL_TARGETS,
+    SEVERAL_TASKS,
+    TWO_CLASSES,
+    Capability,
+)
 from askwell.core.component import Component, registered
 from askwell.core.dataset import Dataset
 from askwell.core.learner import Learner
 from askwell.core.randomness import Randomness
 from askwell.core.scenario import Scenario
 from askwell.core.setting import Setting
+from askwell.core.strategy import Strategy
 from askwell.datasets.splits import Split
 from askwell.errors import FieldError, InvalidInput
 from askwell.evaluation.metrics import METRICS
@@ -46,7 +54,7 @@ def check(spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings)
                 plan = replace(setting.plan, learner=arm.judged_by)
                 judging = setting_for(spec, plan, dataset, split)
             errors += _bad_pairings(spec, position, setting, judging)
-            costs[-1].append(trial_cost(setting, split))
+            costs[-1].append(trial_cost(setting, split, spec.oracle))
             errors += _too_much_memory(spec, position, costs[-1][-1], settings)
     _raise_any(iter(errors))
     return Checked(spec, costs)
@@ -121,6 +129,9 @@ def _bad_pairings(
             yield FieldError(path, message)
     if arm.judged_by and (message := complaint(arm.judged_by, judging)):
         yield FieldError(f"{field}.judged_by", message)
+    elif arm.judged_by and (lacking := spec.scenario.needs & setting.available - judging.available):
+        message = f"the {spec.scenario.name} scenario needs {_listed(lacking)} here too"
+        yield FieldError(f"{field}.judged_by", message)
     if spec.metric and (message := metric_complaint(spec.metric, judging)):
         yield FieldError("metric", message)
 
@@ -136,7 +147,7 @@ def complaint(component: Component, setting: Setting) -> str | None:
     lacking = component.requirements() - setting.available
     if not lacking:
         objections = (part.objection(setting) for part in _with_parts(component))
-        return next(filter(None, objections), None)
+        return _blind_to_tasks(component, setting) or next(filter(None, objections), None)
     learner = setting.plan.learner
     learners = _providers(Learner, lacking, setting)
     remedies = []
@@ -161,6 +172,19 @@ def complaint(component: Component, setting: Setting) -> str | None:
         names = ", ".join(fitting[:_MOST_SUGGESTIONS])
         remedies.append(f"or use another {component.family}, such as: {names}")
     return f"{component.name} needs {_listed(lacking)}; {'; '.join(remedies)}"
+
+
+def _blind_to_tasks(component: Component, setting: Setting) -> str | None:
+    """A strategy that reads labels would follow the first label column and ignore the others."""
+    needs = component.requirements()
+    if not isinstance(component, Strategy) or SEVERAL_TASKS not in setting.available - needs:
+        return None
+    if not component.uses_model and not needs & {CLASSES, TWO_CLASSES, REAL_TARGETS}:
+        return None
+    return (
+        f"{component.name} looks at one label column and this data set has {setting.shape.tasks}; "
+        "use alternating or rank_combination, whose `base` is a strategy that scores pool rows"
+    )
 
 
 def _with_parts(component: Component) -> Iterator[Component]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
 
+from askwell.core.oracle import Oracle
 from askwell.core.setting import Setting
 from askwell.datasets.splits import Split
 
@@ -20,7 +21,7 @@ class TrialCost(NamedTuple):
     memory_bytes: float
 
 
-def trial_cost(setting: Setting, split: Split) -> TrialCost:
+def trial_cost(setting: Setting, split: Split, oracle: Oracle) -> TrialCost:
     plan, final = setting.plan, setting.shape
     learner, strategy = plan.learner, plan.strategy
     initial, tested = len(split.initial_rows), len(split.test_rows)
@@ -30,12 +31,18 @@ def trial_cost(setting: Setting, split: Split) -> TrialCost:
     judging = tested * (
         learner.predict_seconds(halfway) + _METRIC_SECONDS_PER_VALUE * final.outputs
     )
+    tasks = final.tasks
     seconds = (
         _TRIAL_SECONDS
         + _PREPARE_SECONDS_PER_VALUE * values
+        + oracle.seconds(setting)
         + strategy.setup_seconds(final)
         + rounds * strategy.round_seconds(halfway, learner)
-        + (rounds + 1) * (_ROUND_SECONDS + learner.fit_seconds(halfway) + judging)
+        + (rounds + 1) * tasks * (_ROUND_SECONDS + learner.fit_seconds(halfway) + judging)
     )
-    memory = _BYTES_PER_VALUE * values + learner.memory_bytes(final) + strategy.memory_bytes(final)
+    memory = (
+        _BYTES_PER_VALUE * values
+        + oracle.memory_bytes(setting)
+        + tasks * (learner.memory_bytes(final) + strategy.memory_bytes(final))
+    )
     return TrialCost(seconds, memory)

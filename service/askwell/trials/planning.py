@@ -5,14 +5,18 @@ from math import ceil
 from typing import Any
 
 from askwell.core import capabilities
+from askwell.core.bags import BAG_LABELS
 from askwell.core.component import ByName
 from askwell.core.dataset import Dataset
 from askwell.core.learner import Learner
 from askwell.core.run import Plan
+from askwell.core.scenario import Scenario
 from askwell.core.setting import Setting
 from askwell.core.shape import Shape
 from askwell.datasets.features import outline
 from askwell.datasets.splits import DEFAULT_TEST_SHARE, DrawnSplit, Split
+from askwell.scenarios.bags import PoolOfBags
+from askwell.scenarios.pool import Pool
 from askwell.spec import Arm, ExperimentSpec
 
 DEFAULT_REPEATS = 20
@@ -29,6 +33,8 @@ def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> Experime
         "metric": spec.metric or ("rmse" if is_regression else "accuracy"),
         "repeats": spec.repeats or listed,
     }
+    learners = [arm.learner or filled["learner"] for arm in spec.strategies]
+    filled["scenario"] = _scenario_for(spec, learners)
     if isinstance(spec.split, DrawnSplit):
         counts = {spec.split.initial_count(dataset) for dataset in datasets}
         has_own = any(dataset.is_test is not None for dataset in datasets)
@@ -37,6 +43,12 @@ def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> Experime
             initial=counts.pop() if len(counts) == 1 else None,
         )
     return spec.model_copy(update=filled)
+
+
+def _scenario_for(spec: ExperimentSpec, learners: Sequence[Learner]) -> Scenario:
+    """For a learner that starts from bag labels, the pool is one of bags."""
+    needs_bags = any(BAG_LABELS in learner.needs for learner in learners)
+    return PoolOfBags() if needs_bags and type(spec.scenario) is Pool else spec.scenario
 
 
 def first_repeats(spec: ExperimentSpec) -> int:
@@ -52,7 +64,7 @@ def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
     return Plan(
         arm.strategy.adapt(learner),
         arm.strategy,
-        spec.scenario,
+        _scenario_for(spec, [learner]),
         spec.batch_size,
         spec.budget,
         spec.stop_when,
@@ -74,15 +86,18 @@ def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
         capabilities.BAGS: dataset.groups is not None,
     }
     available = frozenset(fact for fact, holds in facts.items() if holds).union(
-        plan.learner.provides, spec.scenario.provides, spec.oracle.provides
+        plan.learner.provides, plan.scenario.provides, spec.oracle.provides
     )
+    bought = ceil(spec.budget / spec.oracle.mean_cost(dataset))
+    most_labels = plan.scenario.most_labels(len(split.train_rows))
     shape = Shape(
         rows=len(split.train_rows),
         dimensions=features.dimensions,
         row_values=features.row_values,
         sparse=features.sparse,
         classes=max(class_counts),
-        labelled=min(len(split.initial_rows) + ceil(spec.budget), len(split.train_rows)),
+        labelled=int(min(len(split.initial_rows) + bought, most_labels)),
         batch_size=spec.batch_size,
+        tasks=len(dataset.targets),
     )
-    return Setting(plan, shape, available, dataset.rows)
+    return Setting(plan, shape, available, dataset)

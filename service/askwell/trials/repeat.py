@@ -3,6 +3,7 @@
 import numpy as np
 
 from askwell.core.arrays import Indices
+from askwell.core.bags import Bags
 from askwell.core.dataset import Dataset
 from askwell.core.learner import View
 from askwell.core.oracle import Truth
@@ -47,10 +48,11 @@ class Division:
             for rows in (self._train_rows, self._held_out_rows)
         )
         class_counts = tuple(len(target.classes) for target in dataset.targets)
-        problem = Problem(
-            train, self._train_rows, class_counts, self.randomness, names, views=self.problem
-        )
-        return problem, held_out
+        known = (train, self._train_rows, class_counts, self.randomness, names)
+        return Problem(*known, views=self.problem, bags=self._bags(self._train_rows)), held_out
+
+    def _bags(self, rows: Indices) -> Bags | None:
+        return None
 
 
 class Repeat(Division):
@@ -70,4 +72,8 @@ class Repeat(Division):
         return self._built(("truth", view), build)
 
     def evaluator(self, view: View) -> Evaluator:
-        return Evaluator(self.held_out(view), self.split.test_rows, self.dataset.targets)
+        rows = self.split.test_rows
+        return Evaluator(self.held_out(view), rows, self.dataset.targets, self._bags(rows))
+
+    def _bags(self, rows: Indices) -> Bags | None:
+        return self.spec.scenario.bags(self.dataset, rows)

@@ -1,0 +1,104 @@
+"""What the simulated oracles share: costs, and the kinds of query that they can answer."""
+
+from abc import abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from askwell.core.arrays import Floats
+from askwell.core.capabilities import PROBABILITIES
+from askwell.core.dataset import Dataset
+from askwell.core.learner import AnyLearner, Learner
+from askwell.core.log import Answer, Kind, Query
+from askwell.core.oracle import Oracle, Truth
+from askwell.core.problem import Prices
+from askwell.core.setting import Setting
+from askwell.oracles.costs import AnyCost, ColumnCost, Cost, LabelCost
+from askwell.oracles.subject import Subject, pool_learner, true_function
+from askwell.scenarios.synthesis import ANY_POINT, SYNTHESIS
+
+_UNIT_COST = LabelCost()
+_COLUMN_COST = ColumnCost()
+
+
+class Simulated(Oracle):
+    """Answers from a data set's hidden labels. A subclass says only how they are distorted."""
+
+    provides = frozenset({ANY_POINT})
+
+    cost: AnyCost | None = None
+    """What a label costs: a number, `column`, `length`, or an object with `by`. By default the
+    data set's cost column if it has one, and otherwise 1."""
+    pool_model: AnyLearner | None = None
+    """Fitted on all training labels, to label made-up points and to tell hard rows from easy ones.
+    By default `logistic` or `ridge`; points of generated data get their true label."""
+
+    @abstractmethod
+    def respond(self, subject: Subject, cost: float) -> Answer:
+        """The answer about a row or point for which one label has this `cost`."""
+
+    @property
+    def fees(self) -> tuple[float, float]:
+        """The least and the usual multiple of a label's cost that an answer is charged."""
+        return 1.0, 1.0
+
+    @property
+    def uses_difficulty(self) -> bool:
+        return False
+
+    def answer(self, query: Query, truth: Truth) -> Answer:
+        subject, row_costs = Subject(query, truth, self.pool_model), self._row_costs(truth)
+        if query.row is not None:
+            return self.respond(subject, float(row_costs[query.row]))
+        dataset = truth.dataset
+        return self.respond(
+            subject, self._cost(dataset).of_point(row_costs, dataset, subject.label())
+        )
+
+    def prices(self, truth: Truth) -> Prices:
+        cost, row_costs = self._cost(truth.dataset), self._row_costs(truth)
+        least_fee, usual_fee = self.fees
+        by_kind = dict.fromkeys(Kind, least_fee * cost.least(row_costs, truth.dataset))
+        rows_differ = cost.is_known and np.ptp(row_costs) > 0
+        return Prices(by_kind, usual_fee * row_costs if rows_differ else None)
+
+    def _cost(self, dataset: Dataset) -> Cost:
+        return self.cost or (_UNIT_COST if dataset.costs is None else _COLUMN_COST)
+
+    def _row_costs(self, truth: Truth) -> Floats:
+        dataset, rows = truth.dataset, truth.problem.file_rows
+        return truth.shared("costs", lambda: self._cost(dataset).of_rows(dataset, rows))
+
+    def objection(self, setting: Setting) -> str | None:
+        learner = self._pool_learner(setting)
+        if self.pool_model and not learner:
+            return "nothing here uses `pool_model`: it serves synthesis and `by_difficulty`"
+        if learner and self.uses_difficulty and PROBABILITIES not in learner.provides:
+            return f"difficulty needs probabilities, and {learner.name} has none; use logistic"
+        return self._cost(setting.dataset).objection(setting.dataset)
+
+    def _pool_learner(self, setting: Setting) -> Learner | None:
+        """The learner of the whole pool, if one will be fitted."""
+        dataset = setting.dataset
+        labels_points = SYNTHESIS in setting.available and (
+            self.pool_model or not true_function(dataset)
+        )
+        is_fitted = labels_points or self.uses_difficulty
+        return pool_learner(self.pool_model, dataset) if is_fitted else None
+
+    def mean_cost(self, dataset: Dataset) -> float:
+        cost = self._cost(dataset)
+        if cost.objection(dataset):
+            return 1.0  # The check reports it.
+        return self.fees[1] * float(cost.of_rows(dataset, dataset.labelled_rows).mean())
+
+    def seconds(self, setting: Setting) -> float:
+        if not (learner := self._pool_learner(setting)):
+            return 0.0
+        shape = replace(setting.shape, labelled=setting.shape.rows)
+        answering = setting.shape.labelled * (5e-5 + learner.predict_seconds(shape))
+        return shape.tasks * (learner.fit_seconds(shape) + answering)
+
+    def memory_bytes(self, setting: Setting) -> float:
+        learner, shape = self._pool_learner(setting), setting.shape
+        return learner.memory_bytes(replace(shape, labelled=shape.rows)) if learner else 0.0

@@ -1,0 +1,109 @@
+"""Points that arrive one by one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Annotated, Any, Literal, SupportsIndex
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.arrays import Indices
+from askwell.core.capabilities import Capability
+from askwell.core.log import Query
+from askwell.core.scenario import Scenario
+from askwell.core.state import State
+
+STREAM = Capability("stream", "the stream scenario")
+
+Rate = Annotated[float, Field(ge=1e-6, le=1)]
+
+_FIRST_WINDOW = 32
+_WINDOW_VALUES = 2**17
+
+
+class Stream(Scenario):
+    """The training rows arrive one by one, and each is asked about then or never.
+
+    A batch is gathered with one model, and its answers come together. Discarded rows leave no
+    record. The curve gains the axis `seen`: the rows that have arrived, the initial ones included.
+    """
+
+    name: Literal["stream"] = "stream"
+    provides = frozenset({STREAM})
+
+    order: Literal["shuffled", "file"] = "shuffled"
+    """`shuffled` draws one order for each repeat, which all its arms share."""
+    rate: Rate = 0.1
+    """The share of rows that `random` asks about, and that uncertainty strategies keep within."""
+
+    def draw(self, state: State, count: int) -> list[Query]:
+        arrivals, generator = Arrivals(state), state.generator("random")
+        queries = (
+            arrivals.query(position)
+            for rows in arrivals
+            for position in np.flatnonzero(generator.random(len(rows)) < self.rate)
+        )
+        return arrivals.take(queries, count)
+
+    def axes(self, state: State) -> dict[str, float]:
+        return {"seen": len(state.history.initial) + Arrivals(state).passed}
+
+    def rows_in_order(self, state: State) -> Indices:
+        rows = np.arange(len(state.problem.points))
+        if self.order == "shuffled":
+            state.problem.randomness.generator("stream").shuffle(rows)
+        is_initial = np.zeros(len(rows), bool)
+        is_initial[np.array([answer.query.row for answer in state.history.initial], np.int64)] = (
+            True
+        )
+        return rows[~is_initial[rows]]
+
+
+def stream_of(state: State) -> Stream:
+    scenario = state.plan.scenario
+    assert isinstance(scenario, Stream)
+    return scenario
+
+
+class Arrivals:
+    """The rows that follow the last one asked about, in growing windows.
+
+    A round pays for little more than the rows that it looks at. Where it stopped, and whatever
+    else a strategy carries from row to row, goes into the note of each query.
+    """
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._order = state.remember("stream", lambda: stream_of(state).rows_in_order(state))
+        self._initial = len(state.history.initial)
+        self.note: dict[str, Any] = state.log[-1][-1].query.note if state.log else {}
+        """That of the last query."""
+        self.passed: int = self.note.get("seen", self._initial) - self._initial
+        """How many rows arrived before this round."""
+
+    def __iter__(self) -> Iterator[Indices]:
+        """Rows of the problem, less any known to cost more than what remains."""
+        largest = max(_FIRST_WINDOW, int(_WINDOW_VALUES / (1 + self._state.shape.row_values)))
+        self._start = len(self._order) if self.note.get("last") else self.passed
+        size = _FIRST_WINDOW
+        while self._start < len(self._order):
+            self._window = self._order[self._start : self._start + size]
+            self._offered = self._state.open_among(self._window)
+            if len(self._offered):
+                yield self._offered
+            self._start += size
+            size = min(4 * size, largest)
+
+    def query(self, position: SupportsIndex, score: float | None = None, **note: Any) -> Query:
+        """Ask about the row at `position` in the latest window."""
+        row = int(self._offered[position])
+        seen = self._initial + self._start + int((self._window == row).argmax()) + 1
+        return Query(row, score, note={"seen": seen, **note})
+
+    def take(self, queries: Iterator[Query], count: int) -> list[Query]:
+        """The first `count`. If there are fewer, what followed them is discarded for good."""
+        taken = list(islice(queries, count))
+        if 0 < len(taken) < count:
+            taken[-1] = replace(taken[-1], note=taken[-1].note | {"last": True})
+        return taken
