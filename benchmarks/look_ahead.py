@@ -7,6 +7,8 @@ import argparse
 import gzip
 import json
 import tracemalloc
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,41 +22,48 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import scale
 
+from askwell.core.points import Points
+from askwell.core.problem import Memo
+from askwell.core.run import Run
 from askwell.testing.trials import state_of
 from benchmarks.timing import Comparison, report, timed
 
-EXACT_EER = {"name": "eer", "candidates": "all", "targets": "all"}
+PEER_LOSSES = {"log": "log_loss", "zero_one": "misclassification_loss"}
 
 
 class Step:
     """Shuffled rows, of which the first `labelled` are known and the next `pool` are scored."""
 
-    def __init__(self, features, labels, labelled, pool):
+    def __init__(self, features, labels, labelled, pool, learner, loss="log"):
         order = np.random.default_rng(0).permutation(len(labels))[: labelled + pool]
         self.features, self.labels, self.labelled = features[order], labels[order], labelled
-        self.pool = self.features[labelled:]
-        self.classes = np.unique(labels)
-
-    def ours(self, learner):
-        """Every score, from the bare features: the fit and any kernel or index are timed too."""
-        state = state_of(
-            self.features, self.labels, range(self.labelled), EXACT_EER, learner=learner
+        self.pool, self.loss = self.features[labelled:], loss
+        strategy = {"name": "eer", "loss": loss, "candidates": "all", "targets": "all"}
+        self.start = state_of(
+            self.features, self.labels, range(labelled), strategy, learner=learner
         )
-        return state.score(state.plan.strategy, state.pool)
 
-    def scikit_activeml(self, classifier, count):
-        # Given only the labelled rows to train on, it is several times faster than given all.
-        strategy = MonteCarloEER("log_loss", subtract_current=True, random_state=0)
-        known, labels = self.features[: self.labelled], self.labels[: self.labelled]
-        _, utilities = strategy.query(
-            known,
-            labels.astype(float),
+    def ours(self):
+        """Every score, from the bare features: the fit and any kernel or index are timed too."""
+        plan, problem = self.start.plan, self.start.problem
+        fresh = replace(problem, points=Points(problem.points.matrix), shared=Memo())
+        state = Run(plan, fresh, self.start.history.initial).state
+        return state.score(plan.strategy, state.pool)
+
+    def scikit_activeml(self, classifier, count, is_lean=True):
+        """A lean call hands it only the labelled rows to train on, which is much quicker."""
+        strategy = MonteCarloEER(PEER_LOSSES[self.loss], subtract_current=True, random_state=0)
+        labels = np.where(np.arange(len(self.labels)) < self.labelled, self.labels, np.nan)
+        given = slice(self.labelled if is_lean else None)
+        _, (utilities,) = strategy.query(
+            self.features[given],
+            labels[given],
             classifier,
-            candidates=self.pool[:count],
+            candidates=self.pool[:count] if is_lean else self.labelled + np.arange(count),
             X_eval=self.pool,
             return_utilities=True,
         )
-        return utilities[0] / len(self.pool)
+        return utilities[~np.isnan(utilities)] / len(self.pool)
 
     def refits(self, estimator, count):
         def fitted(rows, labels):
@@ -69,9 +78,9 @@ class Step:
                 scores[candidate] -= belief * entr(fitted(rows, np.append(labels, label))).sum()
         return scores / len(now)
 
-    def compare(self, work, learner, peer_name, peer, count, target, exact=None):
+    def compare(self, work, peer_name, peer, count, target, exact=None):
         """`peer(count)` scores the first candidates; its set-up is counted once when scaling."""
-        ours, total = timed(lambda: self.ours(learner)), self.pool.shape[0]
+        ours, total = timed(self.ours), self.pool.shape[0]
         with config_context(assume_finite=True, skip_parameter_validation=True):
             one = timed(lambda: peer(1), runs=1)
             some = timed(lambda: peer(count), runs=1, warm_up=False)
@@ -87,18 +96,14 @@ class Step:
 
 def parzen():
     features, labels = load_digits(return_X_y=True)
-    step = Step(scale(features), labels, 30, 970)
     classifier = ParzenWindowClassifier(
-        metric_dict={"gamma": 0.05}, class_prior=0.001, classes=step.classes
+        metric_dict={"gamma": 0.05}, class_prior=0.001, classes=np.unique(labels)
     )
-    yield step.compare(
-        "Parzen, digits",
-        {"name": "parzen", "gamma": 0.05},
-        "scikit-activeml",
-        lambda count: step.scikit_activeml(classifier, count),
-        count=100,
-        target=3000,
-    )
+    for loss in PEER_LOSSES:
+        step = Step(scale(features), labels, 30, 970, {"name": "parzen", "gamma": 0.05}, loss)
+        work, peer = f"Parzen, {loss} loss, digits", partial(step.scikit_activeml, classifier)
+        yield step.compare(work, "scikit-activeml", partial(peer, is_lean=False), 20, target=3000)
+        yield step.compare(work, "scikit-activeml, lean", peer, 80, target=None)
 
 
 def naive_bayes(newsgroups):
@@ -107,17 +112,16 @@ def naive_bayes(newsgroups):
     counts = CountVectorizer(dtype=float).fit_transform(message["text"] for message in messages)
     counts.sort_indices()
     _, labels = np.unique([message["label"] for message in messages], return_inverse=True)
-    step = Step(counts, labels, 100, 10_000)
+    step = Step(counts, labels, 100, 10_000, "naive_bayes")
     row = step.compare(
         "Naive Bayes, 20 Newsgroups",
-        "naive_bayes",
         "scikit-learn refits",
-        lambda count: step.refits(MultinomialNB(), count),
+        partial(step.refits, MultinomialNB()),
         count=4,
         target=500,
     )
     tracemalloc.start()
-    step.ours("naive_bayes")
+    step.ours()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     yield row._replace(note=f"{row.note}; we allocate at most {peak / 1e6:.0f} MB (limit 1,000)")
@@ -129,14 +133,13 @@ def logistic():
         ("digits", load_digits, 950, 30),
     ]:
         features, labels = load(return_X_y=True)
-        step = Step(scale(features), labels, 50, pool)
+        step = Step(scale(features), labels, 50, pool, "logistic")
         # The peer keeps scikit-learn's loose default tolerance, which is quicker.
-        classifier = SklearnClassifier(LogisticRegression(), classes=step.classes)
+        classifier = SklearnClassifier(LogisticRegression(), classes=np.unique(labels))
         yield step.compare(
             f"Logistic, {name}",
-            "logistic",
-            "scikit-activeml",
-            lambda count, step=step, classifier=classifier: step.scikit_activeml(classifier, count),
+            "scikit-activeml, lean",
+            partial(step.scikit_activeml, classifier),
             count,
             target=25,
             exact=LogisticRegression(solver="newton-cholesky", tol=1e-12),

@@ -152,6 +152,19 @@ def test_unscaled_features_with_any_penalty(load, C):
     np.testing.assert_allclose(model.predict_proba(state.pool), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("C", [0.01, 1, 1e4, 1e8])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_gross_outliers_give_one_model_from_any_start(classes, C):
+    for seed in range(5):
+        generator = np.random.default_rng(seed)
+        labels = np.arange(40) % classes
+        features = generator.normal(size=(40, 3)) + generator.normal(size=(classes, 3))[labels]
+        features[generator.integers(30, size=3)] *= 1e5
+        state = state_of(features, labels, range(30), learner={"name": "logistic", "C": C})
+        warm = grown(state.evidence, state.learner).predict_proba(state.pool)
+        np.testing.assert_allclose(warm, state.model.predict_proba(state.pool), atol=1e-5)
+
+
 def test_separable_rows_with_almost_no_penalty():
     from scipy.optimize import brentq
 

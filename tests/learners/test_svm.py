@@ -92,6 +92,14 @@ def test_models_that_share_a_cache_keep_their_own_answers(monkeypatch, cached_co
         np.testing.assert_allclose(model.decision_values(pool), expected, atol=2e-4)
 
 
+def test_features_too_large_for_the_kernel_fail_with_advice():
+    features, labels = sample(2)
+    with pytest.raises(ArithmeticError, match="standardize"):
+        state_of(
+            features[:, :2] + 1e9, labels, range(40), learner={"name": "svm", "kernel": "linear"}
+        )
+
+
 def test_gamma_with_the_linear_kernel_is_refused():
     with pytest.raises(InvalidInput, match=r"learner\.gamma: the linear kernel has no gamma"):
         state_of(*sample(2), [0, 1], learner={"name": "svm", "kernel": "linear", "gamma": 2})

@@ -1,5 +1,6 @@
 """Functions that are weighted sums of a kernel around the labelled points."""
 
+from dataclasses import replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -9,6 +10,7 @@ from askwell.core.arrays import Floats, Indices, blocks
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.shape import Shape
+from askwell.learners.small_products import multiply
 
 _CACHE_BYTES = 2**29
 """The most that is kept for the pool, and again for the test rows."""
@@ -57,7 +59,7 @@ class KernelCache:
         """The kernel from each of the first labelled rows, as many as fit, to all of `whole`."""
         pool = evidence.problem.points
         if whole not in self._columns:
-            capacity = min(len(pool), _CACHE_BYTES // (8 * len(whole)))
+            capacity = min(len(pool), self.capacity(len(whole)))
             self._columns[whole] = evidence.rows[:0], np.empty((capacity, len(whole)))
         held, values = self._columns[whole]
         rows = evidence.rows[: len(values)]
@@ -70,6 +72,11 @@ class KernelCache:
         if known < len(rows):
             self._columns[whole] = rows, values
         return values[: len(rows)]
+
+    @staticmethod
+    def capacity(points: int) -> int:
+        """How many labelled rows' values are kept for this many points."""
+        return _CACHE_BYTES // (8 * points)
 
     @staticmethod
     def memory_bytes(shape: Shape) -> float:
@@ -89,10 +96,8 @@ class Expansion:
         self.duals = duals
         self._uses_cache = added is not None
         if kernel.gamma is None and added is not None:
-            # Costs for each point, in multiplications by a stored feature value.
-            row_values, outputs = evidence.problem.shape.row_values, len(duals)
-            cached = added * row_values + len(evidence) * (3 + outputs) / 12
-            self._uses_cache = cached < row_values * outputs / 2
+            shape = replace(evidence.problem.shape, labelled=len(evidence), batch_size=abs(added))
+            self._uses_cache = cached_seconds(shape) <= linear_seconds(shape)
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -103,12 +108,14 @@ class Expansion:
         """Shaped `(functions, points)`."""
         is_linear = self.kernel.gamma is None
         is_cached = self._uses_cache and 8 * len(points) >= len(points.whole)
-        if is_linear and (not is_cached or 8 * len(self.evidence) * len(points) > _CACHE_BYTES):
+        fits = len(self.evidence) <= self.kernel.capacity(len(points.whole))
+        if is_linear and not (is_cached and fits):
             return linear_outputs(points, self.coefficients)
         if not is_cached:
             return self._uncached(points, 0)
         columns = self.kernel.columns(points.whole, self.evidence)
-        outputs: Floats = self.duals[:, : len(columns)] @ columns
+        outputs = np.empty((len(self.duals), len(points.whole)))
+        multiply(np.ascontiguousarray(self.duals[:, : len(columns)]), columns, None, outputs)
         if points is not points.whole:
             outputs = outputs.take(points.rows, axis=1)
         if len(columns) < len(self.evidence):
@@ -128,3 +135,23 @@ class Expansion:
 def linear_outputs(points: Points, coefficients: Floats) -> Floats:
     """`points @ coefficients`, transposed so that loops over the points vectorise."""
     return np.ascontiguousarray(points.apply(lambda matrix: matrix @ coefficients).T)
+
+
+def function_count(shape: Shape) -> int:
+    """One function separates two classes; more classes have one each."""
+    return 1 if shape.outputs == 2 else shape.outputs
+
+
+def linear_seconds(shape: Shape) -> float:
+    """Expected CPU time of a point's linear functions, by their weights or from the cache."""
+    functions = function_count(shape)
+    each_value = 8e-10 if shape.sparse else 2.5e-10
+    direct = each_value * shape.row_values * (1 + (functions - 1) / (2 if shape.sparse else 8))
+    return min(direct, cached_seconds(shape))
+
+
+def cached_seconds(shape: Shape) -> float:
+    """Expected CPU time to add a round's kernel values for a point, and to sum over them all."""
+    each_value = 8e-10 if shape.sparse else 2.5e-10
+    summing = shape.labelled * (2e-10 + 3e-11 * function_count(shape))
+    return shape.batch_size * (3e-9 + each_value * shape.row_values) + summing

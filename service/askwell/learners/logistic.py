@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -13,7 +14,7 @@ from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction
 from askwell.core.points import Points
 from askwell.core.shape import Shape
 from askwell.learners import logistic_basis as bases
-from askwell.learners.kernel_expansion import KernelCache
+from askwell.learners.kernel_expansion import KernelCache, function_count, linear_seconds
 from askwell.learners.logistic_look_ahead import LookAhead
 from askwell.learners.logistic_solver import Design, softmax
 
@@ -42,12 +43,48 @@ class Logistic(Learner):
         return LogisticModel(self, evidence, earlier)
 
     def fit_seconds(self, shape: Shape) -> float:
-        return 5e-5 + 1e-8 * shape.labelled * min(shape.row_values, shape.labelled) * shape.outputs
+        basis, labels = bases.quickest(shape, shape.labelled), shape.labelled
+        overhead = 5e-4 if shape.sparse else 6e-5
+        if basis is bases.UsedColumns:
+            each_value = 5e-8 if shape.sparse else 5e-9
+            return overhead + each_value * labels * shape.row_values * (function_count(shape) + 2)
+        factorising = 1.5e-11 * labels**3 if basis is bases.Span else 0
+        return overhead + factorising + _solve_seconds(shape)
+
+    def predict_seconds(self, shape: Shape) -> float:
+        return 5e-9 * shape.outputs + linear_seconds(shape)
+
+    def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
+        width = min(shape.labelled, shape.dimensions)
+        if (
+            bases.quickest(shape, shape.labelled) is bases.UsedColumns
+            and width >= bases.MOST_SPANNED
+        ):
+            return super().look_ahead_seconds(shape, targets)
+        each_target = 2e-9 * shape.outputs + 3e-11 * width * function_count(shape)
+        return 3e-5 + shape.outputs * (_solve_seconds(shape) + targets * each_target)
+
+    def predict_after_seconds(self, shape: Shape, targets: int) -> float:
+        return self.look_ahead_seconds(shape, targets) + 3e-5 * shape.outputs
 
     def memory_bytes(self, shape: Shape) -> float:
-        return super().memory_bytes(shape) + KernelCache.memory_bytes(shape) * (
-            shape.labelled < 2048
-        )
+        basis, labels = bases.quickest(shape, shape.labelled), shape.labelled
+        width = min(shape.dimensions, labels)
+        if basis is bases.UsedColumns and width > bases.MOST_SPANNED:
+            # Earlier rounds, with fewer labels, may have been solved in their span.
+            shape = replace(shape, labelled=bases.MOST_SPANNED)
+            solving = 64 * max(labels * shape.row_values, bases.MOST_SPANNED**2)
+        else:
+            solving = 64 * labels * width
+        has_kernel = shape.dimensions > bases.FEW_COLUMNS
+        kernel = KernelCache.memory_bytes(replace(shape, labelled=min(shape.labelled, width)))
+        return super().memory_bytes(shape) + solving + kernel * has_kernel
+
+
+def _solve_seconds(shape: Shape) -> float:
+    """One warm solve on a dense design."""
+    width = min(shape.labelled, shape.dimensions)
+    return 1e-5 + shape.labelled * (function_count(shape) * (1e-7 + 1.7e-9 * width) + 4e-9 * width)
 
 
 class LogisticModel(Model):
@@ -156,16 +193,14 @@ class LogisticModel(Model):
     def _prepared(self, targets: Points) -> LookAhead | None:
         """The look-ahead to `targets`, kept for the next block; None if no dense basis suits."""
         if self._shared is None or self._shared.targets is not targets:
-            basis, C = self._basis, self.learner.C
-            if not isinstance(basis, bases.PrincipalAxes | bases.Span):
-                if len(self.evidence) > bases.MOST_SPANNED or not bases.is_gram_precise(
-                    self.evidence, C
-                ):
-                    return None
-                basis = bases.Span(self.evidence)
-            before = np.ascontiguousarray(self.predict_proba(targets).T[self.evidence.seen_classes])
+            evidence, C = self.evidence, self.learner.C
+            basis = bases.dense_basis_for(evidence, C, self._basis)
+            if basis is None:
+                return None
+            before = np.ascontiguousarray(self.predict_proba(targets).T[evidence.seen_classes])
+            curvatures = 1 - (self.predict_proba(evidence.examples) ** 2).sum(axis=1)
             self._shared = LookAhead(
-                basis, self._labels, C, self._functions, self._offsets, targets, before
+                basis, self._labels, C, self._functions, self._offsets, targets, before, curvatures
             )
         return self._shared
 

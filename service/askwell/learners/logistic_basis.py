@@ -17,7 +17,7 @@ from askwell.core.shape import Shape
 from askwell.learners.kernel_expansion import Expansion, KernelCache, linear_outputs
 
 MOST_SPANNED = 2048
-_FEW_COLUMNS = 128
+FEW_COLUMNS = 128
 _MOST_ROTATED = 2048
 
 
@@ -142,7 +142,7 @@ class UsedColumns(Basis):
 
 
 def quickest(shape: Shape, labelled: int) -> type[PrincipalAxes | Span | UsedColumns]:
-    if shape.dimensions <= _FEW_COLUMNS:
+    if shape.dimensions <= FEW_COLUMNS:
         return PrincipalAxes
     if shape.sparse:
         break_even = 64 + 2 * shape.row_values * min(shape.outputs, 8)
@@ -161,5 +161,15 @@ def basis_for(evidence: Evidence, C: float, previous: Basis | None) -> Basis:
     shape = evidence.problem.shape
     kind = quickest(shape, len(evidence))
     if kind is Span and not is_gram_precise(evidence, C):
-        kind = PrincipalAxes if shape.dimensions <= 4 * _FEW_COLUMNS else UsedColumns
+        kind = PrincipalAxes if shape.dimensions <= _MOST_ROTATED else UsedColumns
     return kind(evidence, previous)
+
+
+def dense_basis_for(evidence: Evidence, C: float, fitted: Basis) -> PrincipalAxes | Span | None:
+    """The smallest basis that points can be projected on, given the one that was fitted in."""
+    if isinstance(fitted, Span):
+        return fitted
+    is_wide = len(evidence) < min(evidence.examples.dimensions, MOST_SPANNED)
+    if is_wide and is_gram_precise(evidence, C):
+        return Span(evidence)
+    return fitted if isinstance(fitted, PrincipalAxes) else None

@@ -34,17 +34,22 @@ class LookAhead:
         intercepts: Floats,
         targets: Points,
         before: Floats,
+        curvatures: Floats,
     ) -> None:
         self.targets = targets
         self._basis, self._C = basis, C
         self._labels = np.append(labels, 0)
         self._before = before
-        padded = np.pad(basis.coordinates, [(0, 0), (0, 1)])
-        # The last row, which leaves the centre where it is, is rewritten for each candidate.
-        self._design = Design.of(np.vstack([padded, padded.mean(axis=0)]))
-        weights = np.pad(basis.weights(functions), [(0, 0), (0, 1)])
+        # Doubtful examples make up most of the Hessian, which is nearly diagonal along their axes.
+        centre = np.average(basis.coordinates, axis=0, weights=curvatures + 1e-9)
+        centred = basis.coordinates - centre
+        self._axes = np.linalg.eigh(centred.T * curvatures @ centred).eigenvectors
+        # The last row is rewritten for each candidate.
+        padded = np.pad(basis.coordinates @ self._axes, (0, 1))
+        self._design = Design.of(padded, np.append(centre @ self._axes, 0))
+        weights = np.pad(basis.weights(functions) @ self._axes, [(0, 0), (0, 1)])
         self._start = np.column_stack([weights, intercepts + weights @ self._design.centre])
-        self._projected = basis.project(targets)
+        self._projected = basis.project(targets) @ self._axes
         self._target_blocks = [
             (block.start, operand(self._projected[block].T))
             for block in blocks(len(targets), _TARGET_BLOCK)
@@ -73,7 +78,7 @@ class LookAhead:
         """Make each candidate the last example, and yield the targets' last coordinate."""
         for block in blocks(len(candidates), _CANDIDATE_BLOCK):
             some = candidates[block]
-            projected = self._basis.project(some)
+            projected = self._basis.project(some) @ self._axes
             remainders, along = self._remainders(some, projected)
             for position, coordinates in enumerate(np.column_stack([projected, remainders])):
                 self._design.replace_last(coordinates)

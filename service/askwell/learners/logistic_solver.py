@@ -16,7 +16,8 @@ from askwell.learners.small_products import Operand, multiply, operand
 
 _MOST_NEWTON_STEPS = 500
 _MOST_CONJUGATE_STEPS = 2000
-_NEGLIGIBLE_CHANGE = 1e-7
+_NEGLIGIBLE_CHANGE = 1e-6
+_ROUNDING = 1e-15
 _SAFE_CHANGE = 0.5
 """A Newton step that moves no logit further than this is sure to lower the objective."""
 
@@ -30,14 +31,15 @@ class Design(NamedTuple):
     centre: Floats
 
     @classmethod
-    def of(cls, coordinates: Matrix) -> "Design":
+    def of(cls, coordinates: Matrix, centre: Floats | None = None) -> "Design":
         count, width = coordinates.shape
         if is_sparse(coordinates):
             centre = np.zeros(width)
             matrix = sparse.hstack([coordinates, sparse.csr_array(np.ones((count, 1)))], "csr")
         else:
             # The intercept has no penalty, so centring changes only the speed of convergence.
-            centre = np.full(count, 1 / count) @ coordinates
+            if centre is None:
+                centre = np.full(count, 1 / count) @ coordinates
             matrix = np.ones((count, width + 1))
             np.subtract(coordinates, centre, out=matrix[:, :-1])
         values, pattern = operand(matrix)
@@ -105,7 +107,9 @@ def _objective(
     softmax(logits, probabilities, log_totals)
     loss = squares = 0.0
     for example in range(len(labels)):
-        loss += log_totals[example] - logits[labels[example], example]
+        # The difference cancels where logits are large, and the probability may underflow.
+        own = probabilities[labels[example], example]
+        loss -= log(own) if own > 1e-300 else logits[labels[example], example] - log_totals[example]
     for label in range(len(weights)):
         for column in range(weights.shape[1] - 1):
             squares += weights[label, column] * weights[label, column]
@@ -237,7 +241,7 @@ def _minimise(
         logits.fill(0.0)
         objective = _objective(weights, logits, labels, ridge, probabilities)
 
-    change = np.inf
+    change, idle_steps = np.inf, 0
     for _ in range(_MOST_NEWTON_STEPS):
         errors.fill(0.0)
         _add(errors, 1.0, probabilities)
@@ -267,7 +271,7 @@ def _minimise(
         change = 0.0
         for move in moves.ravel():
             change = max(change, abs(move))
-        slope, before = _inner(gradient, step), objective
+        slope, allowed = _inner(gradient, step), objective + _ROUNDING * (objective + count)
         if not np.isfinite(slope + change):
             return False
         length, taken = 1.0, 0.0
@@ -275,10 +279,12 @@ def _minimise(
             _add(weights, length - taken, step)
             _add(logits, length - taken, moves)
             objective = _objective(weights, logits, labels, ridge, probabilities)
-            if objective <= before + 0.1 * length * slope or length * change <= _SAFE_CHANGE:
+            if objective <= allowed + 0.1 * length * slope or length * change <= _SAFE_CHANGE:
                 break
             length, taken = length / 2, length
         # On unscaled features, rounding keeps the gradient from ever proving the tolerance.
-        if change <= _NEGLIGIBLE_CHANGE and accuracy <= 1e-2:
+        is_still = change <= _NEGLIGIBLE_CHANGE
+        idle_steps = idle_steps + 1 if is_still or -slope <= 100 * _ROUNDING * objective else 0
+        if idle_steps >= (3 if is_still else 20):
             return True
     return False

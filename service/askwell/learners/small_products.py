@@ -22,7 +22,7 @@ Operand: TypeAlias = tuple[Floats, Pattern]
 
 _TILE_ROWS = 5
 _TILE_COLUMNS = 16 if binding.get_host_cpu_features().get("avx512f") else 8
-_MOST_TILED_VALUES = 2**17
+_MOST_TILED_VALUES = 2**22
 """Beyond the processor's cache, BLAS's copying pays."""
 
 

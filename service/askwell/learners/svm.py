@@ -9,7 +9,13 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
 from askwell.core.shape import Shape
-from askwell.learners.kernel_expansion import Expansion, KernelCache
+from askwell.learners.kernel_expansion import (
+    Expansion,
+    KernelCache,
+    cached_seconds,
+    function_count,
+    linear_seconds,
+)
 from askwell.learners.svm_solver import solve
 from askwell.validation import refuse
 
@@ -43,21 +49,19 @@ class SupportVectorMachine(Learner):
         return SvmModel(self, evidence, previous if isinstance(previous, SvmModel) else None)
 
     def fit_seconds(self, shape: Shape) -> float:
-        labels = shape.labelled
-        solving = _machines(shape) * labels * (1e-7 + 1e-9 * labels)
-        new_columns = shape.batch_size * shape.rows * (5e-9 + 5e-10 * shape.row_values)
-        return (6e-4 if shape.sparse else 1e-4) + solving + new_columns
+        each_pair = 1.5e-9 if self.kernel == "linear" else 5e-10
+        solving = function_count(shape) * shape.labelled * (1e-7 + each_pair * shape.labelled)
+        return (6e-4 if shape.sparse else 5e-5) + solving
 
     def predict_seconds(self, shape: Shape) -> float:
-        terms = min(shape.labelled, 6 * shape.row_values if self.kernel == "linear" else np.inf)
-        return 5e-9 * shape.outputs + terms * (1.5e-10 + 4e-11 * _machines(shape))
+        if self.kernel == "linear":
+            return 4e-9 * shape.outputs + linear_seconds(shape)
+        uncached = max(0, shape.labelled - KernelCache.capacity(shape.rows))
+        each_uncached = 5e-9 + (2e-9 if shape.sparse else 4e-11) * shape.row_values
+        return 4e-9 * shape.outputs + cached_seconds(shape) + uncached * each_uncached
 
     def memory_bytes(self, shape: Shape) -> float:
         return super().memory_bytes(shape) + KernelCache.memory_bytes(shape)
-
-
-def _machines(shape: Shape) -> int:
-    return 1 if shape.outputs == 2 else shape.outputs
 
 
 class SvmModel(Model):

@@ -12,6 +12,8 @@ from askwell.core.compiled import compiled
 
 _TOLERANCE = 1e-5
 """On outputs, whose margin is 1. libsvm's default is 1e-3."""
+_LARGEST_SUM = 1e13
+"""An output that is summed from larger terms than this is mostly rounding error."""
 _MOST_BURSTS = 300
 _MOST_FREE = 400
 """Beyond this many free duals, factorising costs more than it saves."""
@@ -22,8 +24,12 @@ def solve(
 ) -> Floats:
     """Optimise in place one machine for each of `classes`, and return their intercepts."""
     intercepts = np.full(len(classes), np.nan)
+    lengths = np.sqrt(gram.diagonal()[: len(labels)])
     for _ in range(_MOST_BURSTS):
-        if _improve_pairs(gram, labels, classes, limit, duals, gaps, intercepts):
+        is_solved = _improve_pairs(gram, labels, classes, limit, duals, gaps, intercepts)
+        if (np.abs(duals) @ lengths).max() * lengths.max() > _LARGEST_SUM:
+            break
+        if is_solved:
             return intercepts
         for machine in np.flatnonzero(np.isnan(intercepts)):
             lower = np.where(labels == classes[machine], 0.0, -limit)
