@@ -5,8 +5,7 @@ from flask import request, url_for
 
 from askwell.errors import InvalidInput
 from askwell.jobs import experiments, submission, trials
-from askwell.jobs.experiments import Experiment, ExperimentPage, Extension
-from askwell.jobs.replies import PageQuery
+from askwell.jobs.experiments import Experiment, ExperimentPage, ExperimentQuery, Extension
 from askwell.spec import ExperimentSpec
 from askwell_api.context import API, GONE, current_service
 
@@ -44,9 +43,9 @@ def estimate(spec: ExperimentSpec) -> submission.Estimate:
 
 
 @blueprint.get("/experiments")
-@blueprint.input(PageQuery, location="query", arg_name="query")
+@blueprint.input(ExperimentQuery, location="query", arg_name="query")
 @blueprint.output(ExperimentPage)
-def page(query: PageQuery) -> ExperimentPage:
+def page(query: ExperimentQuery) -> ExperimentPage:
     """List experiments, newest first."""
     return experiments.page(current_service(), query)
 

@@ -17,6 +17,7 @@ from askwell.jobs.service import Job, JobKind
 from askwell.jobs.worker import Worker, describe_failure
 from askwell.store import experiments, steps, trials
 from askwell.store.tables import Status
+from askwell.trials.reference import whole_pool_scores
 from askwell.versions import engine_version
 
 log = structlog.get_logger()
@@ -76,6 +77,7 @@ class _Turn:
             simulation.run.state.sharer = owner.share
             while simulation.step():
                 self._attend(trial)
+            trial.reference = self._reference(row)
             trial.status = Status.SUCCEEDED
         except Unavailable:
             raise
@@ -87,6 +89,14 @@ class _Turn:
         if owner.has_offered or row.engine:
             with self._database.write() as connection:
                 steps.withdraw(connection, row.id, before_round=2**31 - 1)
+
+    def _reference(self, row: Row[Any]) -> dict[str, float] | None:
+        """An extra: it fails no trial, and is not risked in one that has just lost its worker."""
+        try:
+            return None if row.losses else whole_pool_scores(self._resumer.repeat_of(row), row.arm)
+        except Exception:
+            log.exception("no whole-pool reference", trial=row.id)
+            return None
 
     def _start_again(self, row: Row[Any]) -> Row[Any]:
         """Another version's rounds may not be those that this one would have chosen."""
@@ -144,21 +154,20 @@ class _Turn:
         with self._database.write() as connection:
             held = self._lock(connection)
             stored = [one for one in (*self._finished, running) if one and one.row.id in held]
-            if stored:
-                self._store(connection, stored)
+            added = self._store(connection, stored) if stored else 0
             if self._claimed:
                 trials.release(connection, self._worker.lease, [row.id for row in self._claimed])
             claimed = trials.claim(connection, self._experiment_id, self._worker.lease, claim)
         for one in stored:
             if one.status is Status.SUCCEEDED:
                 log.info("trial succeeded", trial=one.row.id, seconds=round(one.seconds, 3))
-        if self._claimed:
-            job = Job(JobKind.RUN_TRIALS, self._experiment_id)
-            self._worker.service.announce(job, len(self._claimed))
+        if queued := len(self._claimed) + added:
+            self._worker.service.announce(Job(JobKind.RUN_TRIALS, self._experiment_id), queued)
         self._finished, self._claimed = [], deque(claimed)
         return held
 
-    def _store(self, connection: Connection, stored: list[HeldTrial]) -> None:
+    def _store(self, connection: Connection, stored: list[HeldTrial]) -> int:
+        """Returns how many trials `repeats: auto` has added."""
         done = [one for one in stored if one.status is Status.SUCCEEDED]
         counts = {
             "done": len(done),
@@ -167,4 +176,4 @@ class _Turn:
             "spent_seconds": sum(one.unsaved_seconds for one in stored),
         }
         trials.save(connection, [one.checkpoint() for one in stored])
-        count_finished(connection, self._experiment_id, **counts)
+        return count_finished(connection, self._experiment_id, **counts)

@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,8 +24,13 @@ class Cache:
         of_database = hashlib.sha256(str(database.engine.url).encode()).hexdigest()[:12]
         self._root = settings.cache / "datasets" / of_database
         self._load = lru_cache(8)(lambda *key: archive.load(self._fetch(*key)))
-        self.spec: Callable[[str], ExperimentSpec] = lru_cache(16)(self._read_spec)
+        self._stored_spec = lru_cache(16)(self._read_spec)
+        self.pinned: dict[str, ExperimentSpec] = {}
+        """Specifications that the database cannot give back, such as those with an estimator."""
+
+    def spec(self, experiment_id: str) -> ExperimentSpec:
         """An experiment's specification. Its `repeats` may since have grown."""
+        return self.pinned.get(experiment_id) or self._stored_spec(experiment_id)
 
     def dataset(self, dataset_id: str) -> Dataset:
         return self._load(dataset_id, self._content_hash(dataset_id))

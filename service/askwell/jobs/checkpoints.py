@@ -20,6 +20,7 @@ class HeldTrial:
         self.status = Status.RUNNING
         self.error: str | None = None
         self.simulation: Simulation | None = None
+        self.reference: dict[str, float] | None = None
         self.workers = dict.fromkeys([*row.workers, worker_name])
         self.seconds: float = row.seconds
         self.unsaved_seconds = 0.0
@@ -49,6 +50,7 @@ class HeldTrial:
             "losses": self.row.losses,
             "stop_reason": None,
             "stops": self.row.stops,
+            "reference": self.reference,
         }
         self.unsaved_seconds = 0.0
         simulation = self.simulation

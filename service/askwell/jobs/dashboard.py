@@ -1,8 +1,7 @@
 """An experiment's results as they stand, aggregated."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -45,15 +44,38 @@ class DashboardQuery(Strict):
         return self
 
 
+class ExportQuery(DashboardQuery):
+    table: Literal["curves", "queries", "trials", "summary"] = "curves"
+    format: Literal["csv", "parquet", "json"] = "csv"
+
+    @model_validator(mode="after")
+    def _nothing_ignored(self) -> Self:
+        given = self.model_fields_set & DashboardQuery.model_fields.keys()
+        if given and self.table != "summary":
+            refuse(dict.fromkeys(given, "only `table=summary` takes this; the others hold it all"))
+        return self
+
+
+class FigureQuery(DashboardQuery):
+    format: Literal["svg", "pdf", "png"] = "svg"
+    kind: Literal["curves", "difference"] = "curves"
+    """`difference` is each arm's paired difference from the baseline."""
+    dataset: str | None = None
+    """A name or id. By default each data set has a panel."""
+
+
+class TableQuery(DashboardQuery):
+    format: Literal["markdown", "latex"] = "markdown"
+
+
 def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboard:
     with service.database.read() as connection:
         row = found(experiments.get(connection, experiment_id), "experiment", experiment_id)
         arm_rows = results.arms_of(connection, experiment_id)
         trials = results.trials_of(connection, experiment_id)
         succeeded = [trial for trial in trials if trial.status == Status.SUCCEEDED]
-        samples = {(trial.dataset_id, trial.arm): trial.id for trial in succeeded}
-        recorded = results.series_names(connection, list(samples.values()))
-        metrics, axes = _metrics_and_axes(recorded, row.spec["metric"])
+        recorded = results.series_names(connection, succeeded)
+        metrics, axes = metrics_and_axes(recorded, row.spec["metric"])
         question = _question(query, row, arm_rows, metrics, axes)
         used = row.provenance["datasets"]
         arms = {one["id"]: [_no_trials(arm, row.spec) for arm in arm_rows] for one in used}
@@ -85,7 +107,7 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
     )
 
 
-def _metrics_and_axes(recorded: Sequence[str], default: str) -> tuple[list[str], list[str]]:
+def metrics_and_axes(recorded: Sequence[str], default: str) -> tuple[list[str], list[str]]:
     per_task = sorted(name for name in recorded if ":" in name and name.split(":")[0] in METRICS)
     metrics = [name for name in METRICS if name in recorded or name == default] + per_task
     return metrics, ["cost", "labels", *sorted(set(recorded) - {*metrics, "cost", "labels"})]
@@ -142,11 +164,8 @@ def _scores(
         return
     usual = results.points(connection, succeeded[0].id, ["labels", "cost", question.x])
     usual_lines = {name: unpack(packed) for name, packed in usual.items()}
-    batches = np.cumsum([trial.rounds + 1 for trial in succeeded]) // _POINTS_AT_ONCE
-    for _, batch in groupby(zip(batches, succeeded, strict=True), lambda pair: pair[0]):
-        listed = {trial.position: trial for _, trial in batch}
-        positions = min(listed), max(listed)
-        for scored in results.scores(connection, experiment_id, positions, question.series, usual):
+    for listed in results.in_batches(succeeded, _POINTS_AT_ONCE):
+        for scored in results.scores(connection, experiment_id, listed, question.series, usual):
             own = zip(usual, scored[-len(usual) :], strict=True)
             lines = usual_lines | {name: unpack(packed) for name, packed in own if packed}
             if scored.position in listed:

@@ -4,13 +4,17 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row
+import numpy as np
+from pydantic import field_validator, model_validator
+from sqlalchemy import ColumnElement, Connection, Row
 
 from askwell.errors import InvalidInput
+from askwell.evaluation import sequential
+from askwell.evaluation.metrics import METRICS
 from askwell.jobs.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.jobs.service import Job, JobKind, Service
 from askwell.spec import Repeats
-from askwell.store import experiments, workers
+from askwell.store import experiments, results, workers
 from askwell.store.tables import ACTIVE, Status, utc_now
 from askwell.trials.check import check_trial_count
 from askwell.validation import Strict
@@ -57,6 +61,39 @@ class ExperimentPage(Page[Experiment]):
     pass
 
 
+class ExperimentQuery(PageQuery):
+    status: Status | None = None
+    dataset: str | None = None
+    """A data set's name or id."""
+    strategy: str | None = None
+    """A strategy's name or an arm's label."""
+    name: str | None = None
+    """A part of the experiment's name, in either case."""
+    since: datetime | None = None
+    """Submitted at this time or later. A date means its start; the default zone is UTC."""
+    until: datetime | None = None
+    """Submitted before this time."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blank_filters(cls, given: Any) -> Any:
+        """A form sends its empty boxes too."""
+        is_form = isinstance(given, dict)
+        return {key: value for key, value in given.items() if value != ""} if is_form else given
+
+    @field_validator("since", "until")
+    @classmethod
+    def _within_reason(cls, moment: datetime | None) -> datetime | None:
+        if moment and not 1970 <= moment.year < 9999:
+            raise ValueError("give a time from 1970 to 9998")
+        return moment
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return experiments.matching(
+            self.status, self.dataset, self.strategy, self.name, self.since, self.until
+        )
+
+
 class Extension(Strict):
     repeats: Repeats
     """The new total."""
@@ -67,9 +104,9 @@ def get(service: Service, experiment_id: str) -> Experiment:
         return _replier(connection)(_row(connection, experiment_id))
 
 
-def page(service: Service, query: PageQuery) -> ExperimentPage:
+def page(service: Service, query: ExperimentQuery) -> ExperimentPage:
     with service.database.read() as connection:
-        rows = experiments.page(connection, query.limit + 1, query.cursor)
+        rows = experiments.page(connection, query.limit + 1, query.cursor, *query.conditions())
         return ExperimentPage(**page_fields(rows, query, _replier(connection)))
 
 
@@ -103,7 +140,10 @@ def extend(service: Service, experiment_id: str, extension: Extension) -> Experi
                 raise InvalidInput.at("repeats", message)
             experiments.requeue(connection, experiment_id, (Status.CANCELLED,))
             experiments.add_repeats(connection, experiment_id, row.repeats, repeats)
-            experiments.reopen(connection, experiment_id, spec=row.spec | {"repeats": repeats})
+            # What `repeats: auto` has seen so far still counts against the level.
+            looks = row.looks + (row.looks > 1)
+            changed = {"spec": row.spec | {"repeats": repeats}, "looks": looks}
+            experiments.reopen(connection, experiment_id, **changed)
     return _announced(service, experiment_id)
 
 
@@ -113,12 +153,35 @@ def delete(service: Service, experiment_id: str) -> None:
         experiments.remove(connection, experiment_id)
 
 
-def count_finished(connection: Connection, experiment_id: str, **added: float) -> None:
-    """Add to a locked experiment's counters, and end it if that was its last trial."""
+def count_finished(connection: Connection, experiment_id: str, **added: float) -> int:
+    """Add to a locked experiment's counters, and end it if that was its last trial.
+
+    With `repeats: auto` it may queue more trials instead, and returns how many.
+    """
     row = experiments.count_finished(connection, experiment_id, **added)
-    if row.status in ACTIVE and row.done + row.failed == row.total:
-        status = Status.FAILED if row.failed else Status.SUCCEEDED
-        experiments.change(connection, experiment_id, status=status, finished_at=utc_now())
+    if row.status not in ACTIVE or row.done + row.failed < row.total:
+        return 0
+    if not row.failed and (repeats := _repeats_wanted(connection, experiment_id)) > row.repeats:
+        experiments.add_repeats(connection, experiment_id, row.repeats, repeats)
+        return int((repeats - row.repeats) * row.total // row.repeats)
+    status = Status.FAILED if row.failed else Status.SUCCEEDED
+    experiments.change(connection, experiment_id, status=status, finished_at=utc_now())
+    return 0
+
+
+def _repeats_wanted(connection: Connection, experiment_id: str) -> int:
+    """Judged only when every trial so far has succeeded, so that timing plays no part."""
+    row = _row(connection, experiment_id)
+    repeats: int = row.repeats
+    if row.spec["repeats"] != "auto":
+        return repeats
+    metric = METRICS[row.spec["metric"]]
+    areas = np.array(results.areas(connection, experiment_id, metric.name), float)
+    areas = areas.reshape(repeats, -1, len(row.spec["strategies"])).transpose(1, 2, 0)
+    sign = 1 if metric.higher_is_better else -1
+    if all(sequential.is_settled(sign * of_dataset, row.looks) for of_dataset in areas):
+        return repeats
+    return sequential.next_look(repeats, row.spec["max_repeats"])
 
 
 def _row(connection: Connection, experiment_id: str) -> Row[Any]:

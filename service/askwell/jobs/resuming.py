@@ -28,7 +28,7 @@ class Resumer:
         """The trial as it stood after `rounds` stored rounds."""
         simulation = self._worker.parked.pop(trial.id, None)
         if simulation is None or simulation.rounds > rounds:
-            repeat = self._repeat_of(trial)
+            repeat = self.repeat_of(trial)
             simulation = Simulation(repeat, repeat.spec.strategies[trial.arm])
         if simulation.rounds < rounds:
             with self._worker.service.database.read() as connection:
@@ -44,7 +44,7 @@ class Resumer:
         if len(parked) > _MOST_PARKED:
             del parked[next(iter(parked))]
 
-    def _repeat_of(self, trial: Row[Any]) -> Repeat:
+    def repeat_of(self, trial: Row[Any]) -> Repeat:
         cache, last = self._worker.service.cache, self._repeat
         key = (trial.experiment_id, trial.dataset_id)
         if last is None or key != self._dataset_key:

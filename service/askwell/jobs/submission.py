@@ -8,6 +8,7 @@ from sqlalchemy import Row
 from sqlalchemy.exc import IntegrityError
 
 from askwell.errors import Conflict, FieldError, InvalidInput
+from askwell.evaluation.sequential import count_looks
 from askwell.jobs import datasets, experiments
 from askwell.jobs.replies import Reply
 from askwell.jobs.service import Job, JobKind, Service
@@ -52,13 +53,16 @@ def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
 
 
 def submit(
-    service: Service, spec: ExperimentSpec, idempotency_key: str | None = None
+    service: Service, spec: ExperimentSpec, idempotency_key: str | None = None, pin: bool = False
 ) -> experiments.Experiment:
+    """With `pin`, this process keeps `spec` itself, which may then hold Python objects."""
     request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
     if earlier := _submitted_before(service, idempotency_key, request_hash):
         return earlier
     spec, dataset_rows, costs = _accept(service, spec)
     experiment_id, repeats = new_id(), first_repeats(spec)
+    if pin:
+        service.cache.pinned[experiment_id] = spec
     arms = [
         {"label": label, "strategy": arm.strategy.name, "learner": plan_for(spec, arm).learner.name}
         for label, arm in zip(spec.labels, spec.strategies, strict=True)
@@ -75,6 +79,7 @@ def submit(
                 spec=spec.model_dump(mode="json"),
                 provenance={"datasets": used, "versions": library_versions()},
                 estimated_trial_seconds=sum(cost.seconds for cost in costs) / len(costs),
+                looks=count_looks(repeats, spec.max_repeats) if spec.repeats == "auto" else 1,
                 idempotency_key=idempotency_key,
                 request_hash=request_hash,
             )

@@ -10,7 +10,7 @@ _SAVED = {"labels": "fewer labels", "cost": "less cost", "seen": "fewer rows see
 
 
 def of_dataset(result: DatasetResult, question: Question) -> str:
-    ranked = sorted((arm for arm in result.arms if arm.trials), key=lambda arm: arm.rank or 0)
+    ranked = [arm for arm in result.ranked_arms() if arm.trials]
     if not ranked:
         return _why_nothing(result.arms, question)
     leader, clauses = ranked[0], []

@@ -4,6 +4,9 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
+MOST_PANELS = 24
+"""How many data sets one figure holds."""
+
 Verdict: TypeAlias = Literal["better", "worse", "undecided"]
 
 
@@ -153,6 +156,10 @@ class DatasetResult(Part):
     comparisons: list[Comparison]
     references: list[Reference]
     best_pair: BestPair | None = None
+
+    def ranked_arms(self) -> list[ArmResult]:
+        """Best first, and those with no results last."""
+        return sorted(self.arms, key=lambda arm: arm.rank or len(self.arms) + 1)
 
 
 class ArmAcross(Part):

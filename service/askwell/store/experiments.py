@@ -5,6 +5,7 @@ and keeps the experiment's counts true.
 """
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -20,6 +21,7 @@ from sqlalchemy import (
     func,
     insert,
     literal,
+    or_,
     select,
     update,
 )
@@ -29,6 +31,7 @@ from askwell.store.tables import (
     ACTIVE,
     Status,
     arms,
+    datasets,
     experiment_datasets,
     experiments,
     trials,
@@ -69,6 +72,43 @@ def lock(connection: Connection, experiment_id: str) -> bool:
 
 def with_idempotency_key(connection: Connection, key: str) -> Row[Any] | None:
     return connection.execute(select(experiments).filter_by(idempotency_key=key)).first()
+
+
+def matching(
+    status: Status | None,
+    dataset: str | None,
+    strategy: str | None,
+    name: str | None,
+    since: datetime | None,
+    until: datetime | None,
+) -> list[ColumnElement[bool]]:
+    """A condition on experiments for each filter that is given."""
+    own = experiments.c
+    conditions: list[ColumnElement[bool]] = []
+    if status:
+        conditions.append(own.status == status)
+    if dataset:
+        users = select(experiment_datasets.c.experiment_id).where(uses_dataset(dataset))
+        conditions.append(own.id.in_(users))
+    if strategy:
+        conditions.append(own.id.in_(select(arms.c.experiment_id).where(has_strategy(strategy))))
+    if name:
+        conditions.append(own.name.icontains(name, autoescape=True))
+    if since:
+        conditions.append(own.created_at >= since)
+    if until:
+        conditions.append(own.created_at < until)
+    return conditions
+
+
+def uses_dataset(name_or_id: str) -> ColumnElement[bool]:
+    is_meant = or_(datasets.c.id == name_or_id, datasets.c.name == name_or_id)
+    meant = select(datasets.c.id).where(is_meant).correlate(None)
+    return experiment_datasets.c.dataset_id.in_(meant)
+
+
+def has_strategy(name_or_label: str) -> ColumnElement[bool]:
+    return or_(arms.c.strategy == name_or_label, arms.c.label == name_or_label)
 
 
 def page(
