@@ -4,19 +4,26 @@ import sys
 
 import typer
 
-from askwell.errors import AskwellError
-from askwell_cli import operating
+from askwell.errors import AskwellError, InvalidInput
+from askwell_cli import experiments, operating, results, standalone, upload
 
 app = typer.Typer(
     help="Find out which active-learning strategy buys the best model for your budget.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-app.add_typer(operating.app)
+for commands in (standalone, upload, experiments, results, operating):
+    app.add_typer(commands.app)
 
 
 def main() -> None:
     try:
         app()
     except AskwellError as error:
-        sys.exit(f"askwell: {error}")
+        from askwell.client.progress import printable
+
+        message = str(error)
+        if isinstance(error, InvalidInput) and len(error.errors) > 1:
+            lines = (f"\n  {InvalidInput([one])}" for one in error.errors)
+            message = f"{len(error.errors)} problems:{''.join(lines)}"
+        sys.exit(f"askwell: {printable(message)}")

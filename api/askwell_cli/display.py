@@ -1,0 +1,106 @@
+"""Replies for the terminal. Users' text is never read as markup or as control codes."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from askwell.client.inputs import Json
+from askwell.client.progress import printable
+from askwell.client.result import Result
+from askwell.errors import AskwellError
+from askwell.results.tables import tables
+
+_MOST_CLASSES = 12
+_MOST_COLUMNS = 60
+_UNLIMITED_WIDTH = 1000
+
+
+def say(text: str, style: str = "") -> None:
+    console = Console()
+    console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+
+
+def as_json(reply: Any) -> None:
+    print(json.dumps(reply, indent=2 if sys.stdout.isatty() else None))
+
+
+def table(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name, side in zip(header, alignment, strict=True):
+        grid.add_column(Text(name), justify="right" if side == "r" else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(printable(cell).replace("\n", r"\n")) for cell in row))
+    Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(grid)
+
+
+def results(result: Result) -> None:
+    for position, one in enumerate(tables(result.dashboard)):
+        say("\n" * bool(position) + one.title, "bold")
+        say(f"{one.sentence}\n" if one.sentence else "")
+        table(one.header, one.alignment, one.rows)
+
+
+def require_success(result: Result) -> None:
+    if failure := result.failure():
+        raise AskwellError(failure)
+
+
+def experiment(reply: Json) -> None:
+    say(f"{reply['id']}  {reply['name']}", "bold")
+    expected = reply["expected_finish"]
+    forecast = f", expected to finish {_local(expected)}" if expected else ""
+    say(f"{reply['status']}: {_progress(reply)} trials done{forecast}")
+
+
+def experiments(replies: Sequence[Json]) -> None:
+    if not replies:
+        return say("No experiments.")
+    rows = [
+        [one["id"], one["status"], _progress(one), _local(one["created_at"]), one["name"]]
+        for one in replies
+    ]
+    table(["ID", "Status", "Trials", "Submitted", "Name"], "llrll", rows)
+
+
+def estimate(reply: Json) -> None:
+    seconds, megabytes = reply["cpu_seconds"], reply["memory_bytes"] / 1e6
+    unit, name = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
+    time = f"about {seconds / unit:,.1f} {name} on one core"
+    say(f"{reply['trials']:,} trials, {time}, with up to {max(megabytes, 1):,.0f} MB for a trial")
+
+
+def dataset(reply: Json) -> None:
+    say(f"{reply['id']}  {reply['name']}", "bold")
+    counts = f"{reply['rows']:,} rows, {reply['labelled_rows']:,} labelled"
+    say(f"{reply['task'] or 'no labels'}: {counts}, {reply['features']:,} features")
+    if classes := [f"{name} ({count:,})" for name, count in reply["classes"].items()]:
+        more = f" and {len(classes) - _MOST_CLASSES:,} more" if classes[_MOST_CLASSES:] else ""
+        say(f"classes: {', '.join(classes[:_MOST_CLASSES])}{more}")
+    reading = [f"{key}={at!r}" for key, at in (reply["reading"] or {}).items() if at is not None]
+    say(f"read with {', '.join(reading)}\n")
+    # In a wide file, the columns that play some special part matter most.
+    columns = reply["columns"]
+    shown = [one for at, one in enumerate(columns) if at < _MOST_COLUMNS or one["type"] != "number"]
+    rows = [[one["name"], one["type"], f"{one['missing']:,}", one["note"] or ""] for one in shown]
+    table(["Column", "Type", "Missing", "Note"], "llrl", rows)
+    if hidden := len(columns) - len(shown):
+        say(f"and {hidden:,} more columns of numbers")
+    for warning in reply["warnings"]:
+        say(f"warning: {warning}", "yellow")
+
+
+def _progress(reply: Json) -> str:
+    counts = reply["progress"]
+    failed = f" ({counts['failed']:,} failed)" if counts["failed"] else ""
+    return f"{counts['done']:,}/{counts['total']:,}{failed}"
+
+
+def _local(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"

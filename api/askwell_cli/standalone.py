@@ -1,0 +1,93 @@
+"""Commands that need no service beforehand, and leave none behind."""
+
+import json
+import signal
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from askwell_cli.experiments import given_spec
+from askwell_cli.options import TRY, AsJson, Spec
+
+app = typer.Typer()
+
+DEMO = {
+    "name": "digits, three ways",
+    "datasets": ["digits"],
+    "learner": "parzen",
+    "strategies": [
+        "random",
+        "margin",
+        {"name": "eer", "candidates": "all", "targets": "all", "label": "exact EER"},
+    ],
+    "budget": 100,
+    "repeats": 20,
+}
+_SAVED_TABLES = ("summary", "trials", "curves", "queries")
+
+
+@app.command(rich_help_panel=TRY)
+def demo(
+    picture: Annotated[Path, typer.Option(help="PNG, SVG or PDF.")] = Path("askwell-demo.png"),
+) -> None:
+    """Compare three strategies on handwritten digits, on a service started for the purpose."""
+    started = time.monotonic()
+    typer.echo("Random, margin and exact EER on digits: 100 labels, 20 repeats.", err=True)
+    from askwell.client.remote import Client
+    from askwell.client.scratch import scratch_settings
+    from askwell_cli import display, server
+
+    _clean_up_when_terminated()
+    with (
+        scratch_settings() as settings,
+        server.running(settings, "127.0.0.1", 0, None) as url,
+        Client(url, token="") as client,
+    ):
+        typer.echo(f"POST {url}/api/v1/experiments\n", err=True)
+        result = client.result(client.follow(client.submit(DEMO)))
+        display.results(result)
+        display.require_success(result)
+        result.save(picture)
+    display.say(f"\nSaved the curves as {picture}. That took {time.monotonic() - started:.0f} s.")
+    display.say("For your own data: `askwell serve`, then open http://127.0.0.1:8000")
+
+
+@app.command(rich_help_panel=TRY)
+def run(
+    spec: Spec,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A folder for the tables and the picture."),
+    ] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="By default one a core.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one experiment to its end, with no service. Data sets may be file paths."""
+    from askwell.client.in_process import run_unchecked
+    from askwell.client.inputs import reporting_file_errors
+    from askwell.client.result import write
+    from askwell.results.replies import MOST_PANELS
+    from askwell_cli import display
+
+    _clean_up_when_terminated()
+    if output:
+        with reporting_file_errors(output):
+            output.mkdir(parents=True, exist_ok=True)
+    result = run_unchecked(given_spec(spec), None, workers, progress=True, hints={})
+    if as_json:
+        display.as_json(result.dashboard.model_dump())
+    else:
+        display.results(result)
+    if output:
+        for table in _SAVED_TABLES:
+            result.save(output / f"{table}.csv", table=table)
+        write([json.dumps(result.experiment, indent=2).encode()], output / "experiment.json")
+        if len(result.dashboard.datasets) <= MOST_PANELS:
+            result.save(output / "curves.png")
+    display.require_success(result)
+
+
+def _clean_up_when_terminated() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,0 +1,1 @@
+"""askwell from Python: through a service, or in this process."""

@@ -1,0 +1,127 @@
+"""Running an experiment with no service: the same use cases, on a temporary database."""
+
+import os
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from askwell.client import inputs
+from askwell.client.crew import Crew
+from askwell.client.inputs import Json, SpecSource
+from askwell.client.progress import follow
+from askwell.client.result import Result
+from askwell.client.scratch import Snapshot, opened, scratch_settings, silenced
+from askwell.core.component import registered
+from askwell.core.learner import Learner
+from askwell.core.source import DataSource
+from askwell.errors import InvalidInput
+from askwell.jobs import datasets, experiments, submission, uploads
+from askwell.jobs.service import Service
+from askwell.learners.estimators import from_estimator
+from askwell.spec import ExperimentSpec
+from askwell.store import schema
+from askwell.store.tables import DatasetStatus, utc_now
+from askwell.validation import parse
+
+_WORTH_A_PROCESS_SECONDS = 2.5
+_BYTES_OF_A_PROCESS = 300 * 1024**2
+
+
+def run(
+    spec: SpecSource,
+    data: Any = None,
+    *,
+    workers: int | None = None,
+    progress: bool = True,
+    **hints: Any,
+) -> Result:
+    """Run an experiment to its end. Warns if some trials failed, and raises if all did.
+
+    `spec` is a dict or the path of a JSON or YAML file. Its data sets may be file paths, and its
+    learners scikit-learn estimators. `data` is a path, a DataFrame, `(X, y)`, or a dict of those
+    by name; `hints` say how to read it. `workers` is by default one for each core.
+    """
+    return run_unchecked(spec, data, workers, progress, hints).checked()
+
+
+def run_unchecked(
+    spec: SpecSource, data: Any, workers: int | None, progress: bool, hints: Json
+) -> Result:
+    if workers is not None and workers < 1:
+        raise InvalidInput.at("workers", "give 1 or more")
+    given, folder = inputs.read_spec(spec)
+    given = _with_estimators(_with_files(given, folder))
+    given = inputs.with_data(given, data, hints, is_known=registered(DataSource).__contains__)
+    with silenced(), scratch_settings() as settings, opened(settings) as service:
+        schema.migrate(service.database)
+        with Crew(service) as crew:
+            given = inputs.with_uploads(given, folder, partial(_upload, service, crew))
+            experiment = _finish(service, crew, parse(ExperimentSpec, given), workers, progress)
+        return Result(Snapshot.of(service), experiment)
+
+
+def _finish(
+    service: Service, crew: Crew, spec: ExperimentSpec, workers: int | None, progress: bool
+) -> Json:
+    from joblib import cpu_count
+
+    estimate = submission.estimate(service, spec)
+    fitting = _memory_bytes() // 2 // (estimate.memory_bytes + _BYTES_OF_A_PROCESS)
+    spare = (workers or max(1, min(cpu_count(), fitting))) - 1
+    experiment_id = submission.submit(service, spec, pin=True).id
+    started = time.monotonic()
+
+    def look() -> Json:
+        nonlocal spare
+        experiment = experiments.get(service, experiment_id)
+        left = (experiment.expected_finish or utc_now()) - utc_now()
+        seconds = max(left.total_seconds(), time.monotonic() - started)
+        if spare and seconds > _WORTH_A_PROCESS_SECONDS:
+            crew.reinforce(spare)
+            spare = 0
+        return experiment.model_dump(mode="json")
+
+    return follow(look, progress, crew.attend)
+
+
+def _memory_bytes() -> int:
+    is_told = hasattr(os, "sysconf")
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if is_told else 8 * 1024**3
+
+
+def _upload(service: Service, crew: Crew, data: Any, /, **hints: Any) -> Json:
+    with (
+        inputs.as_file(data, hints) as (path, form),
+        inputs.reporting_file_errors(path),
+        path.open("rb") as file,
+    ):
+        dataset, _ = uploads.upload(service, file, path.name, parse(uploads.UploadOptions, form))
+    while dataset.status is DatasetStatus.PROCESSING:
+        crew.attend(0.05)
+        dataset = datasets.get(service, dataset.id)
+    if dataset.error:
+        raise InvalidInput.at("", dataset.error)
+    return dataset.model_dump()
+
+
+def _with_files(spec: Json, folder: Path) -> Json:
+    """With nothing uploaded beforehand, a name that is not built in can only be a file's."""
+
+    def resolved(entry: Any) -> Any:
+        if not isinstance(entry, str) or entry in registered(DataSource):
+            return entry
+        is_file = os.path.isfile(inputs.located(entry, folder))  # noqa: PTH113  (never raises)
+        return Path(entry) if is_file else entry
+
+    entries = spec.get("datasets")
+    return spec | {"datasets": list(map(resolved, entries))} if isinstance(entries, list) else spec
+
+
+def _with_estimators(given: Any) -> Any:
+    if isinstance(given, dict):
+        return {key: _with_estimators(value) for key, value in given.items()}
+    if isinstance(given, list):
+        return [_with_estimators(item) for item in given]
+    is_estimator = hasattr(given, "get_params") and not isinstance(given, Learner)
+    return from_estimator(given) if is_estimator else given

@@ -1,0 +1,116 @@
+"""Specifications and data, in the forms that people have them."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias
+
+from askwell.errors import AskwellError, InvalidInput
+
+Json: TypeAlias = dict[str, Any]
+SpecSource: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
+
+
+def read_spec(source: SpecSource) -> tuple[Json, Path]:
+    """A specification, and the folder that its files' paths start from."""
+    if isinstance(source, Mapping):
+        return _plain(source), Path()
+    if not isinstance(source, str | os.PathLike):
+        raise InvalidInput.at("spec", "give a dict, or the path of a JSON or YAML file")
+    path = Path(source).expanduser()
+    with reporting_file_errors(path):
+        return parse_spec(path.read_bytes(), str(path)), path.parent
+
+
+def parse_spec(content: bytes, origin: str) -> Json:
+    import json
+
+    import yaml
+
+    try:
+        # YAML would read most JSON, but not one indented with tabs.
+        is_json = origin.lower().endswith(".json")
+        spec = json.loads(content) if is_json else yaml.safe_load(content)
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        raise AskwellError(f"{origin} is not valid JSON or YAML: {error}") from None
+    if not isinstance(spec, dict):
+        raise AskwellError(f"{origin} must hold an object with `datasets` and `strategies`")
+    return spec
+
+
+def _plain(value: Any) -> Any:
+    """With NumPy's arrays and numbers as Python's."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+@contextmanager
+def reporting_file_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AskwellError(f"{path}: {error.strerror or error}") from None
+
+
+@contextmanager
+def as_file(data: Any, hints: Json) -> Iterator[tuple[Path, Json]]:
+    """A path as it is, or a DataFrame or arrays written to a file; with the hints to read it."""
+    hints = {key: value for key, value in _plain(hints).items() if value is not None}
+    if isinstance(data, str | os.PathLike):
+        yield Path(data).expanduser(), hints
+        return
+    from askwell.datasets import in_memory
+
+    with TemporaryDirectory(prefix="askwell-") as scratch:
+        path, implied = in_memory.write(data, Path(scratch))
+        yield path, {"name": "data"} | implied | hints
+
+
+def with_uploads(spec: Json, folder: Path, upload: Callable[..., Json]) -> Json:
+    """Upload each data set given as a `Path` or as `{"file": ..., hints}`, and name it by id."""
+
+    def resolved(entry: Any) -> Any:
+        if isinstance(entry, os.PathLike):
+            entry = {"file": entry}
+        if isinstance(entry, dict) and "file" in entry:
+            hints = {str(key): value for key, value in entry.items() if key != "file"}
+            data = entry["file"]
+            is_path = isinstance(data, str | os.PathLike)
+            entry = upload(located(data, folder) if is_path else data, **hints)
+        is_reply = isinstance(entry, dict) and {"id", "status"} <= entry.keys()
+        return entry["id"] if is_reply else entry
+
+    entries = spec.get("datasets")
+    return spec | {"datasets": list(map(resolved, entries))} if isinstance(entries, list) else spec
+
+
+def located(name: str | os.PathLike[str], folder: Path) -> Path:
+    """Beside the specification or, if it is not there, in the working folder."""
+    path = Path(name).expanduser()
+    return folder / path if os.path.exists(folder / path) else path  # noqa: PTH110  (never raises)
+
+
+def with_data(spec: Json, data: Any, hints: Json, is_known: Callable[[str], bool]) -> Json:
+    """Put `data`, or each entry of a dict of it, in `datasets`: at its name, or else at the end."""
+    entries = spec.get("datasets", [])
+    if data is None and hints:
+        raise InvalidInput.at(next(iter(hints)), "a hint needs `data`; settings go in the spec")
+    if data is None or not isinstance(entries, list):
+        return spec
+    entries = list(entries)
+    unknown = [entry for entry in entries if isinstance(entry, str) and not is_known(entry)]
+    named = (
+        data if isinstance(data, Mapping) else {hints.get("name", next(iter(unknown), None)): data}
+    )
+    for name, one in named.items():
+        entry = {"file": one, **hints, "name": name}
+        if name in unknown:
+            entries[entries.index(name)] = entry
+        else:
+            entries.append(entry)
+    return spec | {"datasets": entries}

@@ -1,0 +1,251 @@
+"""The client of a running service."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import quote
+from uuid import uuid4
+
+import httpx
+from pydantic_core import PydanticSerializationError, to_json
+from rich.progress import DownloadColumn, TimeElapsedColumn
+
+from askwell import errors
+from askwell.client import inputs
+from askwell.client.inputs import Json, SpecSource
+from askwell.client.progress import bar, follow
+from askwell.client.result import Result
+from askwell.errors import AskwellError, FieldError, InvalidInput, Unavailable
+from askwell.settings import load_settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ERRORS: dict[int, type[AskwellError]] = {
+    404: errors.NotFound,
+    409: errors.Conflict,
+    413: errors.TooLarge,
+    **dict.fromkeys((502, 503, 504), Unavailable),
+}
+_OUTAGE_SECONDS = 60
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PAGE = 1000
+
+
+class Client:
+    """Talks to the service at `url`; by default `ASKWELL_URL`, with `ASKWELL_TOKEN`.
+
+    Methods return the API's replies, and raise an `AskwellError` with the service's message.
+    Wherever an experiment is wanted, its id or a reply that describes it will do.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        progress: bool = True,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        settings = load_settings()
+        self.url = (url or settings.url).rstrip("/")
+        self._progress = progress
+        if token is None and settings.token:
+            token = settings.token.get_secret_value()
+        if token and not (token.isascii() and token.strip().isprintable()):
+            raise AskwellError("the token holds characters that no token has")
+        try:
+            address = httpx.URL(f"{self.url}/api/v1")
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host:
+            raise AskwellError("the service's URL must look like http://127.0.0.1:8000")
+        self.url = str(address.copy_with(userinfo=b"")).removesuffix("/api/v1")
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
+            timeout=httpx.Timeout(600, connect=10),
+            trust_env=address.host not in _LOOPBACK,  # No proxy can reach this machine's service.
+            transport=transport,
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def upload(self, data: Any, /, **hints: Any) -> Json:
+        """Store a file, a DataFrame or `(X, y)`, and wait until it has been read."""
+        with (
+            inputs.as_file(data, hints) as (path, form),
+            inputs.reporting_file_errors(path),
+            bar(self._progress, DownloadColumn()) as progress,
+            progress.open(path, "rb", description="uploading") as file,
+        ):
+            name = path.name.encode(errors="replace").decode()
+            dataset = self.request("POST", "/datasets", data=form, files={"file": (name, file)})
+        with bar(self._progress, TimeElapsedColumn()) as progress:
+            progress.add_task("reading", total=None)
+            while dataset["status"] == "processing":
+                time.sleep(0.2)
+                dataset = _patiently(self.dataset, dataset["id"])
+        if dataset["status"] == "failed":
+            raise InvalidInput.at("", dataset["error"])
+        return dataset
+
+    def dataset(self, dataset_id: str) -> Json:
+        return self.request("GET", f"/datasets/{quote(dataset_id, safe='')}")
+
+    def datasets(self) -> list[Json]:
+        return list(self._items("/datasets"))
+
+    def catalog(self) -> Json:
+        return self.request("GET", "/catalog")
+
+    def estimate(self, spec: SpecSource) -> Json:
+        """Check an experiment and say what it would cost."""
+        return self._send("/estimates", spec)
+
+    def submit(self, spec: SpecSource, *, idempotency_key: str | None = None) -> Json:
+        """Queue an experiment, first uploading data sets given as `{"file": path, hints}`."""
+        return self._send("/experiments", spec, {"Idempotency-Key": idempotency_key or uuid4().hex})
+
+    def wait(self, experiment: str | Json, timeout: float | None = None) -> Result:
+        """Wait for an experiment's end. Warns if some trials failed, and raises if all did."""
+        return Result(self, self.follow(experiment, timeout)).checked()
+
+    def follow(self, experiment: str | Json, timeout: float | None = None) -> Json:
+        """Show progress until an experiment ends, however it ends. A short outage is waited out."""
+        look = partial(_patiently, self.experiment, self.experiment(experiment))
+        return follow(look, self._progress, timeout=timeout)
+
+    def run(self, spec: SpecSource, data: Any = None, **hints: Any) -> Result:
+        """Upload `data`, submit and wait."""
+        given, folder = inputs.read_spec(spec)
+        given = inputs.with_data(given, data, hints, is_known=lambda name: True)
+        return self.wait(self.submit(inputs.with_uploads(given, folder, self.upload)))
+
+    def result(self, experiment: str | Json, **query: Any) -> Result:
+        """The results so far, by `metric`, `x`, `baseline`, `label_price` and `point_value`."""
+        return Result(self, self.experiment(experiment), **query)
+
+    def experiment(self, experiment: str | Json) -> Json:
+        return self.request("GET", _path(experiment))
+
+    def experiments(self, limit: int | None = None, **filters: Any) -> list[Json]:
+        """Newest first, by `status`, `dataset`, `strategy`, `name`, `since` and `until`."""
+        return list(islice(self._items("/experiments", limit, **filters), limit))
+
+    def results(self, limit: int | None = None, **filters: Any) -> "pd.DataFrame":
+        """A row for each experiment, data set and arm, by the same filters and `metric`."""
+        import pandas as pd
+
+        rows = islice(self._items("/results", limit, **filters), limit)
+        return pd.json_normalize(list(rows), sep="_")
+
+    def trial(self, trial_id: str) -> Json:
+        return self.request("GET", f"/trials/{quote(trial_id, safe='')}")
+
+    def cancel(self, experiment: str | Json) -> Json:
+        return self.request("POST", f"{_path(experiment)}/cancel")
+
+    def retry(self, experiment: str | Json) -> Json:
+        return self.request("POST", f"{_path(experiment)}/retry")
+
+    def extend(self, experiment: str | Json, repeats: int) -> Json:
+        """Raise the total of repeats, keeping what is done."""
+        return self.request("POST", f"{_path(experiment)}/extend", json={"repeats": int(repeats)})
+
+    def delete(self, experiment: str | Json) -> None:
+        self.request("DELETE", _path(experiment))
+
+    def dashboard(self, experiment: str | Json, /, **query: Any) -> Json:
+        return self.request("GET", f"{_path(experiment)}/dashboard", params=query)
+
+    def export(self, experiment: str | Json, /, **query: Any) -> Iterator[bytes]:
+        """Stream a `table` in a `format`."""
+        with self._reply("GET", f"{_path(experiment)}/export", params=query) as reply:
+            yield from reply.iter_bytes()
+
+    def request(self, method: str, path: str, **options: Any) -> Json:
+        """Call any route under `/api/v1`. The options are httpx's."""
+        with self._reply(method, path, **options) as reply:
+            return {} if reply.status_code == httpx.codes.NO_CONTENT else self._json(reply)
+
+    def _send(self, path: str, spec: SpecSource, headers: Json | None = None) -> Json:
+        try:
+            body = to_json(inputs.with_uploads(*inputs.read_spec(spec), self.upload))
+        except PydanticSerializationError as error:
+            advice = "a service takes JSON; only `askwell.run` takes estimators"
+            raise InvalidInput.at("spec", f"{advice} ({error})") from None
+        headers = {"Content-Type": "application/json", **(headers or {})}
+        return self.request("POST", path, content=body, headers=headers)
+
+    def _items(self, path: str, limit: int | None = None, **filters: Any) -> Iterator[Json]:
+        query = {key: value for key, value in filters.items() if value is not None}
+        query["limit"] = min(limit or _PAGE, _PAGE)
+        while True:
+            page = self.request("GET", path, params=query)
+            yield from page["items"]
+            if page["next"] is None:
+                return
+            query["cursor"] = page["next"]
+
+    @contextmanager
+    def _reply(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, path, **options) as reply:
+                if not reply.is_success:
+                    raise self._refusal(reply)
+                yield reply
+        except httpx.ConnectError as error:
+            advice = "start one with `askwell serve`, or set ASKWELL_URL"
+            raise Unavailable(f"no service answers at {self.url} ({error}); {advice}") from None
+        except httpx.HTTPError as error:
+            raise Unavailable(f"the connection to {self.url} broke: {error!r}") from None
+
+    def _refusal(self, reply: httpx.Response) -> AskwellError:
+        kind = _ERRORS.get(reply.status_code, AskwellError)
+        if "problem+json" not in reply.headers.get("Content-Type", ""):
+            return kind(self._stranger(reply))
+        problem = self._json(reply)
+        if fields := problem.get("errors"):
+            return InvalidInput(FieldError(one["field"], one["message"]) for one in fields)
+        advice = "; set ASKWELL_TOKEN" if reply.status_code == httpx.codes.UNAUTHORIZED else ""
+        return kind(f"{problem.get('detail')}{advice}")
+
+    def _json(self, reply: httpx.Response) -> Json:
+        reply.read()
+        try:
+            return dict(reply.json())
+        except (ValueError, TypeError):
+            raise AskwellError(self._stranger(reply)) from None
+
+    def _stranger(self, reply: httpx.Response) -> str:
+        return f"{self.url} answered {reply.status_code} {reply.reason_phrase}, but not as askwell"
+
+
+def _path(experiment: str | Json) -> str:
+    experiment_id = experiment if isinstance(experiment, str) else experiment["id"]
+    if not experiment_id.strip("."):
+        raise errors.NotFound(f"no experiment has the id {experiment_id!r}")
+    return f"/experiments/{quote(experiment_id, safe='', errors='replace')}"
+
+
+def _patiently(read: Callable[[Any], Json], subject: Any) -> Json:
+    """Work goes on while a service restarts, so waiting for it should too."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            return read(subject)
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(1)

@@ -1,0 +1,196 @@
+"""An experiment's results, the same from a service as from a run in this process."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from askwell.client.inputs import Json, reporting_file_errors
+from askwell.client.progress import printable
+from askwell.errors import AskwellError, InvalidInput
+from askwell.results import tables
+from askwell.results.replies import Dashboard
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from askwell.results.figures import ResultFigure
+
+EXPORT_FORMATS = ("csv", "parquet", "json")
+FIGURE_FORMATS = ("svg", "pdf", "png")
+TABLE_WRITERS = {"md": tables.markdown, "tex": tables.latex}
+
+
+class Source(Protocol):
+    def dashboard(self, experiment_id: str, /, **query: Any) -> Json: ...
+
+    def export(self, experiment_id: str, /, **query: Any) -> Iterator[bytes]: ...
+
+
+class Result:
+    """What an experiment found. Each table is fetched when it is first used."""
+
+    def __init__(self, source: Source, experiment: Json, **query: Any) -> None:
+        self.experiment = experiment
+        """As the API describes it: `id`, `status`, `spec`, `progress`, `provenance`."""
+        self._source = source
+        self._query = {key: value for key, value in query.items() if value is not None}
+
+    def view(self, **query: Any) -> "Result":
+        """The same trials by another `metric`, `x` or `baseline`, or at given prices."""
+        return Result(self._source, self.experiment, **(self._query | query))
+
+    @property
+    def id(self) -> str:
+        return str(self.experiment["id"])
+
+    @property
+    def status(self) -> str:
+        return str(self.experiment["status"])
+
+    @cached_property
+    def dashboard(self) -> Dashboard:
+        return Dashboard.model_validate(self._source.dashboard(self.id, **self._query))
+
+    @property
+    def headline(self) -> str:
+        return self.dashboard.headline
+
+    @cached_property
+    def summary(self) -> "pd.DataFrame":
+        """A row for each data set and arm, best first."""
+        return self._frame("summary")
+
+    @cached_property
+    def curves(self) -> "pd.DataFrame":
+        """A row for each round of each trial that succeeded, with every metric."""
+        return self._frame("curves")
+
+    @cached_property
+    def queries(self) -> "pd.DataFrame":
+        """A row for each question and its answer."""
+        return self._frame("queries")
+
+    @cached_property
+    def trials(self) -> "pd.DataFrame":
+        """A row for each trial, with its status and each metric's area and final score."""
+        return self._frame("trials")
+
+    @cached_property
+    def comparisons(self) -> "pd.DataFrame":
+        """A row for each data set and pair of arms."""
+        return _flat_frame(
+            {"dataset": one.dataset, "dataset_name": one.name, **pair.model_dump()}
+            for one in self.dashboard.datasets
+            for pair in one.comparisons
+        )
+
+    @cached_property
+    def stopping(self) -> "pd.DataFrame":
+        """A row for each data set, arm and stopping rule."""
+        return _flat_frame(
+            {"dataset": one.dataset, "dataset_name": one.name, "strategy": arm.label}
+            | stop.model_dump()
+            for one in self.dashboard.datasets
+            for arm in one.arms
+            for stop in arm.stopping
+        )
+
+    def plot(self, kind: str = "curves", dataset: str | None = None) -> "ResultFigure":
+        """A matplotlib figure of the `curves`, or of their `difference` from the baseline's."""
+        from askwell.results.figures import draw
+
+        return draw(self.dashboard, kind, dataset)
+
+    def to_markdown(self) -> str:
+        return tables.markdown(self.dashboard)
+
+    def to_latex(self) -> str:
+        return tables.latex(self.dashboard)
+
+    def encoded(self, file_format: str, **options: Any) -> Iterator[bytes]:
+        """The bytes that `save` would write to a file with that suffix."""
+        given = {key: value for key, value in options.items() if value is not None}
+        takes = dict.fromkeys(EXPORT_FORMATS, "table") | dict.fromkeys(
+            FIGURE_FORMATS, "kind dataset"
+        )
+        takes |= dict.fromkeys(TABLE_WRITERS, "")
+        if file_format not in takes:
+            raise InvalidInput.at("format", f"{file_format!r} is not one of {', '.join(takes)}")
+        if unused := given.keys() - takes[file_format].split():
+            raise InvalidInput.at(min(unused), f"it does not apply to a {file_format} file")
+        if file_format in TABLE_WRITERS:
+            return iter([TABLE_WRITERS[file_format](self.dashboard).encode()])
+        if file_format in FIGURE_FORMATS:
+            return iter([self.plot(**given).render(file_format)])
+        query = self._query if given.get("table") == "summary" else {}
+        return self._source.export(self.id, format=file_format, **given, **query)
+
+    def save(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write what the suffix names.
+
+        `.csv`, `.parquet` and `.json` take `table`; `.svg`, `.pdf` and `.png` take `kind` and
+        `dataset`; `.md` and `.tex` hold the ranked tables.
+        """
+        write(self.encoded(Path(path).suffix[1:].lower(), **options), Path(path))
+
+    def checked(self) -> "Result":
+        """Raise if every trial failed, and warn if some did: the others are worth having."""
+        if message := self.failure():
+            if not self.experiment["progress"]["done"]:
+                raise AskwellError(message)
+            warnings.warn(message, stacklevel=3)
+        return self
+
+    def failure(self) -> str | None:
+        counts = self.experiment["progress"]
+        if not counts["failed"]:
+            return "the experiment was cancelled" if self.status == "cancelled" else None
+        arms = [arm for one in self.dashboard.datasets for arm in one.arms if arm.error]
+        cause = f"; {arms[0].label}: {arms[0].error}" if arms else ""
+        return f"{counts['failed']:,} of {counts['total']:,} trials failed{cause}"
+
+    def __repr__(self) -> str:
+        return f"<Result {self.id} ({self.status}): {printable(self.headline)}>"
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def _frame(self, table: str) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.read_parquet(BytesIO(b"".join(self.encoded("parquet", table=table))))
+
+
+def _flat_frame(rows: Iterator[Json]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.json_normalize(list(rows), sep="_")
+
+
+def write(chunks: Iterable[bytes], path: Path) -> None:
+    """A download that breaks leaves neither half a file nor a damaged older one."""
+    with (
+        reporting_file_errors(path),
+        _staged(path.expanduser()) as staged,
+        staged.open("wb") as file,
+    ):
+        file.writelines(chunks)
+
+
+@contextmanager
+def _staged(path: Path) -> Iterator[Path]:
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+        yield path
+        return
+    path = path.resolve()
+    partial = path.with_name(f".askwell-{os.urandom(4).hex()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

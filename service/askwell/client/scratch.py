@@ -1,0 +1,94 @@
+"""A service that lives in a temporary folder, and the results that outlive it."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import structlog
+from sqlalchemy import delete
+
+from askwell.client.inputs import Json
+from askwell.jobs import dashboard
+from askwell.jobs.service import Service
+from askwell.settings import Settings, load_settings
+from askwell.store.database import Database, database_url
+from askwell.store.tables import dataset_files
+from askwell.validation import parse
+
+_silencing = threading.Lock()
+_silences: list[dict[str, Any] | None] = []
+
+
+@contextmanager
+def scratch_settings() -> Iterator[Settings]:
+    """The user's limits, but none of their data, database or broker."""
+    with TemporaryDirectory(prefix="askwell-", ignore_cleanup_errors=True) as home:
+        own = {"home": Path(home), "database_url": None, "broker_url": None, "token": None}
+        yield load_settings().model_copy(update=own | {"log_level": "ERROR"})
+
+
+@contextmanager
+def opened(settings: Settings) -> Iterator[Service]:
+    database = Database(settings, connections=6)
+    try:
+        yield Service(settings, database)
+    finally:
+        database.engine.dispose()
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """No logs until the last run in this process has ended; then structlog is as it was."""
+    with _silencing:
+        _silences.append(structlog.get_config() if structlog.is_configured() else None)
+        structlog.configure(processors=[_drop])
+    try:
+        yield
+    finally:
+        with _silencing:
+            if earlier := _silences.pop():
+                structlog.configure(**earlier)
+            else:
+                structlog.reset_defaults()
+
+
+def _drop(logger: Any, method: str, event: Any) -> Any:
+    raise structlog.DropEvent
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A scratch service's database, kept in memory and opened anew for each question."""
+
+    content: bytes = field(repr=False)
+
+    @classmethod
+    def of(cls, service: Service) -> "Snapshot":
+        copy = service.settings.home / "snapshot.db"
+        with service.database.write() as connection:
+            connection.execute(delete(dataset_files))
+        with service.database.read() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
+        return cls(copy.read_bytes())
+
+    def dashboard(self, experiment_id: str, /, **query: Any) -> Json:
+        with self._service() as service:
+            asked = parse(dashboard.DashboardQuery, query)
+            return dashboard.get(service, experiment_id, asked).model_dump()
+
+    def export(self, experiment_id: str, /, **query: Any) -> Iterator[bytes]:
+        from askwell.jobs import exports
+
+        with self._service() as service:
+            yield from exports.stream(service, experiment_id, parse(dashboard.ExportQuery, query))
+
+    @contextmanager
+    def _service(self) -> Iterator[Service]:
+        with scratch_settings() as settings:
+            Path(database_url(settings).database or "").write_bytes(self.content)
+            with opened(settings) as service:
+                yield service
