@@ -50,8 +50,8 @@ export async function description(dataset, typeCell = plainType) {
   const columns = [
     { title: "Name", kind: "name", cell: (column) => [column.name, column.note && h("span.help", prose(column.note))] },
     { title: "Read as", cell: typeCell },
-    { title: "Missing", kind: "number", cell: (column) => amount(column.missing) },
-    examples.size > 0 && { title: "First values", kind: "prose", cell: (column) => h("div.row", examples.get(column.name)?.map((cell) => h("span.word", cell))) },
+    { title: "Missing", kind: "number optional", cell: (column) => amount(column.missing) },
+    examples.size > 0 && { title: "First values", cell: (column) => h("div.row", examples.get(column.name)?.map((cell) => h("span.word", cell))) },
   ];
   const list = h("div");
   await paged(list, COLUMNS_A_PAGE, (some) => table("Columns", columns, some))(dataset.columns);

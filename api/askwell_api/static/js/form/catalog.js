@@ -23,8 +23,8 @@ export class Catalog extends EventTarget {
   entries = (family) => this.lists[LISTS[family]] ?? [];
   entry = (family, name) => this.entries(family).find((entry) => entry.name === name);
 
-  /** Why a component would not work, if it would not. */
-  objection = (family, name) => this.pairings?.[LISTS[family]]?.[name];
+  /** Why a component would not work, if it would not. The form itself lists the substitutes. */
+  objection = (family, name) => this.pairings?.[LISTS[family]]?.[name]?.split("; or use another")[0];
 
   /** Take a reply of /pairings. */
   restrict(pairings) {

@@ -11,7 +11,7 @@ import { alternatives, isSame, listedValues } from "./schema.js";
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 const asOption = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : asText(value));
 
-export const titleOf = (key) => capitalised(words(key));
+const titleOf = (key) => capitalised(words(key));
 
 /** An input with its label and help. */
 export function labelled(title, input, help) {

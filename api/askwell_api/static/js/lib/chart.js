@@ -60,7 +60,17 @@ function lineDatasets(line, opacity) {
   return [...band, mean, ...marks];
 }
 
-function options({ xTitle, yTitle, format = score }) {
+/** With few repeats a band is so wide that showing all of it would flatten the lines. */
+function cropped(lines) {
+  const values = (key) => lines.flatMap((line) => line[key] ?? []).filter((value) => value !== null);
+  const least = (key) => values(key).reduce((one, other) => Math.min(one, other), Infinity);
+  const most = (key) => values(key).reduce((one, other) => Math.max(one, other), -Infinity);
+  const room = (most("mean") - least("mean")) / 2;
+  const [min, max] = [least("mean") - room, most("mean") + room];
+  return room > 0 && (least("low") < min || most("high") > max) ? { min, max } : {};
+}
+
+function options({ xTitle, yTitle, format = score, cropsBands }, lines) {
   const [muted, grid] = [resolved("var(--muted)"), resolved("var(--line)")];
   const axis = (title) => ({
     type: "linear",
@@ -82,7 +92,7 @@ function options({ xTitle, yTitle, format = score }) {
     locale: "en",
     maintainAspectRatio: false,
     interaction: { mode: "nearestOfEach", intersect: false },
-    scales: { x: { ...axis(xTitle), bounds: "data" }, y: axis(yTitle) },
+    scales: { x: { ...axis(xTitle), bounds: "data" }, y: { ...axis(yTitle), ...(cropsBands && cropped(lines)) } },
     plugins: {
       legend: { display: false },
       tooltip: { position: "nearest", itemSort: (a, b) => b.parsed.y - a.parsed.y, callbacks: { title, label } },
@@ -97,7 +107,7 @@ export function guide(label, level, lines) {
 }
 
 /**
- * Put a chart in `element`, and return the function that draws `{lines, xTitle, yTitle, format}`.
+ * Put a chart in `element`, and return the function that draws `{lines, xTitle, yTitle, format, cropsBands}`.
  * A line is `{label, colour, dash, x, mean, low, high, marks: [{x, y, shape}]}`.
  */
 export function lineChart(element) {
@@ -119,7 +129,7 @@ export function lineChart(element) {
     chart ??= new Chart(canvas, { type: "line" });
     const visible = lines.filter(({ label }) => !hidden.has(label));
     chart.data.datasets = visible.flatMap((line) => lineDatasets(line, bandOpacity(visible.length)));
-    chart.options = options(figure);
+    chart.options = options(figure, visible);
     chart.update();
     canvas.ariaLabel = `${capitalised(yTitle)} over ${xTitle}: ${lines.map(({ label }) => label).join(", ")}`;
     const entry = (line) =>

@@ -1,6 +1,6 @@
 import { description } from "../datasets/description.js";
 import { goToFirstError, showErrors } from "../form/errors.js";
-import { fieldGroup } from "../form/fields.js";
+import { field, valuesOf } from "../form/fields.js";
 import { get, isActive, poll, Problem, remove, request } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
 import { given as schema, url } from "../lib/page.js";
@@ -21,10 +21,9 @@ const HINTS = {
 };
 
 const form = byId("upload");
-const isTyped = (key) => key === "label" || !Object.values(HINTS).includes(key);
-const keys = new Set(["name", ...Object.keys(schema.properties).filter(isTyped)]);
-const properties = Object.fromEntries([...keys].map((key) => [key, schema.properties[key]]));
-const options = fieldGroup({ properties }, {}, { root: schema });
+const keys = [...new Set(["name", ...Object.keys(schema.properties)])];
+const givesType = (key) => key !== "label" && Object.values(HINTS).includes(key);
+const options = Object.fromEntries(keys.map((key) => [key, field(key, schema.properties[key], undefined, { root: schema })]));
 const corrections = new Map();
 let file = null;
 let shownId = null;
@@ -50,7 +49,7 @@ function typeMenu(column) {
 function body() {
   const data = new FormData();
   data.append("file", file);
-  for (const [key, value] of Object.entries(options.value())) [value].flat().forEach((one) => data.append(key, one));
+  for (const [key, value] of Object.entries(valuesOf(options))) [value].flat().forEach((one) => data.append(key, one));
   for (const [name, type] of corrections) data.append(HINTS[type], name);
   return data;
 }
@@ -60,9 +59,9 @@ async function show(dataset) {
   if (dataset.id !== shownId) return;
   fill(byId("description"), content);
   byId("use").href = url("/experiments/new", { dataset: dataset.id });
-  if (isActive(dataset)) setState("Reading the file…");
+  if (isActive(dataset)) byId("next").hidden = true;
   else if (dataset.error) setState("Change the reading options, and try again.", "again");
-  else if (dataset.task) setState("Saved. Check the columns, and correct any that were misread.", "use");
+  else if (dataset.task) setState("Saved. Check how each column was read.", "use");
   else setState("Saved, with no labels. To experiment on it, read a column as the label.");
 }
 
@@ -78,7 +77,7 @@ async function upload() {
     if (madeId && madeId !== id) await remove(`/datasets/${madeId}`).catch(() => {});
     madeId = response.status !== 200 || madeId === id ? id : null;
     shownId = id;
-    poll(() => (shownId === id ? get(`/datasets/${id}`) : { id }), (dataset) => shownId === id && show(dataset), { goesOn: isActive });
+    poll(async () => shownId === id && get(`/datasets/${id}`), (dataset) => dataset && show(dataset), { goesOn: isActive });
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     showErrors(form, byId("errors"), error.errors);
@@ -104,5 +103,5 @@ form.addEventListener("input", ({ target }) => {
   if (file && target.type !== "file") setState("Your changes take effect when the file is read again.", "again");
 });
 form.addEventListener("submit", (event) => (event.preventDefault(), upload()));
-fill(byId("options"), options.element);
+for (const key of keys) byId(givesType(key) ? "column-options" : "options").append(options[key].element);
 takeFile(); // One may have been chosen before this script arrived.

@@ -25,7 +25,7 @@ function showCurves(experiment, dashboard, result, arms) {
   }));
   const references = result.references.filter(({ mean }) => mean !== null);
   const levels = references.map(({ learner, mean }) => guide(`${learner} on the whole pool`, mean, lines));
-  drawCurves({ lines: [...lines, ...levels], xTitle: result.unit, yTitle: dashboard.metric_title });
+  drawCurves({ lines: [...lines, ...levels], xTitle: result.unit, yTitle: dashboard.metric_title, cropsBands: true });
   const rules = new Set(result.arms.flatMap(markedStops).map(({ rule }) => rule));
   const repeats = Math.max(...result.arms.map(({ trials }) => trials));
   fill(byId("curve-remarks"), repeats > 1 ? `Means of ${plural(repeats, "repeat")}, with 95% intervals. ` : "One repeat gives no interval. ", shapeKey(experiment, [...rules]));

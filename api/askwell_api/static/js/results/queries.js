@@ -21,7 +21,7 @@ function spelled(answer) {
 function subject(query) {
   if (query.words) return [chips(query.words), query.kind === "synthesized" && h("span.help", "a synthesized document")];
   if (query.point) return `(${query.point.slice(0, MOST_COORDINATES).map((at) => score(at)).join(", ")}${query.point.length > MOST_COORDINATES ? ", …" : ""})`;
-  return h("span.tight", `row ${query.row}`);
+  return `row ${query.row}`;
 }
 
 function answerOf({ answer, votes }) {
@@ -50,10 +50,10 @@ async function contentColumns(dataset, queries) {
 export async function queryTable(dataset, queries) {
   if (!queries.length) return empty("Nothing has been asked", "Queries appear here as the trial stores its rounds.");
   const columns = [
-    { title: "Round", kind: "tight", cell: ({ round }) => amount(round) },
-    { title: "Asked about", cell: subject },
+    { title: "Round", kind: "optional", cell: ({ round }) => amount(round) },
+    { title: "Query", cell: subject },
     { title: "Answer", kind: "name", cell: answerOf },
-    { title: "Score", kind: "number", hint: "The strategy's own; higher is better", cell: (query) => (query.cold_start ? badge("cold start") : score(query.score)) },
+    { title: "Score", kind: "number optional", hint: "The strategy's own; higher is better", cell: (query) => (query.cold_start ? badge("cold start") : score(query.score)) },
     queries.some(({ cost }) => cost !== 1) && { title: "Cost", kind: "number", cell: ({ cost }) => amount(cost) },
     ...(await contentColumns(dataset, queries)),
   ];
