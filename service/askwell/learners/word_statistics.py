@@ -1,0 +1,71 @@
+"""Which documents have which words, and what that says about their classes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from askwell.core.arrays import Floats, Indices, Mask
+from askwell.core.points import Points
+from askwell.core.uncertainty import entropy
+from askwell.learners.postings import PerPoints
+
+_ROUNDING = 1e-12
+_SUGGESTING_SHARE = 0.75
+
+
+@PerPoints
+def presence(points: Points) -> Points:
+    """The same rows as a sparse matrix, with 1 in place of each positive value."""
+    if points is not points.whole:
+        return presence(points.whole)[points.rows]
+    counts = sparse.csr_array(points.matrix)
+    if counts.data.min(initial=1) <= 0:
+        return Points(sparse.csr_array(counts > 0, dtype=np.float64))
+    ones = np.ones(counts.nnz), counts.indices, counts.indptr
+    return Points(sparse.csr_array(ones, shape=counts.shape))
+
+
+@dataclass(frozen=True, eq=False)
+class WordsByClass:
+    """How many documents of each class there are, and how many of them contain each word."""
+
+    containing: Floats
+    """Shaped `(words, classes)`."""
+    totals: Floats
+
+    @classmethod
+    def of(cls, documents: Points, beliefs: Floats) -> "WordsByClass":
+        """From each document's class probabilities."""
+        return cls(presence(documents).matrix.T @ beliefs, beliefs.sum(axis=0))
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        """How many documents contain each word."""
+        return self.containing @ np.ones(len(self.totals))
+
+    @cached_property
+    def information_gain(self) -> Floats:
+        """The mutual information between each word's presence and the class, in nats."""
+        count = self.totals.sum()
+        lacking = np.maximum(self.totals - self.containing, 0)
+        joint = entropy(self.containing / count) + entropy(lacking / count)
+        shares = np.minimum(self.frequencies / count, 1)
+        own = entropy(np.column_stack([shares, 1 - shares]))
+        gains = own + entropy(self.totals / count) - joint
+        return np.where(gains > _ROUNDING, gains, 0)
+
+    def rates(self, words: Indices) -> Floats:
+        """The share of each class's documents that contain each of `words`."""
+        return self.containing[words] / np.maximum(self.totals, _ROUNDING)
+
+    def suggests(self, words: Indices) -> Mask:
+        """The classes in which each word is nearly as common as in its best."""
+        rates = self.rates(words)
+        is_near: Mask = rates > _SUGGESTING_SHARE * rates.max(axis=1, keepdims=True)
+        return is_near
+
+
+def one_hot(labels: Indices, class_count: int) -> Floats:
+    return np.array(labels[:, None] == np.arange(class_count), np.float64)
