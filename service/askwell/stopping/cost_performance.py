@@ -1,0 +1,79 @@
+"""Stopping once further labels are no longer worth their price."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner
+from askwell.core.ranking import tolerance
+from askwell.core.setting import Setting
+from askwell.core.state import State
+from askwell.core.uncertainty import least_confidence
+from askwell.stopping.checkpoints import CheckpointRule
+
+_FOLDS = 5
+
+
+class _Peak(NamedTuple):
+    worth: float
+    round: int
+
+
+class CostPerformance(CheckpointRule):
+    """Stop when estimated accuracy less its cost has peaked, and keep the model at the peak (Sun
+    and others, 2014).
+
+    The trial reports that model's score and everything that was spent. A checkpoint costs one
+    prediction for each sampled row, or five fits with cross-validation. This is our reading; the
+    original's details were not available.
+    """
+
+    name: Literal["cost_performance"] = "cost_performance"
+
+    price: float = Field(0.001, ge=0, le=1e6)
+    """The accuracy that one unit of cost must buy: by default, a point for ten labels."""
+    patience: int = Field(3, ge=1, le=10**6)
+    """How many checkpoints may pass without a new peak."""
+    estimate: Literal["auto", "confidence", "cross_validation"] = "auto"
+    """The model's mean top probability, or its accuracy on held-out fifths of the labels. `auto`
+    is the first where the learner has probabilities."""
+
+    def is_met(self, state: State) -> bool:
+        worth = self.performance(state) - self.price * state.history.spent
+        peaks = self._peaks(state)
+        is_new = not peaks or worth > peaks[-1].worth + tolerance(worth)
+        peaks.append(_Peak(worth, len(state.log)) if is_new else peaks[-1])
+        return len(peaks) > self.patience and peaks[-1 - self.patience] is peaks[-1]
+
+    def kept_round(self, state: State) -> int:
+        return self._peaks(state)[-1].round
+
+    def _peaks(self, state: State) -> list[_Peak]:
+        """The best so far, at each checkpoint."""
+        return state.remember((self, "peaks"), list)
+
+    def performance(self, state: State) -> float:
+        if self.estimate == "cross_validation" or PROBABILITIES not in state.learner.provides:
+            return _cross_validated(state.learner, state.evidence)
+        return 1 - float(least_confidence(state.model.predict_proba(self.sampled(state))).mean())
+
+    def objection(self, setting: Setting) -> str | None:
+        if self.estimate == "confidence" and PROBABILITIES not in setting.available:
+            return f"{setting.plan.learner.name} has no probabilities; use `estimate: auto`"
+        return None
+
+
+def _cross_validated(learner: Learner, evidence: Evidence) -> float:
+    count = len(evidence.rows)
+    # Dealing the rows out class by class leaves each fold its share of every class.
+    order = np.argsort(evidence.labels[:count], kind="stable")
+    correct = 0
+    for fold in range(min(_FOLDS, count)):
+        held_out = order[fold::_FOLDS]
+        model = learner.fit_or_guess(evidence.subset(np.delete(np.arange(count), held_out)))
+        predicted = model.predict(evidence.examples[held_out])
+        correct += int(np.count_nonzero(predicted == evidence.labels[held_out]))
+    return correct / max(count, 1)
