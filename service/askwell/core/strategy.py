@@ -53,6 +53,10 @@ class Strategy(Component):
         """Whether it defines `score`, so that another strategy can wrap it."""
         return type(self).score is not Strategy.score
 
+    def default_learner(self) -> Learner | None:
+        """The learner to run with if the user names none, for methods that bring their own."""
+        return None
+
     def adapt(self, learner: Learner) -> Learner:
         """The learner to run with, for methods whose answers change how a model is trained."""
         return learner
