@@ -68,6 +68,10 @@ class Learner(Component):
             return Guess(self, evidence)
         return self.fit(evidence, None if isinstance(previous, Guess) else previous)
 
+    def setup_seconds(self, shape: Shape) -> float:
+        """Expected CPU time spent once a trial, as on a graph."""
+        return 0.0
+
     def fit_seconds(self, shape: Shape) -> float:
         """Expected CPU time of one round's fit."""
         return 1e-3 + 2e-8 * shape.labelled * shape.row_values * shape.outputs

@@ -5,7 +5,7 @@ from typing import Annotated, Self, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Discriminator, Field, StrictInt, Tag, model_validator
 from scipy import sparse
 
 from askwell.core.arrays import Floats, Indices, Matrix
@@ -22,7 +22,15 @@ DEFAULT_NEIGHBOURS = 10
 
 Row = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 Weight = Annotated[float, Field(gt=0)]
-Edge: TypeAlias = tuple[Row, Row] | tuple[Row, Row, Weight]
+Edge: TypeAlias = Annotated[
+    Annotated[tuple[Row, Row], Tag("2 values")]
+    | Annotated[tuple[Row, Row, Weight], Tag("3 values")],
+    Discriminator(
+        lambda given: f"{len(given)} values" if isinstance(given, list | tuple) else None,
+        custom_error_type="edge",
+        custom_error_message="an edge is [row, row] or [row, row, weight]",
+    ),
+]
 
 
 class OnGraph(Component):

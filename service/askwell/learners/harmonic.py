@@ -43,20 +43,28 @@ class Harmonic(OnGraph, Learner):
         start = HarmonicField.stored if is_small else HarmonicField.solved
         return HarmonicModel(self, start(self.graph(evidence.problem), evidence))
 
+    def setup_seconds(self, shape: Shape) -> float:
+        is_small = shape.rows <= MOST_STORED_ROWS
+        start = (
+            inversion_seconds(shape) if is_small else shape.classes * self._column_seconds(shape)
+        )
+        # The test rows need their neighbours too.
+        return 1.4 * self.graph_seconds(shape) + start
+
     def fit_seconds(self, shape: Shape) -> float:
-        rounds = max(1.0, 2 * shape.labelled / shape.batch_size)
-        setup = 1.4 * self.graph_seconds(shape)
         if shape.rows <= MOST_STORED_ROWS:
             update = 4e-5 + shape.rows * (1e-10 * shape.rows + 2e-9 * shape.classes)
-            return (setup + inversion_seconds(shape)) / rounds + shape.batch_size * update
-        solves = shape.classes / rounds + min(shape.batch_size, shape.classes)
-        return setup / rounds + solves * self._column_seconds(shape)
+            return shape.batch_size * update
+        return min(shape.batch_size, shape.classes) * self._column_seconds(shape)
 
     def predict_seconds(self, shape: Shape) -> float:
         return 1e-8 * shape.classes
 
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
         return self._column_seconds(shape) + 2e-9 * targets * shape.classes
+
+    def predict_after_seconds(self, shape: Shape, targets: int) -> float:
+        return self.look_ahead_seconds(shape, targets)
 
     def memory_bytes(self, shape: Shape) -> float:
         stored = 24.0 * shape.rows**2 if shape.rows <= MOST_STORED_ROWS else 0.0
