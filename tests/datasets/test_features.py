@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from askwell.core.arrays import dense
-from askwell.core.dataset import BlockKind
+from askwell.core.dataset import Block, BlockKind, Dataset
 from askwell.core.learner import View
 from askwell.datasets.features import outline, prepare
 from askwell.testing.trials import dataset_of, simulation
@@ -78,10 +78,35 @@ def test_tf_idf_equals_scikit_learns(read):
     dataset = read(tsv(records, ["text", "label"])).dataset
     texts = [record["text"] for record in records]
     reference = TfidfVectorizer(sublinear_tf=True).fit(texts[:30])
-    matrix, names = prepare(dataset, FIT, "auto", View.LINEAR)
+    matrix, names = prepare(dataset, FIT, "auto", View.KERNEL)
     assert names == reference.get_feature_names_out().tolist()
     np.testing.assert_allclose(matrix.toarray(), reference.transform(texts).toarray())
     assert prepare(dataset, FIT, "auto", View.COUNTS).matrix[FIT].sum() == 30 * 6
+
+
+@pytest.mark.parametrize(("beside", "squared_length"), [(0, 100), (1, 25)])
+def test_linear_learners_get_longer_texts(beside, squared_length):
+    words = Block(BlockKind.WORDS, sparse.csr_array(np.kron(np.eye(2), np.ones(100))))
+    numbers = Block(BlockKind.NUMBERS, np.zeros((2, 1)))
+    dataset = Dataset((words, *[numbers] * beside), ())
+    for view, expected in [(View.LINEAR, squared_length), (View.KERNEL, 1), (View.RAW, 1)]:
+        matrix = prepare(dataset, np.arange(2), "auto", view).matrix
+        np.testing.assert_allclose(matrix.multiply(matrix).sum(axis=1), expected)
+
+
+def test_a_large_vocabulary_is_counted_by_its_common_words():
+    # Of the four fitted rows, 10 words are in three, 5,000 in two, and 20 in one.
+    uses = np.repeat([1, 3, 2], [20, 10, 5000])
+    counts = np.vstack([np.arange(4)[:, None] < uses, uses == 1, uses == 1]).astype(float)
+    found = Dataset((Block(BlockKind.WORDS, sparse.csr_array(counts), discovered=True),), ())
+    matrix, names = prepare(found, np.arange(4), "auto", View.COUNTS)
+    assert names == list(map(str, range(30, 5030)))
+    np.testing.assert_array_equal(matrix.toarray(), counts[:, 30:])
+    assert outline(found, "auto", View.COUNTS).dimensions == 5000
+
+    given = Dataset((Block(BlockKind.WORDS, sparse.csr_array(counts)),), ())
+    for dataset, preprocess in [(found, "none"), (given, "auto")]:
+        assert prepare(dataset, np.arange(4), preprocess, View.COUNTS).matrix.shape[1] == 5030
 
 
 def test_numbers_are_standardized_and_gaps_take_the_mean():
@@ -119,7 +144,7 @@ def test_given_counts_keep_their_columns_only_when_left_alone(read):
     dataset = read("1 1:2 1000000:1 / 0 3:1 / 1 7:1", "data.svm").dataset
     fit = np.arange(2)
     assert prepare(dataset, fit, "none", View.LINEAR).matrix.shape == (3, 1_000_000)
-    matrix, names = prepare(dataset, fit, "auto", View.LINEAR)
+    matrix, names = prepare(dataset, fit, "auto", View.KERNEL)
     assert names == ["0", "2", "999999"]
     np.testing.assert_allclose(matrix.multiply(matrix).sum(axis=1), [1, 1, 0])
 

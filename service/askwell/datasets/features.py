@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from math import sqrt
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,6 +18,10 @@ Preprocess: TypeAlias = Literal["auto", "standardize", "none"]
 # Categories are made dense up to this size, since more methods can then use them.
 _DENSE_COLUMNS = 2048
 _DENSE_CELLS = 2**25
+_COUNTED_WORDS = 5000
+"""Smoothing adds a count for every word, so a larger vocabulary drowns a few hundred labels."""
+_MIXED_TEXT_LENGTH = 5.0
+"""Any longer, and a text would leave the columns beside it no say."""
 
 
 class Features(NamedTuple):
@@ -42,6 +47,7 @@ class _Step(Enum):
     UNIT_RANGE = auto()
     SHRINK = auto()
     TF_IDF = auto()
+    COMMON_WORDS = auto()
 
 
 def prepare(dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: View) -> Features:
@@ -51,21 +57,26 @@ def prepare(dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: V
     for block in dataset.blocks:
         step = _step(block, dataset, preprocess, view)
         if not is_sparse(block.matrix):
-            parts.append(Features(_dense_part(block, fit_rows, step), block.names))
+            matrix, names = _dense_part(block, fit_rows, step), block.names
         elif stays_sparse:
-            parts.append(_sparse_part(block, fit_rows, step, preprocess))
+            matrix, names = _sparse_part(block, fit_rows, step, preprocess)
         else:
             matrix, names = _sparse_part(block, fit_rows, _Step.KEEP, preprocess)
-            filled = Block(block.kind, dense(matrix))
-            parts.append(Features(_dense_part(filled, fit_rows, step), names))
+            matrix = _dense_part(Block(block.kind, dense(matrix)), fit_rows, step)
+        if step is _Step.TF_IDF and view is View.LINEAR:
+            matrix *= _text_length(matrix.shape[1], is_alone=len(dataset.blocks) == 1)
+        parts.append(Features(matrix, names))
     return _joined(parts, stays_sparse)
 
 
 def outline(dataset: Dataset, preprocess: Preprocess, view: View) -> Outline:
     """Describe the features cheaply, without making them."""
     stays_sparse = _stays_sparse(dataset)
-    dimensions = sum(block.matrix.shape[1] for block in dataset.blocks)
     stored = sum(block.matrix.size for block in dataset.blocks)
+
+    def width(block: Block) -> int:
+        is_cut = _step(block, dataset, preprocess, view) is _Step.COMMON_WORDS
+        return int(min(block.matrix.shape[1], _COUNTED_WORDS) if is_cut else block.matrix.shape[1])
 
     def is_nonnegative(block: Block) -> bool:
         step = _step(block, dataset, preprocess, view)
@@ -73,6 +84,7 @@ def outline(dataset: Dataset, preprocess: Preprocess, view: View) -> Outline:
             return stays_sparse and is_sparse(block.matrix) and block.is_nonnegative
         return step is _Step.UNIT_RANGE or block.is_nonnegative
 
+    dimensions = sum(map(width, dataset.blocks))
     row_values = stored / dataset.rows if stays_sparse else dimensions
     return Outline(dimensions, row_values, stays_sparse, all(map(is_nonnegative, dataset.blocks)))
 
@@ -91,7 +103,9 @@ def _step(block: Block, dataset: Dataset, preprocess: Preprocess, view: View) ->
     if preprocess != "auto":
         return _Step.STANDARDIZE if preprocess == "standardize" else _Step.KEEP
     if block.kind is BlockKind.WORDS:
-        return _Step.KEEP if view is View.COUNTS else _Step.TF_IDF
+        if view is not View.COUNTS:
+            return _Step.TF_IDF
+        return _Step.COMMON_WORDS if block.discovered else _Step.KEEP
     if block.kind is BlockKind.INDICATORS or view is View.RAW:
         return _Step.KEEP
     if view is View.COUNTS:
@@ -101,6 +115,22 @@ def _step(block: Block, dataset: Dataset, preprocess: Preprocess, view: View) ->
     if is_sparse(block.matrix):
         return _Step.SHRINK
     return _Step.STANDARDIZE_TOGETHER if block.kind is BlockKind.VECTORS else _Step.STANDARDIZE
+
+
+def _text_length(words: int, is_alone: bool) -> float:
+    """The length at which TF-IDF suits defaults made for standardized numbers.
+
+    Unrelated texts are then `words` apart in squared distance, as `gamma = 1/d` supposes, and
+    `C = 1` leaves a model free to fit them.
+    """
+    length = sqrt(words / 2)
+    return length if is_alone else min(length, _MIXED_TEXT_LENGTH)
+
+
+def _common_words(uses: Indices, rows: int) -> Indices:
+    """The most widely used words, less those that most rows have: they tell little but length."""
+    telling = np.flatnonzero((uses > 0) & (2 * uses <= rows))
+    return np.sort(telling[np.argsort(-uses[telling], kind="stable")[:_COUNTED_WORDS]])
 
 
 def _dense_part(block: Block, fit_rows: Indices, step: _Step) -> Matrix:
@@ -130,6 +160,8 @@ def _sparse_part(block: Block, fit_rows: Indices, step: _Step, preprocess: Prepr
     if block.discovered and block.kind is BlockKind.INDICATORS:
         is_kept &= uses < len(fit_rows)
     kept = np.flatnonzero(is_kept)
+    if step is _Step.COMMON_WORDS and len(kept) > _COUNTED_WORDS:
+        kept = _common_words(uses, len(fit_rows))
     if step is _Step.TF_IDF:
         weights = 1 + np.log((1 + len(fit_rows)) / (1 + uses[kept]))
         matrix = scaling.selected(matrix, kept, weights, tf_idf=True)
