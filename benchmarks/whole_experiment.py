@@ -13,7 +13,7 @@ import numpy as np
 from joblib import Parallel, delayed, parallel_config
 from skactiveml.classifier import ParzenWindowClassifier, SklearnClassifier
 from skactiveml.pool import UncertaintySampling
-from sklearn import config_context
+from sklearn import set_config
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -52,9 +52,9 @@ def peer_classifier(learner, classes):
     return SklearnClassifier(estimator, classes=classes)
 
 
-@config_context(assume_finite=True, skip_parameter_validation=True)
 def peer_trial(case, features, labels, test_rows, initial_rows):
     """Accuracy after each round. It fits once a round, and on the labelled rows alone."""
+    set_config(assume_finite=True, skip_parameter_validation=True)
     train_rows = np.delete(np.arange(len(labels)), test_rows)
     features = StandardScaler().fit(features[train_rows]).transform(features)
     training, tested = features[train_rows], features[test_rows]

@@ -146,12 +146,12 @@ def linear_seconds(shape: Shape) -> float:
     """Expected CPU time of a point's linear functions, by their weights or from the cache."""
     functions = function_count(shape)
     each_value = 8e-10 if shape.sparse else 2.5e-10
-    direct = each_value * shape.row_values * (1 + (functions - 1) / (2 if shape.sparse else 8))
+    direct = each_value * shape.row_values * (1 + (functions - 1) / (2 if shape.sparse else 3))
     return min(direct, cached_seconds(shape))
 
 
 def cached_seconds(shape: Shape) -> float:
     """Expected CPU time to add a round's kernel values for a point, and to sum over them all."""
     each_value = 8e-10 if shape.sparse else 2.5e-10
-    summing = shape.labelled * (2e-10 + 3e-11 * function_count(shape))
+    summing = shape.labelled * (3e-10 + 4e-11 * function_count(shape))
     return shape.batch_size * (3e-9 + each_value * shape.row_values) + summing

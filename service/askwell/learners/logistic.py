@@ -44,7 +44,7 @@ class Logistic(Learner):
 
     def fit_seconds(self, shape: Shape) -> float:
         basis, labels = bases.quickest(shape, shape.labelled), shape.labelled
-        overhead = 5e-4 if shape.sparse else 6e-5
+        overhead = (5e-4 if shape.sparse else 8e-5) + 1e-9 * shape.dimensions
         if basis is bases.UsedColumns:
             each_value = 5e-8 if shape.sparse else 5e-9
             return overhead + each_value * labels * shape.row_values * (function_count(shape) + 2)
@@ -62,7 +62,8 @@ class Logistic(Learner):
         ):
             return super().look_ahead_seconds(shape, targets)
         each_target = 2e-9 * shape.outputs + 3e-11 * width * function_count(shape)
-        return 3e-5 + shape.outputs * (_solve_seconds(shape) + targets * each_target)
+        overlaps = 1.5e-9 * targets * shape.row_values * shape.sparse
+        return 3e-5 + overlaps + shape.outputs * (_solve_seconds(shape) + targets * each_target)
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
         return self.look_ahead_seconds(shape, targets) + 3e-5 * shape.outputs
@@ -84,7 +85,9 @@ class Logistic(Learner):
 def _solve_seconds(shape: Shape) -> float:
     """One warm solve on a dense design."""
     width = min(shape.labelled, shape.dimensions)
-    return 1e-5 + shape.labelled * (function_count(shape) * (1e-7 + 1.7e-9 * width) + 4e-9 * width)
+    each_label = function_count(shape) * (1e-7 + 1.7e-9 * width) + 4e-9 * width
+    beyond_cache = 3 if shape.labelled * width > 1e6 and not shape.sparse else 1
+    return 1e-5 + beyond_cache * shape.labelled * each_label
 
 
 class LogisticModel(Model):
