@@ -73,7 +73,7 @@ class Run:
             return []
         queries = self.propose(count)
         if not queries:
-            priced_out = state.prices.by_row is not None and not len(state.pool)
+            priced_out = state.remaining < state.prices.by_kind[Kind.ROW] or not len(state.pool)
             unasked = state.history.is_unasked.any()
             self.stop_reason = BUDGET_EXHAUSTED if priced_out and unasked else POOL_EXHAUSTED
         return queries

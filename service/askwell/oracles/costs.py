@@ -23,6 +23,9 @@ class Cost(Strict):
 
     def of_point(self, row_costs: Floats, dataset: Dataset, label: Any) -> float:
         """The cost of a made-up point."""
+        return self.mean(row_costs)
+
+    def mean(self, row_costs: Floats) -> float:
         return float(row_costs.mean())
 
     def least(self, row_costs: Floats, dataset: Dataset) -> float:
@@ -41,7 +44,7 @@ class LabelCost(Cost):
     def of_rows(self, dataset: Dataset, rows: Indices) -> Floats:
         return np.full(len(rows), self.price)
 
-    def of_point(self, row_costs: Floats, dataset: Dataset, label: Any) -> float:
+    def mean(self, row_costs: Floats) -> float:
         return self.price
 
 
@@ -94,6 +97,10 @@ class ClassCost(Cost):
 
     def of_point(self, row_costs: Floats, dataset: Dataset, label: Any) -> float:
         return float(self._by_code(dataset)[label])
+
+    def mean(self, row_costs: Floats) -> float:
+        """Over the prices that occur: a mean over rows would tell how common each class is."""
+        return float(np.unique(row_costs).mean())
 
     def least(self, row_costs: Floats, dataset: Dataset) -> float:
         return float(self._by_code(dataset).min())

@@ -31,7 +31,8 @@ class Crowd(Simulated):
 
     Each row goes to annotators drawn at random, the same ones in every arm. With more votes than
     annotators, they answer again independently, unless they abstained. Every vote is charged and
-    logged, and the logged answer is their majority, with ties broken at random.
+    logged, and the logged answer is their majority, with ties broken at random. A question about
+    words gets one answer, as `words` describes.
     """
 
     name: Literal["crowd"] = "crowd"

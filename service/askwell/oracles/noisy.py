@@ -92,11 +92,17 @@ class Noisy(Habits, Simulated):
     """An annotator who flips labels, confuses classes or abstains, perhaps more so on hard rows.
 
     Mistakes belong to the row and the repeat, so paired arms meet the same ones. They reach the
-    initial rows too, and never the test rows.
+    initial rows too, and never the test rows. Answers about words take the same `flip` and
+    `abstain`, unless `words` has its own.
     """
 
     name: Literal["noisy"] = "noisy"
     needs = frozenset({CLASSES})
+
+    def model_post_init(self, context: Any, /) -> None:
+        unset = {"flip", "abstain"} - self.words.model_fields_set
+        words = self.words.model_copy(update={name: getattr(self, name) for name in unset})
+        object.__setattr__(self, "words", words)
 
     @property
     def uses_difficulty(self) -> bool:

@@ -15,6 +15,7 @@ from askwell.core.problem import Prices
 from askwell.core.setting import Setting
 from askwell.oracles.costs import AnyCost, ColumnCost, Cost, LabelCost
 from askwell.oracles.subject import Subject, pool_learner, true_function
+from askwell.oracles.words import WORD_ANSWERS, WordOracle
 from askwell.scenarios.synthesis import ANY_POINT, SYNTHESIS
 
 _UNIT_COST = LabelCost()
@@ -24,7 +25,7 @@ _COLUMN_COST = ColumnCost()
 class Simulated(Oracle):
     """Answers from a data set's hidden labels. A subclass says only how they are distorted."""
 
-    provides = frozenset({ANY_POINT})
+    provides = frozenset({ANY_POINT, WORD_ANSWERS})
 
     cost: AnyCost | None = None
     """What a label costs: a number, `column`, `length`, or an object with `by`. By default the
@@ -32,6 +33,8 @@ class Simulated(Oracle):
     pool_model: AnyLearner | None = None
     """Fitted on all training labels, to label made-up points and to tell hard rows from easy ones.
     By default `logistic` or `ridge`; points of generated data get their true label."""
+    words: WordOracle = WordOracle()
+    """The prices of answers about words and synthesized documents, and the mistakes in them."""
 
     @abstractmethod
     def respond(self, subject: Subject, cost: float) -> Answer:
@@ -48,6 +51,8 @@ class Simulated(Oracle):
 
     def answer(self, query: Query, truth: Truth) -> Answer:
         subject, row_costs = Subject(query, truth, self.pool_model), self._row_costs(truth)
+        if query.features:
+            return self.words.answer(query, truth, self._mean_row_cost(truth))
         if query.row is not None:
             return self.respond(subject, float(row_costs[query.row]))
         dataset = truth.dataset
@@ -59,6 +64,7 @@ class Simulated(Oracle):
         cost, row_costs = self._cost(truth.dataset), self._row_costs(truth)
         least_fee, usual_fee = self.fees
         by_kind = dict.fromkeys(Kind, least_fee * cost.least(row_costs, truth.dataset))
+        by_kind |= self.words.prices(self._mean_row_cost(truth))
         rows_differ = cost.is_known and np.ptp(row_costs) > 0
         return Prices(by_kind, usual_fee * row_costs if rows_differ else None)
 
@@ -68,6 +74,10 @@ class Simulated(Oracle):
     def _row_costs(self, truth: Truth) -> Floats:
         dataset, rows = truth.dataset, truth.problem.file_rows
         return truth.shared("costs", lambda: self._cost(dataset).of_rows(dataset, rows))
+
+    def _mean_row_cost(self, truth: Truth) -> float:
+        row_costs = self._row_costs(truth)
+        return truth.shared("mean cost", lambda: self._cost(truth.dataset).mean(row_costs))
 
     def objection(self, setting: Setting) -> str | None:
         learner = self._pool_learner(setting)

@@ -16,6 +16,7 @@ from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.scenarios.synthesis import SYNTHESIS, point_query, random_point
+from askwell.strategies.version_space import SEPARATING_LEARNER
 
 T = TypeVar("T")
 Probing: TypeAlias = Generator[Query, Label, T]
@@ -29,7 +30,8 @@ class BoundarySynthesis(Strategy):
 
     One pass takes about 13 probes a column and gives a hyperplane. That goes into the note of the
     next query, as `normal` and `bias`, and another pass starts from another pair of points. The
-    learner is fitted on all the probes. People can seldom label such points. The procedure is ours.
+    learner, by default `logistic` with `C=1e6`, is fitted on all the probes. People can seldom
+    label such points. The procedure is ours.
     """
 
     name: Literal["boundary_synthesis"] = "boundary_synthesis"
@@ -62,6 +64,9 @@ class BoundarySynthesis(Strategy):
             note = None
             if label is not None:
                 unused.append(_Example(point, label))
+
+    def default_learner(self) -> Learner:
+        return SEPARATING_LEARNER
 
     def objection(self, setting: Setting) -> str | None:
         if setting.plan.batch_size > 1:

@@ -184,7 +184,7 @@ class DkmPerceptron(Selective):
     """Ask about rows within a shrinking band around a perceptron (Dasgupta and others, 2005).
 
     The band starts at `1/√d`, and halves whenever `streak` answers in a row agree with the
-    perceptron. That is the learner if it is `perceptron`; otherwise one is kept beside it. Each
+    perceptron. That is its default learner; beside another, one is kept just for choosing. Each
     arriving row costs one inner product. It assumes that a hyperplane separates the classes.
     """
 
@@ -202,6 +202,9 @@ class DkmPerceptron(Selective):
             margins = model.margins(points[rows])
             for position in np.flatnonzero(margins <= band):
                 yield arrivals.query(position, -float(margins[position]), band=band)
+
+    def default_learner(self) -> Learner:
+        return Perceptron()
 
     def band(self, state: State, model: PerceptronModel) -> float:
         initial = sum(answer.label is not None for answer in state.history.initial)

@@ -15,10 +15,14 @@ from askwell.core.setting import Setting
 from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.geometry.cone import Walker, compromise, directions, is_implied, separator
+from askwell.learners.logistic import Logistic
 from askwell.learners.perceptron import view_for
 from askwell.learners.views import evidence_as
 from askwell.scenarios.stream import STREAM, Arrivals
 from askwell.strategies.selective import Selective
+
+SEPARATING_LEARNER = Logistic(C=1e6)
+"""Labels close to the boundary teach little to a learner that may get some of them wrong."""
 
 
 def walls_of(evidence: Evidence, intercept: bool) -> Floats:
@@ -31,6 +35,9 @@ class VersionSpace(Selective):
     needs = frozenset({STREAM, TWO_CLASSES, DENSE})
     uses_model = False
 
+    def default_learner(self) -> Learner:
+        return SEPARATING_LEARNER
+
     def memory_bytes(self, shape: Shape) -> float:
         return 64.0 * shape.labelled * shape.dimensions
 
@@ -40,7 +47,8 @@ class Cal(VersionSpace):
 
     A row on which they agree is discarded, as its label follows from the others. Once none fits,
     every row is asked about, and its note says `separable: false`. With hyperplanes, each arriving
-    row costs a nonnegative least-squares fit of labels × columns.
+    row costs a nonnegative least-squares fit of labels × columns. Its default learner is
+    `logistic` with `C=1e6`, which fits every label that it can.
     """
 
     name: Literal["cal"] = "cal"
@@ -113,7 +121,8 @@ class GibbsCommittee(VersionSpace):
 
     They are drawn by a random walk, at `2 × steps × labels × columns` for each arriving row. It
     assumes noiseless labels; where no hyperplane fits them all, the walk leaves some out. A trial
-    ends after `patience` rows in a row are discarded.
+    ends after `patience` rows in a row are discarded. Its default learner is `logistic` with
+    `C=1e6`, which fits every label that it can.
     """
 
     name: Literal["gibbs_committee"] = "gibbs_committee"

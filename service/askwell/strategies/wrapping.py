@@ -47,6 +47,9 @@ class Wrapper(Strategy):
     def uses_model(self) -> bool:  # type: ignore[override]
         return self.base.uses_model
 
+    def default_learner(self) -> Learner | None:
+        return self.base.default_learner()
+
     def adapt(self, learner: Learner) -> Learner:
         return self.base.adapt(learner)
 

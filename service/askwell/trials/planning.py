@@ -5,7 +5,7 @@ from math import ceil
 from typing import Any
 
 from askwell.core import capabilities
-from askwell.core.bags import BAG_LABELS
+from askwell.core.bags import BAG_LABELS, BAG_OUTPUTS
 from askwell.core.component import ByName
 from askwell.core.dataset import Dataset
 from askwell.core.learner import Learner
@@ -27,14 +27,16 @@ def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> Experime
     """Fill in the defaults that depend on the data, where all data sets agree on them."""
     is_regression = datasets[0].is_regression
     listed = len(spec.split) if isinstance(spec.split, tuple) else DEFAULT_REPEATS
+    learner = spec.learner or _default_learner(spec, is_regression)
+    arms = tuple(_with_learner_used(arm, spec.learner, learner) for arm in spec.strategies)
     filled: dict[str, Any] = {
         "name": spec.name or " vs ".join(spec.labels)[:200],
-        "learner": spec.learner or ByName(Learner).parse("ridge" if is_regression else "logistic"),
+        "learner": learner,
+        "strategies": arms,
+        "scenario": _scenario_for(spec, [arm.learner or learner for arm in arms]),
         "metric": spec.metric or ("rmse" if is_regression else "accuracy"),
         "repeats": spec.repeats or listed,
     }
-    learners = [arm.learner or filled["learner"] for arm in spec.strategies]
-    filled["scenario"] = _scenario_for(spec, learners)
     if isinstance(spec.split, DrawnSplit):
         counts = {spec.split.initial_count(dataset) for dataset in datasets}
         has_own = any(dataset.is_test is not None for dataset in datasets)
@@ -43,6 +45,18 @@ def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> Experime
             initial=counts.pop() if len(counts) == 1 else None,
         )
     return spec.model_copy(update=filled)
+
+
+def _default_learner(spec: ExperimentSpec, is_regression: bool) -> Learner:
+    needs = spec.scenario.needs.union(*(arm.strategy.requirements() for arm in spec.strategies))
+    of_classes = "multiple_instance" if BAG_OUTPUTS in needs else "logistic"
+    return ByName(Learner).parse("ridge" if is_regression else of_classes)
+
+
+def _with_learner_used(arm: Arm, named: Learner | None, shared: Learner) -> Arm:
+    """An arm names its learner where its strategy brings or adapts one, so that results say so."""
+    used = arm.strategy.adapt(arm.learner or named or arm.strategy.default_learner() or shared)
+    return arm if used == (arm.learner or shared) else arm.model_copy(update={"learner": used})
 
 
 def _scenario_for(spec: ExperimentSpec, learners: Sequence[Learner]) -> Scenario:
