@@ -37,6 +37,7 @@ def trial_cost(setting: Setting, split: Split, oracle: Oracle) -> TrialCost:
         + _PREPARE_SECONDS_PER_VALUE * values
         + oracle.seconds(setting)
         + strategy.setup_seconds(final)
+        + learner.setup_seconds(final)
         + rounds * strategy.round_seconds(halfway, learner)
         + (rounds + 1) * tasks * (_ROUND_SECONDS + learner.fit_seconds(halfway) + judging)
     )

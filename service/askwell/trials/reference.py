@@ -34,7 +34,8 @@ def whole_pool_scores(repeat: Repeat, position: int) -> dict[str, float] | None:
     judge, plan = judges.pop(), plan_for(spec, spec.strategies[position])
     if judge in judges:
         return None
-    trial = trial_cost(setting_for(spec, plan, repeat.dataset, repeat.split), repeat.split)
+    setting = setting_for(spec, plan, repeat.dataset, repeat.split)
+    trial = trial_cost(setting, repeat.split, spec.oracle)
     shape = setting_for(spec, replace(plan, learner=judge), repeat.dataset, repeat.split).shape
     shape = replace(shape, labelled=shape.rows)
     arm_seconds = trial.seconds * min(first_repeats(spec), DEFAULT_REPEATS)
