@@ -1,5 +1,6 @@
 """The API on waitress, with local workers unless there is a broker."""
 
+import gc
 import signal
 import socket
 import sys
@@ -42,6 +43,7 @@ def serve_until_stopped(settings: Settings, host: str, port: int, workers: int |
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     with running(settings, host, port, workers) as url:
+        gc.freeze()  # A collection would otherwise stall a request to walk all that is imported.
         print(f"askwell is serving at {url}", file=sys.stderr, flush=True)
         if not is_loopback(host):
             print("Requests need a token: `askwell token create NAME`", file=sys.stderr)

@@ -19,7 +19,7 @@ from askwell.jobs.worker import Worker
 from askwell.settings import load_settings
 from askwell.store.database import Database
 from askwell_workers.broker import CeleryMessenger, celery_app, task_name
-from askwell_workers.process import exit_now, use_one_thread
+from askwell_workers.process import become_worker, exit_now
 
 settings = load_settings()
 app = celery_app(settings, health_check_interval=10, socket_keepalive=True, socket_timeout=10)
@@ -50,7 +50,7 @@ def _service(process_id: int) -> Service:
 
 @cache
 def _worker(process_id: int) -> Worker:
-    use_one_thread()
+    become_worker()
     return Worker(_service(process_id), lambda: bool(_stopping.value), exit_now)
 
 

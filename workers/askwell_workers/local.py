@@ -20,7 +20,7 @@ from askwell.jobs.work import work_until_idle
 from askwell.jobs.worker import Worker, name_prefix
 from askwell.settings import Settings
 from askwell.store.database import Database
-from askwell_workers.process import exit_now, use_one_thread
+from askwell_workers.process import become_worker, exit_now
 
 log = structlog.get_logger()
 
@@ -102,7 +102,7 @@ def _work(settings: Settings, wake: Semaphore, parent_alive: Connection) -> None
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     threading.Thread(target=stop_with_parent, daemon=True).start()
-    use_one_thread()
+    become_worker()
     logs.configure(settings.log_level)
     worker = Worker(Service(settings, Database(settings), _waker(wake)), stopping.is_set, exit_now)
     while not stopping.is_set():

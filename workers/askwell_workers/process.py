@@ -1,5 +1,6 @@
 """What every worker process does first."""
 
+import gc
 import os
 
 from threadpoolctl import threadpool_limits
@@ -16,10 +17,11 @@ def usable_cores() -> int:
     return int(cpu_count())
 
 
-def use_one_thread() -> None:
-    """Workers whose numerical libraries fight over the cores run hundreds of times slower."""
+def become_worker() -> None:
+    # Workers whose numerical libraries fight over the cores run hundreds of times slower.
     os.environ.update(ONE_THREAD)  # For libraries that load later.
     threadpool_limits(1)
+    gc.freeze()  # Keeps the collections between trials short.
 
 
 def exit_now() -> None:

@@ -23,11 +23,11 @@ class View(StrEnum):
     """The kind of features that suits a learner, which `preprocess: auto` gives it."""
 
     LINEAR = "linear"
-    """Standardized numbers and unit-length TF-IDF."""
+    """Standardized numbers, and TF-IDF lengthened to match them."""
     KERNEL = "kernel"
     """Scaled so that Euclidean distances mean something."""
     COUNTS = "counts"
-    """Word counts, and numbers as they are."""
+    """Counts of the common words, and numbers as they are."""
     RAW = "raw"
     """Numbers as they are, and TF-IDF."""
 

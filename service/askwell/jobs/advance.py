@@ -1,5 +1,6 @@
 """Running an experiment's queued trials, for as long as that is the fair use of a worker."""
 
+import gc
 import time
 from collections import deque
 from typing import Any
@@ -44,6 +45,7 @@ class _Turn:
         self._resumer = Resumer(worker)
         self._claimed: deque[Row[Any]] = deque()
         self._finished: list[HeldTrial] = []
+        self._next_collection = time.monotonic() + _BATCH_SECONDS
         self._slice_ends = time.monotonic() + SLICE_SECONDS
         self._next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
 
@@ -58,8 +60,15 @@ class _Turn:
                 fitting = int(count * _BATCH_SECONDS / (time.monotonic() - started))
                 batch = max(1, min(fitting, 4 * count, _LARGEST_BATCH))
                 self._exchange(claim=0 if self._should_leave() else batch)
+                self._collect_garbage()
         except Interrupted:
             pass
+
+    def _collect_garbage(self) -> None:
+        """A finished run is full of cycles, and large arrays never trigger the collector."""
+        if (started := time.monotonic()) > self._next_collection:
+            gc.collect()
+            self._next_collection = started + 30 * (time.monotonic() - started)
 
     def _run_trial(self, row: Row[Any]) -> None:
         if row.engine not in (None, engine_version()):
