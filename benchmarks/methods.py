@@ -13,6 +13,8 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import median
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,8 @@ from askwell.testing.trials import dataset_of, simulation
 from benchmarks.timing import Comparison, Timed, report, timed
 
 INITIAL = 10
+MOST_TURNS = 5
+SECONDS_A_ROW = 5
 GAMMA = 0.03
 ESTIMATORS = {
     "logistic": LogisticRegression(),
@@ -200,16 +204,23 @@ def peer_trial(row: Row, task: Task) -> float:
         known[chosen] = hidden[chosen]
 
 
-def time_trial(trial: Callable[[Row, Task], float], row: Row, task: Task) -> Timed[float]:
-    """After a short trial to warm up: the median of five, or a single trial if it is slow."""
-    trial(replace(row, budget=2 * row.batch_size), task)
-    first = timed(partial(trial, row, task), runs=1, warm_up=False)
-    return first if first.seconds > 1 else timed(partial(trial, row, task), runs=5, warm_up=False)
+def in_turns(row: Row, task: Task) -> list[Timed[float]]:
+    """Each side's median time. They alternate, so that a busy spell slows both."""
+    timings: dict[Any, list[Timed[float]]] = {our_trial: [], peer_trial: []}
+    for trial in timings:
+        trial(replace(row, budget=2 * row.batch_size), task)
+    deadline = perf_counter() + SECONDS_A_ROW
+    while len(timings[our_trial]) < MOST_TURNS and perf_counter() < deadline:
+        for trial, taken in timings.items():
+            taken.append(timed(partial(trial, row, task), runs=1, warm_up=False))
+    return [
+        Timed(median(one.seconds for one in taken), taken[0].result) for taken in timings.values()
+    ]
 
 
 def compare(row: Row) -> Comparison:
     task = Task.load(row.data)
-    ours, theirs = time_trial(our_trial, row, task), time_trial(peer_trial, row, task)
+    ours, theirs = in_turns(row, task)
     metric = "RMSE" if task.is_regression else "accuracy"
     scores = f"final {metric} {ours.result:.3g} and {theirs.result:.3g}"
     peer = type(row.peer()).__name__
