@@ -32,12 +32,24 @@ def as_json(reply: Any) -> None:
 
 
 def table(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) -> None:
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, side in zip(header, alignment, strict=True):
-        grid.add_column(Text(name), justify="right" if side == "r" else "left", overflow="fold")
-    for row in rows:
-        grid.add_row(*(Text(printable(cell).replace("\n", r"\n")) for cell in row))
-    Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(grid)
+    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    cells = [[Text(printable(cell).replace("\n", r"\n")) for cell in row] for row in rows]
+
+    def laid_out(names: Iterable[str], gap: int) -> Table:
+        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap, 0, 0))
+        for name, side in zip(names, alignment, strict=True):
+            grid.add_column(Text(name), justify="right" if side == "r" else "left", overflow="fold")
+        for row in cells:
+            grid.add_row(*row)
+        return grid
+
+    # Headings and gaps give way before a number is broken over two lines.
+    stacked = ["\n".join(name.rsplit(" ", 1)) for name in header]
+    unlimited = console.options.update_width(_UNLIMITED_WIDTH)
+    for grid in (laid_out(header, 1), laid_out(stacked, 1), laid_out(stacked, 0)):
+        if console.measure(grid, options=unlimited).maximum <= console.width:
+            break
+    console.print(grid)
 
 
 def results(result: Result) -> None:

@@ -20,7 +20,13 @@ DEMO = {
     "strategies": [
         "random",
         "margin",
-        {"name": "eer", "candidates": "all", "targets": "all", "label": "exact EER"},
+        {
+            "name": "eer",
+            "loss": "zero_one",
+            "candidates": "all",
+            "targets": "all",
+            "label": "exact EER",
+        },
     ],
     "budget": 100,
     "repeats": 20,

@@ -33,8 +33,10 @@ class Grid:
     """
 
     def __init__(self, curves: Sequence[Curve]) -> None:
-        distinct = {id(curve.x): curve.x for curve in curves}.values()
-        steps = np.unique(np.concatenate([(x - x[0]).round(9) for x in distinct]))
+        # Most curves share one array for their axis.
+        distinct = {id(curve.x): curve.x for curve in curves}
+        self._spent = {key: (x - x[0]).round(9) for key, x in distinct.items()}
+        steps = np.unique(np.concatenate(list(self._spent.values())))
         if len(steps) > GRID_POINTS:
             even = np.linspace(0, steps[-1], GRID_POINTS)
             steps = np.unique(steps[steps.searchsorted(even)])
@@ -42,8 +44,10 @@ class Grid:
         self.x = steps + np.mean([curve.x[0] for curve in curves])
 
     def values(self, curve: Curve) -> Floats:
-        """Straight between its points, and level after the last."""
-        return np.asarray(np.interp(self._steps, (curve.x - curve.x[0]).round(9), curve.y))
+        """Of one of the grid's curves: straight between its points, and level after the last."""
+        spent = self._spent[id(curve.x)]
+        is_on_grid = np.array_equal(spent, self._steps)
+        return curve.y if is_on_grid else np.asarray(np.interp(self._steps, spent, curve.y))
 
 
 class Reached(NamedTuple):
@@ -60,9 +64,10 @@ def reach_baseline(x: Floats, arm: Floats, baseline: Floats) -> Reached:
     """Where each mean curve first rises to the baseline's end. Row `i` of both is one repeat."""
     count = len(arm)
     draws = _DRAWS if count <= 100 else _DRAWS_OF_MANY_REPEATS
-    picks = np.random.default_rng(0).integers(count, size=(draws, count))
-    weights = np.array([np.ones(count), *(np.bincount(one, minlength=count) for one in picks)])
-    weights /= count
+    picks = np.random.default_rng(0).integers(count, size=(1 + draws, count))
+    picks[0] = np.arange(count)  # The repeats as they are.
+    picks += count * np.arange(1 + draws)[:, None]
+    weights = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape) / count
     baseline_means = weights @ baseline
     targets = baseline_means[:, -1:]
 

@@ -122,8 +122,8 @@ def _legend(
     figure: Figure, keys: dict[tuple[int, str], Artist], width: float, height: float
 ) -> None:
     names = [_shortened(name) for _, name in keys]
-    entry_inches = 0.75 + 0.075 * max(map(len, names), default=0)
-    columns = max(1, min(len(names), int(width / entry_inches)))
+    inches = sorted((0.7 + 0.08 * len(name) for name in names), reverse=True)
+    columns = max(1, int(np.searchsorted(np.cumsum(inches), width)))
     figure.set_size_inches(width, height + 0.22 * ceil(len(names) / columns))
     if keys:
         # The names go in afterwards, as matplotlib would hide one that starts with an underscore.

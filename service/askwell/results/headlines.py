@@ -23,6 +23,10 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
     else:
         closest = next((rival for rival in rivals if rival[1].verdict == "undecided"), rivals[0])
         clauses.append(_lead(leader, *closest, question) + _saving(result, leader, question))
+        highest = max(ranked, key=lambda arm: question.sign * (arm.final.mean or 0))
+        if _ends_apart(highest, leader):
+            scores = f"{highest.final.mean:.3g} against {leader.final.mean:.3g}"
+            clauses.append(f"the curves cross, and {highest.label} ends best ({scores})")
         named = [one for arm, one in rivals if arm is closest[0] or one.verdict != "undecided"]
         if any(comparison.different_learners for comparison in named):
             clauses.append(_DIFFERENT_LEARNERS)
@@ -72,6 +76,13 @@ def _why_nothing(arms: Sequence[ArmResult], question: Question) -> str:
     if failed := sum(arm.failed for arm in arms):
         return f"No trial has succeeded; {failed:,} failed."
     return "No trial has finished yet."
+
+
+def _ends_apart(first: ArmResult, second: ArmResult) -> bool:
+    one, other = first.final, second.final
+    if one.low is None or one.high is None or other.low is None or other.high is None:
+        return False
+    return one.low > other.high or one.high < other.low
 
 
 def _between(result: DatasetResult, first: ArmResult, second: ArmResult) -> Comparison:

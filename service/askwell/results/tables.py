@@ -67,7 +67,7 @@ def latex(board: Dashboard) -> str:
 
 
 def _ranking(board: Dashboard, dataset: DatasetResult) -> TextTable:
-    header = ["Rank", "Strategy", "Mean", "Final", "Versus baseline"]
+    header = ["#", "Strategy", "Mean", "Final", "Versus baseline"]
     header += [f"{dataset.unit.capitalize()} saved", "Per query", "Trials"]
     rows = [
         [
@@ -82,8 +82,9 @@ def _ranking(board: Dashboard, dataset: DatasetResult) -> TextTable:
         ]
         for arm in dataset.ranked_arms()
     ]
+    named = "whole pool" if len({arm.learner for arm in dataset.arms}) == 1 else "whole pool ({})"
     rows += [
-        ["", f"whole pool ({one.learner})", "", _number(one.mean), "", "", "", str(one.repeats)]
+        ["", named.format(one.learner), "", _number(one.mean), "", "", "", str(one.repeats)]
         for one in dataset.references
     ]
     title = f"{dataset.name}: {board.metric_title}"
@@ -136,7 +137,7 @@ def _number(value: float | None, like: float | None = None) -> str:
 def _spread(interval: Interval) -> str:
     if interval.mean is None or interval.high is None:
         return _number(interval.mean)
-    return f"{_number(interval.mean)} ± {_number(interval.high - interval.mean, interval.mean)}"
+    return f"{_number(interval.mean)}±{_number(interval.high - interval.mean, interval.mean)}"
 
 
 def _saved(arm: ArmResult) -> str:

@@ -1,0 +1,116 @@
+import csv
+import io
+import json
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+
+from askwell.errors import NotFound
+from askwell.jobs import exports
+from askwell.jobs.dashboard import ExportQuery
+
+NAMES = ["<script>", "=1+1", "50%_&", "_$x^$|*a*\\"]
+SMALL = {"datasets": ["iris"], "strategies": ["random", "margin"], "budget": 4, "repeats": 3}
+
+
+def download(api, experiment, path="export", **query):
+    return api.get(f"/experiments/{experiment}/{path}", params=query).raise_for_status()
+
+
+@pytest.fixture
+def awkward(api):
+    """An experiment whose data set, classes and arms have names that mean something elsewhere."""
+    classes = [*NAMES[:3], "-1", "@x"]
+    lines = [f"{row % 5 + row / 100},{row % 7},{classes[row % 5]}" for row in range(50)]
+    dataset = api.upload("a.csv", "\n".join(["u,v,label", *lines]), name="=1+1 <b>50%_&").json()
+    arms = [{"name": "random", "label": name} for name in NAMES]
+    return api.finish(datasets=[dataset["id"]], strategies=arms, budget=20, repeats=2)
+
+
+def test_every_format_holds_what_the_trials_hold(any_api, monkeypatch):
+    monkeypatch.setattr(exports, "_ROUNDS_AT_ONCE", 25)
+    experiment = any_api.finish(**SMALL)
+    tables = {}
+    for table in ("curves", "queries", "trials", "summary"):
+        files = {
+            kind: io.BytesIO(download(any_api, experiment, table=table, format=kind).content)
+            for kind in ("csv", "parquet", "json")
+        }
+        tables[table] = rows = json.load(files["json"])
+        filled = pd.DataFrame(rows).dropna(axis=1)
+        as_text = pd.read_csv(files["csv"], dtype={"answer": str})
+        for frame in (as_text, pd.read_parquet(files["parquet"])):
+            pd.testing.assert_frame_equal(frame[filled.columns], filled, check_dtype=False, rtol=1e-12)
+    for trial in any_api.trials(experiment):
+        key = trial["strategy"], trial["repeat"]
+        curve, queries, (own,) = (
+            [row for row in tables[table] if (row["strategy"], row["repeat"]) == key]
+            for table in ("curves", "queries", "trials")
+        )
+        assert {name: [row[name] for row in curve] for name in trial["curve"]} == trial["curve"]
+        assert [{at: row[at] for at in trial["queries"][0]} for row in queries] == trial["queries"]
+        assert (own["id"], own["accuracy_final"]) == (trial["id"], trial["curve"]["accuracy"][-1])
+    areas = pd.DataFrame(tables["trials"]).groupby("strategy")["accuracy_area"].mean()
+    assert {row["strategy"]: row["area"] for row in tables["summary"]} == pytest.approx(dict(areas))
+
+
+def test_votes_real_targets_and_metrics_that_one_arm_lacks(api):
+    arms = ["margin", {"name": "random", "learner": "svm"}]
+    crowd = api.finish(**SMALL | {"strategies": arms, "oracle": "crowd", "budget": 9})
+    assert json.loads(download(api, crowd, table="queries", format="json").json()[0]["votes"])
+    curves = download(api, crowd, format="json").json()
+    assert {row["strategy"] for row in curves if row["log_loss"] is None} == {"random"}
+    real = api.finish(**SMALL | {"datasets": ["diabetes"], "strategies": ["random"]})
+    assert download(api, real, table="queries", format="json").json()[0]["answer"] > 20
+    assert api.get(f"/experiments/{real}/export?metric=r2").status_code == 422
+
+
+def test_a_stream_holds_no_connection_and_breaks_if_its_experiment_goes(any_api, monkeypatch):
+    monkeypatch.setattr(exports, "_ROUNDS_AT_ONCE", 1)
+    experiment = any_api.finish(**SMALL)
+    chunks = exports.stream(any_api.service, experiment, ExportQuery())
+    assert b"random" in next(chunks)
+    assert any_api.service.database.engine.pool.checkedout() == 0
+    any_api.delete(f"/experiments/{experiment}").raise_for_status()
+    with pytest.raises(NotFound):
+        list(chunks)
+    assert any_api.get(f"/experiments/{experiment}/export").status_code == 404
+
+
+def test_names_stay_text_in_a_spreadsheet(api, awkward):
+    rows = list(csv.DictReader(io.StringIO(download(api, awkward, table="queries").text)))
+    assert {row["answer"] for row in rows} == {"<script>", "'=1+1", "50%_&", "-1", "'@x"}
+    assert {row["strategy"] for row in rows} == {"'=1+1", *NAMES} - {"=1+1"}
+    assert rows[0]["dataset_name"] == "'=1+1 <b>50%_&"
+    plain = download(api, awkward, table="queries", format="json").json()
+    assert {row["strategy"] for row in plain} == set(NAMES)
+
+
+def test_names_stay_text_in_markdown_and_latex(api, awkward):
+    tokens = MarkdownIt("commonmark").enable("table").parse(download(api, awkward, "table").text)
+    parts = [part for token in tokens for part in token.children or ()]
+    assert {part.type for part in parts} == {"text"}
+    assert {*NAMES} <= {part.content for part in parts}
+    latex = download(api, awkward, "table", format="latex").text
+    assert r"& \textless{}script\textgreater{} &" in latex
+    assert r"& 50\%\_\& &" in latex
+    assert r"\_\$x\textasciicircum{}\$\textbar{}{*}a{*}\textbackslash{}" in latex
+    assert latex.isascii()
+
+
+def test_names_stay_text_in_figures_drawn_at_once(api, awkward):
+    def figure(file_format):
+        return download(api, awkward, "figure", format=file_format).content
+
+    with ThreadPoolExecutor(4) as threads:
+        svg, again, pdf, png = threads.map(figure, ["svg", "svg", "pdf", "png"])
+    assert (svg, pdf[:4], png[1:4]) == (again, b"%PDF", b"PNG")
+    texts = {element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")}
+    assert {*NAMES, "=1+1 <b>50%_&"} <= texts
+    for arm in download(api, awkward, "dashboard").json()["datasets"][0]["arms"]:
+        assert arm["color"].lower().encode() in svg
+    assert "(baseline)" in download(api, awkward, "figure", kind="difference").text
+    assert api.get(f"/experiments/{awkward}/figure?dataset=other").status_code == 422

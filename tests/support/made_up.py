@@ -1,0 +1,34 @@
+"""Experiments whose trials did not run: the test says what they found."""
+
+import numpy as np
+
+from askwell.evaluation.areas import area
+from askwell.jobs.experiments import count_finished
+from askwell.store import experiments, trials
+from askwell.store.trials import Checkpoint, pack
+
+
+def finish(service, experiment_id, found, budget):
+    """Store trials, given by position as a dict of series or as an error message."""
+    checkpoints = [_checkpoint(f"{experiment_id}-{at}", one, budget) for at, one in found.items()]
+    failed = sum(isinstance(one, str) for one in found.values())
+    with service.database.write() as connection:
+        experiments.lock(connection, experiment_id)
+        trials.save(connection, checkpoints)
+        count_finished(connection, experiment_id, done=len(found) - failed, failed=failed)
+
+
+def _checkpoint(trial_id, found, budget):
+    if isinstance(found, str):
+        return Checkpoint(trial_id, {"status": "failed", "error": found, "rounds": 0, "stops": {}})
+    series = {name: np.array(values, float) for name, values in found.items() if name != "stops"}
+    points = len(next(iter(series.values())))
+    series.setdefault("labels", 10.0 + np.arange(points))
+    series.setdefault("cost", series["labels"])
+    rows = []
+    for name, values in series.items():
+        summary = {"area": area(series["cost"], values, budget), "final": float(values[-1])}
+        defined = {key: None if np.isnan(value) else value for key, value in summary.items()}
+        rows.append({"series": name, "points": pack(values), **defined})
+    columns = {"status": "succeeded", "error": None, "rounds": points - 1}
+    return Checkpoint(trial_id, columns | {"stops": found.get("stops", {})}, series=rows)
