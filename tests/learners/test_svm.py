@@ -48,6 +48,16 @@ def test_every_round_matches_scikit_learn(parameters, classes, is_sparse):
     np.testing.assert_allclose(cold.decision_values(state.pool), expected, atol=2e-4)
 
 
+def test_the_linear_kernel_gives_the_same_values_from_its_cache_and_its_weights():
+    features, labels = sample(8, is_sparse=True)
+    state = state_of(features, labels, range(16), learner={"name": "svm", "kernel": "linear"})
+    model = state.learner.fit(state.evidence.plus(16, 0), state.model)
+    expected = plain_values(model.evidence, state.pool, kernel="linear")
+    np.testing.assert_allclose(model.decision_values(state.pool), expected, atol=2e-4)
+    assert model._outputs.kernel._columns, "the whole pool should have been served from the cache"
+    np.testing.assert_allclose(model.decision_values(state.pool[:2]), expected[:2], atol=2e-4)
+
+
 def test_distances_are_in_the_units_of_the_features():
     learner = {"name": "svm", "kernel": "linear"}
     state = state_of([[0, 0], [4, 0], [3, 9], [-5, 1]], [0, 1, 1, 0], [0, 1], learner=learner)

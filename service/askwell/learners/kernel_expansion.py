@@ -10,7 +10,8 @@ from askwell.core.arrays import Floats, Indices, blocks
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.shape import Shape
-from askwell.learners.small_products import multiply
+from askwell.learners.postings import PerPoints
+from askwell.learners.small_products import MOST_TILED_VALUES, multiply
 
 _CACHE_BYTES = 2**29
 """The most that is kept for the pool, and again for the test rows."""
@@ -114,10 +115,7 @@ class Expansion:
         if not is_cached:
             return self._uncached(points, 0)
         columns = self.kernel.columns(points.whole, self.evidence)
-        outputs = np.empty((len(self.duals), len(points.whole)))
-        multiply(np.ascontiguousarray(self.duals[:, : len(columns)]), columns, None, outputs)
-        if points is not points.whole:
-            outputs = outputs.take(points.rows, axis=1)
+        outputs = _combine(self.duals[:, : len(columns)], columns, points)
         if len(columns) < len(self.evidence):
             outputs += self._uncached(points, len(columns))
         return outputs
@@ -134,7 +132,23 @@ class Expansion:
 
 def linear_outputs(points: Points, coefficients: Floats) -> Floats:
     """`points @ coefficients`, transposed so that loops over the points vectorise."""
+    whole = points.whole
+    is_most = 2 * len(points) > len(whole)
+    if is_most and not whole.is_sparse and whole.matrix.size <= MOST_TILED_VALUES:
+        return _combine(coefficients.T, _transposed(whole), points)
     return np.ascontiguousarray(points.apply(lambda matrix: matrix @ coefficients).T)
+
+
+@PerPoints
+def _transposed(points: Points) -> Floats:
+    return np.array(points.matrix.T, order="C")
+
+
+def _combine(weights: Floats, values: Floats, points: Points) -> Floats:
+    """The part of `weights @ values` for `points`, given values for all of their whole."""
+    outputs = np.empty((len(weights), values.shape[1]))
+    multiply(np.ascontiguousarray(weights), values, None, outputs)
+    return outputs if points is points.whole else outputs.take(points.rows, axis=1)
 
 
 def function_count(shape: Shape) -> int:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from askwell.core.arrays import Floats, Matrix, is_sparse
 from askwell.core.compiled import compiled
+from askwell.learners.postings import row_lists
 
 Pattern: TypeAlias = tuple[NDArray[np.uint64], NDArray[np.uint32]] | None
 """A sparse matrix's column starts and row numbers. Its values are then one long row."""
@@ -22,7 +23,7 @@ Operand: TypeAlias = tuple[Floats, Pattern]
 
 _TILE_ROWS = 5
 _TILE_COLUMNS = 16 if binding.get_host_cpu_features().get("avx512f") else 8
-_MOST_TILED_VALUES = 2**22
+MOST_TILED_VALUES = 2**22
 """Beyond the processor's cache, BLAS's copying pays."""
 
 
@@ -30,8 +31,8 @@ def operand(matrix: Matrix) -> Operand:
     """`matrix` as the right side of `multiply`."""
     if not is_sparse(matrix):
         return np.ascontiguousarray(matrix), None
-    matrix = matrix.tocsc()
-    return matrix.data[None], (matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32))
+    starts, positions, values = row_lists(matrix.T.tocsr())
+    return values[None], (starts, positions)
 
 
 @compiled
@@ -57,7 +58,7 @@ def multiply(left: Floats, right: Floats, pattern: Pattern, result: Floats) -> N
                     four += value * left[fourth, position]
                 result[row, column], result[second, column] = one, two
                 result[third, column], result[fourth, column] = three, four
-    elif rows == 1 or columns < _TILE_COLUMNS or right.size > _MOST_TILED_VALUES:
+    elif rows == 1 or columns < _TILE_COLUMNS or right.size > MOST_TILED_VALUES:
         np.dot(left, right, result)
     else:
         for column in range(0, columns, _TILE_COLUMNS):
