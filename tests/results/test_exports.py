@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from markdown_it import MarkdownIt
 
 from askwell.errors import NotFound
 from askwell.jobs import exports
 from askwell.jobs.dashboard import ExportQuery
+from askwell.results import formats
 
 NAMES = ["<script>", "=1+1", "50%_&", "_$x^$|*a*\\"]
 SMALL = {"datasets": ["iris"], "strategies": ["random", "margin"], "budget": 4, "repeats": 3}
@@ -43,7 +45,9 @@ def test_every_format_holds_what_the_trials_hold(any_api, monkeypatch):
         filled = pd.DataFrame(rows).dropna(axis=1)
         as_text = pd.read_csv(files["csv"], dtype={"answer": str})
         for frame in (as_text, pd.read_parquet(files["parquet"])):
-            pd.testing.assert_frame_equal(frame[filled.columns], filled, check_dtype=False, rtol=1e-12)
+            pd.testing.assert_frame_equal(
+                frame[filled.columns], filled, check_dtype=False, rtol=1e-12
+            )
     for trial in any_api.trials(experiment):
         key = trial["strategy"], trial["repeat"]
         curve, queries, (own,) = (
@@ -87,6 +91,17 @@ def test_names_stay_text_in_a_spreadsheet(api, awkward):
     assert rows[0]["dataset_name"] == "'=1+1 <b>50%_&"
     plain = download(api, awkward, table="queries", format="json").json()
     assert {row["strategy"] for row in plain} == set(NAMES)
+
+
+def test_csv_takes_any_column_of_a_users_table():
+    texts = [pa.array(["=1"], kind) for kind in (pa.large_string(), pa.string_view())]
+    columns = [*texts, pa.array(["@x"]).dictionary_encode(), [[1.5, 2]], [{"a": 1}], [b"\xff"]]
+    table = pa.table(columns, ["=name", *"bcdef"])
+    written = b"".join(formats.encode(table.schema, [table], "csv")).decode()
+    assert list(csv.reader(io.StringIO(written))) == [
+        ["'=name", *"bcdef"],
+        ["'=1", "'=1", "'@x", "[1.5,2.0]", '{"a":1}', '"_w=="'],
+    ]
 
 
 def test_names_stay_text_in_markdown_and_latex(api, awkward):

@@ -1,20 +1,13 @@
-from collections.abc import Iterable
-
 from apiflask import APIBlueprint
 from flask import Response
 
 from askwell.jobs import dashboard, summaries
 from askwell.results import tables
 from askwell.results.replies import Dashboard
-from askwell_api.context import API, current_service, file_reply
+from askwell_api.context import API, EXPORT_TYPES, current_service, file_reply, file_response
 
 blueprint = APIBlueprint("results", __name__, tag="Results", url_prefix=API)
 
-_EXPORTS = {
-    "csv": "text/csv",
-    "parquet": "application/vnd.apache.parquet",
-    "json": "application/json",
-}
 _FIGURES = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
 _TABLES = {"markdown": "text/markdown", "latex": "text/x-tex"}
 
@@ -29,13 +22,15 @@ def get_dashboard(id: str, query: dashboard.DashboardQuery) -> Dashboard:
 
 @blueprint.get("/experiments/<id>/export")
 @blueprint.input(dashboard.ExportQuery, location="query", arg_name="query")
-@blueprint.doc(responses=file_reply("A tidy table.", *_EXPORTS.values()))
+@blueprint.doc(responses=file_reply("A tidy table.", *EXPORT_TYPES.values()))
 def export(id: str, query: dashboard.ExportQuery) -> Response:
     """Download the curves, queries, trials or summary."""
     from askwell.jobs import exports  # Arrow, like matplotlib, takes a while to import.
 
     chunks = exports.stream(current_service(), id, query)
-    return _file(chunks, _EXPORTS[query.format], f"{id}-{query.table}.{query.format}", "attachment")
+    return file_response(
+        chunks, EXPORT_TYPES[query.format], f"{id}-{query.table}.{query.format}", "attachment"
+    )
 
 
 @blueprint.get("/experiments/<id>/figure")
@@ -47,7 +42,7 @@ def figure(id: str, query: dashboard.FigureQuery) -> Response:
 
     drawn = figures.draw(dashboard.get(current_service(), id, query), query.kind, query.dataset)
     name = f"{id}-{query.kind}.{query.format}"
-    return _file(drawn.render(query.format), _FIGURES[query.format], name)
+    return file_response(drawn.render(query.format), _FIGURES[query.format], name)
 
 
 @blueprint.get("/experiments/<id>/table")
@@ -57,7 +52,7 @@ def table(id: str, query: dashboard.TableQuery) -> Response:
     """Write the ranked tables for a document."""
     write, suffix = (tables.latex, "tex") if query.format == "latex" else (tables.markdown, "md")
     text = write(dashboard.get(current_service(), id, query))
-    return _file(text.encode(), _TABLES[query.format], f"{id}.{suffix}")
+    return file_response(text.encode(), _TABLES[query.format], f"{id}.{suffix}")
 
 
 @blueprint.get("/results")
@@ -66,11 +61,3 @@ def table(id: str, query: dashboard.TableQuery) -> Response:
 def page(query: summaries.ResultQuery) -> summaries.ResultPage:
     """List a row for each experiment, data set and arm, the newest experiment first."""
     return summaries.page(current_service(), query)
-
-
-def _file(
-    content: bytes | Iterable[bytes], media_type: str, name: str, disposition: str = "inline"
-) -> Response:
-    response = Response(content, mimetype=media_type)
-    response.headers.set("Content-Disposition", disposition, filename=f"askwell-{name}")
-    return response

@@ -41,9 +41,9 @@ def parse_spec(content: bytes, origin: str) -> Json:
 
 
 def _plain(value: Any) -> Any:
-    """With NumPy's arrays and numbers as Python's."""
+    """With NumPy's arrays and numbers as Python's, but for those that stand for a `file`."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: item if key == "file" else _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
@@ -109,7 +109,7 @@ def with_data(spec: Json, data: Any, hints: Json, is_known: Callable[[str], bool
     )
     for name, one in named.items():
         entry = {"file": one, **hints, "name": name}
-        if name in unknown:
+        if name is not None and name in entries:
             entries[entries.index(name)] = entry
         else:
             entries.append(entry)

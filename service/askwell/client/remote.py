@@ -171,7 +171,11 @@ class Client:
 
     def export(self, experiment: str | Json, /, **query: Any) -> Iterator[bytes]:
         """Stream a `table` in a `format`."""
-        with self._reply("GET", f"{_path(experiment)}/export", params=query) as reply:
+        return self.download(f"{_path(experiment)}/export", **query)
+
+    def download(self, path: str, /, **query: Any) -> Iterator[bytes]:
+        """Stream the reply of any route under `/api/v1`."""
+        with self._reply("GET", path, params=query) as reply:
             yield from reply.iter_bytes()
 
     def request(self, method: str, path: str, **options: Any) -> Json:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from io import BytesIO
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
@@ -15,13 +16,12 @@ def encode(schema: pa.Schema, batches: Iterable[pa.Table], file_format: str) -> 
     if file_format == "json":
         yield from _json_array(batches)
         return
-    sink, is_csv = _Drain(), file_format == "csv"
-    with (csv.CSVWriter if is_csv else parquet.ParquetWriter)(sink, schema) as writer:
+    sink, open_writer = _Drain(), parquet.ParquetWriter
+    if file_format == "csv":
+        schema, batches = _for_csv(schema.empty_table()).schema, map(_for_csv, batches)
+        open_writer = csv.CSVWriter
+    with open_writer(sink, schema) as writer:
         for batch in batches:
-            if is_csv:
-                batch = pa.table(
-                    [_safe_in_a_spreadsheet(one) for one in batch.columns], schema=schema
-                )
             writer.write_table(batch)
             yield sink.drain()
     yield sink.drain()
@@ -31,9 +31,33 @@ def _json_array(batches: Iterable[pa.Table]) -> Iterator[bytes]:
     opening = b"["
     for batch in batches:
         if len(batch):
-            yield opening + to_json(batch.to_pylist(), inf_nan_mode="null")[1:-1]
+            yield opening + _json(batch.to_pylist())[1:-1]
             opening = b","
     yield b"[]" if opening == b"[" else b"]"
+
+
+def _json(value: Any) -> bytes:
+    return to_json(value, inf_nan_mode="null", bytes_mode="base64")
+
+
+def _for_csv(table: pa.Table) -> pa.Table:
+    names = _safe_in_a_spreadsheet(pa.chunked_array([table.column_names], pa.string()))
+    return pa.table(
+        [_safe_in_a_spreadsheet(_flat(one)) for one in table.columns], names.to_pylist()
+    )
+
+
+def _flat(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text of any kind as plain strings, and lists, objects and bytes as JSON."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _flat(column.cast(kind.value_type))
+    if kind in (pa.large_string(), pa.string_view()):
+        return column.cast(pa.string())
+    if pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
+        cells = [None if cell is None else _json(cell) for cell in column.to_pylist()]
+        return pa.chunked_array([cells], pa.string())
+    return column
 
 
 def _safe_in_a_spreadsheet(column: pa.ChunkedArray) -> pa.ChunkedArray:
