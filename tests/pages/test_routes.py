@@ -4,7 +4,13 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "draft", [{"datasets": ["iris", "breast_cancer"], "learner": "svm"}, {"datasets": ["diabetes"]}]
+    "draft",
+    [
+        {"datasets": ["iris", "breast_cancer"], "learner": "svm"},
+        {"datasets": ["diabetes"]},
+        {"datasets": ["sphere"], "scenario": "stream"},
+        {"datasets": ["topics"]},
+    ],
 )
 def test_pairings_agree_with_what_submission_accepts(api, draft):
     def is_accepted(**changes):

@@ -17,7 +17,7 @@ from askwell.core.strategy import Strategy
 from askwell.evaluation.metrics import METRICS
 from askwell.spec import Arm, ExperimentSpec
 from askwell.trials.check import complaint, metric_complaint, prepared
-from askwell.trials.planning import plan_for, setting_for
+from askwell.trials.planning import plan_for, setting_for, with_defaults
 
 _ANY_ARM = Arm.model_validate("random")
 
@@ -47,68 +47,61 @@ class Pairings(BaseModel):
 
 def pairings(draft: Draft, datasets: Sequence[Dataset]) -> Pairings:
     trier = _Trier(draft, datasets)
-    spec = trier.spec
-    learners = _verdicts(Learner, lambda one: trier.complaint(one, spec, learner=one))
+    learners = _verdicts(Learner, lambda one: trier.complaint(one, learner=one))
     strategies = _verdicts(Strategy, trier.of_strategy)
     usable = [one for name, one in _defaults(Learner).items() if not learners[name]]
     usable.sort(key=trier.fit_seconds)
-    other_learner = {
-        name: learner.name
-        for name, strategy in _defaults(Strategy).items()
-        if strategies[name] and (learner := trier.learner_for(strategy, usable))
-    }
-
-    def in_place_of(field: str) -> Callable[[Component], str | None]:
-        return lambda one: trier.complaint(one, spec.model_copy(update={field: one}))
-
+    settings = trier.settings()
     return Pairings(
         learners=learners,
         strategies=strategies,
-        oracles=_verdicts(Oracle, in_place_of("oracle")),
-        scenarios=_verdicts(Scenario, in_place_of("scenario")),
-        stopping_rules=_verdicts(StoppingRule, lambda one: trier.complaint(one, spec)),
-        metrics={
-            name: _first(metric_complaint(name, setting) for setting in trier.settings(spec))
-            for name in METRICS
+        oracles=_verdicts(Oracle, lambda one: trier.complaint(one, oracle=one)),
+        scenarios=_verdicts(Scenario, lambda one: trier.complaint(one, scenario=one)),
+        stopping_rules=_verdicts(StoppingRule, trier.complaint),
+        metrics={name: _first(metric_complaint(name, at) for at in settings) for name in METRICS},
+        other_learner={
+            name: learner.name
+            for name, strategy in _defaults(Strategy).items()
+            if strategies[name] and (learner := trier.learner_for(strategy, usable))
         },
-        other_learner=other_learner,
-        spec=spec.model_dump(mode="json"),
+        spec=trier.filled.model_dump(mode="json"),
     )
 
 
 class _Trier:
-    """Tries components in a draft, on each of its data sets."""
+    """Tries changes to a draft, on each of its data sets."""
 
     def __init__(self, draft: Draft, datasets: Sequence[Dataset]) -> None:
-        self.spec, splits = prepared(draft, datasets)
-        self._data = list(zip(datasets, splits, strict=True))
+        self._draft, self._datasets = draft, datasets
+        self.filled, self._splits = prepared(draft.model_copy(update={"strategies": ()}), datasets)
         self._known: dict[str, list[Setting]] = {}
 
-    def settings(self, spec: ExperimentSpec, **of_arm: Component | None) -> list[Setting]:
-        plan = plan_for(spec, _ANY_ARM.model_copy(update=of_arm))
+    def settings(self, arm: Arm = _ANY_ARM, **changes: Component) -> list[Setting]:
+        # Defaults are filled in afresh, as a strategy or a scenario may bring its own learner.
+        changed = self._draft.model_copy(update={"strategies": (arm,), **changes})
+        spec = with_defaults(changed, self._datasets)
+        plan = plan_for(spec, spec.strategies[0])
         # Making a setting reads the data, and most strategies would get the same one.
-        key = repr((plan.learner, spec.scenario, spec.oracle))
+        key = repr((plan.learner, plan.scenario, spec.oracle))
         if key not in self._known:
-            self._known[key] = [setting_for(spec, plan, *one) for one in self._data]
+            data = zip(self._datasets, self._splits, strict=True)
+            self._known[key] = [setting_for(spec, plan, *one) for one in data]
         return [replace(setting, plan=plan) for setting in self._known[key]]
 
-    def complaint(
-        self, component: Component, spec: ExperimentSpec, **of_arm: Component | None
-    ) -> str | None:
-        return _first(complaint(component, setting) for setting in self.settings(spec, **of_arm))
+    def complaint(self, component: Component, **changes: Component) -> str | None:
+        return _first(complaint(component, at) for at in self.settings(_ANY_ARM, **changes))
 
     def of_strategy(self, strategy: Strategy, learner: Learner | None = None) -> str | None:
-        """A strategy may adapt the learner, which then has to fit too."""
+        """A strategy may bring or adapt a learner, which then has to fit too."""
+        arm = _ANY_ARM.model_copy(update={"strategy": strategy, "learner": learner})
         return _first(
             complaint(component, setting)
-            for setting in self.settings(self.spec, strategy=strategy, learner=learner)
+            for setting in self.settings(arm)
             for component in (strategy, setting.plan.learner)
         )
 
     def fit_seconds(self, learner: Learner) -> float:
-        return sum(
-            learner.fit_seconds(at.shape) for at in self.settings(self.spec, learner=learner)
-        )
+        return sum(learner.fit_seconds(at.shape) for at in self.settings(learner=learner))
 
     def learner_for(self, strategy: Strategy, learners: Iterable[Learner]) -> Learner | None:
         return next((one for one in learners if not self.of_strategy(strategy, one)), None)
