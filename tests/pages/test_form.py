@@ -26,6 +26,8 @@ def test_a_plug_in_gets_fields_and_errors_appear_beside_them(open_page, served):
     page = open_page(served.url, refusals=[422])
     page.goto("/experiments/new?dataset=iris")
     expect(page.locator("#estimate")).to_contain_text("Trials40")
+    untouched = {"datasets": ["iris"], "strategies": ["random", "margin"]}
+    assert json.loads(page.locator("#json").text_content()) == untouched
     add_strategy(page, "dawdling")
     arm = page.locator("#arms [data-key='2']")
     arm.get_by_text("Options").click()
@@ -56,6 +58,7 @@ def test_a_clone_has_the_same_specification(page, served):
         ],
         split=[{"test_rows": [1, 60, 61], "initial_rows": [0, 2, 3, 70, 71]}],
         watch=[{"name": "after_rounds", "rounds": 2}],
+        oracle={"name": "crowd", "annotators": [{"flip": 0.2, "price": 0.5}, {"name": "careful"}]},
         metric="macro_f1",
         preprocess="none",
         seed=5,

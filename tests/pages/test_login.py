@@ -10,6 +10,7 @@ from tests.pages.steps import press
 
 @pytest.fixture
 def url(api):
+    """Ask for it before `open_page`, so that the server outlives the pages."""
     server = make_server("127.0.0.1", 0, api.app, threaded=True)
     threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
     yield f"http://127.0.0.1:{server.port}"
@@ -22,7 +23,7 @@ def sign_in(page, token):
     press(page, "Sign in")
 
 
-def test_signing_in_and_out(open_page, api, url):
+def test_signing_in_and_out(api, url, open_page):
     token = access.create(api.service.database, "laptop")
     page = open_page(url, refusals=[401])
     page.goto("/workers?from=here")
@@ -42,8 +43,8 @@ def test_signing_in_and_out(open_page, api, url):
     expect(page.get_by_label("Access token")).to_be_visible()
 
 
-def test_a_read_only_token_is_offered_nothing_that_it_cannot_do(open_page, api, url):
-    experiment = api.submit(name="theirs", datasets=["iris"], strategies=["random"])
+def test_a_read_only_token_is_offered_nothing_that_it_cannot_do(api, url, open_page):
+    experiment = api.submit(name="theirs", datasets=["iris"], strategies=["random"], repeats=2)
     page = open_page(url)
     page.goto("/login")
     sign_in(page, access.create(api.service.database, "viewer", read_only=True))

@@ -62,7 +62,8 @@ export function componentControl({ title, family, schema = {}, given }, context)
   menu.addEventListener("input", () => ((chosen = menu.value), choose({})));
   catalog.addEventListener("change", offer);
   choose(start ?? {});
-  const value = () => (fallback && isSame(spelledOut(settings?.value()), fallback) ? undefined : settings?.value());
+  const untouched = fallback && parameters(catalog.entry(family, fallback.name), fallback, context).value();
+  const value = () => (isSame(settings?.value(), untouched) ? undefined : settings?.value());
   return { element, value };
 }
 
@@ -101,7 +102,7 @@ export function listControl({ title, noun, help, given, makeItem, onAdd, fewest 
   }
 
   const add = (value) => (append(value), renumber(), changed(rows));
-  const adder = h("button.small.add", { type: "button", onclick: () => onAdd(add) }, `Add a ${noun}`);
+  const adder = h("button.small.add", { type: "button", onclick: () => onAdd(add) }, `Add ${/^[aeiou]/.test(noun) ? "an" : "a"} ${noun}`);
   set(given);
   return {
     element: h("fieldset.field.list.whole", title && h("legend", title), help && h("p.help", prose(help)), rows, adder),

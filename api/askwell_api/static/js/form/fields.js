@@ -5,7 +5,7 @@
 
 import { h, newId, prose } from "../lib/dom.js";
 import { capitalised, words } from "../lib/format.js";
-import { componentControl, componentList } from "./components.js";
+import { componentControl, componentList, listControl } from "./components.js";
 import { alternatives, isSame, listedValues } from "./schema.js";
 
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
@@ -58,23 +58,36 @@ function objectControl(title, schema, given, context) {
   return { element: h("fieldset.field.whole", h("legend", title), group.element), value };
 }
 
+function objectList(title, schema, itemSchema, given, context) {
+  const makeItem = (item) => fieldGroup(itemSchema, item, context);
+  const fallback = schema.default ?? [];
+  const noun = itemSchema.title.toLowerCase();
+  const list = listControl({ title, noun, help: schema.description, given: given ?? fallback, makeItem, onAdd: (add) => add({}) });
+  const untouched = fallback.map((item) => makeItem(item).value());
+  list.element.classList.add("boxed", "alike");
+  return { element: list.element, value: () => (isSame(list.value(), untouched) ? undefined : list.value()) };
+}
+
 function controlFor(title, schema, given, context) {
   const options = alternatives(schema, context.root);
   const [first] = options;
   const family = first["x-family"];
-  const itemFamily = first.items && alternatives(first.items, context.root)[0]["x-family"];
+  const item = first.items && alternatives(first.items, context.root)[0];
   const fitsFirst = Object.keys(given ?? {}).every((key) => first.properties?.[key]);
   const isOneOf = (...types) => options.every((option) => listedValues(option) || types.includes(option.type));
 
   if (family) return componentControl({ title, family, schema, given }, context);
-  if (itemFamily) return componentList({ title, family: itemFamily, schema, given }, context);
+  if (item?.["x-family"]) return componentList({ title, family: item["x-family"], schema, given }, context);
+  if (item?.properties) return objectList(title, schema, item, given, context);
   if (options.every(listedValues)) return menuControl(title, schema, options.flatMap(listedValues), given);
   if (isOneOf("string")) return textControl(title, schema, given, String);
   if (isOneOf("number", "integer", "string")) return textControl(title, schema, given, asNumber);
   if (first.properties && fitsFirst) return objectControl(title, first, given, context);
-  if (first.items?.type === "string") return textControl(title, schema, given, parsed);
+  if (item?.type === "string") return textControl(title, schema, given, parsed);
   const description = `${schema.description ?? ""} Write it as JSON.`;
-  return textControl(title, { ...schema, description }, given, parsed, "textarea");
+  const control = textControl(title, { ...schema, description }, given, parsed, "textarea");
+  control.element.classList.add("whole");
+  return control;
 }
 
 /** Mark a control with its key, by which the service's errors find it. */

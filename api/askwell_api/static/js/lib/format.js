@@ -1,6 +1,7 @@
 // Numbers and times as people read them. A missing value is a dash.
 
 export const NONE = "–";
+const ROUNDING_NOISE = 1e-14;
 const isMissing = (value) => value === null || value === undefined;
 const written = (value, options) => (isMissing(value) ? NONE : value.toLocaleString("en", options).replace("-", "−"));
 
@@ -11,6 +12,7 @@ export const amount = (value) =>
 /** A metric's value: three decimals for the usual range, else a few significant digits. */
 export function score(value, options = {}) {
   const size = Math.abs(value);
+  if (size > 0 && size < ROUNDING_NOISE) return score(0, options);
   if (size >= 10 || (size > 0 && size < 0.001)) {
     const notation = size >= 1e9 || size < 1e-5 ? "scientific" : "standard";
     return written(value, { ...options, notation, maximumSignificantDigits: size < 1 ? 2 : 4 });

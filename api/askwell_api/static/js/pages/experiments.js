@@ -55,7 +55,11 @@ function offer(name, options) {
 for (const name of ["dataset", "strategy"]) offer(name, address.has(name) ? [[address.get(name), address.get(name)]] : []);
 for (const input of form.elements) input.value = address.get(input.name) ?? "";
 const list = liveList(byId("list"), "/experiments", { filters, limit: 25, render, goesOn: () => true });
-form.addEventListener("input", debounced(() => (remember(chosen()), list.restart())));
+form.addEventListener("input", debounced(() => {
+  if (!form.checkValidity()) return; // A year is still being typed.
+  remember(chosen());
+  list.restart();
+}));
 form.addEventListener("submit", (event) => event.preventDefault());
 
 const [catalog, datasets] = await Promise.all([get("/catalog"), getAll("/datasets")]);

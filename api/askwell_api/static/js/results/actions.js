@@ -45,11 +45,12 @@ export function downloads(experiment, view, { dataset, arms }) {
     };
     return h("div.title", h("span", title), h("div.row", formats.map(link)));
   };
-  const data = (title, table) => line(title, "export", { table }, ["csv", "parquet", "json"]);
+  const data = (title, table, query) => line(title, "export", { ...query, table }, ["csv", "parquet", "json"]);
   const figure = (title, kind) => line(title, "figure", { ...view, kind, dataset }, ["svg", "pdf", "png"]);
   return [
     h("h3", "Data"),
-    data("Summary", "summary"),
+    data("Summary", "summary", { metric: view.metric, x: view.x, baseline: view.baseline }),
+    data("Trials", "trials"),
     data("Curves", "curves"),
     data("Queries", "queries"),
     h("h3", "For a paper"),

@@ -1,11 +1,12 @@
 // The dashboard's tables. `arms` is what `armsOf` gives.
 
 import { h } from "../lib/dom.js";
-import { amount, capitalised, duration, NONE, plural, pValue, score, signed } from "../lib/format.js";
+import { amount, duration, NONE, plural, pValue, score, signed } from "../lib/format.js";
 import { badge, table } from "../lib/widgets.js";
 import { ruleTag } from "./stops.js";
 
 const VERDICTS = { better: ["▲ ", "good"], worse: ["▼ ", "bad"], undecided: ["", null] };
+const SAVING_TITLES = { labels: "Labels saved", cost: "Cost saved" };
 const OPPOSITE = { better: "worse", worse: "better", undecided: "undecided" };
 
 const ranked = ({ arms }) => arms.toSorted((one, other) => (one.rank ?? Infinity) - (other.rank ?? Infinity));
@@ -38,7 +39,7 @@ export function ranking(dashboard, result, arms) {
     { title: "Area", kind: "number", cell: ({ area }) => withInterval(area) },
     { title: `Final ${metric}`, kind: "number", cell: ({ final }) => withInterval(final) },
     hasRivals && { title: "Against the baseline", cell: versus },
-    hasRivals && { title: `${capitalised(result.unit)} saved`, kind: "number", cell: saving },
+    hasRivals && { title: SAVING_TITLES[result.unit] ?? `Saving (${result.unit})`, kind: "number", cell: saving },
     { title: "Time per query", kind: "number", cell: (arm) => duration(arm.seconds_per_query) },
     { title: "Trials", kind: "number", cell: trialsOf },
   ];
