@@ -1,6 +1,7 @@
 """Scenarios: where the things that can be asked about come from."""
 
 from abc import abstractmethod
+from math import inf
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from askwell.core.arrays import Indices
@@ -10,6 +11,7 @@ from askwell.core.dataset import Dataset
 from askwell.core.log import Query
 
 if TYPE_CHECKING:
+    from askwell.core.setting import Setting
     from askwell.core.state import State
 
 
@@ -31,6 +33,10 @@ class Scenario(Component):
     def most_labels(self, rows: int) -> float:
         """How many labels a trial with so many training rows can come to have."""
         return rows
+
+    def likely_queries(self, setting: "Setting") -> float:
+        """How many queries a trial is expected to make if the budget does not end it."""
+        return inf
 
 
 AnyScenario = Annotated[Scenario, ByName(Scenario)]

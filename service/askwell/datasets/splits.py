@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field, StrictInt
 from scipy.sparse import coo_array, csgraph
 
-from askwell.core.arrays import Indices, Mask
-from askwell.core.dataset import Dataset
+from askwell.core.arrays import Indices, Labels, Mask
+from askwell.core.dataset import Dataset, Target
 from askwell.core.randomness import Randomness
 from askwell.errors import InvalidInput
 from askwell.validation import Strict
@@ -109,7 +109,7 @@ class DrawnSplit(Strict):
         for task, target in enumerate(dataset.targets):
             if count == 0 or target.is_real:
                 continue
-            labels = target.values[shuffled]
+            labels = _small_codes(target, shuffled)
             classes, first = np.unique(labels, return_index=True)
             if task == 0 and count < len(classes):
                 message = f"use at least {len(classes)}, to cover every class, or 0 for none"
@@ -125,9 +125,14 @@ def _ranks_of_lowest_rows(shuffled: Indices, unit_of_row: Indices) -> Indices:
     return by_row[first]
 
 
-def _strata(dataset: Dataset, rows: Indices) -> Indices:
+def _strata(dataset: Dataset, rows: Indices) -> Labels:
     target = dataset.targets[0]
-    return np.zeros(len(rows), np.int64) if target.is_real else target.values[rows]
+    return np.zeros(len(rows), np.uint8) if target.is_real else _small_codes(target, rows)
+
+
+def _small_codes(target: Target, rows: Indices) -> Labels:
+    """NumPy sorts narrow integers in linear time."""
+    return target.values[rows].astype(np.min_scalar_type(len(target.classes)))
 
 
 def _inseparable_units(dataset: Dataset) -> Indices | None:
@@ -142,7 +147,7 @@ def _inseparable_units(dataset: Dataset) -> Indices | None:
     return units
 
 
-def _stratified_share(strata: Indices, sizes: Indices, share: float) -> Mask:
+def _stratified_share(strata: Labels, sizes: Indices, share: float) -> Mask:
     """Mark the first units of each stratum, up to `share` of its rows, but never its last unit."""
     _, first, stratum_of_unit = np.unique(strata, return_index=True, return_inverse=True)
     exact = share * np.bincount(stratum_of_unit, sizes)
@@ -151,7 +156,7 @@ def _stratified_share(strata: Indices, sizes: Indices, share: float) -> Mask:
     spare = int(np.ceil(exact.sum() - 1e-9) - quotas.sum())
     quotas[np.lexsort((first, quotas - exact))[:spare]] += 1
     is_test = np.zeros(len(strata), bool)
-    by_stratum = np.argsort(stratum_of_unit, kind="stable")
+    by_stratum = np.argsort(strata, kind="stable")
     ends = np.cumsum(np.bincount(stratum_of_unit))[:-1]
     for quota, members in zip(quotas, np.split(by_stratum, ends), strict=True):
         open_units = members[:-1]

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices
+from askwell.core.arrays import Floats, Indices, Labels
 from askwell.core.bags import BagModel, Bags
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.dataset import Target
@@ -24,6 +24,7 @@ class Evaluator:
         self._targets = targets
         self._truths = [target.values[rows] for target in targets]
         self._bags = bags
+        self._latest: dict[int, tuple[Labels, tuple[float, ...]]] = {}
         if bags:
             positive = bags.positive_class
             self._truths = [np.where(bags.is_positive, positive, 1 - positive)]
@@ -54,7 +55,10 @@ class Evaluator:
             further["roc_auc"], further["log_loss"] = probability_scores(truth, probabilities)
         else:
             predicted = model.predict(self._points)
-        accuracy, balanced, f1 = label_scores(truth, predicted, len(target.classes))
+        # A model that a round has left unchanged may hand back the very same predictions.
+        if task not in self._latest or self._latest[task][0] is not predicted:
+            self._latest[task] = predicted, label_scores(truth, predicted, len(target.classes))
+        accuracy, balanced, f1 = self._latest[task][1]
         return {"accuracy": accuracy, "balanced_accuracy": balanced, "macro_f1": f1, **further}
 
     def _probabilities(self, model: Model) -> Floats:

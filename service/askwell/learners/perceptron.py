@@ -1,6 +1,7 @@
 """The modified perceptron."""
 
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.shape import Shape
+
+_FIRST_BLOCK = 16
 
 
 def view_for(intercept: bool) -> View:
@@ -44,7 +47,7 @@ class Perceptron(Learner):
 
     def fit_seconds(self, shape: Shape) -> float:
         each_label = 1e-4 + 3e-9 * shape.dimensions if shape.sparse else 1e-5
-        return 1e-5 + shape.batch_size * each_label
+        return 3e-5 + shape.batch_size * each_label
 
     def predict_seconds(self, shape: Shape) -> float:
         return 2e-9 + (1e-9 if shape.sparse else 3e-10) * shape.row_values
@@ -57,26 +60,46 @@ class PerceptronModel(Model):
         super().__init__(learner, evidence)
         self.normal: Floats = np.zeros(evidence.problem.points.dimensions + 1)
         """The weights and then the intercept; of length 1 once a row has been seen."""
-        self.mistakes: tuple[int, ...] = ()
+        self.mistakes: list[int] = []
         """The positions among the labels at which the normal was set or reflected."""
-        known = 0
-        if isinstance(previous, PerceptronModel):
-            self.normal, self.mistakes = previous.normal, previous.mistakes
-            known = len(previous.evidence)
-        examples = evidence.examples
-        for position in range(known, len(evidence)):
-            point = np.append(dense(examples[position : position + 1].matrix), learner.intercept)
-            if length := np.linalg.norm(point):
-                self._learn(position, point * ((2 * evidence.labels[position] - 1) / length))
+        self._predictions: WeakKeyDictionary[Points, Labels] = WeakKeyDictionary()
+        if not isinstance(previous, PerceptronModel):
+            self._learn_from(0)
+            return
+        self.normal, self.mistakes = previous.normal, previous.mistakes.copy()
+        self._learn_from(len(previous.evidence))
+        if self.normal is previous.normal:
+            self._predictions = previous._predictions
 
-    def _learn(self, position: int, signed: Floats) -> None:
+    def _learn_from(self, position: int) -> None:
+        """Labels that are clearly right already are passed over in growing blocks."""
+        examples, labels, size = self.evidence.examples, self.evidence.labels, _FIRST_BLOCK
+        while position < len(labels):
+            block = slice(position, position + size)
+            points = examples[block]
+            agreements = self._outputs(points) * (2 * labels[block] - 1)
+            # The slack leaves close calls to one row's arithmetic, whose bits no block changes.
+            doubtful = np.flatnonzero(agreements <= 1e-9 * np.sqrt(points.squared_norms + 1))
+            if len(doubtful):
+                position += int(doubtful[0])
+                self._learn(position, dense(examples[position : position + 1].matrix))
+                position, size = position + 1, _FIRST_BLOCK
+            else:
+                position, size = position + size, 2 * size
+
+    def _learn(self, position: int, row: Floats) -> None:
+        point = np.append(row, self.learner.intercept)
+        if not (length := np.linalg.norm(point)):
+            return
+        signed = point * ((2 * self.evidence.labels[position] - 1) / length)
         agreement = self.normal @ signed
         if not self.mistakes or agreement < 0:
             self.normal = self.normal - 2 * agreement * signed if self.mistakes else signed
-            self.mistakes += (position,)
+            self.mistakes.append(position)
 
     def _outputs(self, points: Points) -> Floats:
-        outputs: Floats = points.apply(lambda matrix: matrix @ self.normal[:-1]) + self.normal[-1]
+        outputs = points.apply(lambda matrix: matrix @ self.normal[:-1])
+        outputs += self.normal[-1]
         return outputs
 
     def margins(self, points: Points) -> Floats:
@@ -87,7 +110,10 @@ class PerceptronModel(Model):
         return margins
 
     def predict(self, points: Points) -> Labels:
-        return (self._outputs(points) >= 0).astype(np.int64)
+        """Most answers leave the normal as it is, and then the same array is given again."""
+        if points not in self._predictions:
+            self._predictions[points] = (self._outputs(points) >= 0).astype(np.int64)
+        return self._predictions[points]
 
     def decision_values(self, points: Points) -> Floats:
         return np.outer(self._outputs(points), [-1.0, 1.0])

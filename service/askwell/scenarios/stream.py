@@ -1,5 +1,6 @@
 """Points that arrive one by one."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -12,7 +13,10 @@ from askwell.core.arrays import Indices
 from askwell.core.capabilities import Capability
 from askwell.core.log import Query
 from askwell.core.scenario import Scenario
+from askwell.core.setting import Setting
+from askwell.core.shape import Shape
 from askwell.core.state import State
+from askwell.core.strategy import Strategy
 
 STREAM = Capability("stream", "the stream scenario")
 
@@ -48,6 +52,12 @@ class Stream(Scenario):
 
     def axes(self, state: State) -> dict[str, float]:
         return {"seen": len(state.history.initial) + Arrivals(state).passed}
+
+    def likely_queries(self, setting: Setting) -> float:
+        strategy, shape = setting.plan.strategy, setting.shape
+        if isinstance(strategy, Selective):
+            return strategy.likely_queries(shape, self.rate)
+        return self.rate * shape.rows
 
     def rows_in_order(self, state: State) -> Indices:
         rows = np.arange(len(state.problem.points))
@@ -107,3 +117,24 @@ class Arrivals:
         if 0 < len(taken) < count:
             taken[-1] = replace(taken[-1], note=taken[-1].note | {"last": True})
         return taken
+
+
+class Selective(Strategy):
+    """A strategy that decides on each row of a stream as it arrives."""
+
+    needs = frozenset({STREAM})
+
+    @abstractmethod
+    def select(self, state: State, arrivals: Arrivals) -> Iterator[Query]:
+        """A query for each arriving row that is wanted. It is left off once a batch is full."""
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        arrivals = Arrivals(state)
+        return arrivals.take(self.select(state, arrivals), count)
+
+    def likely_queries(self, shape: Shape, stream_rate: float) -> float:
+        """How many rows of the whole stream it is expected to ask about."""
+        return shape.rows
+
+    def setup_seconds(self, shape: Shape) -> float:
+        return 3e-8 * shape.rows

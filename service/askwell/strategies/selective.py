@@ -18,26 +18,12 @@ from askwell.core.log import Query
 from askwell.core.points import Points
 from askwell.core.shape import Shape
 from askwell.core.state import State
-from askwell.core.strategy import Strategy
 from askwell.learners.perceptron import Perceptron, PerceptronModel
 from askwell.learners.views import evidence_as
-from askwell.scenarios.stream import STREAM, Arrivals, Rate, stream_of
+from askwell.scenarios.stream import STREAM, Arrivals, Rate, Selective, stream_of
 from askwell.strategies.committee import Size, vote_entropy
 
 _LONG_STREAM = 20_000
-
-
-class Selective(Strategy):
-    @abstractmethod
-    def select(self, state: State, arrivals: Arrivals) -> Iterator[Query]:
-        """A query for each arriving row that is wanted. It is left off once a batch is full."""
-
-    def ask(self, state: State, count: int) -> list[Query]:
-        arrivals = Arrivals(state)
-        return arrivals.take(self.select(state, arrivals), count)
-
-    def setup_seconds(self, shape: Shape) -> float:
-        return 3e-8 * shape.rows
 
 
 class BudgetedUncertainty(Selective):
@@ -71,6 +57,9 @@ class BudgetedUncertainty(Selective):
                     yield arrivals.query(
                         position, 1 - confidence, recent=recent, threshold=threshold
                     )
+
+    def likely_queries(self, shape: Shape, stream_rate: float) -> float:
+        return (self.rate or stream_rate) * shape.rows
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         looked_at = min(shape.rows, max(32, 2 * shape.batch_size / (self.rate or 0.1)))
@@ -219,6 +208,10 @@ class DkmPerceptron(Selective):
         latest: dict[str, PerceptronModel] = state.remember("perceptron", dict)
         latest["model"] = learner.fit(evidence, latest.get("model"))
         return latest["model"]
+
+    def likely_queries(self, shape: Shape, stream_rate: float) -> float:
+        """On separable data; where mistakes go on, the band stays wide."""
+        return (3.5 * self.streak + 1.5 * shape.dimensions) * log(2 + shape.rows / shape.dimensions)
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         # The band narrows fast, so a run of a few hundred labels reads the whole stream.

@@ -1,6 +1,7 @@
 """Stream strategies that ask where the hypotheses that fit every label disagree."""
 
 from collections.abc import Iterator
+from math import log
 from typing import Literal
 
 import numpy as np
@@ -18,8 +19,7 @@ from askwell.geometry.cone import Walker, compromise, directions, is_implied, se
 from askwell.learners.logistic import Logistic
 from askwell.learners.perceptron import view_for
 from askwell.learners.views import evidence_as
-from askwell.scenarios.stream import STREAM, Arrivals
-from askwell.strategies.selective import Selective
+from askwell.scenarios.stream import STREAM, Arrivals, Selective
 
 SEPARATING_LEARNER = Logistic(C=1e6)
 """Labels close to the boundary teach little to a learner that may get some of them wrong."""
@@ -160,6 +160,9 @@ class GibbsCommittee(VersionSpace):
                 return walls[walls @ draw > 0], draw
         start = compromise(walls) / 2
         return walls[walls @ start > 0], start
+
+    def likely_queries(self, shape: Shape, stream_rate: float) -> float:
+        return 1.2 * shape.dimensions * log(2 + min(shape.rows, 5 * self.patience))
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         gap = 3 * np.exp(min(shape.labelled / (1.2 * shape.dimensions), 20))

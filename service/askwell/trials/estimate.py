@@ -25,8 +25,9 @@ def trial_cost(setting: Setting, split: Split, oracle: Oracle) -> TrialCost:
     plan, final = setting.plan, setting.shape
     learner, strategy = plan.learner, plan.strategy
     initial, tested = len(split.initial_rows), len(split.test_rows)
-    rounds = ceil((final.labelled - initial) / plan.batch_size)
-    halfway = replace(final, labelled=(initial + final.labelled) // 2)
+    queries = min(final.labelled - initial, plan.scenario.likely_queries(setting))
+    rounds = ceil(queries / plan.batch_size)
+    halfway = replace(final, labelled=initial + int(queries / 2))
     values = (final.rows + tested) * final.row_values
     judging = tested * (
         learner.predict_seconds(halfway) + _METRIC_SECONDS_PER_VALUE * final.outputs
