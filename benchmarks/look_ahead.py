@@ -81,6 +81,9 @@ class Step:
     def compare(self, work, peer_name, peer, count, target, exact=None):
         """`peer(count)` scores the first candidates; its set-up is counted once when scaling."""
         ours, total = timed(self.ours), self.pool.shape[0]
+        if ours.seconds < 0.1:
+            # Three runs this short are at the mercy of one pause.
+            ours = timed(self.ours, runs=25)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             one = timed(lambda: peer(1), runs=1)
             some = timed(lambda: peer(count), runs=1, warm_up=False)
