@@ -217,3 +217,9 @@ def test_words_have_their_own_prices_and_inherit_the_noise():
     assert ByName(Oracle).parse(oracle.model_dump(mode="json")) == oracle
     trial = simulation(texts(), "random", oracle={"name": "perfect", "cost": 2})
     assert trial.run.state.prices.by_kind[Kind.FEATURE] == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("oracle", ["perfect", "crowd"])
+def test_data_with_no_labels_yet_has_a_mean_cost(oracle):
+    unlabelled = dataset_of(np.eye(3), np.full(3, np.nan))
+    assert ByName(Oracle).parse(oracle).mean_cost(unlabelled) == 1

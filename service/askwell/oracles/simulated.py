@@ -98,8 +98,9 @@ class Simulated(Oracle):
 
     def mean_cost(self, dataset: Dataset) -> float:
         cost = self._cost(dataset)
-        if cost.objection(dataset):
-            return 1.0  # The check reports it.
+        # The check reports an objection, and a live campaign may start with no labels.
+        if cost.objection(dataset) or not len(dataset.labelled_rows):
+            return 1.0
         return self.fees[1] * float(cost.of_rows(dataset, dataset.labelled_rows).mean())
 
     def seconds(self, setting: Setting) -> float:
