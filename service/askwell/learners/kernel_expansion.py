@@ -77,7 +77,7 @@ class KernelCache:
     @staticmethod
     def capacity(points: int) -> int:
         """How many labelled rows' values are kept for this many points."""
-        return _CACHE_BYTES // (8 * points)
+        return _CACHE_BYTES // (8 * max(points, 1))
 
     @staticmethod
     def memory_bytes(shape: Shape) -> float:

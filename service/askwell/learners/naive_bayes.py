@@ -19,6 +19,8 @@ from askwell.learners.naive_bayes_counts import WordCounts, WordScores, lengths,
 from askwell.learners.naive_bayes_look_ahead import CountTable, Odds, likelihood_shifts, mean_after
 from askwell.learners.postings import Lists, PerPoints, postings, row_lists, without_repeats
 
+Alpha = Annotated[float, Field(ge=1e-10, le=1e10)]
+
 _BLOCK_VALUES = 2**18
 """The most shifts that a look-ahead holds at a time, unless one candidate has more."""
 
@@ -35,7 +37,7 @@ class NaiveBayes(Learner):
     provides = frozenset({PROBABILITIES})
     view = View.COUNTS
 
-    alpha: Annotated[float, Field(ge=1e-10, le=1e10)] = 1.0
+    alpha: Alpha = 1.0
     """The count that every word starts with in every class."""
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> "NaiveBayesModel":
@@ -99,11 +101,16 @@ class NaiveBayesModel(Model):
         if isinstance(previous, NaiveBayesModel) and previous.alpha == alpha:
             self._is_running, self._scores = True, previous._scores
 
+    def counted(self, points: Points) -> Points:
+        """The counts that the model sees in some rows."""
+        return points
+
     def log_joint(self, points: Points) -> Floats:
         """`ln(weight·p(words | class))`; `-inf` for a class of weight 0."""
         return self._log_joint(points, self._log_weights)
 
     def _log_joint(self, points: Points, log_weights: Floats) -> Floats:
+        points = self.counted(points)
         # Both ways give the same bits. A model that is used once scores only what it is asked.
         if self._is_running or 2 * len(points) > len(points.whole):
             scores, rows = self._scores(points.whole), points.rows
@@ -118,7 +125,8 @@ class NaiveBayesModel(Model):
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
         is_possible = self.predict_proba(candidates) > NEGLIGIBLE
-        return self.look_ahead_from(candidates.matrix, is_possible, targets, reduction)
+        counts = self.counted(candidates).matrix
+        return self.look_ahead_from(counts, is_possible, targets, reduction)
 
     def look_ahead_from(
         self,
@@ -156,7 +164,7 @@ class NaiveBayesModel(Model):
 
     def _log_joint_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
         distinct, positions = without_repeats(candidates)
-        documents = row_lists(distinct.matrix)
+        documents = row_lists(self.counted(distinct).matrix)
         moved = self._shifts(documents, positions, np.ascontiguousarray(labels), targets)
         likelihoods = self._log_joint(targets, np.zeros(len(self.weights)))
         moved += likelihoods.T[labels]
@@ -169,7 +177,7 @@ class NaiveBayesModel(Model):
         self, documents: Lists, positions: Indices, labels: Indices, targets: Points
     ) -> Floats:
         shifts, gains = np.empty((len(labels), len(targets))), empty_lanes(len(targets))
-        pairs = (documents, positions, labels)
+        pairs, targets = (documents, positions, labels), self.counted(targets)
         likelihood_shifts(self._table, *pairs, postings(targets), lengths(targets), gains, shifts)
         return shifts
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Floats, Matrix
+from askwell.core.arrays import Floats, Indices, Matrix
 from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
@@ -22,7 +22,7 @@ _CONVERGED = 1e-6
 
 
 class Parameters(NamedTuple):
-    """Log probabilities, with one column for each seen class."""
+    """Log probabilities, with one column for each known class."""
 
     words: Floats
     classes: Floats
@@ -36,13 +36,24 @@ class Parameters(NamedTuple):
     def log_joint(self, documents: Matrix) -> Floats:
         return np.ascontiguousarray(documents @ self.words + self.classes)
 
+    def beliefs(self, documents: Matrix) -> Floats:
+        probabilities = self.log_joint(documents)
+        softmax_in_place(probabilities)
+        return probabilities
+
+
+def labelled_counts(evidence: Evidence, classes: Indices) -> tuple[Floats, Floats]:
+    """What the labels give: for each word in each of `classes`, and for each such class."""
+    is_label = (evidence.labels[:, None] == classes).astype(np.float64)
+    # Only a synthesized point can be negative.
+    words = np.maximum(evidence.examples.matrix.T @ is_label, 0)
+    return np.ascontiguousarray(words), is_label.sum(axis=0)
+
 
 def smoothed_counts(evidence: Evidence) -> tuple[Floats, Floats]:
     """1 more than the labels give: for each word in each seen class, and for each such class."""
-    is_label = (evidence.labels[:, None] == evidence.seen_classes).astype(np.float64)
-    # Only a synthesized point can be negative.
-    words = np.maximum(evidence.examples.matrix.T @ is_label, 0)
-    return np.ascontiguousarray(1 + words), 1 + is_label.sum(axis=0)
+    words, classes = labelled_counts(evidence, evidence.seen_classes)
+    return 1 + words, 1 + classes
 
 
 class NaiveBayesEm(Learner):
@@ -73,7 +84,7 @@ class NaiveBayesEm(Learner):
             if abs(objective - last) < _CONVERGED * abs(objective):
                 break
             last = objective
-        return EmModel(self, evidence, parameters)
+        return TableModel(self, evidence, parameters, evidence.seen_classes)
 
     def climb(
         self, evidence: Evidence, parameters: Parameters
@@ -100,24 +111,30 @@ class NaiveBayesEm(Learner):
             yield float(objective), parameters
 
     def fit_seconds(self, shape: Shape) -> float:
-        values = shape.rows * shape.row_values
-        passes = values * (4e-9 + 6e-10 * shape.classes if shape.sparse else 1e-10 * shape.classes)
-        tables = 1e-8 * (shape.rows + shape.dimensions) * shape.classes
         # It tends to converge within eight iterations.
-        return (1 + min(self.iterations, 8)) * (5e-5 + passes + tables)
+        return (1 + min(self.iterations, 8)) * iteration_seconds(shape)
 
     def memory_bytes(self, shape: Shape) -> float:
         return 2 * super().memory_bytes(shape)
 
 
-class EmModel(Model):
-    def __init__(self, learner: Learner, evidence: Evidence, parameters: Parameters) -> None:
+def iteration_seconds(shape: Shape) -> float:
+    """Expected CPU time to label every row softly, and to count and normalize the result."""
+    values = shape.rows * shape.row_values
+    passes = values * (4e-9 + 6e-10 * shape.classes if shape.sparse else 1e-10 * shape.classes)
+    return 5e-5 + passes + 1e-8 * (shape.rows + shape.dimensions) * shape.classes
+
+
+class TableModel(Model):
+    """Naive Bayes from a full table of word probabilities for the known `classes`."""
+
+    def __init__(
+        self, learner: Learner, evidence: Evidence, parameters: Parameters, classes: Indices
+    ) -> None:
         super().__init__(learner, evidence)
-        self.parameters = parameters
+        self.parameters, self.classes = parameters, classes
 
     def predict_proba(self, points: Points) -> Floats:
-        seen = points.apply(self.parameters.log_joint)
-        softmax_in_place(seen)
         probabilities = np.zeros((len(points), self.evidence.class_count))
-        probabilities[:, self.evidence.seen_classes] = seen
+        probabilities[:, self.classes] = points.apply(self.parameters.beliefs)
         return probabilities

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from askwell.core.arrays import Floats, Indices, Mask
+from askwell.core.learner import Model
 from askwell.core.points import Points
 from askwell.core.uncertainty import entropy
 from askwell.learners.postings import PerPoints
@@ -69,3 +70,11 @@ class WordsByClass:
 
 def one_hot(labels: Indices, class_count: int) -> Floats:
     return np.array(labels[:, None] == np.arange(class_count), np.float64)
+
+
+def beliefs_with_labels(model: Model) -> Floats:
+    """Class probabilities for every training row, with certainty where its label is known."""
+    evidence = model.evidence
+    beliefs = model.predict_proba(evidence.problem.points)
+    beliefs[evidence.rows] = one_hot(evidence.labels[: len(evidence.rows)], evidence.class_count)
+    return beliefs

@@ -1,0 +1,114 @@
+"""Strategies that ask about a fixed number of words with each document."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from askwell.core.learner import Learner
+from askwell.core.log import Query
+from askwell.core.shape import Shape
+from askwell.core.state import State
+from askwell.core.uncertainty import entropy
+from askwell.learners.naive_bayes import NaiveBayes
+from askwell.learners.naive_bayes_em import iteration_seconds
+from askwell.learners.pooling import PoolingMultinomials
+from askwell.learners.svm import SupportVectorMachine
+from askwell.learners.tandem_svm import TandemSvm
+from askwell.learners.word_bayes import DualistBayes
+from askwell.learners.word_statistics import WordsByClass, beliefs_with_labels, one_hot
+from askwell.strategies.hyperplane import MinHyperplane
+from askwell.strategies.word_queries import (
+    WordsPerDocument,
+    WordStrategy,
+    affordable,
+    best_unasked_words,
+    word_query,
+)
+
+_STOP_WORD_SHARE = 0.1
+"""A word in more of the documents than this is seldom worth a question at a cold start."""
+
+
+class Dualist(WordStrategy):
+    """Ask about the most uncertain documents and the most informative words (Settles, 2011).
+
+    A round asks about `batch_size` documents of highest entropy and, for each, `words` words of
+    highest information gain over the labelled and softly labelled documents; the paper's round is
+    a batch of 2. Until two classes are known, it asks about random documents and frequent words.
+
+    It runs with `dualist_bayes`, to which `naive_bayes` is extended, or `pooling_multinomials`. A
+    round costs two passes over every stored count for each class.
+    """
+
+    name: Literal["dualist"] = "dualist"
+    uses_model = False
+    learners = (DualistBayes, PoolingMultinomials)
+    extends = NaiveBayes
+
+    words: WordsPerDocument = 5
+    """How many words are asked about with each document."""
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        if not len(state.pool):
+            return []
+        ask = self._ask_informed if state.has_model else self._ask_cold
+        return affordable(state, ask(state, count))
+
+    def _ask_informed(self, state: State, count: int) -> list[Query]:
+        beliefs = beliefs_with_labels(state.model)
+        documents = state.best(state.pool, entropy(state.pool.pick_from(beliefs)), count)
+        table = WordsByClass.of(state.problem.points, beliefs)
+        gains = table.information_gain
+        words = best_unasked_words(state, gains, self.words * len(documents))
+        return documents + [
+            replace(word_query(word, gains[word]), note={"suggested": np.flatnonzero(its).tolist()})
+            for word, its in zip(words, table.suggests(words), strict=True)
+        ]
+
+    def _ask_cold(self, state: State, count: int) -> list[Query]:
+        points, documents = state.problem.points, state.plan.scenario.draw(state, count)
+        shares = WordsByClass.of(points, np.ones((len(points), 1))).frequencies / len(points)
+        scores = shares + (shares <= _STOP_WORD_SHARE) * (shares > 0)
+        words = best_unasked_words(state, scores, self.words * len(documents))
+        queries = documents + [word_query(word, shares[word]) for word in words]
+        return [replace(query, cold_start=True) for query in queries]
+
+    def round_seconds(self, shape: Shape, learner: Learner) -> float:
+        return 1.5 * iteration_seconds(shape)
+
+    def memory_bytes(self, shape: Shape) -> float:
+        return 8 * shape.rows * shape.row_values + 48.0 * shape.dimensions * shape.outputs
+
+
+class Tandem(WordStrategy):
+    """Ask about the document nearest an SVM's boundary, and whether words are relevant (Raghavan
+    and others, 2006).
+
+    A round asks about `batch_size` documents and, for each, `words` words of highest information
+    gain over the labelled documents. This is our reading; the original's details were not
+    available.
+
+    It runs with `tandem_svm`, to which `svm` is extended. A round costs one prediction for each
+    pool row, and words × classes.
+    """
+
+    name: Literal["tandem"] = "tandem"
+    learners = (TandemSvm,)
+    extends = SupportVectorMachine
+
+    words: WordsPerDocument = 10
+    """How many words are asked about with each document."""
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        documents, evidence = MinHyperplane().ask(state, count), state.evidence
+        table = WordsByClass.of(evidence.examples, one_hot(evidence.labels, evidence.class_count))
+        gains = table.information_gain
+        words = best_unasked_words(state, gains, self.words * len(documents))
+        return affordable(state, documents + [word_query(word, gains[word]) for word in words])
+
+    def round_seconds(self, shape: Shape, learner: Learner) -> float:
+        return super().round_seconds(shape, learner) + 2e-8 * shape.dimensions * shape.outputs
+
+    def memory_bytes(self, shape: Shape) -> float:
+        return 8 * shape.rows * shape.row_values + 48.0 * shape.dimensions * shape.outputs
