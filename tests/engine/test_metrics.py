@@ -9,7 +9,7 @@ from askwell.evaluation.metrics import label_scores, probability_scores, regress
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@given(st.integers(0, 10**6), st.integers(2, 5), st.integers(6, 40))
+@given(st.integers(0, 10**6), st.integers(2, 5), st.integers(6, 40) | st.just(1500))
 def test_scores_match_scikit_learn_with_ties_and_absent_classes(seed, classes, rows):
     generator = np.random.default_rng(seed)
     truth = np.append([0, 1], generator.integers(classes, size=rows - 2))
@@ -26,7 +26,8 @@ def test_scores_match_scikit_learn_with_ties_and_absent_classes(seed, classes, r
     )
     curves = [metrics.roc_auc_score(truth == at, probabilities[:, at]) for at in np.unique(truth)]
     loss = metrics.log_loss(truth, probabilities, labels=range(classes))
-    assert probability_scores(truth, probabilities) == pytest.approx((np.mean(curves), loss))
+    expected = (*label_scores(truth, predicted, classes), np.mean(curves), loss)
+    assert probability_scores(truth, probabilities) == pytest.approx(expected)
 
 
 def test_regression_scores_by_hand():

@@ -43,7 +43,7 @@ class Evidence:
 
     @cached_property
     def seen_classes(self) -> Indices:
-        return np.flatnonzero(self.label_counts)
+        return self.label_counts.nonzero()[0]
 
     @cached_property
     def examples(self) -> Points:
@@ -54,6 +54,10 @@ class Evidence:
         if rows.is_sparse:
             return Points(sparse.vstack([rows.matrix, sparse.csr_array(self.vectors)], "csr"))
         return Points(np.vstack([rows.matrix, self.vectors]))
+
+    def examples_from(self, start: int) -> Points:
+        """`examples[start:]`, for a fit that has taken in the others."""
+        return self.examples[start:] if self.vectors else self.problem.points[self.rows[start:]]
 
     def generator(self) -> np.random.Generator:
         """Random numbers for one fit."""

@@ -43,7 +43,8 @@ class Points:
 
     @cached_property
     def matrix(self) -> Matrix:
-        return self.whole.matrix[self.rows]
+        matrix = self.whole.matrix
+        return matrix[self.rows] if is_sparse(matrix) else matrix.take(self.rows, axis=0)
 
     @property
     def dimensions(self) -> int:

@@ -1,6 +1,7 @@
 """Choosing the best scores, with ties broken by a seeded draw."""
 
 from collections.abc import Callable
+from math import isfinite, isnan
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from askwell.core.arrays import Floats, Indices
 
 def tolerance(score: float) -> float:
     """How close to `score` another must be to tie with it; wide enough to hide rounding."""
-    return 1e-12 + 1e-9 * abs(score) if np.isfinite(score) else 0.0
+    return 1e-12 + 1e-9 * abs(score) if isfinite(score) else 0.0
 
 
 def top(scores: Floats, count: int, generator: Callable[[], np.random.Generator]) -> Indices:
@@ -17,12 +18,12 @@ def top(scores: Floats, count: int, generator: Callable[[], np.random.Generator]
     count = min(count, len(scores))
     if count == 0:
         return np.empty(0, np.int64)
-    best = scores.max()
-    if np.isnan(best):
+    best = float(scores[scores.argmax()])  # Quicker than `max`, and it finds a NaN too.
+    if isnan(best):
         raise ValueError("a strategy gave a score of NaN")
-    cutoff = best if count == 1 else np.partition(scores, -count)[-count]
+    cutoff = best if count == 1 else float(np.partition(scores, -count)[-count])
     margin = tolerance(cutoff)
-    chosen = np.flatnonzero(scores >= cutoff - margin)
+    chosen = (scores >= cutoff - margin).nonzero()[0]
     if len(chosen) > count:
         is_safe = scores[chosen] > cutoff + margin
         safe = chosen[is_safe]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Shape:
     rows: int
     """Training rows, labelled or not."""
@@ -17,6 +17,11 @@ class Shape:
     batch_size: int = 1
     tasks: int = 1
     """Label columns. Each has its own model, and a learner's cost models are those of one."""
+
+    def at(self, labelled: int, batch_size: int) -> "Shape":
+        """The same problem at another point of a run."""
+        data = self.rows, self.dimensions, self.row_values, self.sparse, self.classes
+        return Shape(*data, labelled, batch_size, self.tasks)
 
     @property
     def outputs(self) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import replace
 from itertools import count as counter
 from math import isfinite
 from typing import TYPE_CHECKING
@@ -84,8 +83,7 @@ class State:
 
     @property
     def shape(self) -> Shape:
-        labelled = len(self.evidence)
-        return replace(self.problem.shape, labelled=labelled, batch_size=self.plan.batch_size)
+        return self.problem.shape.at(len(self.evidence), self.plan.batch_size)
 
     @property
     def has_model(self) -> bool:
@@ -113,7 +111,7 @@ class State:
         is_open = self.history.is_unasked
         if self.prices.by_row is not None:
             is_open = is_open & (self.prices.by_row <= self.remaining)
-        return self.problem.points[np.flatnonzero(is_open)]
+        return self.problem.points[is_open.nonzero()[0]]
 
     def open_among(self, rows: Indices) -> Indices:
         """Those of `rows` that are in the pool, without the cost of finding all of it."""

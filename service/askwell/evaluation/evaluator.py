@@ -13,6 +13,9 @@ from askwell.core.learner import Model
 from askwell.core.points import Points
 from askwell.evaluation.metrics import label_scores, probability_scores, regression_scores
 
+_OF_LABELS = ("accuracy", "balanced_accuracy", "macro_f1")
+_OF_PROBABILITIES = (*_OF_LABELS, "roc_auc", "log_loss")
+
 
 class Evaluator:
     """Scores models on the test rows or, given their `bags`, on those."""
@@ -34,9 +37,9 @@ class Evaluator:
 
         With several tasks, `accuracy` is their mean and `accuracy:NAME` is one task's.
         """
+        if len(models) == 1:
+            return self._task_scores(models[0], 0)
         by_task = [self._task_scores(model, task) for task, model in enumerate(models)]
-        if len(by_task) == 1:
-            return by_task[0]
         scores = {name: float(np.mean([task[name] for task in by_task])) for name in by_task[0]}
         for target, task_scores in zip(self._targets, by_task, strict=True):
             scores |= {f"{name}:{target.name}": value for name, value in task_scores.items()}
@@ -47,19 +50,18 @@ class Evaluator:
         if target.is_real:
             rmse, r2 = regression_scores(truth, model.predict(self._points))
             found = target.values[model.evidence.problem.file_rows[model.evidence.rows]]
-            return {"rmse": rmse, "r2": r2, "best_target": float(max(found, default=np.nan))}
-        further = {}
+            best = float(found.max()) if len(found) else np.nan
+            return {"rmse": rmse, "r2": r2, "best_target": best}
         if PROBABILITIES in model.learner.provides:
             probabilities = np.ascontiguousarray(self._probabilities(model))
-            predicted = probabilities.argmax(axis=1)
-            further["roc_auc"], further["log_loss"] = probability_scores(truth, probabilities)
-        else:
-            predicted = model.predict(self._points)
+            return dict(
+                zip(_OF_PROBABILITIES, probability_scores(truth, probabilities), strict=True)
+            )
+        predicted = model.predict(self._points)
         # A model that a round has left unchanged may hand back the very same predictions.
         if task not in self._latest or self._latest[task][0] is not predicted:
             self._latest[task] = predicted, label_scores(truth, predicted, len(target.classes))
-        accuracy, balanced, f1 = self._latest[task][1]
-        return {"accuracy": accuracy, "balanced_accuracy": balanced, "macro_f1": f1, **further}
+        return dict(zip(_OF_LABELS, self._latest[task][1], strict=True))
 
     def _probabilities(self, model: Model) -> Floats:
         if not (bags := self._bags):

@@ -11,6 +11,8 @@ from askwell.core.compiled import compiled
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 """Log loss clips here, as scikit-learn does, so that an unseen class costs a finite amount."""
+_PAIRED_ROWS_A_CLASS = 256
+"""With up to this many test rows for each class, comparing pairs is quicker than sorting."""
 
 
 @dataclass(frozen=True)
@@ -72,18 +74,75 @@ def label_scores(truth: Indices, predicted: Indices, class_count: int) -> tuple[
     return correct / len(truth), recall / present, f1 / mentioned
 
 
-def probability_scores(truth: Indices, probabilities: Floats) -> tuple[float, float]:
-    """ROC AUC, each class against the rest and averaged, and log loss."""
-    keys = _sort_keys(truth, probabilities.view(np.uint64))
-    keys.sort(axis=1)
-    own = probabilities[np.arange(len(truth)), truth]
-    return _mean_auc(keys), -float(np.log(np.maximum(own, SMALLEST_PROBABILITY)).sum()) / len(own)
+def probability_scores(truth: Indices, probabilities: Floats) -> tuple[float, ...]:
+    """The `label_scores` of the likeliest classes, ROC AUC and log loss.
+
+    ROC AUC is each class's against the rest, averaged.
+    """
+    rows, class_count = probabilities.shape
+    predicted, lowest, loss = _read_rows(truth, probabilities)
+    if rows <= _PAIRED_ROWS_A_CLASS * class_count:
+        auc = _auc_by_pairs(truth, probabilities, lowest)
+    else:
+        keys = _sort_keys(truth, probabilities.view(np.uint64))
+        keys.sort(axis=1)
+        auc = _auc_by_ranks(keys)
+    return *label_scores(truth, predicted, class_count), auc, loss
+
+
+@compiled
+def _read_rows(truth: Indices, probabilities: Floats) -> tuple[Indices, Floats, float]:
+    """The likeliest classes, the lowest probability that each class gives its own, and log loss."""
+    rows, class_count = probabilities.shape
+    predicted, lowest = np.empty(rows, np.int64), np.empty(class_count)
+    lowest.fill(np.inf)
+    loss, likelihood = 0.0, 1.0
+    for row in range(rows):
+        best, likeliest = probabilities[row, 0], 0
+        for label in range(1, class_count):
+            likeliest = label if probabilities[row, label] > best else likeliest
+            best = max(best, probabilities[row, label])
+        predicted[row], label = likeliest, truth[row]
+        own = probabilities[row, label]
+        lowest[label] = min(lowest[label], own)
+        likelihood *= SMALLEST_PROBABILITY if own < SMALLEST_PROBABILITY else own
+        # One logarithm serves as many rows as can be multiplied without underflow.
+        if likelihood < 1e-280 or row == rows - 1:
+            loss, likelihood = loss - np.log(likelihood), 1.0
+    return predicted, lowest, loss / rows
+
+
+@compiled
+def _auc_by_pairs(truth: Indices, probabilities: Floats, lowest: Floats) -> float:
+    """Compares each positive with the negatives, but for those below every positive."""
+    rows, class_count = probabilities.shape
+    own, rivals = np.empty(rows), np.empty(rows)
+    total = defined = 0.0
+    # With two classes, one curve is the other's mirror image.
+    for label in range(1 if class_count == 2 else 0, class_count):
+        positives = contenders = np.uint64(0)
+        for row in range(rows):
+            value, is_positive = probabilities[row, label], truth[row] == label
+            own[positives] = rivals[contenders] = value
+            positives += np.uint64(is_positive)
+            contenders += np.uint64((value >= lowest[label]) & (not is_positive))
+        highest, twice_losses = -np.inf, 0
+        for rival in range(contenders):
+            highest = max(highest, rivals[rival])
+        for positive in range(positives):
+            value = own[positive]
+            for rival in range(contenders if value <= highest else np.uint64(0)):
+                twice_losses += np.int64(rivals[rival] > value) + np.int64(rivals[rival] >= value)
+        pairs = np.int64(positives) * (rows - np.int64(positives))
+        if pairs:
+            total += (2 * pairs - twice_losses) / (2 * pairs)
+            defined += 1
+    return total / defined if defined else np.nan
 
 
 @compiled
 def _sort_keys(truth: Indices, bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """A probability's bits sort as it does, and its unused sign bit makes room for the truth."""
-    # With two classes, one curve is the other's mirror image.
     first = 1 if bits.shape[1] == 2 else 0
     keys = np.empty((bits.shape[1] - first, len(truth)), np.uint64)
     for label in range(first, bits.shape[1]):
@@ -94,7 +153,7 @@ def _sort_keys(truth: Indices, bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 
 @compiled
-def _mean_auc(keys: NDArray[np.uint64]) -> float:
+def _auc_by_ranks(keys: NDArray[np.uint64]) -> float:
     total = defined = 0.0
     for curve in range(len(keys)):
         positives = negatives = lower_negatives = twice_wins = 0
@@ -113,8 +172,15 @@ def _mean_auc(keys: NDArray[np.uint64]) -> float:
     return total / defined if defined else np.nan
 
 
+@compiled
 def regression_scores(truth: Floats, predicted: Floats) -> tuple[float, float]:
     """RMSE and R²."""
-    squared_error = float(np.mean((truth - predicted) ** 2))
-    is_constant = truth.min() == truth.max()
-    return squared_error**0.5, np.nan if is_constant else 1 - squared_error / float(truth.var())
+    total = errors = spread = 0.0
+    differing = 0
+    for row in range(len(truth)):
+        total += truth[row]
+        errors += (truth[row] - predicted[row]) ** 2
+        differing += truth[row] != truth[0]
+    for row in range(len(truth)):
+        spread += (truth[row] - total / len(truth)) ** 2
+    return (errors / len(truth)) ** 0.5, 1 - errors / spread if differing else np.nan

@@ -44,7 +44,7 @@ class NaiveBayes(Learner):
         by_class, known = [WordCounts()] * evidence.class_count, 0
         if isinstance(previous, NaiveBayesModel) and evidence.extends(previous.evidence):
             by_class, known = list(previous.by_class), len(previous.evidence)
-        by_class = with_documents(by_class, evidence.examples[known:], evidence.labels[known:])
+        by_class = with_documents(by_class, evidence.examples_from(known), evidence.labels[known:])
         weights = evidence.label_counts.astype(np.float64)
         return NaiveBayesModel(self, evidence, self.alpha, by_class, weights, previous)
 

@@ -17,6 +17,7 @@ from askwell.core.shape import Shape
 from askwell.learners.parzen_kernel import (
     MOST_KEPT_ROWS,
     KeptKernel,
+    add_votes,
     default_gamma,
     gaussian,
     row_blocks,
@@ -84,11 +85,14 @@ class ParzenModel(Model):
         problem, classes = evidence.problem, evidence.class_count
         self.gamma = learner.gamma or problem.shared("parzen gamma", lambda: default_gamma(problem))
         self._outlooks = Memo()
-        self._is_running = False
-        self._tallies = PerPoints(lambda points: _Tally(np.empty((classes, len(points)))))
-        self._kept = Memo()
+        self._is_running = isinstance(previous, ParzenModel)
+        self._tallies: PerPoints[_Tally]
+        self._kept: Memo
         if isinstance(previous, ParzenModel):
-            self._is_running, self._tallies, self._kept = True, previous._tallies, previous._kept
+            self._tallies, self._kept = previous._tallies, previous._kept
+        else:
+            self._tallies = PerPoints(lambda points: _Tally(np.empty((classes, len(points)))))
+            self._kept = Memo()
 
     def kernel(self, left: Points, right: Points) -> Floats:
         if len(left) > len(right):
@@ -121,11 +125,8 @@ class ParzenModel(Model):
             if not known:
                 tally.masses[:] = self.learner.prior
             tally.counted = None
-            examples, labels = evidence.examples[known:], evidence.labels[known:]
-            for block in row_blocks(len(labels), len(points)):
-                votes = gaussian(examples[block], points, self.gamma)
-                for label, ours in zip(labels[block].tolist(), votes, strict=True):
-                    tally.masses[label] += ours
+            added, labels = evidence.examples_from(known), evidence.labels[known:]
+            add_votes(added, labels, points, self.gamma, tally.masses)
             tally.counted = evidence
         return tally.masses, columns
 

@@ -15,7 +15,7 @@ MOST_KEPT_ROWS = 4096
 """Up to this many rows, a run keeps the kernel values that it has looked ahead with: 128 MiB."""
 
 _SAMPLE_ROWS = 256
-_TILE = 256
+_TILE = 128
 
 
 def default_gamma(problem: Problem) -> float:
@@ -47,6 +47,14 @@ def gaussian(few: Points, many: Points, gamma: float) -> Floats:
     return values
 
 
+def add_votes(few: Points, labels: Indices, many: Points, gamma: float, masses: Floats) -> None:
+    """Add each row of `gaussian(few, many, gamma)` to the masses of its label, in order."""
+    if len(labels) == 1:
+        return _vote(_squared_distances(few, many), gamma, labels, masses)
+    for block in row_blocks(len(labels), len(many)):
+        _vote(_squared_distances(few[block], many), gamma, labels[block], masses)
+
+
 def row_blocks(rows: int, columns: int) -> list[slice]:
     return blocks(rows, max(1, BLOCK_VALUES // max(columns, 1)))
 
@@ -74,8 +82,8 @@ def _squared_distances(few: Points, many: Points) -> Floats:
         distances = np.add.outer(few.squared_norms, many.squared_norms)
         _subtract_products(row_lists(few.matrix), postings(many), distances)
     else:
-        distances = np.zeros((len(few), len(many)))
-        _add_squares(np.require(few.matrix, np.float64, ["C", "W"]), _tiles(many), distances)
+        distances = np.empty((len(few), len(many)))
+        _sum_squares(few.matrix if few is not few.whole else few[:].matrix, _tiles(many), distances)
     return distances
 
 
@@ -83,7 +91,7 @@ def _squared_distances(few: Points, many: Points) -> Floats:
 def _tiles(points: Points) -> Floats:
     """Dense rows as `(tile, column, row in the tile)`, so that loops run along rows, in cache."""
     full, left_over = divmod(len(points), _TILE)
-    tiles = np.zeros((full + bool(left_over), points.dimensions, min(_TILE, len(points))))
+    tiles = np.zeros((full + bool(left_over), points.dimensions, _TILE))
     by_row = tiles.transpose(0, 2, 1)
     if full:
         by_row[:full] = points.matrix[: full * _TILE].reshape(full, _TILE, -1)
@@ -92,15 +100,29 @@ def _tiles(points: Points) -> Floats:
 
 
 @compiled
-def _add_squares(few: Floats, tiles: Floats, distances: Floats) -> None:
+def _sum_squares(few: Floats, tiles: Floats, distances: Floats) -> None:
+    sums, width = np.empty(_TILE), few.shape[1]
     for tile in range(len(tiles)):
+        first, theirs = tile * _TILE, tiles[tile]
         for row in range(len(few)):
-            sums = distances[row, tile * _TILE : (tile + 1) * _TILE]
-            for column in range(few.shape[1]):
-                ours, theirs = few[row, column], tiles[tile, column]
-                for at in range(len(sums)):
-                    gap = theirs[at] - ours
-                    sums[at] += gap * gap
+            sums.fill(0.0)
+            # Four columns share each visit to the sums.
+            for column in range(0, width - 3, 4):
+                a, b = few[row, column], few[row, column + 1]
+                c, d = few[row, column + 2], few[row, column + 3]
+                for at in range(_TILE):
+                    sums[at] += (
+                        (theirs[column, at] - a) ** 2
+                        + (theirs[column + 1, at] - b) ** 2
+                        + (theirs[column + 2, at] - c) ** 2
+                        + (theirs[column + 3, at] - d) ** 2
+                    )
+            for column in range(width - width % 4, width):
+                for at in range(_TILE):
+                    sums[at] += (theirs[column, at] - few[row, column]) ** 2
+            line = distances[row, first:]
+            for at in range(min(_TILE, len(line))):
+                line[at] = sums[at]
 
 
 @compiled
@@ -117,3 +139,12 @@ def _subtract_products(few: Lists, postings: Lists, distances: Floats) -> None:
 def _decay(values: Floats, gamma: float) -> None:
     for at in range(len(values)):
         values[at] = exp(-gamma * values[at] if values[at] > 0 else 0.0)
+
+
+@compiled
+def _vote(distances: Floats, gamma: float, labels: Indices, masses: Floats) -> None:
+    for row in range(len(labels)):
+        votes, ours = distances[row], masses[labels[row]]
+        _decay(votes, gamma)
+        for at in range(len(votes)):
+            ours[at] += votes[at]

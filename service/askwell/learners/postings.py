@@ -22,9 +22,9 @@ class PerPoints(Generic[T]):
         self._results: WeakKeyDictionary[Points, T] = WeakKeyDictionary()
 
     def __call__(self, points: Points) -> T:
-        if points not in self._results:
-            self._results[points] = self._build(points)
-        return self._results[points]
+        if (result := self._results.get(points)) is None:
+            result = self._results[points] = self._build(points)
+        return result
 
 
 class Lists(NamedTuple):
