@@ -150,6 +150,12 @@ def test_a_verdict_between_learners_says_so(api, stage):
     result = first(api, stage({"a": [0.5, 0.6], "b": [0.8, 0.9]}, strategies=strategies))
     assert result["comparisons"][0]["different_learners"]
     assert "different learners" in result["headline"]
+    assert [arm["learner"] for arm in result["arms"]] == ["logistic C=1", "logistic C=9"]
+
+
+def test_the_headline_says_when_the_leader_may_be_no_better_than_chance(api, stage):
+    arms = {"random": [0.5, 0.6, 0.4], "margin": [0.6, 0.5, 0.7], "other": [0.5, 0.6, 0.6]}
+    assert board(api, stage(arms))["headline"].endswith("margin is not yet shown to beat random.")
 
 
 def test_the_headline_says_when_the_leader_does_not_end_best(api, stage):

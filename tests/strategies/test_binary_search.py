@@ -86,3 +86,10 @@ def test_the_threshold_learner_cuts_midway_with_fewest_mistakes():
     features = np.array([[5, 0], [5, 1], [5, 2], [5, 3], [5, 7], [5, 8], [5, 9.0]])
     model = state_of(features, [1, 0, 1, 1, 0, 0, 0], range(7), learner="threshold").model
     assert (model.column, model.threshold, model.is_falling) == (1, 5, True)
+
+
+def test_the_default_learner_keeps_what_the_search_found():
+    values = np.arange(200.0)
+    split = {"test_rows": [0, 60, 80, 199], "initial_rows": []}
+    trial = simulation(dataset_of(values[:, None], values > 70), PLAIN, split=split).finish()
+    assert_exact(trial, np.delete(values, split["test_rows"]) > 70)

@@ -23,6 +23,10 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
     else:
         closest = next((rival for rival in rivals if rival[1].verdict == "undecided"), rivals[0])
         clauses.append(_lead(leader, *closest, question) + _saving(result, leader, question))
+        baseline = result.arms[question.baseline]
+        is_unsaid = closest[0] is not baseline and closest[1].p_holm is not None
+        if is_unsaid and leader.versus_baseline == "undecided":
+            clauses.append(f"{leader.label} is not yet shown to beat {baseline.label}")
         highest = max(ranked, key=lambda arm: question.sign * (arm.final.mean or 0))
         if _ends_apart(highest, leader):
             scores = f"{highest.final.mean:.3g} against {leader.final.mean:.3g}"

@@ -56,6 +56,16 @@ class ArmTrials:
     selection_seconds: float = 0.0
     references: list[float] = field(default_factory=list)
 
+    def learner_among(self, arms: "list[ArmTrials]") -> str:
+        """The scored learner's name, and the parameters that tell it from its namesakes."""
+        namesakes = [arm.scored_with for arm in arms if arm.learner == self.learner]
+        own = [
+            f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
+            for key, value in (self.scored_with or {}).items()
+            if any(other.get(key) != value for other in namesakes)
+        ]
+        return " ".join([self.learner, *own])
+
     def differs_in_learner(self, other: "ArmTrials") -> bool:
         return (self.scored_with, self.chooses_with) != (other.scored_with, other.chooses_with)
 

@@ -13,7 +13,7 @@ from askwell.results.replies import ArmResult, Band, Comparison, DatasetResult, 
 
 
 def compare(dataset_id: str, name: str, arms: list[ArmTrials], question: Question) -> DatasetResult:
-    results = [_summary(arm, position, question) for position, arm in enumerate(arms)]
+    results = [_summary(arms, position, question) for position in range(len(arms))]
     tests = statistics.paired_tests(question.sign * areas_by_repeat(arms), question.looks)
     for result, rank in zip(results, statistics.ranks(tests, len(arms)), strict=True):
         result.rank = rank if result.trials else None
@@ -44,8 +44,8 @@ def compare(dataset_id: str, name: str, arms: list[ArmTrials], question: Questio
     return compared
 
 
-def _summary(arm: ArmTrials, position: int, question: Question) -> ArmResult:
-    color, dash = color_and_dash(position)
+def _summary(arms: list[ArmTrials], position: int, question: Question) -> ArmResult:
+    arm, (color, dash) = arms[position], color_and_dash(position)
     reason = question.metric.undefined_when or "its value is not a finite number"
     if not arm.is_recorded:
         is_task = ":" in question.series
@@ -54,7 +54,7 @@ def _summary(arm: ArmTrials, position: int, question: Question) -> ArmResult:
         label=arm.label,
         position=position,
         strategy=arm.strategy,
-        learner=arm.learner,
+        learner=arm.learner_among(arms),
         color=color,
         dash=dash,
         trials=len(arm.outcomes),
@@ -136,7 +136,7 @@ def _references(arms: list[ArmTrials]) -> list[Reference]:
     return [
         Reference(
             **dict(interval(arm.references)),
-            learner=arm.learner,
+            learner=arm.learner_among(arms),
             repeats=len(arm.references),
             arms=[other.label for other in arms if other.scored_with == arm.scored_with],
         )

@@ -87,7 +87,7 @@ class ArmResult(Part):
     """In the specification's `strategies`."""
     strategy: str
     learner: str
-    """The one that is scored."""
+    """The one that is scored, with any parameters that tell it from another arm's."""
     color: str
     dash: int
     """0 for a solid line; counts up each time the colours run out."""

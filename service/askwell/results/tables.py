@@ -68,7 +68,8 @@ def latex(board: Dashboard) -> str:
 
 def _ranking(board: Dashboard, dataset: DatasetResult) -> TextTable:
     header = ["#", "Strategy", "Mean", "Final", "Versus baseline"]
-    header += [f"{dataset.unit.capitalize()} saved", "Per query", "Trials"]
+    saved = "Rows" if dataset.unit == "seen" else dataset.unit.capitalize()
+    header += [f"{saved} saved", "Per query", "Trials"]
     rows = [
         [
             str(arm.rank or NOTHING),

@@ -13,6 +13,7 @@ from askwell.core.shape import Shape
 from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy
 from askwell.geometry.stumps import Stumps
+from askwell.learners.threshold import Threshold
 
 
 class BinarySearch(Strategy):
@@ -20,8 +21,8 @@ class BinarySearch(Strategy):
 
     Those with the fewest mistakes remain, and the score is the share of them that an answer is
     expected to rule out. The trial ends when they agree on the whole pool, so noisy labels end it
-    early. It needs no initial rows, and suits the `threshold` learner. A round costs one pass over
-    the stored values.
+    early. It needs no initial rows, and its default learner is `threshold`. A round costs one pass
+    over the stored values.
     """
 
     name: Literal["binary_search"] = "binary_search"
@@ -49,6 +50,9 @@ class BinarySearch(Strategy):
             chosen = state.top(minority, count)
         shares = minority[chosen] / total
         return row_queries(rows[chosen], 2 * shares * (1 - shares))
+
+    def default_learner(self) -> Learner:
+        return Threshold()
 
     def objection(self, setting: Setting) -> str | None:
         if self.hypotheses == "thresholds" and (columns := setting.shape.dimensions) > 1:

@@ -61,16 +61,25 @@ function lineDatasets(line, opacity) {
 }
 
 /** With few repeats a band is so wide that showing all of it would flatten the lines. */
-function cropped(lines) {
+function cropped(lines, ceiling = Infinity) {
   const values = (key) => lines.flatMap((line) => line[key] ?? []).filter((value) => value !== null);
   const least = (key) => values(key).reduce((one, other) => Math.min(one, other), Infinity);
   const most = (key) => values(key).reduce((one, other) => Math.max(one, other), -Infinity);
   const room = (most("mean") - least("mean")) / 2;
-  const [min, max] = [least("mean") - room, most("mean") + room];
-  return room > 0 && (least("low") < min || most("high") > max) ? { min, max } : {};
+  const [min, max] = [least("mean") - room, Math.min(most("mean") + room, ceiling)];
+  return room > 0 ? { ...(least("low") < min && { min }), ...(most("high") > max && { max }) } : {};
 }
 
-function options({ xTitle, yTitle, format = score, cropsBands }, lines) {
+/** Chart.js may count ticks from the first point, which gives 52.05, 152.05 and so on. */
+function roundTicks(scale) {
+  const [first, second, third] = scale.ticks.map(({ value }) => value);
+  const step = third === undefined ? second - first : Math.max(second - first, third - second);
+  if (!(step > 0)) return;
+  const [from, to] = [Math.ceil(scale.min / step - 1e-9), Math.floor(scale.max / step + 1e-9)];
+  scale.ticks = Array.from({ length: to - from + 1 }, (_, at) => ({ value: Number(((from + at) * step).toPrecision(10)) }));
+}
+
+function options({ xTitle, yTitle, format = score, cropsBands, ceiling }, lines) {
   const [muted, grid] = [resolved("var(--muted)"), resolved("var(--line)")];
   const axis = (title) => ({
     type: "linear",
@@ -92,7 +101,7 @@ function options({ xTitle, yTitle, format = score, cropsBands }, lines) {
     locale: "en",
     maintainAspectRatio: false,
     interaction: { mode: "nearestOfEach", intersect: false },
-    scales: { x: { ...axis(xTitle), bounds: "data" }, y: { ...axis(yTitle), ...(cropsBands && cropped(lines)) } },
+    scales: { x: { ...axis(xTitle), bounds: "data", afterBuildTicks: roundTicks }, y: { ...axis(yTitle), ...(cropsBands && cropped(lines, ceiling)) } },
     plugins: {
       legend: { display: false },
       tooltip: { position: "nearest", itemSort: (a, b) => b.parsed.y - a.parsed.y, callbacks: { title, label } },
@@ -107,7 +116,7 @@ export function guide(label, level, lines) {
 }
 
 /**
- * Put a chart in `element`, and return the function that draws `{lines, xTitle, yTitle, format, cropsBands}`.
+ * Put a chart in `element`, and return the function that draws `{lines, xTitle, yTitle, format, cropsBands, ceiling}`.
  * A line is `{label, colour, dash, x, mean, low, high, marks: [{x, y, shape}]}`.
  */
 export function lineChart(element) {

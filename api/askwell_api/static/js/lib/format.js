@@ -37,3 +37,5 @@ const SIZE_UNITS = [[1024, "KiB"], [1024 ** 2, "MiB"], [1024 ** 3, "GiB"]];
 export const duration = (seconds) => (seconds ? inUnits(seconds, TIME_UNITS) : NONE);
 export const bytes = (count) => inUnits(count, SIZE_UNITS);
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const axisTitle = (axis) => (axis === "seen" ? "rows seen" : words(axis));

@@ -32,11 +32,15 @@ function showHeading(experiment) {
   const { spec, provenance, started_at, finished_at } = experiment;
   const links = provenance.datasets.map((one, at) => [at > 0 && ", ", h("a", { href: url(`/datasets/${one.id}`) }, one.name)]);
   const took = started_at && finished_at && ` · took ${duration((new Date(finished_at) - new Date(started_at)) / 1000)}`;
+  const setting = [
+    spec.scenario.name !== "pool" && ` · ${spec.scenario.name}`,
+    spec.oracle.name !== "perfect" && ` · ${spec.oracle.name} oracle`,
+  ];
   setTitle(experiment.name);
   fill(
     byId("about"),
     badge(experiment.status),
-    h("span", `${spec.learner.name} on `, links, ` · ${trialCount(experiment)}`, took, ` · ${moment(experiment.created_at)}`),
+    h("span", `${spec.learner.name} on `, links, setting, ` · ${trialCount(experiment)}`, took, ` · ${moment(experiment.created_at)}`),
   );
   const noWorker = ["Waiting for a ", h("a", { href: url("/workers") }, "worker")];
   const outlook = h("span.muted", experiment.expected_finish ? timeLeft(experiment) : noWorker);

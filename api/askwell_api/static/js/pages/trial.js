@@ -2,7 +2,7 @@ import { get, isActive, poll } from "../lib/api.js";
 import { armsOf } from "../lib/arms.js";
 import { lineChart } from "../lib/chart.js";
 import { byId, fill, h } from "../lib/dom.js";
-import { amount, duration, NONE, words } from "../lib/format.js";
+import { amount, axisTitle, duration, NONE, words } from "../lib/format.js";
 import { address, given as id, remember, setTitle, url } from "../lib/page.js";
 import { badge, chooser, facts, paged } from "../lib/widgets.js";
 import { queryTable, wordsByAnswer } from "../results/queries.js";
@@ -35,12 +35,12 @@ function showCurve(trial) {
   fill(
     byId("view"),
     chooser("Metric", metrics.map((name) => [name, metricTitle(name)]), metric, choose("metric")),
-    chooser("Over", axes.map((name) => [name, words(name)]), axis, choose("x")),
+    chooser("Over", axes.map((name) => [name, axisTitle(name)]), axis, choose("x")),
   );
   const [x, mean] = [trial.curve[axis], trial.curve[metric]];
   const marks = Object.entries(trial.stops).map(([rule, { round }]) => ({ x: x[round], y: mean[round], shape: shapeOf(experiment, rule) }));
   const line = { label: trial.strategy, ...armsOf(experiment).style(trial.strategy), x, mean, marks };
-  draw({ lines: [line], xTitle: words(axis), yTitle: metricTitle(metric) });
+  draw({ lines: [line], xTitle: axisTitle(axis), yTitle: metricTitle(metric) });
   const reason = trial.undefined[metric];
   fill(byId("remarks"), shapeKey(experiment, Object.keys(trial.stops)), reason && ` Gaps in the curve: ${reason}.`);
 }

@@ -3,12 +3,14 @@
 import { armsOf } from "../lib/arms.js";
 import { guide, lineChart } from "../lib/chart.js";
 import { byId, fill, h } from "../lib/dom.js";
-import { plural, signed, words } from "../lib/format.js";
+import { axisTitle, plural, signed } from "../lib/format.js";
 import { chooser } from "../lib/widgets.js";
 import { shapeKey, shapeOf } from "./stops.js";
 import { acrossDatasets, ranking, stoppingTable, winMatrix } from "./tables.js";
 
 const MOST_ARMS_SIDE_BY_SIDE = 4;
+const MOST_LETTERS_SIDE_BY_SIDE = 32;
+const AT_MOST_ONE = ["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "r2"];
 
 const drawCurves = lineChart(byId("curves"));
 const drawDifference = lineChart(byId("difference"));
@@ -24,8 +26,12 @@ function showCurves(experiment, dashboard, result, arms) {
     marks: markedStops(arm).map(({ rule, x, y }) => ({ x, y, shape: shapeOf(experiment, rule) })),
   }));
   const references = result.references.filter(({ mean }) => mean !== null);
-  const levels = references.map(({ learner, mean }) => guide(`${learner} on the whole pool`, mean, lines));
-  drawCurves({ lines: [...lines, ...levels], xTitle: result.unit, yTitle: dashboard.metric_title, cropsBands: true });
+  const levels = references.map(({ learner, mean, arms: [owner] }) => ({
+    ...guide(`${learner} on the whole pool`, mean, lines),
+    ...(references.length > 1 && { colour: arms.style(owner).colour }),
+  }));
+  const ceiling = AT_MOST_ONE.includes(dashboard.metric.split(":")[0]) ? 1.005 : Infinity;
+  drawCurves({ lines: [...lines, ...levels], xTitle: axisTitle(result.unit), yTitle: dashboard.metric_title, cropsBands: true, ceiling });
   const rules = new Set(result.arms.flatMap(markedStops).map(({ rule }) => rule));
   const repeats = Math.max(...result.arms.map(({ trials }) => trials));
   fill(byId("curve-remarks"), repeats > 1 ? `Means of ${plural(repeats, "repeat")}, with 95% intervals. ` : "One repeat gives no interval. ", shapeKey(experiment, [...rules]));
@@ -37,7 +43,7 @@ function showDifference(dashboard, result, arms) {
   const lines = rivals.map(({ label, difference }) => ({ label, ...arms.style(label), ...difference }));
   const zero = lines.length ? [{ ...guide(baseline, 0, lines), colour: arms.style(baseline).colour }] : [];
   fill(byId("difference-title"), `Difference from ${baseline}`);
-  drawDifference({ lines: [...lines, ...zero], xTitle: result.unit, yTitle: `difference in ${metric}`, format: signed });
+  drawDifference({ lines: [...lines, ...zero], xTitle: axisTitle(result.unit), yTitle: `difference in ${metric}`, format: signed });
   fill(byId("difference-remarks"), `Paired by repeat, so the luck of the split cancels. ${dashboard.higher_is_better ? "Above" : "Below"} zero is better.`);
 }
 
@@ -50,7 +56,7 @@ function showChoices(dashboard, result, arms, choose) {
     byId("view"),
     menu("Data set", "dataset", dashboard.datasets.map(({ dataset, name }) => [dataset, name]), result.dataset),
     menu("Metric", "metric", dashboard.metrics.map(({ name, title }) => [name, title]), dashboard.metric),
-    menu("Over", "x", dashboard.axes.map((axis) => [axis, words(axis)]), dashboard.x),
+    menu("Over", "x", dashboard.axes.map((axis) => [axis, axisTitle(axis)]), dashboard.x),
     menu("Baseline", "baseline", arms.labels.map((label) => [label, label]), dashboard.baseline),
   );
 }
@@ -74,7 +80,8 @@ export function showDashboard(experiment, dashboard, result, choose) {
 
   byId("results").hidden = !experiment.progress.done;
   byId("comparisons").hidden = arms.labels.length < 2;
-  byId("comparisons").classList.toggle("stacked", arms.labels.length > MOST_ARMS_SIDE_BY_SIDE);
+  const isWide = arms.labels.length > MOST_ARMS_SIDE_BY_SIDE || arms.labels.join("").length > MOST_LETTERS_SIDE_BY_SIDE;
+  byId("comparisons").classList.toggle("stacked", isWide);
   byId("stopping").hidden = !result.arms.some(({ stopping }) => stopping.length);
   if (!experiment.progress.done) return;
   showChoices(dashboard, result, arms, choose);

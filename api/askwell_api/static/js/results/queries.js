@@ -7,6 +7,7 @@ import { badge, empty, excerpt, table } from "../lib/widgets.js";
 
 const MOST_CELLS = 12;
 const MOST_COORDINATES = 8;
+const MOST_LETTERS = 24;
 const NO_CLASS = "no class";
 
 const chips = (texts) => h("div.row", texts.map((text) => h("span.word", text)));
@@ -21,12 +22,12 @@ function spelled(answer) {
 function subject(query) {
   if (query.words) return [chips(query.words), query.kind === "synthesized" && h("span.help", "a synthesized document")];
   if (query.point) return `(${query.point.slice(0, MOST_COORDINATES).map((at) => score(at)).join(", ")}${query.point.length > MOST_COORDINATES ? ", …" : ""})`;
-  return `row ${query.row}`;
+  return h("span.tight", `row ${query.row}`);
 }
 
 function answerOf({ answer, votes }) {
-  const each = votes?.map((vote) => `${vote.annotator}: ${spelled(vote.answer)}`).join("; ");
-  return [spelled(answer), each && h("span.help", each)];
+  const each = votes?.map((vote) => h("span.help", `${vote.annotator}: ${spelled(vote.answer)}`));
+  return [spelled(answer), each];
 }
 
 /** Columns that show the file's own cells for the rows that were asked, text first. */
@@ -49,10 +50,11 @@ async function contentColumns(dataset, queries) {
 
 export async function queryTable(dataset, queries) {
   if (!queries.length) return empty("Nothing has been asked", "Queries appear here as the trial stores its rounds.");
+  const isLong = queries.some(({ answer, votes }) => votes?.length || spelled(answer).length > MOST_LETTERS);
   const columns = [
     { title: "Round", kind: "optional", cell: ({ round }) => amount(round) },
     { title: "Query", cell: subject },
-    { title: "Answer", kind: "name", cell: answerOf },
+    { title: "Answer", kind: isLong ? "name prose" : "name", cell: answerOf },
     { title: "Score", kind: "number optional", hint: "The strategy's own; higher is better", cell: (query) => (query.cold_start ? badge("cold start") : score(query.score)) },
     queries.some(({ cost }) => cost !== 1) && { title: "Cost", kind: "number", cell: ({ cost }) => amount(cost) },
     ...(await contentColumns(dataset, queries)),

@@ -6,7 +6,7 @@ import { badge, table } from "../lib/widgets.js";
 import { ruleTag } from "./stops.js";
 
 const VERDICTS = { better: ["▲ ", "good"], worse: ["▼ ", "bad"], undecided: ["", null] };
-const SAVING_TITLES = { labels: "Labels saved", cost: "Cost saved" };
+const SAVING_TITLES = { labels: "Labels saved", cost: "Cost saved", seen: "Rows saved" };
 const OPPOSITE = { better: "worse", worse: "better", undecided: "undecided" };
 
 const ranked = ({ arms }) => arms.toSorted((one, other) => (one.rank ?? Infinity) - (other.rank ?? Infinity));
