@@ -37,7 +37,8 @@ def _summary(
     stops = {repeat: fired.get(repeat, one.end) for repeat, one in outcomes.items()}
     labels, cost, _, score = np.array(list(stops.values())).T
     given_up = question.sign * ([one.end.score for one in outcomes.values()] - score)
-    worst = int(np.argmax(given_up if is_watched else -question.sign * score))
+    # Of the repeats that gave up most, as all do where a rule never fires, the one that ends worst.
+    worst = int(np.lexsort((question.sign * score, -given_up * is_watched))[0])
     x = y = None
     if fired:
         x = float(np.mean([stop.x for stop in fired.values()]))
