@@ -1,5 +1,7 @@
 """Storing, finding and deleting data sets."""
 
+import gzip
+
 import pytest
 from sqlalchemy import func, select
 
@@ -84,3 +86,15 @@ def test_a_large_file_that_cannot_be_read_keeps_only_the_cause(api, every_file_i
     assert "colour" in dataset["error"]
     assert stored_parts(api) == 0
     assert api.upload("d.csv", CSV, label="colour").status_code == 202
+
+
+def test_a_small_file_that_unpacks_to_a_large_one_is_left_to_a_worker(api):
+    packed = gzip.compress((CSV + "1.5,1.25,a\n" * 200_000).encode())
+    assert api.upload("d.csv.gz", packed).status_code == 202
+
+
+def test_a_file_without_labels_is_stored_but_no_experiment_runs_on_it(api):
+    assert api.upload("d.csv", CSV, label="none").json()["labelled_rows"] == 0
+    refusal = api.post("/experiments", json={"datasets": ["d.csv"], **QUICK})
+    assert refusal.status_code == 422
+    assert "no labels" in refusal.json()["detail"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from askwell.core.component import registered
 from askwell.core.source import DataSource
@@ -28,7 +28,7 @@ _UPLOAD = "upload"
 
 
 class UploadOptions(Hints):
-    name: Name | None = Field(None)
+    name: Name | None = None
     """What to call the data set; by default the file's name."""
 
 
@@ -50,7 +50,7 @@ def upload(
         if earlier and earlier.status != DatasetStatus.FAILED:
             return reply_for(earlier), False
 
-        if path.stat().st_size <= READ_AT_ONCE_BYTES:
+        if _is_small(path):
             columns = _read(path, file_name, options, service.settings, folder)
             files = list(folder.iterdir())
         else:
@@ -98,6 +98,12 @@ def read_dataset(worker: Worker, dataset_id: str) -> None:
             columns, files = {"status": DatasetStatus.FAILED, "error": str(refusal)}, []
         with service.database.write() as connection:
             datasets.conclude(connection, worker.lease, files, **columns)
+
+
+def _is_small(path: Path) -> bool:
+    from askwell.datasets.readers.unpacking import unpacked_size
+
+    return unpacked_size(path, READ_AT_ONCE_BYTES) <= READ_AT_ONCE_BYTES
 
 
 def _read(
