@@ -17,11 +17,12 @@ spec:
         userName: askwell
         passwordFromEnv: POSTGRES_PASSWORD
         sslmode: disable
-        # Trials that have not ended, uploads to read, and a slot for every 8 blocks on offer.
+        # Unfinished trials, uploads to read, campaigns to prepare, and a slot for every 8 blocks on offer.
         query: >-
           SELECT (SELECT coalesce(sum(total - done - failed), 0) FROM experiments
                   WHERE status IN ('queued', 'running'))
                + (SELECT count(*) FROM datasets WHERE status = 'processing')
+               + (SELECT count(*) FROM campaigns WHERE revision > prepared_revision)
                + (SELECT coalesce(sum(block_count / 8), 0) FROM scoring_steps
                   JOIN trials ON trials.id = trial_id WHERE status = 'running')
         targetQueryValue: "2"  # The processes of one worker.

@@ -169,3 +169,17 @@ def test_the_examples_run(service, tmp_path, name, saved):
     assert ended.returncode == 0, ended.stderr
     assert "margin" in ended.stdout.splitlines()[0]
     assert [path.name for path in tmp_path.iterdir()] == [saved]
+
+
+def test_a_program_labels_a_campaign(client):
+    iris = load_iris(as_frame=True)
+    dataset = client.upload(iris.data, label="none", name="unlabelled iris")
+    campaign = client.start_campaign(dataset["id"], classes=[0, 1], annotator="a script")
+    campaign.add_classes("2")
+    status = campaign.label(lambda query: iris.target[query["row"]], count=30)
+    assert (status["answered"], status["audited"]) == (30, 6)
+    assert client.campaign(campaign.id, "a script").undo()["answered"] == 29
+    labels, predictions = campaign.labels(), campaign.predictions()
+    assert labels.label.tolist() == iris.target[labels.row].astype(str).tolist()
+    assert predictions[iris.feature_names].equals(iris.data)
+    assert (predictions.prediction == iris.target.astype(str)).mean() > 0.85

@@ -15,6 +15,7 @@ from rich.progress import DownloadColumn, TimeElapsedColumn
 
 from askwell import errors
 from askwell.client import inputs
+from askwell.client.campaign import Campaign
 from askwell.client.inputs import Json, SpecSource
 from askwell.client.progress import bar, follow
 from askwell.client.result import Result
@@ -177,6 +178,14 @@ class Client:
         """Stream the reply of any route under `/api/v1`."""
         with self._reply("GET", path, params=query) as reply:
             yield from reply.iter_bytes()
+
+    def start_campaign(self, dataset: str | Json, *, annotator: str, **spec: Any) -> Campaign:
+        """Start labelling an upload, by `classes`, `learner`, `strategy` and so on."""
+        spec["dataset"] = dataset if isinstance(dataset, str) else dataset["id"]
+        return self.campaign(self.request("POST", "/campaigns", json=spec)["id"], annotator)
+
+    def campaign(self, campaign_id: str, annotator: str) -> Campaign:
+        return Campaign(self, campaign_id, annotator)
 
     def request(self, method: str, path: str, **options: Any) -> Json:
         """Call any route under `/api/v1`. The options are httpx's."""

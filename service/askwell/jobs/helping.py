@@ -8,7 +8,7 @@ from sqlalchemy import Row
 
 from askwell.core.arrays import Floats
 from askwell.core.sharing import ScoringStep
-from askwell.jobs import queue
+from askwell.jobs.lookout import Lookout
 from askwell.jobs.offering import take_blocks
 from askwell.jobs.resuming import Interrupted, Resumer
 from askwell.jobs.worker import Worker
@@ -19,7 +19,6 @@ from askwell.versions import engine_version
 _LINGER_SECONDS = 1.0
 """How long to wait for the trial's next step, which saves waking up and replaying for each."""
 _POLL_SECONDS = 0.01
-_LOOK_AROUND_SECONDS = 0.25
 
 
 class _StepDone(BaseException):
@@ -37,7 +36,7 @@ class _Helper:
         self._database = worker.service.database
         self._trial_id = trial_id
         self._resumer = Resumer(worker)
-        self._next_look = time.monotonic() + _LOOK_AROUND_SECONDS
+        self._attend = Lookout(worker).attend
 
     def run(self) -> None:
         last_needed = time.monotonic()
@@ -72,13 +71,3 @@ class _Helper:
         with self._database.read() as connection:
             stored = steps.stored(connection, key._replace(call=step.call), blocks)
         return [stored[at].scores if at in stored else step.compute(at) for at in blocks]
-
-    def _attend(self) -> None:
-        """Leave for any work that has nobody; the owner manages without us."""
-        if self._worker.should_stop():
-            raise Interrupted
-        if time.monotonic() > self._next_look:
-            self._next_look = time.monotonic() + _LOOK_AROUND_SECONDS
-            with self._database.read() as connection:
-                if queue.unattended(connection):
-                    raise Interrupted

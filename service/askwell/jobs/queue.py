@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from askwell.jobs.service import Job, JobKind
-from askwell.store import datasets, experiments, steps
+from askwell.store import campaigns, datasets, experiments, steps
 from askwell.versions import engine_version
 
 _MOST_EXPERIMENTS = 64
@@ -22,7 +22,7 @@ class Due(NamedTuple):
 
 
 def due(connection: Connection) -> list[Due]:
-    """Uploads; then experiments, the least served first; then help with other workers' steps."""
+    """Campaigns, uploads, experiments from the least served, and then helping other workers."""
     offers = steps.on_offer(connection, engine_version())
     helping = [Due(Job(JobKind.SCORE_BLOCKS, step.trial_id), step.untaken) for step in offers]
     return unattended(connection) + helping
@@ -30,8 +30,9 @@ def due(connection: Connection) -> list[Due]:
 
 def unattended(connection: Connection) -> list[Due]:
     """Work that stands still until a worker takes it."""
-    uploads = [Due(Job(JobKind.READ_DATASET, one)) for one in datasets.waiting(connection)]
-    return uploads + [
+    awaited = [Job(JobKind.PREPARE_QUERIES, one) for one in campaigns.waiting(connection)]
+    awaited += [Job(JobKind.READ_DATASET, one) for one in datasets.waiting(connection)]
+    return [Due(job) for job in awaited] + [
         Due(Job(JobKind.RUN_TRIALS, row.id), row.unfinished, row.workers, row.served_at == 0)
         for row in experiments.waiting(connection, _MOST_EXPERIMENTS)
     ]

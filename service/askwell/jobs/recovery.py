@@ -9,7 +9,7 @@ from askwell.jobs import queue
 from askwell.jobs.experiments import count_finished
 from askwell.jobs.service import Service
 from askwell.settings import Settings
-from askwell.store import datasets, experiments, trials, workers
+from askwell.store import campaigns, datasets, experiments, trials, workers
 from askwell.store.tables import DatasetStatus
 
 log = structlog.get_logger()
@@ -66,6 +66,7 @@ def reap(service: Service, lease: str, cause: str) -> None:
         if datasets.lose(connection, lease) >= MOST_LOSSES:
             datasets.conclude(connection, lease, [], status=DatasetStatus.FAILED, error=error)
         datasets.release(connection, lease)
+        campaigns.reap(connection, lease, MOST_LOSSES, error)
     for trial in held:
         log.warning("lease lost", experiment=trial.experiment_id, trial=trial.id, cause=cause)
 
@@ -77,6 +78,7 @@ def release(service: Service, lease: str) -> None:
         if held and experiments.lock(connection, held[0].experiment_id):
             trials.release(connection, lease, [trial.id for trial in held])
         datasets.release(connection, lease)
+        campaigns.release(connection, lease)
     if held:
         _resend(service)
 

@@ -12,6 +12,7 @@ from askwell.store.database import Database
 
 
 class JobKind(StrEnum):
+    PREPARE_QUERIES = "prepare_queries"
     READ_DATASET = "read_dataset"
     RUN_TRIALS = "run_trials"
     SCORE_BLOCKS = "score_blocks"
@@ -20,7 +21,7 @@ class JobKind(StrEnum):
 class Job(NamedTuple):
     kind: JobKind
     subject: str
-    """The id of the data set, experiment or trial."""
+    """The id of the campaign, data set, experiment or trial."""
 
 
 Messenger: TypeAlias = Callable[[Job, int], None]

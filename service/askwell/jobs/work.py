@@ -7,6 +7,7 @@ from structlog.contextvars import bound_contextvars
 
 from askwell.errors import Unavailable
 from askwell.jobs.advance import run_trials
+from askwell.jobs.campaigns.preparing import prepare_queries
 from askwell.jobs.helping import score_blocks
 from askwell.jobs.queue import due
 from askwell.jobs.service import Job, JobKind
@@ -14,6 +15,7 @@ from askwell.jobs.uploads import read_dataset
 from askwell.jobs.worker import RETRY_SECONDS, Worker
 
 _HANDLERS: dict[JobKind, tuple[Callable[[Worker, str], None], str]] = {
+    JobKind.PREPARE_QUERIES: (prepare_queries, "campaign"),
     JobKind.READ_DATASET: (read_dataset, "dataset"),
     JobKind.RUN_TRIALS: (run_trials, "experiment"),
     JobKind.SCORE_BLOCKS: (score_blocks, "trial"),

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -16,6 +17,9 @@ from askwell.jobs.service import Job, Service
 from askwell.store import workers
 from askwell.trials.simulation import Simulation
 from askwell.versions import engine_version
+
+if TYPE_CHECKING:
+    from askwell.jobs.campaigns.preparing import Replica
 
 log = structlog.get_logger()
 
@@ -43,6 +47,8 @@ class Worker:
         self.lease = ""
         self.parked: dict[str, Simulation] = {}
         """Interrupted trials by id, kept so that taking one up again needs no replay."""
+        self.replicas: dict[str, Replica] = {}
+        """The runs of recent campaigns by id, kept between their answers."""
         self._job: Job | None = None
         self._when_stuck = when_stuck
         self._beating = threading.Lock()

@@ -55,7 +55,8 @@ def check(spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings)
                 judging = setting_for(spec, plan, dataset, split)
             errors += _bad_pairings(spec, position, setting, judging)
             costs[-1].append(trial_cost(setting, split, spec.oracle))
-            errors += _too_much_memory(spec, position, costs[-1][-1], settings)
+            if message := memory_complaint(costs[-1][-1], settings):
+                errors.append(FieldError(f"strategies.{position}", message))
     _raise_any(iter(errors))
     return Checked(spec, costs)
 
@@ -205,14 +206,11 @@ def _listed(capabilities: frozenset[Capability]) -> str:
     return " and ".join(sorted(capability.description for capability in capabilities))
 
 
-def _too_much_memory(
-    spec: ExperimentSpec, position: int, cost: TrialCost, settings: Settings
-) -> Iterator[FieldError]:
+def memory_complaint(cost: TrialCost, settings: Settings) -> str | None:
     needed, allowed = cost.memory_bytes / GIB, settings.max_trial_bytes / GIB
-    if needed > allowed:
-        yield FieldError(
-            f"strategies.{position}",
-            f"a trial of {spec.labels[position]} would need about {needed:.3g} GiB of memory "
-            f"and the limit is {allowed:.3g} GiB "
-            "(ASKWELL_MAX_TRIAL_BYTES); use fewer rows, a smaller budget or a lighter method",
-        )
+    if needed <= allowed:
+        return None
+    return (
+        f"this would need about {needed:.3g} GiB of memory and the limit is {allowed:.3g} GiB "
+        "(ASKWELL_MAX_TRIAL_BYTES); use fewer rows, a smaller budget or a lighter method"
+    )

@@ -1,0 +1,1 @@
+"""Live labelling: the same run as a trial, with people as the oracle."""

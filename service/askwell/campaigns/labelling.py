@@ -1,0 +1,99 @@
+"""A campaign's run. It is a trial's run, told answers that came from outside."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from askwell.campaigns.setup import divide, with_classes
+from askwell.campaigns.spec import CampaignSpec
+from askwell.core.arrays import Floats, Labels
+from askwell.core.capabilities import PROBABILITIES
+from askwell.core.dataset import Dataset
+from askwell.core.log import Answer, Query
+from askwell.core.oracle import Truth
+from askwell.core.randomness import Randomness
+from askwell.core.run import Run
+from askwell.trials.planning import plan_for, with_defaults
+from askwell.trials.records import Record, Recorder
+from askwell.trials.repeat import Division
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+class Labelling:
+    def __init__(self, spec: CampaignSpec, dataset: Dataset) -> None:
+        dataset = with_classes(dataset, spec.classes)
+        (self.target,) = dataset.targets
+        split, _ = divide(spec, dataset)
+        experiment = with_defaults(spec.as_experiment(), [dataset])
+        plan = plan_for(experiment, experiment.strategies[0])
+        self._plan = replace(plan, replays_exactly=False)
+        division = Division(
+            dataset, split.train_rows, split.test_rows, spec.preprocess, Randomness(spec.seed, 0)
+        )
+        self._problem = division.problem(plan.learner.view)
+        self._held_out, self._held_out_rows = division.held_out(plan.learner.view), split.test_rows
+        self._recorder = Recorder(self._problem, dataset.targets)
+        known = Truth(self._problem, dataset, self.target.values[split.train_rows, None])
+        self._prices = experiment.oracle.prices(known)
+        initial_rows = split.train_rows.searchsorted(split.initial_rows).tolist()
+        self._initial = tuple(Answer(Query(row), known.label(row)) for row in initial_rows)
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget every answer, as when an earlier one has changed."""
+        self._run = Run(self._plan, self._problem, self._initial, self._prices)
+
+    def tell(self, records: Sequence[Record]) -> None:
+        """Learn from answered queries, in order of `round`."""
+        for answers in self._recorder.rounds(record | {"cost": 0.0} for record in records):
+            self._run.tell(replace(one, cost=self._price(one.query)) for one in answers)
+
+    def propose(self, count: int | None = None) -> list[Record]:
+        """The next round's queries, or `count` of them to hand out while that is under way."""
+        queries = self._run.propose(count or self._plan.batch_size)
+        return [self._recorder.describe(query) for query in queries]
+
+    def opinions(self) -> dict[str, int | None]:
+        """For each watched rule, the answers after which it said to stop."""
+        log, stops = self._run.state.log, self._run.stops
+        fired = {name: sum(map(len, log[: stop.round])) for name, stop in stops.items()}
+        return {rule.name: fired.get(rule.name) for rule in self._plan.watch}
+
+    def accuracy(self, audited: Mapping[int, Any]) -> dict[str, float] | None:
+        """On the answered audit rows, with Wilson's 95% interval."""
+        if not audited or self.target.is_real:
+            return None
+        points = self._held_out[self._held_out_rows.searchsorted(list(audited))]
+        truth = [self._recorder.code(label) for label in audited.values()]
+        correct = int(np.sum(self._run.state.model.predict(points) == truth))
+        return {"rows": len(truth), "mean": correct / len(truth), **wilson(correct, len(truth))}
+
+    def predictions(self) -> tuple[Labels, Floats]:
+        """For every row of the file, and their probabilities where the learner gives them."""
+        state, count = self._run.state, len(self.target.values)
+        predicted, confidence = np.zeros_like(self.target.values), np.full(count, np.nan)
+        if not state.has_model:
+            return np.full(count, None), confidence
+        for points in (self._problem.points, self._held_out):
+            if len(points):
+                predicted[points.file_rows] = state.model.predict(points)
+                if PROBABILITIES in state.learner.provides and not self.target.is_real:
+                    confidence[points.file_rows] = state.model.predict_proba(points).max(axis=1)
+        if self.target.is_real:
+            return predicted, confidence
+        return np.array(self.target.classes, object)[predicted], confidence
+
+    def _price(self, query: Query) -> float:
+        if query.row is not None and self._prices.by_row is not None:
+            return float(self._prices.by_row[query.row])
+        return self._prices.by_kind[query.kind]
+
+
+def wilson(successes: int, count: int) -> dict[str, float]:
+    centre = (successes + _Z**2 / 2) / (count + _Z**2)
+    radius = _Z * (successes * (count - successes) / count + _Z**2 / 4) ** 0.5 / (count + _Z**2)
+    return {"low": max(centre - radius, 0.0), "high": min(centre + radius, 1.0)}

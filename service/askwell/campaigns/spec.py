@@ -1,0 +1,72 @@
+"""A campaign's specification."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StrictInt, field_validator
+
+from askwell.core.learner import AnyLearner
+from askwell.core.stopping import AnyStoppingRule
+from askwell.core.strategy import AnyStrategy
+from askwell.datasets.features import Preprocess
+from askwell.datasets.splits import Row
+from askwell.spec import ExperimentSpec
+from askwell.validation import Name, Strict
+
+MOST_CLASSES = 1000
+
+
+def _spelled(given: Any) -> Any:
+    """Classes are strings, but a program may well send 0 and 1 as numbers."""
+    return str(given) if type(given) is int else given
+
+
+ClassName = Annotated[Name, BeforeValidator(_spelled)]
+
+
+class CampaignSpec(Strict):
+    """What to label, and how to choose the queries."""
+
+    name: Name | None = None
+    dataset: Name
+    """The name or id of an upload. Labels that it already has count."""
+    classes: tuple[ClassName, ...] = Field((), max_length=MOST_CLASSES)
+    """Besides those in the file. Give none to label a real-valued target."""
+    learner: AnyLearner | None = None
+    """By default `logistic`, or `ridge` for regression."""
+    strategy: AnyStrategy = Field("recommended", validate_default=True)
+    seed: StrictInt = Field(0, ge=0, lt=2**63)
+    """Random choices are those of an experiment's first repeat with this seed."""
+    batch_size: StrictInt = Field(1, ge=1, le=10_000)
+    """Answers that are collected before the model learns from them."""
+    preprocess: Preprocess = "auto"
+    exclude_rows: tuple[Row, ...] = ()
+    """Rows that are never asked about or learned from."""
+    audit: (
+        Annotated[StrictInt, Field(ge=0, le=10_000)] | Annotated[float, Field(gt=0, lt=1)] | None
+    ) = None
+    """Random rows kept out of training to measure accuracy: a count, or a share of the
+    unlabelled rows. By default a tenth, and at most 200."""
+    repeats: StrictInt = Field(1, ge=1, le=99)
+    """How many annotators answer each query. The majority counts."""
+    expire_seconds: float = Field(600, gt=0, le=30 * 86400)
+    """How long an unanswered query is kept for the annotator who was handed it."""
+    watch: tuple[AnyStoppingRule, ...] | None = None
+    """Stopping rules whose opinion is shown. By default all that apply."""
+
+    @field_validator("classes")
+    @classmethod
+    def _distinct(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(classes)) < len(classes):
+            raise ValueError("a class is listed twice")
+        return classes
+
+    def as_experiment(self) -> ExperimentSpec:
+        """The experiment whose first trial would ask the same queries, given the same answers."""
+        shared = ("learner", "seed", "batch_size", "preprocess")
+        return ExperimentSpec(
+            datasets=(self.dataset,),
+            strategies=(self.strategy,),
+            budget=10**12,
+            watch=self.watch or (),
+            **{name: getattr(self, name) for name in shared},
+        )

@@ -1,0 +1,85 @@
+"""Labelling through a service."""
+
+import time
+from collections.abc import Callable, Mapping
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from askwell.client.inputs import Json
+from askwell.errors import AskwellError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from askwell.client.remote import Client
+
+_WAIT_SECONDS = 10
+
+
+class Campaign:
+    """One annotator's hold on a campaign. `Client.start_campaign` and `Client.campaign` make it."""
+
+    def __init__(self, client: "Client", campaign_id: str, annotator: str) -> None:
+        self.id = campaign_id
+        self.annotator = annotator
+        self._client = client
+        self._path = f"/campaigns/{quote(campaign_id, safe='')}"
+
+    def status(self) -> Json:
+        """Progress, class balance, audited accuracy and what the stopping rules say."""
+        return self._client.request("GET", self._path)
+
+    def ask(self, count: int = 1, *, fresh: bool = False) -> list[Json]:
+        """Up to `count` queries; none only if there is nothing left for this annotator."""
+        reply = self._post("ask", count=count, fresh=fresh)
+        while not reply["queries"] and reply["preparing"]:
+            time.sleep(0.02)
+            reply = self._post("ask", count=count, fresh=fresh, wait=_WAIT_SECONDS)
+        if not reply["queries"] and (error := self.status()["error"]):
+            raise AskwellError(f"the campaign's queries could not be prepared: {error}")
+        return list(reply["queries"])
+
+    def tell(self, labels: Mapping[str, Any]) -> Json:
+        """Answer queries by their ids. None skips, and a new label corrects an earlier one."""
+        answers = [{"query": query, "label": _plain(label)} for query, label in labels.items()]
+        return self._post("tell", answers=answers)
+
+    def label(self, oracle: Callable[[Json], Any], count: int) -> Json:
+        """Let a function answer `count` fresh queries, or as many as are left."""
+        for _ in range(count):
+            if not (queries := self.ask(fresh=True) or self.ask()):
+                break
+            self.tell({queries[0]["id"]: oracle(queries[0])})
+        return self.status()
+
+    def undo(self, query_id: str | None = None) -> Json:
+        """Take back an answer, by default this annotator's latest."""
+        return self._post("undo", query=query_id)
+
+    def add_classes(self, *classes: str) -> Json:
+        return self._client.request("POST", f"{self._path}/classes", json={"classes": classes})
+
+    def labels(self) -> "pd.DataFrame":
+        """Every label, with who gave it and when, beside the file's own columns."""
+        return self._table("labels")
+
+    def predictions(self) -> "pd.DataFrame":
+        """A prediction and its confidence for every row, beside the file's own columns."""
+        return self._table("predictions")
+
+    def _table(self, table: str) -> "pd.DataFrame":
+        import pandas as pd
+
+        chunks = self._client.download(f"{self._path}/export", table=table, format="parquet")
+        return pd.read_parquet(BytesIO(b"".join(chunks)))
+
+    def _post(self, action: str, **body: Any) -> Json:
+        body["annotator"] = self.annotator
+        return self._client.request("POST", f"{self._path}/{action}", json=body)
+
+
+def _plain(label: Any) -> Any:
+    """A label from a NumPy array is not JSON as it stands."""
+    label = label.tolist() if hasattr(label, "tolist") else label
+    return str(label) if isinstance(label, bool) else label

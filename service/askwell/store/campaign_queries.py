@@ -1,0 +1,136 @@
+"""A campaign's queries: on the shelves, and in the log."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from pydantic_core import from_json
+from sqlalchemy import Connection, Row, delete, exists, func, select, update
+
+from askwell.store.campaign_tables import Shelf, campaign_answers, campaign_queries
+from askwell.store.database import now, upsert
+
+_queries, _answers = campaign_queries.c, campaign_answers.c
+OF_QUERY = (_answers.campaign_id == _queries.campaign_id) & (_answers.query_id == _queries.id)
+_WAS_HANDED = exists().where(OF_QUERY)
+_IS_PENDING = _queries.round.is_(None) & (_queries.shelf != Shelf.AUDIT)
+
+
+def id_of(record: dict[str, Any]) -> str:
+    """A question has one id however often it is proposed, so it cannot be answered twice."""
+    if record["row"] is not None:
+        return f"row-{record['row']}"
+    return f"{record['kind']}-{hashlib.sha256(str(record['features']).encode()).hexdigest()[:16]}"
+
+
+def shelve(
+    connection: Connection, campaign_id: str, shelf: Shelf, records: Sequence[dict[str, Any]]
+) -> None:
+    """Replace what a shelf holds. A query that is on a lower shelf, or answered, stays as it is."""
+    own = _queries.campaign_id == campaign_id
+    if shelf is Shelf.RESERVE:
+        spare = own & _queries.shelf.in_([Shelf.RESERVE, Shelf.LEFTOVER]) & (_queries.votes == 0)
+        connection.execute(delete(campaign_queries).where(spare, ~_WAS_HANDED))
+    if shelf is not Shelf.AUDIT:
+        replaced = update(campaign_queries).where(own, _queries.votes == 0, _queries.shelf == shelf)
+        connection.execute(replaced.values(shelf=shelf + 1))
+    if not records:
+        return
+    statement = upsert(connection, campaign_queries).values(campaign_id=campaign_id, shelf=shelf)
+    connection.execute(
+        statement.on_conflict_do_update(
+            index_elements=campaign_queries.primary_key,
+            set_={name: statement.excluded[name] for name in ("record", "shelf", "rank")},
+            where=(_queries.votes == 0) & (_queries.shelf >= int(shelf)),
+        ),
+        [
+            {"id": id_of(record), "kind": record["kind"], "record": record, "rank": rank}
+            for rank, record in enumerate(records)
+        ],
+    )
+
+
+def available(
+    connection: Connection,
+    campaign: Row[Any],
+    annotator: str,
+    shelves: Collection[Shelf],
+    limit: int,
+) -> list[Row[Any]]:
+    """Queries that want another answer which nobody is working on, the half-answered first."""
+    is_held = _answers.answered_at.is_(None) & (_answers.held_until > now())
+    holders = select(func.count()).where(OF_QUERY, is_held).scalar_subquery()
+    is_theirs = (_answers.annotator == annotator) & (is_held | _answers.answered_at.is_not(None))
+    statement = select(campaign_queries).where(
+        _queries.campaign_id == campaign.id,
+        _queries.votes < campaign.repeats,
+        _queries.shelf.in_(shelves),
+        _queries.votes + holders < campaign.repeats,
+        ~exists().where(OF_QUERY, is_theirs),
+    )
+    order = (_queries.votes.desc(), _queries.shelf, _queries.rank, _queries.id)
+    return list(connection.execute(statement.order_by(*order).limit(limit)))
+
+
+def by_id(connection: Connection, campaign_id: str, ids: Collection[str]) -> dict[str, Row[Any]]:
+    """Those that were ever handed out."""
+    named = select(campaign_queries).filter_by(campaign_id=campaign_id).where(_queries.id.in_(ids))
+    return {row.id: row for row in connection.execute(named.where(_WAS_HANDED))}
+
+
+def change(connection: Connection, query: Row[Any], **values: Any) -> None:
+    one = update(campaign_queries).filter_by(campaign_id=query.campaign_id, id=query.id)
+    connection.execute(one.values(**values))
+
+
+def count_taken(connection: Connection, campaign_id: str) -> int:
+    """Queries that are out or answered, but that the strategy still takes for unasked."""
+    taken = select(func.count()).where(
+        _queries.campaign_id == campaign_id, _IS_PENDING, _WAS_HANDED
+    )
+    return connection.execute(taken).scalar_one()
+
+
+def close_round(connection: Connection, campaign_id: str, number: int, size: int) -> bool:
+    """Log the answers that are waiting as round `number`, if there are at least `size`."""
+    waiting = (_queries.campaign_id == campaign_id) & _IS_PENDING & (_queries.votes > 0)
+    if connection.execute(select(func.count()).where(waiting)).scalar_one() < max(size, 1):
+        return False
+    connection.execute(update(campaign_queries).where(waiting).values(round=number))
+    return True
+
+
+def logged(connection: Connection, campaign_id: str, after: int, through: int) -> list[Any]:
+    """The records of rounds `after + 1` to `through`."""
+    return _records(connection, campaign_id, _queries.round.between(after + 1, through))
+
+
+def answered(connection: Connection, campaign_id: str) -> list[Any]:
+    """All records that may be learned from, whether or not their round is complete."""
+    return _records(connection, campaign_id, (_queries.shelf != Shelf.AUDIT) & (_queries.votes > 0))
+
+
+def audited(connection: Connection, campaign_id: str) -> dict[int, Any]:
+    """The label of each answered audit row."""
+    is_audit = _queries.round.is_(None) & (_queries.shelf == Shelf.AUDIT)
+    records = _records(connection, campaign_id, is_audit & _queries.label.is_not(None))
+    return {record["row"]: record["answer"] for record in records}
+
+
+def _records(connection: Connection, campaign_id: str, condition: Any) -> list[Any]:
+    statement = select(*_queries["record", "round", "label"]).filter_by(campaign_id=campaign_id)
+    order = (_queries.round, _queries.rank, _queries.id)
+    return [
+        row.record | {"round": row.round, "answer": from_json(row.label or "null")}
+        for row in connection.execute(statement.where(condition).order_by(*order))
+    ]
+
+
+def tally(connection: Connection, campaign_ids: Collection[str]) -> list[Row[Any]]:
+    """Queries and their votes, by campaign, kind, label and whether they are audited."""
+    is_audit = (_queries.shelf == int(Shelf.AUDIT)).label("is_audit")
+    keys = (_queries.campaign_id, _queries.kind, _queries.label, is_audit)
+    counts = (func.count().label("queries"), func.sum(_queries.votes).label("votes"))
+    statement = select(*keys, *counts).where(_queries.campaign_id.in_(campaign_ids))
+    grouped = statement.where(_queries.votes > 0).group_by(*keys[:3], "is_audit")
+    return list(connection.execute(grouped))

@@ -1,0 +1,65 @@
+"""Campaigns. Whoever changes a campaign's queries or answers locks its row first."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from askwell.store.campaign_tables import campaigns
+from askwell.store.tables import utc_now
+
+_LIGHT = select(*(column for column in campaigns.c if column.name != "spec"))
+"""A specification may list thousands of rows, and most statements do not need it."""
+
+
+def add(connection: Connection, **values: Any) -> None:
+    connection.execute(insert(campaigns).values(created_at=utc_now(), **values))
+
+
+def get(connection: Connection, campaign_id: str) -> Row[Any] | None:
+    return connection.execute(select(campaigns).filter_by(id=campaign_id)).first()
+
+
+def peek(connection: Connection, campaign_id: str) -> Row[Any] | None:
+    return connection.execute(_LIGHT.filter_by(id=campaign_id)).first()
+
+
+def lock(connection: Connection, campaign_id: str) -> Row[Any] | None:
+    locking = _LIGHT.filter_by(id=campaign_id).with_for_update(key_share=True)
+    return connection.execute(locking).first()
+
+
+def page(connection: Connection, limit: int, after: str | None) -> list[Row[Any]]:
+    statement = select(campaigns).order_by(campaigns.c.id.desc()).limit(limit)
+    return list(connection.execute(statement.where(campaigns.c.id < after) if after else statement))
+
+
+def change(connection: Connection, campaign_id: str, *raised: str, **values: Any) -> None:
+    """Set `values`, and add 1 to each of the `raised` counters."""
+    values |= {name: campaigns.c[name] + 1 for name in raised}
+    connection.execute(update(campaigns).filter_by(id=campaign_id).values(**values))
+
+
+def remove(connection: Connection, campaign_id: str) -> None:
+    connection.execute(delete(campaigns).filter_by(id=campaign_id))
+
+
+def waiting(connection: Connection) -> list[str]:
+    outdated = select(campaigns.c.id).where(campaigns.c.revision > campaigns.c.prepared_revision)
+    return list(connection.scalars(outdated.filter_by(lease=None)))
+
+
+def claim(connection: Connection, campaign_id: str, lease: str) -> bool:
+    unclaimed = update(campaigns).filter_by(id=campaign_id, lease=None)
+    return connection.execute(unclaimed.values(lease=lease)).rowcount > 0
+
+
+def release(connection: Connection, lease: str) -> None:
+    connection.execute(update(campaigns).filter_by(lease=lease).values(lease=None))
+
+
+def reap(connection: Connection, lease: str, most_losses: int, cause: str) -> None:
+    """After too many losses, preparing waits until there is a new answer."""
+    held = update(campaigns).filter_by(lease=lease)
+    last = held.where(campaigns.c.losses + 1 >= most_losses)
+    connection.execute(last.values(error=cause, prepared_revision=campaigns.c.revision))
+    connection.execute(held.values(lease=None, losses=campaigns.c.losses + 1))
