@@ -5,6 +5,7 @@ from importlib.resources import files
 from apiflask import APIBlueprint
 from flask import Response, g, render_template, send_from_directory
 
+from askwell.campaigns.spec import CampaignSpec
 from askwell.jobs.uploads import UploadOptions
 from askwell.results.palette import COLORS
 from askwell.spec import ExperimentSpec
@@ -51,6 +52,21 @@ def upload() -> str:
 @blueprint.get("/datasets/<id>")
 def dataset(id: str) -> str:
     return render_template("dataset.html", given=id)
+
+
+@blueprint.get("/campaigns")
+def campaigns() -> str:
+    return render_template("campaigns.html")
+
+
+@blueprint.get("/campaigns/new")
+def new_campaign() -> str:
+    return render_template("new_campaign.html", given=CampaignSpec.model_json_schema())
+
+
+@blueprint.get("/campaigns/<id>")
+def campaign(id: str) -> str:
+    return render_template("campaign.html", given=id)
 
 
 @blueprint.get("/workers")

@@ -3,7 +3,7 @@
 import { get } from "../lib/api.js";
 import { h, prose } from "../lib/dom.js";
 import { amount, plural } from "../lib/format.js";
-import { badge, empty, facts, paged, table } from "../lib/widgets.js";
+import { badge, empty, facts, paged, shares, table } from "../lib/widgets.js";
 
 const EXAMPLE_ROWS = 3;
 const LONGEST_EXAMPLE = 70;
@@ -35,9 +35,8 @@ function readingOf({ reading }) {
 
 function classesOf(dataset) {
   const classes = Object.entries(dataset.classes).sort(([, one], [, other]) => other - one);
-  const share = ([name, count]) => [h("span", name), h("progress", { value: count, max: classes[0][1], "aria-hidden": "true" }), h("span.muted", amount(count))];
   const title = classes.length > MOST_CLASSES ? `The ${MOST_CLASSES} largest classes` : "Classes";
-  return classes.length > 0 && h("section.card.stack", h("h2", title), h("div.shares", { tabindex: 0 }, classes.slice(0, MOST_CLASSES).map(share)));
+  return classes.length > 0 && h("section.card.stack", h("h2", title), shares(classes.slice(0, MOST_CLASSES)));
 }
 
 const plainType = (column) => badge(column.type, column.type === "label" && "active");

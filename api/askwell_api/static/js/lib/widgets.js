@@ -3,8 +3,20 @@
 import { fill, h, newId } from "./dom.js";
 import { amount, NONE } from "./format.js";
 
-const TONES = { succeeded: "good", ready: "good", running: "active", processing: "active", failed: "bad", cancelled: "warn" };
+const TONES = {
+  succeeded: "good",
+  ready: "good",
+  finished: "good",
+  running: "active",
+  processing: "active",
+  active: "active",
+  failed: "bad",
+  cancelled: "warn",
+};
+const FORMAT_TITLES = { parquet: "Parquet", markdown: "Markdown", latex: "LaTeX" };
 const EXCERPT_LENGTH = 160;
+
+export const TABLE_FORMATS = ["csv", "parquet", "json"];
 
 export const badge = (text, tone = TONES[text]) => h("span.badge", { class: tone }, text);
 export const empty = (title, ...advice) => h("div.empty", h("h2", title), h("p", advice));
@@ -12,6 +24,28 @@ export const empty = (title, ...advice) => h("div.empty", h("h2", title), h("p",
 /** `[name, value]` pairs; a false entry is left out. */
 export const facts = (...pairs) =>
   h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+
+/** `[name, count]` pairs as bars. */
+export function shares(counts) {
+  const max = Math.max(1, ...counts.map(([, count]) => count));
+  const bar = ([name, count]) => [h("span", name), h("progress", { value: count, max, "aria-hidden": "true" }), h("span.muted", amount(count))];
+  return h("div.shares", { tabindex: 0 }, counts.map(bar));
+}
+
+/** A title, and a link for each format. */
+export function downloadLine(title, formats, hrefOf) {
+  const link = (format) => {
+    const name = FORMAT_TITLES[format] ?? format.toUpperCase();
+    return h("a.button.small", { href: hrefOf(format), download: true, "aria-label": `${title} as ${name}` }, name);
+  };
+  return h("div.title", h("span", title), h("div.row", formats.map(link)));
+}
+
+/** Close a `details` menu on Escape, or on a click elsewhere. */
+export function dismissable(menu) {
+  addEventListener("click", ({ target }) => menu.contains(target) || (menu.open = false));
+  menu.addEventListener("keydown", ({ key }) => key === "Escape" && ((menu.open = false), menu.firstElementChild.focus()));
+}
 
 export function excerpt(text) {
   if (text === null || text.length <= EXCERPT_LENGTH) return text;

@@ -1,3 +1,4 @@
+import { hasRowsToLabel } from "../campaigns/origin.js";
 import { description } from "../datasets/description.js";
 import { get, isActive, poll, remove } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
@@ -22,6 +23,7 @@ async function show(dataset) {
     byId("actions"),
     h("a.button", { href: url("/", { dataset: id }) }, "Its experiments"),
     canWrite && !dataset.built_in && h("button.danger", { onclick: askToDelete }, "Delete"),
+    canWrite && hasRowsToLabel(dataset) && h("a.button", { href: url("/campaigns/new", { dataset: id }) }, "Label it"),
     canWrite && dataset.task && h("a.button.primary", { href: url("/experiments/new", { dataset: id }) }, "Use in an experiment"),
   );
   fill(byId("description"), await description(dataset));

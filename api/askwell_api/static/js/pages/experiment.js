@@ -2,7 +2,7 @@ import { get, isActive, poll } from "../lib/api.js";
 import { byId, debounced, fill, h } from "../lib/dom.js";
 import { duration, moment } from "../lib/format.js";
 import { address, canWrite, given as id, remember, setTitle, url } from "../lib/page.js";
-import { badge } from "../lib/widgets.js";
+import { badge, dismissable } from "../lib/widgets.js";
 import { actions, downloads } from "../results/actions.js";
 import { showDashboard } from "../results/dashboard.js";
 import { progressBar, timeLeft, trialCount } from "../results/progress.js";
@@ -54,7 +54,7 @@ function show({ experiment, key, dashboard, dataset }) {
   if (shownResult === key + dataset) return;
   shownResult = key + dataset;
   const result = dashboard.datasets.find((one) => one.dataset === dataset) ?? dashboard.datasets[0];
-  fill(byId("actions"), canWrite && actions(experiment, dashboard.repeats, refresh));
+  fill(byId("actions"), canWrite && actions(experiment, dashboard.repeats, result, refresh));
   byId("download").hidden = !experiment.progress.done;
   fill(byId("downloads"), downloads(experiment, view(), result));
   fill(byId("record"), [experiment.spec, experiment.provenance].map((part) => h("pre", { tabindex: 0 }, JSON.stringify(part, null, 2))));
@@ -70,6 +70,4 @@ const usePrices = () => choose(Object.fromEntries([...prices.elements].map(({ na
 for (const input of prices.elements) input.value = address.get(input.name) ?? "";
 prices.addEventListener("input", debounced(usePrices));
 
-const menu = byId("download");
-addEventListener("click", ({ target }) => menu.contains(target) || (menu.open = false));
-menu.addEventListener("keydown", ({ key }) => key === "Escape" && ((menu.open = false), menu.firstElementChild.focus()));
+dismissable(byId("download"));

@@ -1,9 +1,10 @@
+import { hasRowsToLabel } from "../campaigns/origin.js";
 import { description } from "../datasets/description.js";
 import { goToFirstError, showErrors } from "../form/errors.js";
 import { field, valuesOf } from "../form/fields.js";
 import { get, isActive, poll, Problem, remove, request } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
-import { given as schema, url } from "../lib/page.js";
+import { address, given as schema, url } from "../lib/page.js";
 
 /** For each type that a column can be given, the hint that gives it. */
 const HINTS = {
@@ -30,10 +31,10 @@ let shownId = null;
 /** The data set that this page made of `file`, which a better reading of it replaces. */
 let madeId = null;
 
-function setState(text, action) {
+function setState(text, ...actions) {
   byId("next").hidden = false;
   byId("state").textContent = text;
-  for (const id of ["again", "use"]) byId(id).hidden = id !== action;
+  for (const id of ["again", "label", "use"]) byId(id).hidden = !actions.includes(id);
 }
 
 function typeMenu(column) {
@@ -59,10 +60,11 @@ async function show(dataset) {
   if (dataset.id !== shownId) return;
   fill(byId("description"), content);
   byId("use").href = url("/experiments/new", { dataset: dataset.id });
+  byId("label").href = url("/campaigns/new", { ...Object.fromEntries(address), dataset: dataset.id });
   if (isActive(dataset)) byId("next").hidden = true;
   else if (dataset.error) setState("Change the reading options, and try again.", "again");
-  else if (dataset.task) setState("Saved. Check how each column was read.", "use");
-  else setState("Saved, with no labels. To experiment on it, read a column as the label.");
+  else if (dataset.task) setState("Saved. Check how each column was read.", "use", hasRowsToLabel(dataset) && "label");
+  else setState("Saved, with no labels. To experiment on it, read a column as the label.", "label");
 }
 
 async function upload() {

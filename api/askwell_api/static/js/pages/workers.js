@@ -5,6 +5,7 @@ import { url } from "../lib/page.js";
 import { badge, empty, table } from "../lib/widgets.js";
 
 const JOBS = {
+  prepare_queries: ["Preparing a campaign's queries", "campaigns"],
   read_dataset: ["Reading a data set", "datasets"],
   run_trials: ["Running an experiment", "experiments"],
   score_blocks: ["Helping with a trial", "trials"],

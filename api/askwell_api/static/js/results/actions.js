@@ -1,15 +1,14 @@
 // What can be done to an experiment, and what can be taken away from it.
 
+import { labelWithLeader } from "../campaigns/origin.js";
 import { labelled } from "../form/fields.js";
 import { apiUrl, isActive, post, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { url } from "../lib/page.js";
-import { confirm } from "../lib/widgets.js";
-
-const FORMAT_TITLES = { parquet: "Parquet", markdown: "Markdown", latex: "LaTeX" };
+import { confirm, downloadLine, TABLE_FORMATS } from "../lib/widgets.js";
 
 /** Only the buttons that would do something. `refresh` is called after each change. */
-export function actions(experiment, repeats, refresh) {
+export function actions(experiment, repeats, result, refresh) {
   const { id, spec, progress } = experiment;
   const path = `/experiments/${id}`;
   const send = (verb, body) => post(`${path}/${verb}`, body).then(refresh);
@@ -27,7 +26,9 @@ export function actions(experiment, repeats, refresh) {
   }
 
   const hasUnfinished = progress.failed > 0 || experiment.status === "cancelled";
+  const canLabel = result.leader && !isActive(experiment) && spec.scenario.name === "pool";
   return [
+    canLabel && h("button.primary", { onclick: () => labelWithLeader(experiment, result), title: `Start a campaign with ${result.leader}` }, "Label with the leader"),
     h("a.button", { href: url("/experiments/new", { clone: id }) }, "Clone"),
     !Array.isArray(spec.split) && h("button", { onclick: extend }, "Extend"),
     hasUnfinished && h("button", { onclick: () => send("retry"), title: "Run the failed and cancelled trials" }, "Retry"),
@@ -37,15 +38,9 @@ export function actions(experiment, repeats, refresh) {
 
 /** Links to every export. Figures and tables follow `view`, the dashboard's query, and `dataset`. */
 export function downloads(experiment, view, { dataset, arms }) {
-  const line = (title, route, parameters, formats) => {
-    const link = (format) => {
-      const href = apiUrl(`/experiments/${experiment.id}/${route}`, { ...parameters, format });
-      const name = FORMAT_TITLES[format] ?? format.toUpperCase();
-      return h("a.button.small", { href, download: true, "aria-label": `${title} as ${name}` }, name);
-    };
-    return h("div.title", h("span", title), h("div.row", formats.map(link)));
-  };
-  const data = (title, table, query) => line(title, "export", { ...query, table }, ["csv", "parquet", "json"]);
+  const line = (title, route, parameters, formats) =>
+    downloadLine(title, formats, (format) => apiUrl(`/experiments/${experiment.id}/${route}`, { ...parameters, format }));
+  const data = (title, table, query) => line(title, "export", { ...query, table }, TABLE_FORMATS);
   const figure = (title, kind) => line(title, "figure", { ...view, kind, dataset }, ["svg", "pdf", "png"]);
   return [
     h("h3", "Data"),

@@ -1,0 +1,22 @@
+// From an experiment's leading arm to a campaign.
+
+import { get, post } from "../lib/api.js";
+import { url } from "../lib/page.js";
+
+export const hasRowsToLabel = (dataset) => dataset.status === "ready" && dataset.labelled_rows < dataset.rows;
+
+/** The parts of a campaign's specification that an experiment's arm decides. */
+export function methodOf({ spec }, armLabel) {
+  const { label, learner, judged_by, ...strategy } = spec.strategies.find((arm) => arm.label === armLabel);
+  return { strategy, learner: learner ?? spec.learner, batch_size: spec.batch_size, preprocess: spec.preprocess };
+}
+
+export async function startCampaign(spec) {
+  location.assign(url(`/campaigns/${(await post("/campaigns", spec)).id}`));
+}
+
+/** Label the rest of the experiment's own data if there is any, and otherwise ask which data. */
+export async function labelWithLeader(experiment, { dataset, leader }) {
+  if (hasRowsToLabel(await get(`/datasets/${dataset}`))) await startCampaign({ dataset, ...methodOf(experiment, leader) });
+  else location.assign(url("/campaigns/new", { experiment: experiment.id, arm: leader, like: dataset }));
+}

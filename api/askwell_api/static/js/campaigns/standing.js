@@ -1,0 +1,41 @@
+// How far a campaign has come: progress, class balance, accuracy and the stopping rules' opinions.
+
+import { h } from "../lib/dom.js";
+import { amount, plural, words } from "../lib/format.js";
+import { badge, facts, shares } from "../lib/widgets.js";
+
+const percent = (share) => `${Math.round(100 * share)}%`;
+const part = (title, ...content) => h("section.stack", h("h3", title), content);
+
+export const accuracyOf = ({ accuracy }) => accuracy && `${percent(accuracy.mean)} (${percent(accuracy.low)} to ${percent(accuracy.high)})`;
+
+function audit(campaign) {
+  const { accuracy, spec } = campaign;
+  if (!spec.audit) return h("p.help", "This campaign has no audit sample, so there is no fair estimate.");
+  if (!accuracy) return h("p.help", "Every fifth query is a random row that the model never learns from. The estimate comes from those.");
+  return [h("strong", accuracyOf(campaign)), h("p.help", `With a 95% interval, from ${plural(accuracy.rows, "random row")} that the model never learns from.`)];
+}
+
+function opinion([rule, answers]) {
+  return [h("span", words(rule)), answers === null ? badge("go on") : badge(`stop at ${amount(answers)}`, "good")];
+}
+
+export function standing(campaign) {
+  const { labelled, unlabelled, classes } = campaign;
+  const rules = Object.entries(campaign.would_stop);
+  const extras = [[campaign.words, "about words"], [campaign.audited, "for the audit"], [campaign.skipped, "skipped"]];
+  const among = extras.filter(([count]) => count).map(([count, what]) => `${amount(count)} ${what}`);
+  return [
+    part(
+      "Progress",
+      facts(["Answers", amount(campaign.answered)], ["Labelled", amount(labelled)], ["Left", amount(unlabelled)]),
+      h("progress", { value: labelled, max: labelled + unlabelled, "aria-label": "Rows labelled" }),
+      among.length > 0 && h("p.help", `Of the answers: ${among.join(", ")}.`),
+    ),
+    classes.length > 0 && [
+      part("Class balance", shares(classes.map((name) => [name, campaign.class_counts[name]]))),
+      part("Accuracy", audit(campaign)),
+    ],
+    rules.length > 0 && part("Stopping rules", h("div.opinions", rules.map(opinion))),
+  ];
+}

@@ -1,0 +1,35 @@
+import { desk } from "../campaigns/desk.js";
+import { standing } from "../campaigns/standing.js";
+import { apiUrl, get, poll, remove } from "../lib/api.js";
+import { byId, fill, h } from "../lib/dom.js";
+import { plural } from "../lib/format.js";
+import { canWrite, given as id, setTitle, url } from "../lib/page.js";
+import { badge, confirm, dismissable, downloadLine, TABLE_FORMATS } from "../lib/widgets.js";
+
+const path = `/campaigns/${encodeURIComponent(id)}`;
+let campaign = await get(path);
+const dataset = await get(`/datasets/${campaign.dataset}`);
+const updateDesk = canWrite ? desk(path, dataset.columns, () => refresh()) : () => {};
+
+function show(latest) {
+  campaign = latest;
+  const { strategy, learner } = campaign.spec;
+  const data = h("a", { href: url(`/datasets/${dataset.id}`) }, dataset.name);
+  byId("campaign").hidden = false;
+  setTitle(campaign.name);
+  fill(byId("about"), badge(campaign.status), h("span", `${strategy.name} with ${learner.name} on `, data));
+  fill(byId("standing"), standing(campaign));
+  updateDesk(campaign);
+}
+
+function askToDelete() {
+  const body = h("p", `It is removed for good, with its ${plural(campaign.answered, "answer")}. Its data set stays.`);
+  const act = () => remove(path).then(() => location.assign(url("/campaigns")));
+  confirm({ title: "Delete this campaign?", body, action: "Delete", isDangerous: true, act });
+}
+
+const refresh = poll(() => get(path), show);
+const line = (title, table) => downloadLine(title, TABLE_FORMATS, (format) => apiUrl(`${path}/export`, { table, format }));
+fill(byId("downloads"), line("Labels", "labels"), line("Predictions", "predictions"));
+dismissable(byId("download"));
+byId("delete")?.addEventListener("click", askToDelete);
