@@ -3,10 +3,13 @@
 from typing import Any
 
 from askwell.catalog import FAMILIES
+from askwell.core.arrays import blocks
 from askwell.core.component import registered
 from askwell_api.problems import MEDIA_TYPE, Problem
 
 _SCHEMAS = "#/components/schemas/"
+_MOST_ALTERNATIVES = 16
+"""In one `anyOf`. Schemathesis cannot generate requests from a long one."""
 
 
 def complete(document: dict[str, Any]) -> dict[str, Any]:
@@ -28,6 +31,7 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
             if path in ("/healthz", "/readyz"):
                 operation["security"] = []
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    document["tags"] = list({tag["name"]: tag for tag in document["tags"]}.values())
     document["security"] = [{"token": []}]
     return document
 
@@ -47,11 +51,15 @@ def _spell_out_components(node: Any, schemas: dict[str, Any]) -> None:
     for child in list(node.values() if isinstance(node, dict) else node):
         if isinstance(child, dict | list):
             _spell_out_components(child, schemas)
+    if isinstance(node, dict) and "oneOf" in node:
+        node["anyOf"] = node.pop("oneOf")  # A built-in data set's name is also a string.
     if isinstance(node, dict) and (family := node.pop("x-family", None)):
         names, generic = node["anyOf"]
         # An arm has keys of its own beside its strategy's parameters.
         own = {key: value for key, value in generic["properties"].items() if key != "name"}
-        node["anyOf"] = [names]
+        forms = []
         for name in (_schema_name(family, name) for name in names["enum"]):
             inline = schemas[name] | {"properties": schemas[name]["properties"] | own}
-            node["anyOf"].append(inline if own else {"$ref": _SCHEMAS + name})
+            forms.append(inline if own else {"$ref": _SCHEMAS + name})
+        groups = (forms[part] for part in blocks(len(forms), _MOST_ALTERNATIVES))
+        node["anyOf"] = [names, *({"anyOf": group} for group in groups)]

@@ -17,8 +17,8 @@ from askwell.core.source import DataSource
 from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import Strategy
 from askwell.evaluation.metrics import METRICS
+from askwell.versions import PLUGIN_GROUP
 
-PLUGIN_GROUP = "askwell.plugins"
 FAMILIES = (Learner, Strategy, Oracle, StoppingRule, Scenario, DataSource)
 _PACKAGES = ("learners", "strategies", "oracles", "stopping", "scenarios", "datasets.sources")
 

@@ -35,6 +35,8 @@ from askwell.validation import Name, Strict, choices, quoted, refuse
 load_components()
 
 Repeats = Annotated[StrictInt, Field(ge=1, le=10**9)]
+DEFAULT_MAX_REPEATS = 200
+_BUDGET_RANGE = Field(gt=0, le=10**12)
 
 
 class Arm(Strict):
@@ -116,11 +118,11 @@ class ExperimentSpec(Strict):
     """By default `logistic`, or `ridge` for regression."""
     repeats: Repeats | Literal["auto"] | None = None
     """By default 20, or one for each listed split. `auto` adds repeats until one arm leads."""
-    max_repeats: Repeats = 200
+    max_repeats: Repeats = DEFAULT_MAX_REPEATS
     """Where `repeats: auto` gives up."""
     seed: StrictInt = Field(0, ge=0, lt=2**63)
     """Every split and random choice follows from it."""
-    budget: Annotated[StrictInt | float, Field(gt=0, le=10**12)] = 100
+    budget: Annotated[StrictInt, _BUDGET_RANGE] | Annotated[float, _BUDGET_RANGE] = 100
     """The cost to spend after the initial rows. A label costs 1 unless the oracle differs."""
     batch_size: StrictInt = Field(1, ge=1, le=10**9)
     """Queries asked in a round, before the model learns from them."""
@@ -169,6 +171,8 @@ class ExperimentSpec(Strict):
         if isinstance(self.split, tuple) and self.repeats not in (None, len(self.split)):
             count = len(self.split)
             refuse({"repeats": f"`split` lists {count}, one a repeat; use {count} or leave it out"})
+        if self.repeats != "auto" and self.max_repeats != DEFAULT_MAX_REPEATS:
+            refuse({"max_repeats": "it applies only with `repeats: auto`"})
         for name, count in Counter(rule.name for rule in self.stop_when + self.watch).items():
             if count > 1:
                 refuse({"watch" if self.watch else "stop_when": f"'{name}' is listed twice"})

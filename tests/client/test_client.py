@@ -174,7 +174,9 @@ def test_the_examples_run(service, tmp_path, name, saved):
 def test_a_program_labels_a_campaign(client):
     iris = load_iris(as_frame=True)
     dataset = client.upload(iris.data, label="none", name="unlabelled iris")
-    campaign = client.start_campaign(dataset["id"], classes=[0, 1], annotator="a script")
+    campaign = client.start_campaign(
+        dataset["id"], classes=[0, 1], annotator="a script", strategy="core_set"
+    )
     campaign.add_classes("2")
     status = campaign.label(lambda query: iris.target[query["row"]], count=30)
     assert (status["answered"], status["audited"]) == (30, 6)

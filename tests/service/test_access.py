@@ -3,8 +3,11 @@ import re
 import pytest
 from sqlalchemy import select
 
+from askwell.errors import AskwellError
 from askwell.jobs import access
+from askwell.settings import Settings
 from askwell.store.tables import tokens
+from askwell_workers.broker import celery_app
 from tests.support.services import Deployment
 
 SPEC = {"datasets": ["iris"], "strategies": ["random"]}
@@ -105,3 +108,10 @@ def test_a_password_stays_out_of_errors(tmp_path, url):
     assert ended.returncode == 1
     assert "hunter2" not in ended.stdout + ended.stderr
     assert "Traceback" not in ended.stderr
+
+
+@pytest.mark.parametrize("password", ["sec/ret", "sec#ret", "sec?ret", "sec@ret", "sec[ret"])
+def test_a_malformed_broker_url_is_refused_without_its_password(password):
+    with pytest.raises(AskwellError, match="percent-encode") as refusal:
+        celery_app(Settings(broker_url=f"redis://:{password}@127.0.0.1:6379/0"))
+    assert "sec" not in str(refusal.value)

@@ -163,3 +163,12 @@ def test_an_unchanged_reply_is_not_sent_again(api):
     assert (
         api.get(path, headers={"If-None-Match": api.get(path).headers["ETag"]}).status_code == 304
     )
+
+
+def test_an_estimate_stores_no_generated_data(api):
+    spec = {"datasets": [{"name": "two_moons", "rows": 77}], "strategies": ["margin"]}
+    for path in ("/estimates", "/pairings"):
+        assert api.post(path, json=spec).status_code == 200
+    assert not [one for one in api.fetch("/datasets")["items"] if one["rows"] == 77]
+    api.submit(**spec)
+    assert [one for one in api.fetch("/datasets")["items"] if one["rows"] == 77]

@@ -1,17 +1,20 @@
 """Leases, checkpoints and recovery, with the order of events under the test's control."""
 
 import threading
+import time
 
 import pytest
 from sqlalchemy import select, update
 
-from askwell.jobs import advance, recovery
-from askwell.jobs.service import Job, JobKind
+from askwell.core.sharing import BLOCK_SECONDS
+from askwell.jobs import advance, offering, recovery
+from askwell.jobs.service import Job, JobKind, Service
 from askwell.jobs.work import work_until_idle
 from askwell.jobs.worker import Worker
-from askwell.store import tables
+from askwell.store import tables, workers
 from askwell.store.database import now
 from askwell.strategies.uncertainty import Margin
+from tests.support.processes import wait_until
 
 SPEC = {"datasets": ["wine"], "strategies": ["margin"], "repeats": 1, "budget": 5}
 
@@ -63,6 +66,72 @@ def test_another_engine_s_trial_starts_again(any_api, on_round):
     any_api.wait(experiment_id)
     assert asked == [1, 2, 1, 2, 3, 4, 5]
     assert any_api.results(experiment_id) == expected
+
+
+def test_a_trial_stays_with_its_engine_while_a_worker_has_it(any_api, on_round):
+    experiment_id, asked = stop_after_two_rounds(any_api, on_round)
+    execute(any_api, update(tables.trials).values(engine="0.0.1+older"))
+    with any_api.service.database.write() as connection:
+        workers.beat(connection, "not yet upgraded", 60, engine="0.0.1+older")
+    any_api.work()
+    assert asked == [1, 2]
+    execute(any_api, update(tables.workers).values(expires_at=0))
+    assert any_api.wait(experiment_id)["status"] == "succeeded"
+
+
+def test_frequent_checkpoints_do_not_keep_a_newcomer_waiting(api, on_round, monkeypatch):
+    # Shared steps checkpoint every round, here more often than a worker looks for other work.
+    monkeypatch.setattr(advance, "CHECKPOINT_SECONDS", 0.05)
+    monkeypatch.setattr(advance, "_LONGEST_CHECKPOINT_GAP", 0.05)
+    monkeypatch.setattr(offering, "WORTH_SHARING_SECONDS", 0)
+    monkeypatch.setattr(Margin, "candidate_seconds", lambda *_: 2 * BLOCK_SECONDS / 100)
+    newcomer = []
+
+    def submit_once(_):
+        time.sleep(0.003)
+        if not newcomer:
+            newcomer.append(api.submit(**SPEC | {"strategies": ["random"]}))
+
+    on_round.append(submit_once)
+    long = api.experiment(api.finish(**SPEC | {"budget": 20}))
+    assert api.experiment(newcomer[0])["finished_at"] < long["finished_at"]
+
+
+@pytest.fixture
+def two_workers(api, tmp_path):
+    """A worker whose cache cannot be written, and a sound one."""
+    (tmp_path / "a file").touch()
+    settings = api.service.settings.model_copy(update={"home": tmp_path / "a file"})
+    pair = Worker(Service(settings, api.service.database)), Worker(api.service)
+    wait_until(lambda: len(api.fetch("/workers")["items"]) == 2)
+    yield pair
+    for worker in pair:
+        worker.close()
+
+
+def test_a_worker_that_cannot_load_the_data_leaves_it_to_others(api, two_workers):
+    experiment_id = api.submit(**SPEC | {"repeats": 3})
+    for worker in two_workers:
+        work_until_idle(worker)
+    assert api.experiment(experiment_id)["progress"] == {"done": 3, "failed": 0, "total": 3}
+
+
+def test_trials_that_no_worker_can_load_fail_with_the_cause(api, two_workers):
+    experiment_id, (sick, _) = api.submit(**SPEC | {"repeats": 3}), two_workers
+    work_until_idle(sick)
+    sick.declined = {job: pause._replace(until=0) for job, pause in sick.declined.items()}
+    work_until_idle(sick)
+    errors = [trial["error"] for trial in api.summaries(experiment_id)]
+    assert len(errors) == 3 and all("cannot load it" in error for error in errors)
+
+
+def test_a_database_that_has_become_read_only_is_an_outage(make_api, postgres):
+    api = make_api(database_url=postgres.new_database())
+    api.submit(**SPEC)
+    with api.service.database.read() as connection:
+        connection.exec_driver_sql("SET default_transaction_read_only = on")
+    assert api.post("/experiments", json=SPEC).status_code == 503
+    assert api.post("/experiments", json=SPEC).status_code == 202
 
 
 def test_a_zombie_s_writes_are_refused_and_it_lives_on(any_api, on_round):

@@ -28,6 +28,8 @@ VALID = {"datasets": ["iris"], "strategies": ["margin"]}
         ({"split": [{"test_rows": [1], "initial_rows": [1]}]}, "split.0.initial_rows", "row 1"),
         ({"split": [{"test_rows": [1]}], "repeats": 2}, "repeats", "use 1"),
         ({"repeats": 100_001}, "repeats", "100,000"),
+        ({"repeats": 5, "max_repeats": 50}, "max_repeats", "auto"),
+        ({"budget": 0}, "budget", "greater than 0"),
         ({"repeats": True}, "repeats", "integer"),
         ({"name": "a\0b"}, "name", "pattern"),
     ],

@@ -1,5 +1,6 @@
 """Sending messages to Celery workers. A message only wakes a worker, so losing one is harmless."""
 
+import re
 import time
 from typing import Any
 
@@ -16,6 +17,9 @@ QUEUE = "askwell"
 _SOCKET_SECONDS = 2
 _PAUSE_SECONDS = 3.0
 _MESSAGE_SECONDS = 600
+_SOUND_URL = re.compile(
+    r"rediss?://([^/?#@\[\]]*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?(/\d*)?(\?[^@]*)?"
+)
 
 
 def task_name(kind: str) -> str:
@@ -28,9 +32,16 @@ def celery_app(settings: Settings, **transport_options: Any) -> Celery:
             "set ASKWELL_BROKER_URL, such as redis://127.0.0.1:6379/0; "
             "on one machine, `askwell serve` runs its own workers"
         )
+    url = settings.broker_url.get_secret_value()
+    if not _SOUND_URL.fullmatch(url):
+        # The libraries' own complaints would quote parts of the password.
+        raise AskwellError(
+            "ASKWELL_BROKER_URL must be redis://:PASSWORD@HOST:PORT/NUMBER; "
+            "percent-encode any of / ? # @ [ ] in the password"
+        )
     app = Celery("askwell", set_as_current=False)
     app.conf.update(
-        broker_url=settings.broker_url.get_secret_value(),
+        broker_url=url,
         broker_transport_options={"socket_connect_timeout": _SOCKET_SECONDS, **transport_options},
         accept_content=["json"],
         task_default_queue=QUEUE,

@@ -6,6 +6,7 @@ Fairness is thus decided by the database, and a busy worker needs no broker at a
 
 import multiprocessing
 import os
+import threading
 from functools import cache
 from typing import Any
 
@@ -42,22 +43,26 @@ app.conf.update(
 _stopping = multiprocessing.RawValue("b", 0)
 
 
+def _slot() -> tuple[int, int]:
+    """Connections do not survive a fork, and the threads of a thread pool each need a lease."""
+    return os.getpid(), threading.get_ident()
+
+
 @cache
-def _service(process_id: int) -> Service:
-    """One for each process, as connections do not survive a fork."""
+def _service(slot: tuple[int, int]) -> Service:
     return Service(settings, Database(settings), CeleryMessenger(settings))
 
 
 @cache
-def _worker(process_id: int) -> Worker:
+def _worker(slot: tuple[int, int]) -> Worker:
     become_worker()
-    return Worker(_service(process_id), lambda: bool(_stopping.value), exit_now)
+    return Worker(_service(slot), lambda: bool(_stopping.value), exit_now)
 
 
 def _register(kind: JobKind) -> None:
     @app.task(name=task_name(kind))
     def work(subject_id: str) -> None:
-        work_until_idle(_worker(os.getpid()), Job(kind, subject_id))
+        work_until_idle(_worker(_slot()), Job(kind, subject_id))
 
 
 for _kind in JobKind:
@@ -67,19 +72,14 @@ for _kind in JobKind:
 @app.task(name=task_name("catch_up"))
 def catch_up() -> None:
     """Take up whatever became due while this worker was away."""
-    work_until_idle(_worker(os.getpid()))
-
-
-@app.task(name=task_name("recover"))
-def recover() -> None:
-    recovery.recover(_service(os.getpid()))
+    work_until_idle(_worker(_slot()))
 
 
 class InProcessScheduler(beat.Scheduler):
     """Runs recovery itself, since it must go on with no broker and with no worker free."""
 
     def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
-        recover()
+        recovery.recover(_service(_slot()))
 
     @property
     def producer(self) -> Any:
@@ -93,7 +93,7 @@ def _set_up_logging(**_: Any) -> None:
 
 @signals.worker_process_init.connect
 def _join(**_: Any) -> None:
-    _worker(os.getpid())
+    _worker(_slot())
 
 
 @signals.worker_ready.connect
@@ -109,4 +109,4 @@ def _hand_work_back(**_: Any) -> None:
 
 @signals.worker_process_shutdown.connect
 def _leave(**_: Any) -> None:
-    _worker(os.getpid()).close()
+    _worker(_slot()).close()

@@ -13,10 +13,11 @@ from askwell.jobs import queue
 from askwell.jobs.checkpoints import HeldTrial
 from askwell.jobs.experiments import count_finished
 from askwell.jobs.offering import StepOwner
-from askwell.jobs.resuming import Interrupted, Resumer
+from askwell.jobs.recovery import MOST_LOSSES
+from askwell.jobs.resuming import Interrupted, Resumer, Unequipped
 from askwell.jobs.service import Job, JobKind
-from askwell.jobs.worker import Worker, describe_failure
-from askwell.store import experiments, steps, trials
+from askwell.jobs.worker import Declined, Worker, describe_failure
+from askwell.store import experiments, steps, trials, workers
 from askwell.store.tables import Status
 from askwell.trials.reference import whole_pool_scores
 from askwell.versions import engine_version
@@ -47,7 +48,8 @@ class _Turn:
         self._finished: list[HeldTrial] = []
         self._next_collection = time.monotonic() + _BATCH_SECONDS
         self._slice_ends = time.monotonic() + SLICE_SECONDS
-        self._next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
+        self._next_checkpoint = self._next_look = time.monotonic() + CHECKPOINT_SECONDS
+        self._is_hopeless = False
 
     def run(self) -> None:
         self._exchange(claim=1)
@@ -60,6 +62,7 @@ class _Turn:
                 fitting = int(count * _BATCH_SECONDS / (time.monotonic() - started))
                 batch = max(1, min(fitting, 4 * count, _LARGEST_BATCH))
                 self._exchange(claim=0 if self._should_leave() else batch)
+                self._next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
                 self._collect_garbage()
         except Interrupted:
             pass
@@ -91,6 +94,8 @@ class _Turn:
         except Unavailable:
             raise
         except Exception as error:
+            if isinstance(error, Unequipped):
+                self._leave_to_others(error)
             log.exception("trial failed", trial=row.id)
             trial.status, trial.error = Status.FAILED, describe_failure(error)
         trial.clock()
@@ -99,10 +104,30 @@ class _Turn:
             with self._database.write() as connection:
                 steps.withdraw(connection, row.id, before_round=2**31 - 1)
 
+    def _leave_to_others(self, cause: Unequipped) -> None:
+        """Raise `Interrupted`, unless the other workers have had their chance and done nothing."""
+        if self._is_hopeless:
+            return
+        job, worker = Job(JobKind.RUN_TRIALS, self._experiment_id), self._worker
+        with self._database.read() as connection:
+            experiment = experiments.get(connection, self._experiment_id)
+            has_others = experiments.count_workers(connection, self._experiment_id) > 1
+            slots, _ = workers.count_live(connection)
+        progress, earlier = experiment and experiment.spent_seconds, worker.declined.get(job)
+        is_unchanged = earlier is not None and earlier.progress == progress and not has_others
+        self._is_hopeless = slots == 1 or is_unchanged
+        if not self._is_hopeless:
+            log.warning("leaving the experiment to other workers", cause=str(cause))
+            until = time.monotonic() + worker.service.settings.lease_seconds
+            worker.declined[job] = Declined(until, progress)
+            raise Interrupted
+
     def _reference(self, row: Row[Any]) -> dict[str, float] | None:
-        """An extra: it fails no trial, and is not risked in one that has just lost its worker."""
+        """An extra: it fails no trial, and is not risked in a trial's last attempt."""
+        if row.losses + 1 >= MOST_LOSSES:
+            return None
         try:
-            return None if row.losses else whole_pool_scores(self._resumer.repeat_of(row), row.arm)
+            return whole_pool_scores(self._resumer.repeat_of(row), row.arm)
         except Exception:
             log.exception("no whole-pool reference", trial=row.id)
             return None
@@ -118,10 +143,9 @@ class _Turn:
 
     def _attend(self, trial: HeldTrial) -> None:
         """Between rounds and blocks: checkpoint when that is due, and leave if we must."""
-        if time.monotonic() < self._next_checkpoint and not self._worker.should_stop():
-            return
         is_leaving = self._should_leave()
-        self._save(trial)
+        if is_leaving or time.monotonic() >= self._next_checkpoint:
+            self._save(trial)
         if is_leaving:
             assert trial.simulation is not None
             self._resumer.park(trial.row.id, trial.simulation)
@@ -140,13 +164,13 @@ class _Turn:
 
     def _should_leave(self) -> bool:
         now = time.monotonic()
-        if self._worker.should_stop() or now < self._next_checkpoint:
+        if self._worker.should_stop() or now < self._next_look:
             return self._worker.should_stop()
-        self._next_checkpoint = now + CHECKPOINT_SECONDS
+        self._next_look = now + CHECKPOINT_SECONDS
         with self._database.read() as connection:
             others = [
                 entry
-                for entry in queue.unattended(connection)
+                for entry in self._worker.takes(queue.unattended(connection, engine_version()))
                 if entry.job.subject != self._experiment_id
                 and (entry.is_urgent or now > self._slice_ends)
             ]
@@ -166,7 +190,8 @@ class _Turn:
             added = self._store(connection, stored) if stored else 0
             if self._claimed:
                 trials.release(connection, self._worker.lease, [row.id for row in self._claimed])
-            claimed = trials.claim(connection, self._experiment_id, self._worker.lease, claim)
+            lease, engine = self._worker.lease, engine_version()
+            claimed = trials.claim(connection, self._experiment_id, lease, engine, claim)
         for one in stored:
             if one.status is Status.SUCCEEDED:
                 log.info("trial succeeded", trial=one.row.id, seconds=round(one.seconds, 3))

@@ -2,6 +2,8 @@
 
 import hashlib
 import shutil
+import time
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,7 +47,7 @@ class Cache:
         with self._database.read() as connection:
             stored = datasets.content_hashes(connection)
         for folder in present:
-            if folder.name not in stored and not folder.name.startswith(_DOWNLOADING):
+            if folder.name not in stored and not _is_being_downloaded(folder):
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _content_hash(self, dataset_id: str) -> str:
@@ -81,6 +83,13 @@ class Cache:
         if row is None:
             raise NotFound(f"no experiment has the id '{experiment_id}'")
         return parse(ExperimentSpec, row.spec)
+
+
+def _is_being_downloaded(folder: Path) -> bool:
+    """An older download is one that a killed process left."""
+    with suppress(FileNotFoundError):
+        return folder.name.startswith(_DOWNLOADING) and time.time() < folder.stat().st_mtime + 86400
+    return False
 
 
 def hash_of_file(path: Path) -> str:

@@ -1,7 +1,9 @@
 """Finding, listing and deleting data sets."""
 
 import hashlib
+from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -14,7 +16,7 @@ from askwell.core.dataset import Dataset
 from askwell.core.source import DataSource
 from askwell.datasets import archive
 from askwell.datasets.description import Description, describe
-from askwell.errors import Conflict, InvalidInput
+from askwell.errors import Conflict, FieldError, InvalidInput
 from askwell.jobs.cache import hash_of_folder
 from askwell.jobs.replies import Page, PageQuery, found, page_fields
 from askwell.jobs.service import Service
@@ -106,6 +108,37 @@ def resolve(service: Service, reference: str | DataSource, field: str) -> Row[An
     return rows[0]
 
 
+def load_all(service: Service, references: Sequence[str | DataSource]) -> list[Dataset]:
+    """The data of a specification's `datasets`. Nothing is stored, as it may be only a draft."""
+    loaded: dict[str, Dataset] = {}
+    errors: list[FieldError] = []
+    for position, reference in enumerate(references):
+        field = f"datasets.{position}"
+        try:
+            dataset_id, dataset = _load(service, reference, field)
+        except InvalidInput as refusal:
+            errors += refusal.errors
+            continue
+        if dataset_id in loaded:
+            errors.append(FieldError(field, "this data set is listed twice"))
+        loaded[dataset_id] = dataset
+    if errors:
+        raise InvalidInput(errors)
+    return list(loaded.values())
+
+
+def _load(service: Service, reference: str | DataSource, field: str) -> tuple[str, Dataset]:
+    if isinstance(reference, DataSource):
+        dataset_id, _ = _identity(reference)
+        with service.database.read() as connection:
+            is_stored = datasets.get(connection, dataset_id) is not None
+        if not is_stored:
+            return dataset_id, _generated(reference)
+    else:
+        dataset_id = resolve(service, reference, field).id
+    return dataset_id, service.cache.dataset(dataset_id)
+
+
 def pack(
     dataset: Dataset, description: Description, table: "pa.Table | None", folder: Path
 ) -> dict[str, Any]:
@@ -120,18 +153,30 @@ def pack(
 
 def _built_in(service: Service, source: DataSource) -> Row[Any]:
     """Stored on first use like an upload, so that every worker sees the very same numbers."""
-    dataset_id = name = source.name
-    if source != ByName(DataSource).parse(source.name):
-        dataset_id += "-" + hashlib.sha256(source.model_dump_json().encode()).hexdigest()[:12]
-        changed = source.model_dump(exclude_defaults=True)
-        name += f" ({', '.join(f'{key}={value}' for key, value in changed.items())})"
+    dataset_id, name = _identity(source)
     with service.database.read() as connection:
         if row := datasets.get(connection, dataset_id):
             return row
-    dataset = source.load()
+    dataset = _generated(source)
     with TemporaryDirectory() as scratch:
         columns = pack(dataset, describe(dataset), None, Path(scratch))
         with service.database.write() as connection:
             files = Path(scratch).iterdir()
             datasets.add(connection, files, id=dataset_id, name=name, built_in=True, **columns)
             return found(datasets.get(connection, dataset_id), "data set", dataset_id)
+
+
+def _identity(source: DataSource) -> tuple[str, str]:
+    """The id and the name."""
+    if source == ByName(DataSource).parse(source.name):
+        return source.name, source.name
+    digest = hashlib.sha256(source.model_dump_json().encode()).hexdigest()[:12]
+    changed = source.model_dump(exclude_defaults=True)
+    listed = ", ".join(f"{key}={value}" for key, value in changed.items())
+    return f"{source.name}-{digest}", f"{source.name} ({listed})"
+
+
+@lru_cache(1)
+def _generated(source: DataSource) -> Dataset:
+    """A form asks for pairings and an estimate, and then submits."""
+    return source.load()

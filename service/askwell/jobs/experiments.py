@@ -13,7 +13,7 @@ from askwell.evaluation import sequential
 from askwell.evaluation.metrics import METRICS
 from askwell.jobs.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.jobs.service import Job, JobKind, Service
-from askwell.spec import Repeats
+from askwell.spec import DEFAULT_MAX_REPEATS, Repeats
 from askwell.store import experiments, results, workers
 from askwell.store.tables import ACTIVE, Status, utc_now
 from askwell.trials.check import check_trial_count
@@ -142,8 +142,8 @@ def extend(service: Service, experiment_id: str, extension: Extension) -> Experi
             experiments.add_repeats(connection, experiment_id, row.repeats, repeats)
             # What `repeats: auto` has seen so far still counts against the level.
             looks = row.looks + (row.looks > 1)
-            changed = {"spec": row.spec | {"repeats": repeats}, "looks": looks}
-            experiments.reopen(connection, experiment_id, **changed)
+            fixed = row.spec | {"repeats": repeats, "max_repeats": DEFAULT_MAX_REPEATS}
+            experiments.reopen(connection, experiment_id, spec=fixed, looks=looks)
     return _announced(service, experiment_id)
 
 

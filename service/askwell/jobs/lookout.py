@@ -5,6 +5,7 @@ import time
 from askwell.jobs import queue
 from askwell.jobs.resuming import Interrupted
 from askwell.jobs.worker import Worker
+from askwell.versions import engine_version
 
 _LOOK_SECONDS = 0.25
 
@@ -21,5 +22,5 @@ class Lookout:
         if time.monotonic() > self._next_look:
             self._next_look = time.monotonic() + _LOOK_SECONDS
             with self._worker.service.database.read() as connection:
-                if queue.unattended(connection):
+                if self._worker.takes(queue.unattended(connection, engine_version())):
                     raise Interrupted

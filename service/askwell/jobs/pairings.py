@@ -6,8 +6,4 @@ from askwell.trials.pairings import Draft, Pairings, pairings
 
 
 def find(service: Service, draft: Draft) -> Pairings:
-    rows = [
-        datasets.resolve(service, reference, f"datasets.{position}")
-        for position, reference in enumerate(draft.datasets)
-    ]
-    return pairings(draft, [service.cache.dataset(row.id) for row in rows])
+    return pairings(draft, datasets.load_all(service, draft.datasets))

@@ -6,7 +6,6 @@ from sqlalchemy import Connection
 
 from askwell.jobs.service import Job, JobKind
 from askwell.store import campaigns, datasets, experiments, steps
-from askwell.versions import engine_version
 
 _MOST_EXPERIMENTS = 64
 
@@ -21,18 +20,21 @@ class Due(NamedTuple):
     """Somebody is waiting for it to start."""
 
 
-def due(connection: Connection) -> list[Due]:
-    """Campaigns, uploads, experiments from the least served, and then helping other workers."""
-    offers = steps.on_offer(connection, engine_version())
+def due(connection: Connection, engine: str | None = None) -> list[Due]:
+    """Campaigns, uploads, experiments from the least served, and then helping other workers.
+
+    With `engine`, only what a worker of that version may take.
+    """
+    offers = steps.on_offer(connection, engine)
     helping = [Due(Job(JobKind.SCORE_BLOCKS, step.trial_id), step.untaken) for step in offers]
-    return unattended(connection) + helping
+    return unattended(connection, engine) + helping
 
 
-def unattended(connection: Connection) -> list[Due]:
+def unattended(connection: Connection, engine: str | None) -> list[Due]:
     """Work that stands still until a worker takes it."""
     awaited = [Job(JobKind.PREPARE_QUERIES, one) for one in campaigns.waiting(connection)]
     awaited += [Job(JobKind.READ_DATASET, one) for one in datasets.waiting(connection)]
     return [Due(job) for job in awaited] + [
         Due(Job(JobKind.RUN_TRIALS, row.id), row.unfinished, row.workers, row.served_at == 0)
-        for row in experiments.waiting(connection, _MOST_EXPERIMENTS)
+        for row in experiments.waiting(connection, engine, _MOST_EXPERIMENTS)
     ]

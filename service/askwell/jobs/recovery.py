@@ -10,6 +10,7 @@ from askwell.jobs.experiments import count_finished
 from askwell.jobs.service import Service
 from askwell.settings import Settings
 from askwell.store import campaigns, datasets, experiments, trials, workers
+from askwell.store.database import explain
 from askwell.store.tables import DatasetStatus
 
 log = structlog.get_logger()
@@ -30,7 +31,7 @@ def show_life(settings: Settings) -> None:
 
 
 def recover(service: Service) -> None:
-    """One pass. Any number of processes may make them at once."""
+    """One pass, which never raises. Any number of processes may make them at once."""
     show_life(service.settings)
     lease_seconds = service.settings.lease_seconds
     try:
@@ -44,7 +45,9 @@ def recover(service: Service) -> None:
             reap(service, lease, _DIED)
         _resend(service)
     except Unavailable as outage:
-        log.warning("recovery is waiting", cause=str(outage))
+        log.warning("recovery is waiting", cause=explain(outage))
+    except Exception:
+        log.exception("recovery failed; trying again")
 
 
 def bury(service: Service, name_prefix: str) -> None:

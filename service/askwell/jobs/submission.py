@@ -1,13 +1,12 @@
 """Checking a specification against its data, and accepting it."""
 
 import hashlib
-from typing import Any, NamedTuple
+from typing import Any
 
 import structlog
-from sqlalchemy import Row
 from sqlalchemy.exc import IntegrityError
 
-from askwell.errors import Conflict, FieldError, InvalidInput
+from askwell.errors import Conflict
 from askwell.evaluation.sequential import count_looks
 from askwell.jobs import datasets, experiments
 from askwell.jobs.replies import Reply
@@ -34,15 +33,8 @@ class Estimate(Reply):
     """With every default filled in."""
 
 
-class _Accepted(NamedTuple):
-    spec: ExperimentSpec
-    datasets: list[Row[Any]]
-    costs: list[TrialCost]
-    """Of the trials of one repeat."""
-
-
 def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
-    spec, _, costs = _accept(service, spec)
+    spec, costs = _accept(service, spec)
     repeats = first_repeats(spec)
     return Estimate(
         trials=repeats * len(costs),
@@ -59,7 +51,8 @@ def submit(
     request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
     if earlier := _submitted_before(service, idempotency_key, request_hash):
         return earlier
-    spec, dataset_rows, costs = _accept(service, spec)
+    spec, costs = _accept(service, spec)
+    dataset_rows = [datasets.resolve(service, one, "datasets") for one in spec.datasets]
     experiment_id, repeats = new_id(), first_repeats(spec)
     if pin:
         service.cache.pinned[experiment_id] = spec
@@ -107,20 +100,7 @@ def _submitted_before(
     return experiments.get(service, row.id) if row else None
 
 
-def _accept(service: Service, spec: ExperimentSpec) -> _Accepted:
-    rows: list[Row[Any]] = []
-    errors: list[FieldError] = []
-    for position, reference in enumerate(spec.datasets):
-        field = f"datasets.{position}"
-        try:
-            row = datasets.resolve(service, reference, field)
-        except InvalidInput as refusal:
-            errors += refusal.errors
-            continue
-        if any(row.id == earlier.id for earlier in rows):
-            errors.append(FieldError(field, "this data set is listed twice"))
-        rows.append(row)
-    if errors:
-        raise InvalidInput(errors)
-    spec, costs = check(spec, [service.cache.dataset(row.id) for row in rows], service.settings)
-    return _Accepted(spec, rows, [cost for of_dataset in costs for cost in of_dataset])
+def _accept(service: Service, spec: ExperimentSpec) -> tuple[ExperimentSpec, list[TrialCost]]:
+    """The specification with its defaults, and the costs of one repeat's trials."""
+    spec, costs = check(spec, datasets.load_all(service, spec.datasets), service.settings)
+    return spec, [cost for of_dataset in costs for cost in of_dataset]

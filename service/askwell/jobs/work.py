@@ -13,6 +13,7 @@ from askwell.jobs.queue import due
 from askwell.jobs.service import Job, JobKind
 from askwell.jobs.uploads import read_dataset
 from askwell.jobs.worker import RETRY_SECONDS, Worker
+from askwell.versions import engine_version
 
 _HANDLERS: dict[JobKind, tuple[Callable[[Worker, str], None], str]] = {
     JobKind.PREPARE_QUERIES: (prepare_queries, "campaign"),
@@ -36,7 +37,7 @@ def _next_job(worker: Worker, preferred: Job | None) -> Job | None:
     while not worker.should_stop():
         try:
             with worker.service.database.read() as connection:
-                jobs = [entry.job for entry in due(connection)]
+                jobs = [entry.job for entry in worker.takes(due(connection, engine_version()))]
         except Unavailable:
             time.sleep(RETRY_SECONDS)
         else:

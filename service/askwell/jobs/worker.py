@@ -7,14 +7,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import structlog
 
 from askwell.errors import Unavailable
 from askwell.jobs import recovery
+from askwell.jobs.queue import Due
 from askwell.jobs.service import Job, Service
 from askwell.store import workers
+from askwell.store.database import explain
 from askwell.trials.simulation import Simulation
 from askwell.versions import engine_version
 
@@ -30,6 +32,12 @@ _TICK_SECONDS = 0.1
 
 def name_prefix(process_id: int) -> str:
     return f"{socket.gethostname()}:{process_id}:"
+
+
+class Declined(NamedTuple):
+    until: float
+    progress: float | None
+    """The time that had by then been spent on the job, which tells whether others took it up."""
 
 
 class Worker:
@@ -49,12 +57,19 @@ class Worker:
         """Interrupted trials by id, kept so that taking one up again needs no replay."""
         self.replicas: dict[str, Replica] = {}
         """The runs of recent campaigns by id, kept between their answers."""
+        self.declined: dict[Job, Declined] = {}
+        """Jobs that it could not do, and leaves to others for a while."""
         self._job: Job | None = None
+        self._outage: str | None = None
         self._when_stuck = when_stuck
         self._beating = threading.Lock()
         self._closed = threading.Event()
         self._heart = threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True)
         self._heart.start()
+
+    def takes(self, due: list[Due]) -> list[Due]:
+        paused = {job for job, (until, _) in self.declined.items() if time.monotonic() < until}
+        return [entry for entry in due if entry.job not in paused]
 
     def close(self) -> None:
         self._closed.set()
@@ -123,11 +138,20 @@ class Worker:
             if time.monotonic() >= next_beat:
                 next_beat = time.monotonic() + self.service.settings.lease_seconds / 6
                 recovery.show_life(self.service.settings)
-                try:
-                    self._beat()
-                except Unavailable:
+                if not self._try_beat():
                     next_beat = min(next_beat, time.monotonic() + RETRY_SECONDS)
             self._closed.wait(_TICK_SECONDS)
+
+    def _try_beat(self) -> bool:
+        """No failure may end the heartbeat. Each new cause is logged once."""
+        earlier, self._outage = self._outage, None
+        try:
+            self._beat()
+        except Exception as error:
+            self._outage = explain(error)
+            if self._outage != earlier:
+                log.warning("waiting for the database", worker=self.name, cause=self._outage)
+        return self._outage is None
 
 
 def describe_failure(error: Exception) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 from sqlalchemy import URL, Connection, Engine, Float, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -18,7 +19,8 @@ from askwell.settings import Settings
 
 _SQLITE_BUSY_SECONDS = 60
 _UNDEFINED_TABLE = "42P01"
-_IDLE_TRANSACTION_TIMEOUT = "25P03"
+_USELESS_CONNECTION = ("25P03", "25006")
+"""Its transaction idled too long, or its server has become a read-only standby."""
 
 
 class Database:
@@ -42,6 +44,7 @@ class Database:
         )
         self._lease_seconds = settings.lease_seconds
         event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else self._set_up)
+        event.listen(self.engine, "handle_error", _discard_if_useless)
 
     def _set_up(self, connection: Any, _: Any) -> None:
         # A frozen process must lose its row locks along with its lease.
@@ -101,6 +104,17 @@ def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.execute(f"PRAGMA journal_size_limit = {64 * 1024**2}")
 
 
+def _discard_if_useless(context: ExceptionContext) -> None:
+    if getattr(context.original_exception, "sqlstate", None) in _USELESS_CONNECTION:
+        context.is_disconnect = True
+
+
+def explain(failure: Exception) -> str:
+    """For operators' logs: with the driver's own words, which name hosts and users."""
+    cause = getattr(failure.__cause__, "orig", None)
+    return f"{failure}: {cause}".partition("\n")[0] if cause else repr(failure)
+
+
 @contextmanager
 def _reporting_outages() -> Iterator[None]:
     try:
@@ -112,7 +126,7 @@ def _reporting_outages() -> Iterator[None]:
         if state == _UNDEFINED_TABLE or "no such table" in str(error.orig):
             raise Unavailable("the database has no schema; run `askwell migrate`") from error
         is_outage = isinstance(error, exc.OperationalError | exc.InterfaceError)
-        if is_outage or error.connection_invalidated or state == _IDLE_TRANSACTION_TIMEOUT:
+        if is_outage or error.connection_invalidated:
             raise Unavailable("the database cannot be reached") from error
         raise
 

@@ -26,6 +26,7 @@ from sqlalchemy import (
     update,
 )
 
+from askwell.store import steps
 from askwell.store.database import upsert
 from askwell.store.tables import (
     ACTIVE,
@@ -37,6 +38,7 @@ from askwell.store.tables import (
     trials,
     utc_now,
 )
+from askwell.store.trials import is_claimable
 
 
 def add(
@@ -122,11 +124,11 @@ def page(
 
 
 def change(connection: Connection, experiment_id: str, **values: Any) -> None:
-    one = update(experiments).filter_by(id=experiment_id)
-    connection.execute(one.values(revision=experiments.c.revision + 1, **values))
+    connection.execute(update(experiments).filter_by(id=experiment_id).values(**values))
 
 
 def remove(connection: Connection, experiment_id: str) -> None:
+    steps.withdraw_all(connection, experiment_id)
     connection.execute(delete(experiments).filter_by(id=experiment_id))
 
 
@@ -171,6 +173,7 @@ def cancel(connection: Connection, experiment_id: str) -> None:
     unfinished = update(trials).filter_by(experiment_id=experiment_id)
     unfinished = unfinished.where(trials.c.status.in_(ACTIVE))
     connection.execute(unfinished.values(status=Status.CANCELLED, lease=None))
+    steps.withdraw_all(connection, experiment_id)
     change(connection, experiment_id, status=Status.CANCELLED, finished_at=utc_now())
 
 
@@ -183,8 +186,7 @@ def requeue(connection: Connection, experiment_id: str, statuses: Sequence[Statu
 def count_finished(connection: Connection, experiment_id: str, **added: float) -> Row[Any]:
     """Add to the experiment's counters, and return them."""
     values = {name: experiments.c[name] + amount for name, amount in added.items()}
-    one = update(experiments).filter_by(id=experiment_id)
-    counted = one.values(revision=experiments.c.revision + 1, **values)
+    counted = update(experiments).filter_by(id=experiment_id).values(**values)
     columns = experiments.c["id", "status", "repeats", "total", "done", "failed"]
     return connection.execute(counted.returning(*columns)).one()
 
@@ -199,7 +201,7 @@ def count_workers(connection: Connection, experiment_id: str) -> int:
     return int(connection.execute(_workers_on(experiment_id)).scalar_one())
 
 
-def waiting(connection: Connection, limit: int) -> list[Row[Any]]:
+def waiting(connection: Connection, engine: str | None, limit: int) -> list[Row[Any]]:
     """Experiments with queued trials, the least served first, with the workers each now has."""
     own = trials.c.experiment_id == experiments.c.id
     unfinished = experiments.c.total - experiments.c.done - experiments.c.failed
@@ -207,7 +209,7 @@ def waiting(connection: Connection, limit: int) -> list[Row[Any]]:
         select(experiments.c.id, _workers_on(experiments.c.id).scalar_subquery().label("workers"))
         .add_columns(experiments.c.served_at, unfinished.label("unfinished"))
         .where(experiments.c.status.in_(ACTIVE))
-        .where(exists().where(own, trials.c.status == Status.QUEUED))
+        .where(exists().where(own, is_claimable(engine)))
         .order_by("workers", experiments.c.served_at, experiments.c.id)
     )
     return list(connection.execute(statement.limit(limit)))

@@ -37,14 +37,25 @@ def withdraw(connection: Connection, trial_id: str, before_round: int) -> None:
     connection.execute(old.where(block_scores.c.round < before_round))
 
 
-def on_offer(connection: Connection, engine: str, trial_id: str | None = None) -> list[Row[Any]]:
+def withdraw_all(connection: Connection, experiment_id: str) -> None:
+    """Steps go first: a helper holds its step's lock while it stores scores."""
+    own = select(trials.c.id).filter_by(experiment_id=experiment_id)
+    for table in (scoring_steps, block_scores):
+        connection.execute(delete(table).where(table.c.trial_id.in_(own)))
+
+
+def on_offer(
+    connection: Connection, engine: str | None, trial_id: str | None = None
+) -> list[Row[Any]]:
     """Steps with blocks that nobody has taken, of running trials of this engine."""
     untaken = (scoring_steps.c.block_count - scoring_steps.c.next_block).label("untaken")
     statement = (
         select(scoring_steps, untaken)
         .join(trials)
-        .where(untaken > 0, trials.c.status == Status.RUNNING, trials.c.engine == engine)
+        .where(untaken > 0, trials.c.status == Status.RUNNING)
     )
+    if engine:
+        statement = statement.where(trials.c.engine == engine)
     if trial_id:
         statement = statement.where(trials.c.id == trial_id)
     return list(connection.execute(statement.order_by(untaken.desc())))

@@ -122,7 +122,6 @@ experiments = Table(
     required("total", Integer),
     required("done", Integer, "0"),
     required("failed", Integer, "0"),
-    required("revision", Integer, "0"),  # grows whenever the results change
     required("estimated_trial_seconds", Double),
     required("spent_seconds", Double, "0"),
     required("done_seconds", Double, "0"),  # the part spent on trials that succeeded

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     Row,
     Select,
@@ -31,6 +32,7 @@ from askwell.store.tables import (
     trial_logs,
     trials,
     utc_now,
+    workers,
 )
 
 
@@ -93,12 +95,28 @@ def count_active(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(counts.group_by(trials.c.status)).all())
 
 
-def claim(connection: Connection, experiment_id: str, lease: str, most: int) -> list[Row[Any]]:
+def is_claimable(engine: str | None) -> ColumnElement[bool]:
+    """A trial stays with the version that began it for as long as a worker has that version.
+
+    Otherwise two versions would keep starting each other's long trials again.
+    """
+    is_queued = trials.c.status == Status.QUEUED
+    if engine is None:
+        return is_queued
+    others = select(workers.c.engine).where(
+        workers.c.expires_at > now(), workers.c.engine != engine
+    )
+    return is_queued & (trials.c.engine.is_(None) | trials.c.engine.not_in(others))
+
+
+def claim(
+    connection: Connection, experiment_id: str, lease: str, engine: str, most: int
+) -> list[Row[Any]]:
     """Take the first queued trials of an experiment that the caller has locked.
 
     One that has lost a lease goes alone, so that a crash is blamed on the trial that caused it.
     """
-    queued = select(trials).filter_by(experiment_id=experiment_id, status=Status.QUEUED)
+    queued = select(trials).filter_by(experiment_id=experiment_id).where(is_claimable(engine))
     claimed = list(connection.execute(queued.order_by(trials.c.position).limit(most)))
     if not claimed:
         return []

@@ -4,6 +4,8 @@ import { h } from "../lib/dom.js";
 import { amount, plural, words } from "../lib/format.js";
 import { badge, facts, shares } from "../lib/widgets.js";
 
+const RULES_ADVICE = "They go by the model's own confidence, so weigh them against the accuracy.";
+
 const percent = (share) => `${Math.round(100 * share)}%`;
 const part = (title, ...content) => h("section.stack", h("h3", title), content);
 
@@ -17,7 +19,7 @@ function audit(campaign) {
 }
 
 function opinion([rule, answers]) {
-  return [h("span", words(rule)), answers === null ? badge("go on") : badge(`stop at ${amount(answers)}`, "good")];
+  return [h("span", words(rule)), answers === null ? badge("go on") : badge("could stop", "good")];
 }
 
 export function standing(campaign) {
@@ -36,6 +38,6 @@ export function standing(campaign) {
       part("Class balance", shares(classes.map((name) => [name, campaign.class_counts[name]]))),
       part("Accuracy", audit(campaign)),
     ],
-    rules.length > 0 && part("Stopping rules", h("div.opinions", rules.map(opinion))),
+    rules.length > 0 && part("Stopping rules", h("div.opinions", rules.map(opinion)), h("p.help", RULES_ADVICE)),
   ];
 }

@@ -40,7 +40,6 @@ def upgrade() -> None:
         sa.Column("total", sa.Integer(), nullable=False),
         sa.Column("done", sa.Integer(), server_default="0", nullable=False),
         sa.Column("failed", sa.Integer(), server_default="0", nullable=False),
-        sa.Column("revision", sa.Integer(), server_default="0", nullable=False),
         sa.Column("estimated_trial_seconds", sa.Double(), nullable=False),
         sa.Column("spent_seconds", sa.Double(), server_default="0", nullable=False),
         sa.Column("done_seconds", sa.Double(), server_default="0", nullable=False),
