@@ -3,13 +3,10 @@
 from typing import Any
 
 from askwell.catalog import FAMILIES
-from askwell.core.arrays import blocks
 from askwell.core.component import registered
 from askwell_api.problems import MEDIA_TYPE, Problem
 
 _SCHEMAS = "#/components/schemas/"
-_MOST_ALTERNATIVES = 16
-"""In one `anyOf`. Schemathesis cannot generate requests from a long one."""
 
 
 def complete(document: dict[str, Any]) -> dict[str, Any]:
@@ -36,8 +33,8 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
     return document
 
 
-def _schema_name(family: str, name: str) -> str:
-    return f"{family.replace(' ', '_')}.{name}"
+def _schema_name(*parts: str) -> str:
+    return ".".join(parts).replace(" ", "_")
 
 
 def _add_schema(schemas: dict[str, Any], name: str, model: Any) -> None:
@@ -54,12 +51,13 @@ def _spell_out_components(node: Any, schemas: dict[str, Any]) -> None:
     if isinstance(node, dict) and "oneOf" in node:
         node["anyOf"] = node.pop("oneOf")  # A built-in data set's name is also a string.
     if isinstance(node, dict) and (family := node.pop("x-family", None)):
-        names, generic = node["anyOf"]
+        names, generic = node.pop("anyOf")
         # An arm has keys of its own beside its strategy's parameters.
         own = {key: value for key, value in generic["properties"].items() if key != "name"}
-        forms = []
-        for name in (_schema_name(family, name) for name in names["enum"]):
-            inline = schemas[name] | {"properties": schemas[name]["properties"] | own}
-            forms.append(inline if own else {"$ref": _SCHEMAS + name})
-        groups = (forms[part] for part in blocks(len(forms), _MOST_ALTERNATIVES))
-        node["anyOf"] = [names, *({"anyOf": group} for group in groups)]
+        choice = "arm" if own else family
+        for name in names["enum"] if own else ():
+            plain = schemas[_schema_name(family, name)]
+            schemas[_schema_name(choice, name)] = plain | {"properties": plain["properties"] | own}
+        forms = [{"$ref": _SCHEMAS + _schema_name(choice, name)} for name in names["enum"]]
+        schemas[_schema_name(choice)] = {"anyOf": [names, *forms]}
+        node["$ref"] = _SCHEMAS + _schema_name(choice)

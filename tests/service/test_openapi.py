@@ -5,6 +5,8 @@ from openapi_spec_validator import OpenAPIV31SpecValidator
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
+from tests.support.campaigns import blobs, csv_of, start
+
 
 def test_the_document_is_valid_and_has_every_component_s_parameters(api):
     document = api.get(f"{api.url}/openapi.json").json()
@@ -36,6 +38,7 @@ def test_no_generated_request_causes_a_server_error(make_api, postgres):
     experiment_id = api.finish(datasets=["iris"], strategies=["random"], repeats=2, budget=2)
     schema = schemathesis.openapi.from_wsgi("/openapi.json", api.app)
     known = {"experiments": experiment_id, "trials": f"{experiment_id}-0", "datasets": "iris"}
+    known["campaigns"] = start(api, csv_of(*blobs(), known=range(6)))
     operations = [result.ok() for result in schema.get_all_operations()]
 
     for operation in sorted(operations, key=lambda one: one.method.upper() == "DELETE"):
