@@ -22,6 +22,11 @@ VALID = {"datasets": ["iris"], "strategies": ["margin"]}
         ({"learner": "svm"}, "strategies.0", "min_hyperplane"),
         ({"learner": "svm", "strategies": ["random"], "metric": "log_loss"}, "metric", "accuracy"),
         ({"datasets": ["two_moons"], "learner": "naive_bayes"}, "learner", "never negative"),
+        (
+            {"datasets": ["diabetes"], "strategies": ["discriminative_batch"]},
+            "strategies.0",
+            "class labels",
+        ),
         ({"split": {"initial": 2}}, "split.initial", "at least 3"),
         ({"split": {"initial": 140}}, "split.initial", "only 105"),
         ({"split": {"test_rows": [150]}}, "split.test_rows", "0 to 149"),

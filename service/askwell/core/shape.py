@@ -1,6 +1,6 @@
 """The size of a problem, from which time and memory are estimated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,10 @@ class Shape:
         """The same problem at another point of a run."""
         data = self.rows, self.dimensions, self.row_values, self.sparse, self.classes
         return Shape(*data, labelled, batch_size, self.tasks)
+
+    def afresh(self, rows: int) -> "Shape":
+        """To a model that is fitted from nothing and asked about `rows`, every label is new."""
+        return replace(self, rows=rows, batch_size=max(self.labelled, 1))
 
     @property
     def outputs(self) -> int:

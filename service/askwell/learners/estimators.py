@@ -46,6 +46,7 @@ class EstimatorLearner(Learner):
 
 class EstimatorModel(Model):
     def __init__(self, learner: EstimatorLearner, evidence: Evidence) -> None:
+        from sklearn import config_context
         from sklearn.exceptions import ConvergenceWarning
 
         super().__init__(learner, evidence)
@@ -54,7 +55,11 @@ class EstimatorModel(Model):
         if learner.drops_empty_columns and is_sparse(examples):
             self._columns = np.union1d(examples.indices, [0])
         self.estimator = _seeded(learner.build(evidence), evidence.generator())
-        with warnings.catch_warnings():
+        # An ensemble would repeat both checks for each tree. Only a user's estimator needs them.
+        is_ours = not isinstance(learner, _GivenEstimator)
+        is_finite = is_ours and abs(examples).max() <= np.finfo(np.float32).max
+        unchecked = config_context(assume_finite=bool(is_finite), skip_parameter_validation=is_ours)
+        with unchecked, warnings.catch_warnings():
             # Both are routine with few labels, and would be repeated every round.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")

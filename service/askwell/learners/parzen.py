@@ -1,6 +1,5 @@
 """Parzen windows."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
@@ -19,11 +18,13 @@ from askwell.learners.parzen_kernel import (
     KeptKernel,
     add_votes,
     default_gamma,
+    distance_seconds,
     gaussian,
     row_blocks,
 )
 from askwell.learners.parzen_look_ahead import Outlook, mean_after
-from askwell.learners.postings import PerPoints, without_repeats
+from askwell.learners.postings import without_repeats
+from askwell.learners.tallies import Tallies, Tally
 
 
 class Parzen(Learner):
@@ -47,17 +48,17 @@ class Parzen(Learner):
 
     def fit_seconds(self, shape: Shape) -> float:
         arranging = 4e-4 + 5e-10 * shape.dimensions if shape.sparse else 5e-5
-        return arranging + shape.batch_size * shape.rows * _kernel_seconds(shape)
+        return arranging + shape.batch_size * shape.rows * distance_seconds(shape)
 
     def predict_seconds(self, shape: Shape) -> float:
         return 3e-9 + 6e-10 * shape.outputs
 
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
-        kernel = _kernel_seconds(shape) if shape.rows > MOST_KEPT_ROWS else 0.0
+        kernel = distance_seconds(shape) if shape.rows > MOST_KEPT_ROWS else 0.0
         return targets * (kernel + 4e-10 * (shape.outputs + 2))
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
-        return targets * (_kernel_seconds(shape) + 6e-10 * shape.outputs * (shape.outputs + 4))
+        return targets * (distance_seconds(shape) + 6e-10 * shape.outputs * (shape.outputs + 4))
 
     def memory_bytes(self, shape: Shape) -> float:
         kept = 8.0 * shape.rows**2 if shape.rows <= MOST_KEPT_ROWS else 0.0
@@ -65,16 +66,17 @@ class Parzen(Learner):
         return kept + shape.rows * each_row + 24.0 * shape.dimensions
 
 
-def _kernel_seconds(shape: Shape) -> float:
-    return 1.5e-9 + 1.2e-10 * shape.row_values
+class _Masses(Tally):
+    """Shaped `(classes, points)`. Votes are added singly and in order."""
 
+    def __init__(self, gamma: float, prior: float, classes: int, points: int) -> None:
+        self._gamma, self._prior = gamma, prior
+        self.masses = np.empty((classes, points))
 
-@dataclass
-class _Tally:
-    """The masses at some points, shaped `(classes, points)`, and the labels counted in them."""
-
-    masses: Floats
-    counted: Evidence | None = None
+    def add(self, examples: Points, labels: Labels, points: Points, known: int) -> None:
+        if not known:
+            self.masses[:] = self._prior
+        add_votes(examples, labels, points, self._gamma, self.masses)
 
 
 class ParzenModel(Model):
@@ -85,14 +87,13 @@ class ParzenModel(Model):
         problem, classes = evidence.problem, evidence.class_count
         self.gamma = learner.gamma or problem.shared("parzen gamma", lambda: default_gamma(problem))
         self._outlooks = Memo()
-        self._is_running = isinstance(previous, ParzenModel)
-        self._tallies: PerPoints[_Tally]
+        self._tallies: Tallies[_Masses]
         self._kept: Memo
         if isinstance(previous, ParzenModel):
-            self._tallies, self._kept = previous._tallies, previous._kept
+            self._tallies, self._kept = previous._tallies.handed_on(), previous._kept
         else:
-            self._tallies = PerPoints(lambda points: _Tally(np.empty((classes, len(points)))))
-            self._kept = Memo()
+            given = self.gamma, learner.prior, classes
+            self._tallies, self._kept = Tallies(lambda points: _Masses(*given, len(points))), Memo()
 
     def kernel(self, left: Points, right: Points) -> Floats:
         if len(left) > len(right):
@@ -100,35 +101,14 @@ class ParzenModel(Model):
         return gaussian(left, right, self.gamma)
 
     def predict_proba(self, points: Points) -> Floats:
-        masses, columns = self._tally(points)
-        probabilities = np.empty((len(points), len(masses)))
-        _normalize(masses, np.ascontiguousarray(columns), probabilities)
+        tally, columns = self._tallies.at(points, self.evidence)
+        probabilities = np.empty((len(columns), len(tally.masses)))
+        _normalize(tally.masses, columns, probabilities)
         return probabilities
 
     def _masses(self, points: Points) -> Floats:
-        masses, columns = self._tally(points)
-        return masses.take(columns, axis=1)
-
-    def _tally(self, points: Points) -> tuple[Floats, Indices]:
-        """Masses that are up to date, and the columns of `points` in them.
-
-        Votes are added singly and in order, so the bits do not depend on when or where they were
-        counted. A model that is used once counts them only where it is asked.
-        """
-        if self._is_running or 2 * len(points) > len(points.whole):
-            points, columns = points.whole, points.rows
-        else:
-            columns = np.arange(len(points))
-        tally, evidence = self._tallies(points), self.evidence
-        if tally.counted is not evidence:
-            known = len(tally.counted) if tally.counted and evidence.extends(tally.counted) else 0
-            if not known:
-                tally.masses[:] = self.learner.prior
-            tally.counted = None
-            added, labels = evidence.examples_from(known), evidence.labels[known:]
-            add_votes(added, labels, points, self.gamma, tally.masses)
-            tally.counted = evidence
-        return tally.masses, columns
+        tally, columns = self._tallies.at(points, self.evidence)
+        return tally.masses.take(columns, axis=1)
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
         outlook = self._outlooks(

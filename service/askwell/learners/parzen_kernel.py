@@ -6,6 +6,7 @@ from askwell.core.arrays import Floats, Indices, blocks
 from askwell.core.compiled import compiled
 from askwell.core.points import Points
 from askwell.core.problem import Problem
+from askwell.core.shape import Shape
 from askwell.learners.fast_math import exp
 from askwell.learners.postings import Lists, PerPoints, postings, row_lists
 
@@ -27,7 +28,7 @@ def default_gamma(problem: Problem) -> float:
     count = len(problem.points)
     drawn = problem.randomness.generator("gamma").choice(count, min(count, _SAMPLE_ROWS), False)
     sample = problem.points[np.sort(drawn)]
-    distances = _squared_distances(sample, sample)
+    distances = squared_distances(sample, sample)
     # Copies say nothing of scale. Sparse distances come from products, so theirs are not quite 0.
     distances = distances[distances > (1e-12 * sample.squared_norms if sample.is_sparse else 0)]
     if not len(distances):
@@ -42,7 +43,7 @@ def gaussian(few: Points, many: Points, gamma: float) -> Floats:
 
     Unlike those of a matrix product, a value's bits do not depend on which others are asked for.
     """
-    values = _squared_distances(few, many)
+    values = squared_distances(few, many)
     _decay(values.reshape(-1), gamma)
     return values
 
@@ -50,9 +51,9 @@ def gaussian(few: Points, many: Points, gamma: float) -> Floats:
 def add_votes(few: Points, labels: Indices, many: Points, gamma: float, masses: Floats) -> None:
     """Add each row of `gaussian(few, many, gamma)` to the masses of its label, in order."""
     if len(labels) == 1:
-        return _vote(_squared_distances(few, many), gamma, labels, masses)
+        return _vote(squared_distances(few, many), gamma, labels, masses)
     for block in row_blocks(len(labels), len(many)):
-        _vote(_squared_distances(few[block], many), gamma, labels[block], masses)
+        _vote(squared_distances(few[block], many), gamma, labels[block], masses)
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:
@@ -77,7 +78,12 @@ class KeptKernel:
         return self._values
 
 
-def _squared_distances(few: Points, many: Points) -> Floats:
+def distance_seconds(shape: Shape) -> float:
+    """Expected CPU time of one of the values below."""
+    return 1.5e-9 + 1.2e-10 * shape.row_values
+
+
+def squared_distances(few: Points, many: Points) -> Floats:
     if many.is_sparse:
         distances = np.add.outer(few.squared_norms, many.squared_norms)
         _subtract_products(row_lists(few.matrix), postings(many), distances)

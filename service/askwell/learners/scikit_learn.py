@@ -114,38 +114,6 @@ class GradientBoosting(EstimatorLearner):
         return super().memory_bytes(shape) + 72 * int(nodes)
 
 
-class NearestNeighbours(EstimatorLearner):
-    """Let the nearest labelled rows vote (Cover and Hart, 1967).
-
-    scikit-learn searches the labelled rows for each prediction, which costs labels × columns.
-    """
-
-    name: Literal["knn"] = "knn"
-    view = View.KERNEL
-
-    neighbours: int = Field(5, ge=1, le=1000)
-    """How many rows vote; all of them while there are fewer."""
-    weights: Literal["distance", "uniform"] = "distance"
-    """Whether a vote counts in inverse proportion to its distance, or all count alike."""
-
-    def build(self, evidence: Evidence) -> Any:
-        from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-
-        voting = KNeighborsClassifier if evidence.class_count else KNeighborsRegressor
-        return voting(min(self.neighbours, len(evidence)), weights=self.weights, algorithm="brute")
-
-    def fit_seconds(self, shape: Shape) -> float:
-        return 1e-3
-
-    def predict_seconds(self, shape: Shape) -> float:
-        return 3e-7 + shape.labelled * (
-            3e-9 + (3e-10 if shape.sparse else 5e-11) * shape.row_values
-        )
-
-    def memory_bytes(self, shape: Shape) -> float:
-        return super().memory_bytes(shape) + 32 * shape.rows * min(self.neighbours, shape.labelled)
-
-
 class MultilayerPerceptron(EstimatorLearner):
     """A neural network with one hidden layer (Rumelhart, Hinton and Williams, 1986).
 

@@ -53,7 +53,9 @@ def check(spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings)
             if arm.judged_by:
                 plan = replace(setting.plan, learner=arm.judged_by)
                 judging = setting_for(spec, plan, dataset, split)
-            errors += _bad_pairings(spec, position, setting, judging)
+            if refusals := list(_bad_pairings(spec, position, setting, judging)):
+                errors += refusals  # A cost model may assume that its needs are met.
+                continue
             costs[-1].append(trial_cost(setting, split, spec.oracle))
             if message := memory_complaint(costs[-1][-1], settings):
                 errors.append(FieldError(f"strategies.{position}", message))

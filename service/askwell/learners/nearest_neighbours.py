@@ -1,0 +1,134 @@
+"""Votes of the nearest labelled rows."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.arrays import Floats, Indices, Labels
+from askwell.core.capabilities import PROBABILITIES
+from askwell.core.compiled import compiled
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model, View
+from askwell.core.points import Points
+from askwell.core.shape import Shape
+from askwell.learners.parzen_kernel import distance_seconds, row_blocks, squared_distances
+from askwell.learners.tallies import Tallies, Tally
+
+_TOUCHING = 1e-200
+"""Stands for a squared distance of 0, so that a copy of a labelled row outvotes all others."""
+
+
+class NearestNeighbours(Learner):
+    """Let the nearest labelled rows vote (Cover and Hart, 1967).
+
+    It predicts as scikit-learn's does, for classes and real targets. Of rows that are equally far,
+    the one labelled first is nearer. Each row keeps its neighbours, so a new label costs one
+    distance to every row.
+    """
+
+    name: Literal["knn"] = "knn"
+    needs = frozenset()
+    provides = frozenset({PROBABILITIES})
+    view = View.KERNEL
+
+    neighbours: int = Field(5, ge=1, le=1000)
+    """How many rows vote; all of them while there are fewer."""
+    weights: Literal["distance", "uniform"] = "distance"
+    """Whether a vote counts in inverse proportion to its distance, or all count alike."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        return NeighboursModel(self, evidence, previous)
+
+    def fit_seconds(self, shape: Shape) -> float:
+        arranging = 4e-4 + 5e-10 * shape.dimensions if shape.sparse else 5e-5
+        return arranging + shape.batch_size * shape.rows * distance_seconds(shape)
+
+    def predict_seconds(self, shape: Shape) -> float:
+        return 4e-9 * min(self.neighbours, shape.labelled) + 1e-9 * shape.outputs
+
+    def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
+        afresh = self.fit_seconds(shape.afresh(targets)) + targets * self.predict_seconds(shape)
+        return shape.outputs * afresh
+
+    def predict_after_seconds(self, shape: Shape, targets: int) -> float:
+        return self.look_ahead_seconds(shape, targets)
+
+    def memory_bytes(self, shape: Shape) -> float:
+        each_row = 24 * min(self.neighbours, shape.labelled) + 24 * shape.row_values
+        return super().memory_bytes(shape) + shape.rows * each_row
+
+
+class _Nearest(Tally):
+    """Each point's neighbours, nearest first, shaped `(neighbours, points)`."""
+
+    def __init__(self, neighbours: int, points: int) -> None:
+        self.distances = np.empty((neighbours, points))
+        self.labels = np.empty((neighbours, points))
+
+    def add(self, examples: Points, labels: Labels, points: Points, known: int) -> None:
+        for block in row_blocks(len(labels), len(points)):
+            added = squared_distances(examples[block], points), labels[block].astype(np.float64)
+            _insert(*added, known + block.start, self.distances, self.labels)
+
+
+class NeighboursModel(Model):
+    learner: NearestNeighbours
+
+    def __init__(
+        self, learner: NearestNeighbours, evidence: Evidence, previous: Model | None
+    ) -> None:
+        super().__init__(learner, evidence)
+        self._tallies: Tallies[_Nearest] = (
+            previous._tallies.handed_on()
+            if isinstance(previous, NeighboursModel)
+            else Tallies(lambda points: _Nearest(learner.neighbours, len(points)))
+        )
+
+    def predict(self, points: Points) -> Labels:
+        return super().predict(points) if self.evidence.class_count else self._means(points)[:, 0]
+
+    def predict_proba(self, points: Points) -> Floats:
+        return self._means(points)
+
+    def _means(self, points: Points) -> Floats:
+        """The weighted mean of the neighbours' class indicators, or of their targets."""
+        nearest, places = self._tallies.at(points, self.evidence)
+        count, classes = len(self.evidence), self.evidence.class_count
+        neighbours = nearest.distances[:count], nearest.labels[:count]
+        means = np.zeros((len(points), classes or 1))
+        _vote(*neighbours, places, self.learner.weights == "distance", classes, means)
+        return means
+
+
+@compiled
+def _insert(added: Floats, told: Floats, known: int, distances: Floats, labels: Floats) -> None:
+    for example in range(len(added)):
+        last = min(known + example, len(distances) - 1)
+        has_room = known + example < len(distances)
+        for point in range(added.shape[1]):
+            distance = max(added[example, point], _TOUCHING)
+            if has_room or distance < distances[last, point]:
+                rank = last
+                while rank > 0 and distance < distances[rank - 1, point]:
+                    distances[rank, point] = distances[rank - 1, point]
+                    labels[rank, point] = labels[rank - 1, point]
+                    rank -= 1
+                distances[rank, point], labels[rank, point] = distance, told[example]
+
+
+@compiled
+def _vote(
+    distances: Floats, labels: Floats, places: Indices, weighted: bool, classes: int, means: Floats
+) -> None:
+    for row in range(len(places)):
+        point, total = np.uint64(places[row]), 0.0
+        for rank in range(len(distances)):
+            weight = 1 / np.sqrt(distances[rank, point]) if weighted else 1.0
+            total += weight
+            if classes:
+                means[row, np.uint64(labels[rank, point])] += weight
+            else:
+                means[row, 0] += weight * labels[rank, point]
+        for column in range(means.shape[1]):
+            means[row, column] /= total
