@@ -10,33 +10,19 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.metrics import matthews_corrcoef
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import scale
 
 from askwell.strategies.curiosity import Curiosity, deal_folds
 from askwell.testing.trials import state_of
+from benchmarks.sweep.estimators import ParzenClassifier
 from benchmarks.timing import Comparison, report, timed
 
 PEER_CANDIDATES = 20
 GAMMA = 0.05
-
-
-class ParzenClassifier(ClassifierMixin, BaseEstimator):
-    """scikit-learn has no Parzen classifier, so this is the least that one must do."""
-
-    def fit(self, features, labels):
-        self.features_, self.classes_ = features, np.unique(labels)
-        self.votes_ = (labels[:, None] == self.classes_).astype(float)
-        return self
-
-    def predict(self, features):
-        masses = 0.001 + rbf_kernel(features, self.features_, GAMMA) @ self.votes_
-        return self.classes_[masses.argmax(axis=1)]
 
 
 def cross_validation_loop(estimator, features, known, labels, folds, candidates):
@@ -95,7 +81,7 @@ def generated_text(rows: int = 4000, words: int = 30_000, length: int = 150):
 
 def comparisons() -> Iterator[Comparison]:
     bayes = ({"name": "naive_bayes"}, MultinomialNB())
-    parzen = ({"name": "parzen", "gamma": GAMMA}, ParzenClassifier())
+    parzen = ({"name": "parzen", "gamma": GAMMA}, ParzenClassifier(GAMMA))
     for data, load in (("breast cancer", load_breast_cancer), ("digits", load_digits)):
         features, labels = load(return_X_y=True)
         yield compare(data, features, labels, 100, *bayes)

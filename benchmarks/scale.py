@@ -23,9 +23,8 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from askwell.core.capabilities import REAL_TARGETS
-from askwell.core.component import registered
+from askwell.core.component import ByName, registered
 from askwell.core.dataset import Target
-from askwell.core.learner import Learner
 from askwell.core.scenario import Scenario
 from askwell.core.strategy import Strategy
 from askwell.datasets.hints import Hints
@@ -33,11 +32,12 @@ from askwell.datasets.ingest import ingest
 from askwell.errors import InvalidInput
 from askwell.settings import Settings
 from askwell.testing.trials import simulation
+from benchmarks.sweep.cases import learners_for
 
 LIMIT_MEGABYTES = 2000
 LIMIT_SECONDS = 300
 ROUNDS = 3
-FIRST_LEARNERS = {"letter.arff.gz": "logistic", "20newsgroups.jsonl.gz": "naive_bayes"}
+KINDS = {"letter.arff.gz": "dense", "20newsgroups.jsonl.gz": "sparse"}
 
 
 class Outcome(NamedTuple):
@@ -51,11 +51,10 @@ def read(source: Path, copy: Path) -> None:
 
 def measure(strategy: str, copy: Path) -> Outcome:
     dataset = pickle.loads(copy.read_bytes())
-    first = FIRST_LEARNERS[copy.name]
     if REAL_TARGETS in registered(Strategy)[strategy].needs:
         codes = Target("code", dataset.targets[0].values.astype(float))
-        dataset, first = replace(dataset, targets=(codes,)), "ridge"
-    learners = dict.fromkeys([first, "logistic", "naive_bayes", *registered(Learner)])
+        dataset = replace(dataset, targets=(codes,))
+    learners = learners_for(ByName(Strategy).parse(strategy), KINDS[copy.name])
     scenarios = dict.fromkeys(["pool", *registered(Scenario)])
     refusals = []
     for scenario, batch_size, learner in product(scenarios, (5, 1), learners):
@@ -96,7 +95,7 @@ def main() -> int:
     given = parser.parse_args()
     status = 0
     with TemporaryDirectory() as scratch:
-        copies = [Path(scratch, name) for name in FIRST_LEARNERS]
+        copies = [Path(scratch, name) for name in KINDS]
         for copy in copies:
             in_own_process(read, given.folder / copy.name, copy)
         print("| Strategy | letter | 20 Newsgroups |\n|---|---|---|")

@@ -1,0 +1,1 @@
+"""One command that times everything: `python -m benchmarks.sweep`."""
