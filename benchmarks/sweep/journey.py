@@ -40,7 +40,9 @@ def write_input(folder: Path, kind: str, rows: int, seed: int) -> Path:
         documents, labels = np.split(words, corpus.text_lengths.cumsum()[:-1]), target.values
         frame = pd.DataFrame({"text": map(" ".join, documents)})
     path = folder / f"{kind}-{rows}.csv"
-    frame.assign(label=[f"class {label}" for label in labels]).to_csv(path, index=False)
+    # A campaign needs some rows without a label.
+    spelled = [f"class {label}" if row % 10 else None for row, label in enumerate(labels)]
+    frame.assign(label=spelled).to_csv(path, index=False)
     return path
 
 
@@ -116,13 +118,11 @@ class Journey:
 
     def _campaign(self) -> None:
         classes = list(self.api.fetch(f"/datasets/{self.ids['datasets']}")["classes"])
-        self.ids["campaigns"] = self.post("/campaigns", dataset=self.file.name, classes=classes)[
-            "id"
-        ]
-        for _ in range(2):
-            asked = self.post("/campaigns/<id>/ask", annotator="a", count=4, fresh=True, wait=30)
-            labelled = zip(asked["queries"], classes, strict=True)
-            answers = [{"query": query["id"], "label": label} for query, label in labelled]
+        campaign = self.post("/campaigns", dataset=self.file.name, classes=classes)
+        self.ids["campaigns"] = campaign["id"]
+        for label in classes:
+            asked = self.post("/campaigns/<id>/ask", annotator="a", fresh=True, wait=30)
+            answers = [{"query": query["id"], "label": label} for query in asked["queries"]]
             self.post("/campaigns/<id>/tell", annotator="a", answers=answers)
         self.post("/campaigns/<id>/undo", annotator="a")
         self.post("/campaigns/<id>/classes", classes=["another"])
