@@ -13,7 +13,7 @@ from askwell.core.component import ByName, Component
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.shape import Shape
-from askwell.core.uncertainty import entropy, least_confidence
+from askwell.core.uncertainty import entropy, least_confidence, likeliest
 
 NEGLIGIBLE = 1e-14
 """An answer no likelier than this moves an expectation by less than scores need to tie."""
@@ -108,8 +108,7 @@ class Model:
 
     def predict(self, points: Points) -> Labels:
         """Class codes, or real targets. With probabilities, always the likeliest class."""
-        labels: Labels = self.predict_proba(points).argmax(axis=1)
-        return labels
+        return likeliest(np.ascontiguousarray(self.predict_proba(points)))
 
     def predict_proba(self, points: Points) -> Floats:
         """`PROBABILITIES`."""

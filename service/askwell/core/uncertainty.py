@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from askwell.core.arrays import Floats
+from askwell.core.arrays import Floats, Indices
 from askwell.core.compiled import compiled
+from askwell.core.fast_math import log
+
+_BLOCK_ROWS = 128
 
 
 @compiled
@@ -41,6 +44,35 @@ def margin(probabilities: Floats) -> Floats:
 
 def entropy(probabilities: Floats) -> Floats:
     """In nats, over the last axis."""
-    logarithms = np.log(np.maximum(probabilities, np.finfo(float).tiny))
-    entropies: Floats = 0.0 - np.einsum("...k,...k->...", probabilities, logarithms)
+    rows = np.ascontiguousarray(probabilities, np.float64).reshape(-1, probabilities.shape[-1])
+    return _entropies(rows).reshape(probabilities.shape[:-1])[()]
+
+
+@compiled
+def _entropies(probabilities: Floats) -> Floats:
+    rows, columns = probabilities.shape
+    entropies, terms = np.empty(rows), np.empty(_BLOCK_ROWS * columns)
+    for first in range(0, rows, _BLOCK_ROWS):
+        # One long loop takes the logarithms, so that it vectorises however few the classes.
+        block = probabilities[first : first + _BLOCK_ROWS].reshape(-1)
+        for at in range(len(block)):
+            terms[at] = block[at] * log(block[at])
+        for row in range(len(block) // columns):
+            total = 0.0
+            for column in range(columns):
+                total -= terms[np.uint64(row * columns + column)]
+            entropies[first + row] = total
     return entropies
+
+
+@compiled
+def likeliest(probabilities: Floats) -> Indices:
+    """`argmax(axis=1)`, which NumPy is slow at for short rows."""
+    labels = np.empty(len(probabilities), np.int64)
+    for row in range(len(probabilities)):
+        best, label = probabilities[row, 0], 0
+        for column in range(1, probabilities.shape[1]):
+            label = column if probabilities[row, column] > best else label
+            best = max(best, probabilities[row, column])
+        labels[row] = label
+    return labels

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from askwell.core.arrays import Floats, Indices
 from askwell.core.capabilities import CLASSES, PROBABILITIES, REAL_TARGETS, Capability
 from askwell.core.compiled import compiled
+from askwell.core.uncertainty import likeliest
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 """Log loss clips here, as scikit-learn does, so that an unseen class costs a finite amount."""
@@ -80,36 +81,32 @@ def probability_scores(truth: Indices, probabilities: Floats) -> tuple[float, ..
     ROC AUC is each class's against the rest, averaged.
     """
     rows, class_count = probabilities.shape
-    predicted, lowest, loss = _read_rows(truth, probabilities)
+    lowest, loss = _own_probabilities(truth, probabilities)
     if rows <= _PAIRED_ROWS_A_CLASS * class_count:
         auc = _auc_by_pairs(truth, probabilities, lowest)
     else:
         keys = _sort_keys(truth, probabilities.view(np.uint64))
         keys.sort(axis=1)
         auc = _auc_by_ranks(keys)
-    return *label_scores(truth, predicted, class_count), auc, loss
+    return *label_scores(truth, likeliest(probabilities), class_count), auc, loss
 
 
 @compiled
-def _read_rows(truth: Indices, probabilities: Floats) -> tuple[Indices, Floats, float]:
-    """The likeliest classes, the lowest probability that each class gives its own, and log loss."""
+def _own_probabilities(truth: Indices, probabilities: Floats) -> tuple[Floats, float]:
+    """The lowest probability that each class's rows get for it, and log loss."""
     rows, class_count = probabilities.shape
-    predicted, lowest = np.empty(rows, np.int64), np.empty(class_count)
+    lowest = np.empty(class_count)
     lowest.fill(np.inf)
     loss, likelihood = 0.0, 1.0
     for row in range(rows):
-        best, likeliest = probabilities[row, 0], 0
-        for label in range(1, class_count):
-            likeliest = label if probabilities[row, label] > best else likeliest
-            best = max(best, probabilities[row, label])
-        predicted[row], label = likeliest, truth[row]
+        label = truth[row]
         own = probabilities[row, label]
         lowest[label] = min(lowest[label], own)
         likelihood *= SMALLEST_PROBABILITY if own < SMALLEST_PROBABILITY else own
         # One logarithm serves as many rows as can be multiplied without underflow.
         if likelihood < 1e-280 or row == rows - 1:
             loss, likelihood = loss - np.log(likelihood), 1.0
-    return predicted, lowest, loss / rows
+    return lowest, loss / rows
 
 
 @compiled

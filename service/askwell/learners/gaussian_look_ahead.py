@@ -8,7 +8,7 @@ import numpy as np
 
 from askwell.core.arrays import Floats
 from askwell.core.compiled import compiled
-from askwell.learners.fast_math import exp, log
+from askwell.core.fast_math import exp, log
 
 _TILE = 256
 """Targets handled together, so that their scratch arrays stay in the nearest cache."""

@@ -10,12 +10,12 @@ from pydantic import Field
 from askwell.core.arrays import Floats, Indices, Labels, blocks
 from askwell.core.capabilities import DEVIATION, KERNEL, PROBABILITIES
 from askwell.core.evidence import Evidence
+from askwell.core.fast_math import softmax_in_place
 from askwell.core.learner import Learner, Model, Reduction, View
 from askwell.core.points import Points
 from askwell.core.setting import Setting
 from askwell.core.shape import Shape
 from askwell.learners.ensemble import DRAWS
-from askwell.learners.fast_math import softmax_in_place
 from askwell.learners.gaussian_look_ahead import mean_after
 from askwell.learners.parzen_kernel import gaussian
 from askwell.learners.posterior import (

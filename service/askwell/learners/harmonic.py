@@ -6,12 +6,12 @@ from askwell.core.arrays import Floats, Indices, Labels, blocks
 from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
 from askwell.core.compiled import compiled
 from askwell.core.evidence import Evidence
+from askwell.core.fast_math import log
 from askwell.core.learner import Learner, Model, Reduction, View
 from askwell.core.points import Points
 from askwell.core.shape import Shape
 from askwell.geometry.field import HarmonicField
 from askwell.geometry.graph import OnGraph
-from askwell.learners.fast_math import log
 
 MOST_STORED_ROWS = 3000
 _BLOCK_VALUES = 2**17

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from askwell.core.arrays import Floats, Indices, Matrix, is_sparse
 from askwell.core.compiled import compiled
-from askwell.learners.fast_math import exp, log
+from askwell.core.fast_math import exp, log
 from askwell.learners.small_products import Operand, multiply, operand
 
 _MOST_NEWTON_STEPS = 500

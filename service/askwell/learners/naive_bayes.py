@@ -10,11 +10,11 @@ from pydantic import Field
 from askwell.core.arrays import Floats, Indices, Labels, Mask, Matrix, blocks
 from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
 from askwell.core.evidence import Evidence
+from askwell.core.fast_math import empty_lanes, softmax_in_place
 from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction, View
 from askwell.core.points import Points
 from askwell.core.problem import Memo
 from askwell.core.shape import Shape
-from askwell.learners.fast_math import empty_lanes, softmax_in_place
 from askwell.learners.naive_bayes_counts import WordCounts, WordScores, lengths, with_documents
 from askwell.learners.naive_bayes_look_ahead import CountTable, Odds, likelihood_shifts, mean_after
 from askwell.learners.postings import Lists, PerPoints, postings, row_lists, without_repeats

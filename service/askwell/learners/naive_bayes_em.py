@@ -10,10 +10,10 @@ from pydantic import Field
 from askwell.core.arrays import Floats, Indices, Matrix
 from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
 from askwell.core.evidence import Evidence
+from askwell.core.fast_math import softmax_in_place
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.shape import Shape
-from askwell.learners.fast_math import softmax_in_place
 
 UnlabelledWeight = Annotated[float, Field(ge=0, le=1)]
 Iterations = Annotated[int, Field(ge=0, le=200)]

@@ -14,8 +14,8 @@ import numpy as np
 
 from askwell.core.arrays import Floats, Indices
 from askwell.core.compiled import compiled
+from askwell.core.fast_math import LANES, add_lanes, exp, log, softmax_in_place
 from askwell.core.learner import Reduction
-from askwell.learners.fast_math import LANES, add_lanes, exp, log, softmax_in_place
 from askwell.learners.naive_bayes_counts import WordCounts
 from askwell.learners.postings import Lists
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from askwell.core.arrays import Floats, Indices, blocks
 from askwell.core.compiled import compiled
+from askwell.core.fast_math import exp
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.shape import Shape
-from askwell.learners.fast_math import exp
 from askwell.learners.postings import Lists, PerPoints, postings, row_lists
 
 BLOCK_VALUES = 2**18

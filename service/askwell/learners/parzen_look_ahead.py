@@ -9,8 +9,8 @@ import numpy as np
 
 from askwell.core.arrays import Floats, Indices
 from askwell.core.compiled import compiled
+from askwell.core.fast_math import log
 from askwell.core.learner import Reduction
-from askwell.learners.fast_math import log
 
 
 class Outlook(NamedTuple):

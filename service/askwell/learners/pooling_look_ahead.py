@@ -5,8 +5,8 @@ from scipy import sparse
 
 from askwell.core.arrays import Floats, Indices, Mask
 from askwell.core.compiled import compiled
+from askwell.core.fast_math import log
 from askwell.core.points import Points
-from askwell.learners.fast_math import log
 from askwell.learners.pooling import OTHERS, OWN, UNLABELLED, Pooling, PoolingModel
 from askwell.learners.postings import Lists, row_lists
 

@@ -4,12 +4,12 @@ import numpy as np
 from pydantic import Field
 
 from askwell.core.arrays import Floats, Indices
+from askwell.core.fast_math import softmax_in_place
 from askwell.core.learner import NEGLIGIBLE, Learner
 from askwell.core.log import Kind, Query
 from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.core.uncertainty import entropy
-from askwell.learners.fast_math import softmax_in_place
 from askwell.learners.naive_bayes import NaiveBayes
 from askwell.learners.pooling import PoolingModel, PoolingMultinomials
 from askwell.learners.pooling_look_ahead import LogFit

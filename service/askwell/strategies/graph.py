@@ -8,6 +8,7 @@ from pydantic import Field
 from askwell.core.arrays import Floats, Indices, Mask, blocks
 from askwell.core.capabilities import CLASSES, POOL
 from askwell.core.compiled import compiled
+from askwell.core.fast_math import exp
 from askwell.core.learner import Learner, Reduction
 from askwell.core.points import Points
 from askwell.core.setting import Setting
@@ -16,7 +17,6 @@ from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.geometry.field import HarmonicField, StoredGreen
 from askwell.geometry.graph import Graph, OnGraph
-from askwell.learners.fast_math import exp
 from askwell.learners.harmonic import HarmonicModel, inversion_seconds
 
 MOST_FIELD_ROWS = 8000
