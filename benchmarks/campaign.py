@@ -32,7 +32,7 @@ def upload_mostly_unlabelled(api, path):
 def measure(api, labels, **spec):
     annotator = Annotator(api, api.post("/campaigns", json=spec).raise_for_status().json()["id"])
     wait_until(annotator.ask)
-    asks, tells, empty = [], [], 0
+    asks, tells, empty, stand_ins = [], [], 0, 0
     while len(tells) < ANSWERS:
         started = perf_counter()
         queries = annotator.ask()
@@ -40,17 +40,19 @@ def measure(api, labels, **spec):
         if not queries:
             empty += 1
             queries = wait_until(annotator.ask)
+        stand_ins += queries[0]["stand_in"]
         started = perf_counter()
         annotator.tell(queries[0], labels[queries[0]["row"]])
         tells.append(perf_counter() - started)
     figures = [duration(np.percentile(times, at)) for times in (asks, tells) for at in (50, 95)]
     api.delete(annotator.path)
-    print("|", " | ".join([spec["learner"], spec["strategy"], *figures, str(empty)]), "|")
+    cells = [spec["learner"], spec["strategy"], *figures, empty, stand_ins]
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":
-    print("| Learner | Strategy | `ask`, median | 95% | `tell`, median | 95% | Empty replies |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print("| Learner | Strategy | `ask`, median | 95% | `tell`, median | 95% | Empty | Stand-ins |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
     with embedded(workers=2) as laptop:
         dataset, truth = upload_mostly_unlabelled(laptop.api, Path(sys.argv[1]))
         for learner in ("naive_bayes", "logistic"):

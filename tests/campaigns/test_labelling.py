@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sqlalchemy import update
 
 from askwell.store.campaign_tables import campaign_answers
-from askwell.strategies.uncertainty import Margin
+from askwell.strategies.uncertainty import Entropy, Margin
 from tests.support.campaigns import Annotator, blobs, csv_of, start
 
 POINTS, LABELS = blobs()
@@ -213,3 +213,22 @@ def test_exports_join_labels_and_predictions_to_the_file(any_api):
     confidence = model.predict_proba(POINTS).max(axis=1)
     assert [one["confidence"] for one in predictions] == pytest.approx(confidence, abs=1e-4)
     assert [one["row"] for one in predictions if one["label"]] == sorted(known)
+
+
+def test_nobody_waits_for_a_slow_strategy_s_first_step(any_api, monkeypatch):
+    annotator = Annotator(any_api, start(any_api, SEEDED, **PLAIN | {"strategy": "entropy"}))
+    meanwhile, sound_score = [], Entropy.score
+
+    def score(self, state, candidates):
+        if not meanwhile:
+            meanwhile.extend(annotator.post("ask", count=40, wait=0).json()["queries"])
+        return sound_score(self, state, candidates)
+
+    monkeypatch.setattr(Entropy, "round_seconds", lambda *_: 60)
+    monkeypatch.setattr(Entropy, "score", score)
+    any_api.work()
+    assert len(set(rows(meanwhile))) == 40 and all(query["stand_in"] for query in meanwhile)
+    for query in meanwhile:
+        annotator.tell(query, LABELS[query["row"]])
+    (later,) = annotator.ask()
+    assert not later["stand_in"] and later["row"] not in rows(meanwhile)

@@ -16,6 +16,8 @@ from askwell.core.log import Answer, Query
 from askwell.core.oracle import Truth
 from askwell.core.randomness import Randomness
 from askwell.core.run import Run
+from askwell.strategies.random import Random
+from askwell.strategies.uncertainty import Margin
 from askwell.trials.planning import plan_for, with_defaults
 from askwell.trials.records import Record, Recorder
 from askwell.trials.repeat import Division
@@ -56,6 +58,19 @@ class Labelling:
         """The next round's queries, or `count` of them to hand out while that is under way."""
         queries = self._run.propose(count or self._plan.batch_size)
         return [self._recorder.describe(query) for query in queries]
+
+    @property
+    def round_seconds(self) -> float:
+        """How long `propose` is expected to take."""
+        return self._plan.strategy.round_seconds(self._run.state.shape, self._plan.learner)
+
+    def stand_ins(self, count: int) -> list[Record]:
+        """Queries that cost little to choose, for when a slow strategy's own have run out."""
+        state = self._run.state
+        has_margins = PROBABILITIES in state.learner.provides and not self.target.is_real
+        quick = Margin() if has_margins and state.has_model else Random()
+        queries = quick.ask(state, count) if len(state.pool) else []
+        return [self._recorder.describe(query) | {"stand_in": True} for query in queries]
 
     def opinions(self) -> dict[str, int | None]:
         """For each watched rule, the answers after which it said to stop."""

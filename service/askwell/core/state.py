@@ -148,7 +148,9 @@ class State:
             len(parts),
             lambda block: strategy.score(self, candidates[parts[block]]),
         )
-        return np.concatenate(self._root.sharer(step))
+        # A campaign asks twice in a round: for its batch, and for spare queries.
+        key = ("scores", strategy, candidates)
+        return np.concatenate(self.this_round(key, lambda: self._root.sharer(step)))
 
     def top(self, scores: Floats, count: int = 1, purpose: str = "ties") -> Indices:
         """Positions of the highest scores, best first, with ties broken by this round's draw."""

@@ -27,13 +27,11 @@ def shelve(
     connection: Connection, campaign_id: str, shelf: Shelf, records: Sequence[dict[str, Any]]
 ) -> None:
     """Replace what a shelf holds. A query that is on a lower shelf, or answered, stays as it is."""
-    own = _queries.campaign_id == campaign_id
-    if shelf is Shelf.RESERVE:
-        spare = own & _queries.shelf.in_([Shelf.RESERVE, Shelf.LEFTOVER]) & (_queries.votes == 0)
-        connection.execute(delete(campaign_queries).where(spare, ~_WAS_HANDED))
-    if shelf is not Shelf.AUDIT:
-        replaced = update(campaign_queries).where(own, _queries.votes == 0, _queries.shelf == shelf)
-        connection.execute(replaced.values(shelf=shelf + 1))
+    old = (_queries.campaign_id == campaign_id) & (_queries.votes == 0) & (_queries.shelf == shelf)
+    if shelf in (Shelf.RESERVE, Shelf.LEFTOVER):
+        connection.execute(delete(campaign_queries).where(old, ~_WAS_HANDED))
+    if shelf in (Shelf.FRESH, Shelf.RESERVE):
+        connection.execute(update(campaign_queries).where(old).values(shelf=shelf + 1))
     if not records:
         return
     statement = upsert(connection, campaign_queries).values(campaign_id=campaign_id, shelf=shelf)

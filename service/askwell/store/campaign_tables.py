@@ -26,7 +26,7 @@ class Shelf(IntEnum):
     RESERVE = 1
     """Its further choices, for when the fresh ones are taken or still being prepared."""
     LEFTOVER = 2
-    """Handed out once, and no longer among its choices."""
+    """Handed out once and no longer among its choices, or stand-ins for a slow strategy's."""
     AUDIT = 3
 
 

@@ -45,6 +45,8 @@ class CampaignQuery(Reply):
     """The row's cells in the file."""
     audit: bool
     cold_start: bool = False
+    stand_in: bool = False
+    """Chosen by margin or chance, because a slow strategy's own choices had run out."""
 
 
 class Queries(Reply):
@@ -114,7 +116,7 @@ def _hand_out(connection: Connection, campaign: Row[Any], request: Ask) -> list[
         "audits_handed": campaign.audits_handed + len(audits),
     }
     is_short = len(chosen) < room and not (request.fresh or campaign.is_drained or campaign.error)
-    if is_short or any(query.shelf == Shelf.RESERVE for query in chosen):
+    if is_short or any(query.shelf in (Shelf.RESERVE, Shelf.LEFTOVER) for query in chosen):
         changes["reserve_wanted"] = max(campaign.reserve_wanted, RESERVE_SIZE, request.count)
     if is_short and is_current:
         changes["revision"] = campaign.revision + 1

@@ -25,6 +25,8 @@ LINGER_SECONDS = 2.0
 """How long to wait for the next answer, which saves a quick annotator waking a worker for each."""
 _POLL_SECONDS = 0.002
 _MOST_KEPT = 3
+_SLOW_SECONDS = 0.1
+_STAND_INS = 1000
 
 
 class Replica:
@@ -72,6 +74,10 @@ def _prepare(worker: Worker, campaign: Row[Any]) -> None:
             replica = Replica(worker.service, campaign.id)
         if not _catch_up(worker.service, replica, campaign):
             return
+        if replica.fresh is None and replica.labelling.round_seconds > _SLOW_SECONDS:
+            _publish(
+                worker, campaign, {Shelf.LEFTOVER: replica.labelling.stand_ins(_STAND_INS)}, {}
+            )
         changes |= _choose(worker.service, replica, campaign, shelves)
     except Unavailable:
         raise
@@ -135,6 +141,6 @@ def _publish(
         if Shelf.RESERVE in shelves and campaign.reserve_wanted <= before.reserve_wanted:
             changes["reserve_wanted"] = 0
         # A round that has become smaller may be complete already.
-        size = changes.get("round_size", campaign.round_size)
+        size = changes.setdefault("round_size", campaign.round_size)
         closes = campaign_queries.close_round(connection, campaign.id, campaign.rounds + 1, size)
         campaigns.change(connection, campaign.id, *["rounds", "revision"] * closes, **changes)
