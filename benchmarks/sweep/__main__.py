@@ -7,7 +7,7 @@ Each runs on 1,000 and 10,000 generated rows, dense and sparse. Words choose tri
 
 askwell's time is the CPU time of a whole trial: splitting, preprocessing, and all metrics at every
 round. A peer is timed on up to five of the rounds and scaled, and for EER on 8 of the candidates
-too. One that needs over 0.3 s a round on the small input is not run on the large one.
+too. One that needs over 0.1 s a round on the small input is not run on the large one.
 """
 
 import argparse

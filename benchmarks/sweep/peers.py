@@ -18,6 +18,7 @@ from skactiveml.regressor import SklearnRegressor
 from sklearn.base import clone
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 
+from askwell.core.run import POOL_EXHAUSTED
 from askwell.core.strategy import sample_size
 from askwell.trials.repeat import Repeat
 from askwell.trials.simulation import Simulation
@@ -170,8 +171,11 @@ class LookingAhead(ScikitActiveml):
 
 class Streaming(ScikitActiveml):
     def choose(self, labelled):
-        seen, features = self.task.trial.curve["seen"], self.task.features
-        for row in range(round((seen[-1] - seen[0]) / self.task.trial.rounds)):
+        trial, features = self.task.trial, self.task.features
+        seen = trial.curve["seen"]
+        last = len(features) if trial.run.stop_reason == POOL_EXHAUSTED else seen[-1]
+        self.scale = (last - seen[0]) / max(trial.rounds, 1) / _TIMED_CANDIDATES
+        for row in range(_TIMED_CANDIDATES):
             arrived = features[row : row + 1]
             self.strategy.update(arrived, self.strategy.query(arrived, self.model))
 

@@ -75,7 +75,7 @@ def time_case(case: Case) -> Timed:
         except Exception as failure:
             return Timed(case, timings, repr(failure))
         timings.append(Timing(rows, seconds, cost.seconds, peer, peer_seconds))
-        has_quick_peer = (peer_seconds or 0) < 3 * _SLOW_ROUND_SECONDS * trial.rounds
+        has_quick_peer = (peer_seconds or 0) < _SLOW_ROUND_SECONDS * (trial.rounds + 1)
     return Timed(case, timings)
 
 
@@ -110,7 +110,7 @@ def _time_peer(build: Callable[[], Peer]) -> tuple[float, str]:
 
     fits: list[float] = []
     _, (first, peer) = _warm(lambda: (round_seconds(peer := build(), 0), peer))
-    later = peer.task.trial.rounds - 1
+    later = max(peer.task.trial.rounds - 1, 0)
     count = min(later, 1 if first > _SLOW_ROUND_SECONDS else 4)
     timed = [round_seconds(peer, 1 + int(later * (at + 0.5) / count)) for at in range(count)]
     # The last answer is learned from too.

@@ -80,6 +80,11 @@ class Learner(Component):
         """Expected CPU time to predict one row."""
         return (1e-8 + 3e-10 * shape.row_values) * shape.outputs
 
+    def member_seconds(self, shape: Shape) -> float:
+        """Expected CPU time to fit a committee's member on a resample, and predict every row."""
+        afresh = shape.afresh(shape.rows)
+        return self.fit_seconds(afresh) + shape.rows * self.predict_seconds(afresh)
+
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
         """Expected CPU time to look ahead from one candidate."""
         return shape.outputs * (self.fit_seconds(shape) + targets * self.predict_seconds(shape))

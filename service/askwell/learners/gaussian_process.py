@@ -17,7 +17,8 @@ from askwell.core.setting import Setting
 from askwell.core.shape import Shape
 from askwell.learners.ensemble import DRAWS
 from askwell.learners.gaussian_look_ahead import mean_after
-from askwell.learners.parzen_kernel import gaussian
+from askwell.learners.kept_rows import are_kept
+from askwell.learners.parzen_kernel import distance_seconds, gaussian
 from askwell.learners.posterior import (
     Marginals,
     Posterior,
@@ -82,6 +83,14 @@ class GaussianProcess(Learner):
     def predict_seconds(self, shape: Shape) -> float:
         return update_seconds(shape) + 3e-9 * shape.outputs
 
+    def member_seconds(self, shape: Shape) -> float:
+        each_pair = 2e-10 * (shape.classes or 2) + (
+            0 if are_kept(shape) else distance_seconds(shape)
+        )
+        each_row = shape.labelled * each_pair + 5e-9 * shape.outputs
+        pairs = shape.labelled**2 * (distance_seconds(shape) + 2e-10 * shape.labelled)
+        return (8e-4 if shape.sparse else 2e-4) + pairs + shape.rows * each_row
+
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
         kernel = 3e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values
         return targets * (kernel + 4e-11 * shape.labelled + 2e-9 * shape.classes)
@@ -105,6 +114,10 @@ class ProcessModel(Model):
         return self.shared_posterior.given(self.evidence).at(points)
 
     def _means(self, points: Points) -> Floats:
+        if self.evidence.member and 2 * len(points) > len(points.whole):
+            # A committee's member is asked once, and for no variances.
+            means = self.shared_posterior.given(self.evidence).means_alone(points.whole)
+            return points.pick_from(means)
         marginals, rows = self._at(points)
         return marginals.means.take(rows, axis=0)
 

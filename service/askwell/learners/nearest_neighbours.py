@@ -12,9 +12,11 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.shape import Shape
-from askwell.learners.parzen_kernel import distance_seconds, row_blocks, squared_distances
+from askwell.learners.kept_rows import are_kept, measured
+from askwell.learners.parzen_kernel import distance_seconds
 from askwell.learners.tallies import Tallies, Tally
 
+_TILE = 256
 _TOUCHING = 1e-200
 """Stands for a squared distance of 0, so that a copy of a labelled row outvotes all others."""
 
@@ -42,7 +44,17 @@ class NearestNeighbours(Learner):
 
     def fit_seconds(self, shape: Shape) -> float:
         arranging = 4e-4 + 5e-10 * shape.dimensions if shape.sparse else 5e-5
-        return arranging + shape.batch_size * shape.rows * distance_seconds(shape)
+        each_pair = distance_seconds(shape) + self._insert_seconds(shape)
+        return arranging + shape.batch_size * shape.rows * each_pair
+
+    def _insert_seconds(self, shape: Shape) -> float:
+        return 5e-10 * (1 + min(self.neighbours, shape.labelled))
+
+    def member_seconds(self, shape: Shape) -> float:
+        if not are_kept(shape):
+            return super().member_seconds(shape)
+        each_row = shape.labelled * self._insert_seconds(shape) + self.predict_seconds(shape)
+        return 6e-5 + shape.rows * each_row
 
     def predict_seconds(self, shape: Shape) -> float:
         return 4e-9 * min(self.neighbours, shape.labelled) + 1e-9 * shape.outputs
@@ -66,10 +78,10 @@ class _Nearest(Tally):
         self.distances = np.empty((neighbours, points))
         self.labels = np.empty((neighbours, points))
 
-    def add(self, examples: Points, labels: Labels, points: Points, known: int) -> None:
-        for block in row_blocks(len(labels), len(points)):
-            added = squared_distances(examples[block], points), labels[block].astype(np.float64)
-            _insert(*added, known + block.start, self.distances, self.labels)
+    def add(self, evidence: Evidence, known: int, points: Points) -> None:
+        for examples, distances, slots in measured(evidence, known, points, None):
+            told = evidence.labels[examples].astype(np.float64)
+            _insert(distances, slots, told, examples.start, self.distances, self.labels)
 
 
 class NeighboursModel(Model):
@@ -102,19 +114,32 @@ class NeighboursModel(Model):
 
 
 @compiled
-def _insert(added: Floats, told: Floats, known: int, distances: Floats, labels: Floats) -> None:
-    for example in range(len(added)):
-        last = min(known + example, len(distances) - 1)
-        has_room = known + example < len(distances)
-        for point in range(added.shape[1]):
-            distance = max(added[example, point], _TOUCHING)
-            if has_room or distance < distances[last, point]:
-                rank = last
-                while rank > 0 and distance < distances[rank - 1, point]:
-                    distances[rank, point] = distances[rank - 1, point]
-                    labels[rank, point] = labels[rank - 1, point]
-                    rank -= 1
-                distances[rank, point], labels[rank, point] = distance, told[example]
+def _insert(
+    added: Floats, slots: Indices, told: Floats, known: int, distances: Floats, labels: Floats
+) -> None:
+    count = added.shape[1]
+    moving, moving_labels = np.empty(_TILE), np.empty(_TILE)
+    for first in range(0, count, _TILE):
+        size = min(_TILE, count - first)
+        for example in range(len(slots)):
+            line, filled = added[slots[example], first:], min(known + example, len(distances))
+            for at in range(size):
+                moving[at], moving_labels[at] = max(line[at], _TOUCHING), told[example]
+            # The newcomer displaces the first that is farther, which displaces the next, and so
+            # on. Doing that for every point, with no branch, is quicker than asking first.
+            for rank in range(filled):
+                held, held_labels = distances[rank, first:], labels[rank, first:]
+                for at in range(size):
+                    ours, our_label = held[at], held_labels[at]
+                    theirs, their_label = moving[at], moving_labels[at]
+                    yields = max(line[at], _TOUCHING) < ours
+                    held[at], moving[at] = (theirs, ours) if yields else (ours, theirs)
+                    held_labels[at] = their_label if yields else our_label
+                    moving_labels[at] = our_label if yields else their_label
+            if filled < len(distances):
+                held, held_labels = distances[filled, first:], labels[filled, first:]
+                for at in range(size):
+                    held[at], held_labels[at] = moving[at], moving_labels[at]
 
 
 @compiled

@@ -13,10 +13,10 @@ from askwell.core.learner import Learner, Model, Reduction, View
 from askwell.core.points import Points
 from askwell.core.problem import Memo
 from askwell.core.shape import Shape
+from askwell.learners.kept_rows import are_kept, measured
 from askwell.learners.parzen_kernel import (
     MOST_KEPT_ROWS,
     KeptKernel,
-    add_votes,
     default_gamma,
     distance_seconds,
     gaussian,
@@ -53,6 +53,11 @@ class Parzen(Learner):
     def predict_seconds(self, shape: Shape) -> float:
         return 3e-9 + 6e-10 * shape.outputs
 
+    def member_seconds(self, shape: Shape) -> float:
+        if not are_kept(shape):
+            return super().member_seconds(shape)
+        return 6e-5 + shape.rows * (3e-10 * shape.labelled + self.predict_seconds(shape))
+
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
         kernel = distance_seconds(shape) if shape.rows > MOST_KEPT_ROWS else 0.0
         return targets * (kernel + 4e-10 * (shape.outputs + 2))
@@ -73,10 +78,11 @@ class _Masses(Tally):
         self._gamma, self._prior = gamma, prior
         self.masses = np.empty((classes, points))
 
-    def add(self, examples: Points, labels: Labels, points: Points, known: int) -> None:
+    def add(self, evidence: Evidence, known: int, points: Points) -> None:
         if not known:
             self.masses[:] = self._prior
-        add_votes(examples, labels, points, self._gamma, self.masses)
+        for examples, votes, slots in measured(evidence, known, points, self._gamma):
+            _add_votes(votes, slots, evidence.labels[examples], self.masses)
 
 
 class ParzenModel(Model):
@@ -144,6 +150,14 @@ class ParzenModel(Model):
     def _votes(self, candidates: Points, targets: Points) -> Floats:
         distinct, positions = without_repeats(candidates)
         return gaussian(distinct, targets, self.gamma).take(positions, axis=0)
+
+
+@compiled
+def _add_votes(votes: Floats, slots: Indices, labels: Indices, masses: Floats) -> None:
+    for example in range(len(labels)):
+        given, ours = votes[slots[example]], masses[labels[example]]
+        for at in range(len(ours)):
+            ours[at] += given[at]
 
 
 @compiled

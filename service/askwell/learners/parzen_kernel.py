@@ -48,14 +48,6 @@ def gaussian(few: Points, many: Points, gamma: float) -> Floats:
     return values
 
 
-def add_votes(few: Points, labels: Indices, many: Points, gamma: float, masses: Floats) -> None:
-    """Add each row of `gaussian(few, many, gamma)` to the masses of its label, in order."""
-    if len(labels) == 1:
-        return _vote(squared_distances(few, many), gamma, labels, masses)
-    for block in row_blocks(len(labels), len(many)):
-        _vote(squared_distances(few[block], many), gamma, labels[block], masses)
-
-
 def row_blocks(rows: int, columns: int) -> list[slice]:
     return blocks(rows, max(1, BLOCK_VALUES // max(columns, 1)))
 
@@ -145,12 +137,3 @@ def _subtract_products(few: Lists, postings: Lists, distances: Floats) -> None:
 def _decay(values: Floats, gamma: float) -> None:
     for at in range(len(values)):
         values[at] = exp(-gamma * values[at] if values[at] > 0 else 0.0)
-
-
-@compiled
-def _vote(distances: Floats, gamma: float, labels: Indices, masses: Floats) -> None:
-    for row in range(len(labels)):
-        votes, ours = distances[row], masses[labels[row]]
-        _decay(votes, gamma)
-        for at in range(len(votes)):
-            ours[at] += votes[at]

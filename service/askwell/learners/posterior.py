@@ -14,9 +14,11 @@ from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.shape import Shape
+from askwell.learners.kept_rows import measured
 from askwell.learners.parzen_kernel import gaussian
 
 _KERNEL_VALUES_AT_ONCE = 2**22
+_TILE = 512
 _PANEL = 64
 """Labels to a panel. Adding a panel copies nothing, where widening one table would double it."""
 
@@ -106,6 +108,15 @@ class Posterior:
             self._followed[whole] = self._prior(whole)
         return self._update(self._followed[whole], whole), points.rows
 
+    def means_alone(self, points: Points) -> Floats:
+        """The means at `points`, in time that grows with the labels and not their square."""
+        duals = self.whitened.copy()
+        _substitute_back(self._factor, duals)
+        means = np.zeros((duals.shape[1], len(points)))
+        for examples, kernel, slots in measured(self._evidence, 0, points, self.gamma):
+            _add_weighted(kernel, slots, duals[examples], means)
+        return np.ascontiguousarray(means.T)
+
     def _prior(self, points: Points) -> Marginals:
         return Marginals(len(points), self.whitened.shape[1])
 
@@ -159,6 +170,26 @@ def _factorise(factor: Floats, whitened: Floats, first: int, noise: float) -> No
         row[label] = np.sqrt(max(1 - _inner(row, row, label), 0.0) + noise)
         for output in range(whitened.shape[1]):
             whitened[label, output] /= row[label]
+
+
+@compiled
+def _substitute_back(factor: Floats, values: Floats) -> None:
+    for label in range(len(values) - 1, -1, -1):
+        for output in range(values.shape[1]):
+            values[label, output] /= factor[label, label]
+            for earlier in range(label):
+                values[earlier, output] -= factor[label, earlier] * values[label, output]
+
+
+@compiled
+def _add_weighted(kernel: Floats, slots: Indices, duals: Floats, means: Floats) -> None:
+    for first in range(0, means.shape[1], _TILE):
+        for example in range(len(slots)):
+            line = kernel[slots[example], first : first + _TILE]
+            for output in range(len(means)):
+                dual, ours = duals[example, output], means[output, first:]
+                for at in range(len(line)):
+                    ours[at] += dual * line[at]
 
 
 @compiled

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from askwell.core.arrays import Indices, Labels
+from askwell.core.arrays import Indices
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.learners.postings import PerPoints
@@ -18,7 +18,7 @@ class Tally(ABC):
     counted: Evidence | None = None
 
     @abstractmethod
-    def add(self, examples: Points, labels: Labels, points: Points, known: int) -> None:
+    def add(self, evidence: Evidence, known: int, points: Points) -> None:
         """Count the examples that follow the first `known`. With none known, start afresh."""
 
 
@@ -49,6 +49,6 @@ class Tallies(Generic[TallyT]):
         if (counted := tally.counted) is not evidence:
             known = len(counted) if counted and evidence.extends(counted) else 0
             tally.counted = None
-            tally.add(evidence.examples_from(known), evidence.labels[known:], points, known)
+            tally.add(evidence, known, points)
             tally.counted = evidence
         return tally, places

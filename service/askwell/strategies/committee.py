@@ -1,7 +1,6 @@
 """Strategies that ask where models fitted on resamples of the labels disagree."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Annotated, Literal, cast
 
 import numpy as np
@@ -24,6 +23,7 @@ from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import entropy
 from askwell.learners.ensemble import DRAWS, DrawingModel, bootstrap_models
+from askwell.learners.kept_rows import kept_bytes
 from askwell.learners.views import rows_as
 from askwell.strategies.target_units import InTargetUnits
 
@@ -48,11 +48,6 @@ def vote_entropy(votes: Labels, class_count: int) -> Floats:
     cells = (votes + class_count * np.arange(rows)).ravel()
     tallies = np.bincount(cells, minlength=rows * class_count).reshape(rows, class_count)
     return entropy(tallies / members)
-
-
-def _all_at_once(shape: Shape) -> Shape:
-    """To a member, every label is new each round."""
-    return replace(shape, batch_size=max(shape.labelled, 1))
 
 
 class Resampling(Strategy):
@@ -103,18 +98,19 @@ class Resampling(Strategy):
         return None
 
     def candidate_seconds(self, shape: Shape, learner: Learner) -> float:
-        comparing, shape = 3e-9 * shape.outputs, _all_at_once(shape)
+        comparing = 3e-9 * shape.outputs
         return sum(member.predict_seconds(shape) + comparing for member in self.learners(learner))
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        afresh = _all_at_once(shape)
-        fitting = sum(5e-5 + member.fit_seconds(afresh) for member in self.learners(learner))
-        return fitting + super().round_seconds(shape, learner)
+        comparing = 7e-5 + 3e-9 * shape.outputs * shape.rows
+        return sum(member.member_seconds(shape) + comparing for member in self.learners(learner))
 
     def memory_bytes(self, shape: Shape) -> float:
         if isinstance(self.members, int):
-            return 32.0 * self.members * (shape.rows + shape.dimensions) * shape.outputs
-        return sum(member.memory_bytes(shape) for member in self.members)
+            models = 32.0 * self.members * (shape.rows + shape.dimensions) * shape.outputs
+        else:
+            models = sum(member.memory_bytes(shape) for member in self.members)
+        return models + kept_bytes(shape)
 
 
 class Committee(Resampling):
