@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from askwell.core.arrays import Floats, Indices, Matrix, dense, is_sparse
+from askwell.core.arrays import Floats, Indices, Matrix, is_sparse
+from askwell.core.lists import Lists
 
 
 class Points:
@@ -73,17 +75,30 @@ class Points:
             return self.pick_from(row_wise(self.whole.matrix))
         return row_wise(self.matrix)
 
+    @cached_property
+    def row_lists(self) -> Lists:
+        """The words of each document."""
+        if self._source is not None and self.is_sparse:
+            return self._source.row_lists.selected(self.rows)
+        return Lists.of(sparse.csr_array(self.matrix))
+
+    @cached_property
+    def postings(self) -> Lists:
+        """The documents of each word, ascending."""
+        return self.row_lists.transposed(self.dimensions)
+
     def dot(self, other: "Points") -> Floats:
         """Inner products, shaped `(len(self), len(other))`."""
-        right = other.matrix
-        # A few rows are quicker dense: SciPy's product of two sparse matrices makes two passes.
-        if len(other) <= 8 and len(other) * self.dimensions <= 8 * self._stored_values:
-            right = dense(right)
-        return self.apply(lambda matrix: dense(matrix @ right.T))
-
-    @property
-    def _stored_values(self) -> float:
-        return float(len(self) * self.whole.matrix.size / len(self.whole))
+        if not (self.is_sparse and other.is_sparse):
+            return self.apply(lambda matrix: matrix @ other.matrix.T)
+        if len(other) > len(self):
+            return np.ascontiguousarray(other.dot(self).T)
+        if 2 * len(self) > len(self.whole):
+            # Its postings last the run, and spare us the words that `other` lacks.
+            products = np.zeros((len(other), len(self.whole)))
+            other.row_lists.add_products(self.whole.postings, 1.0, products)
+            return np.ascontiguousarray(self.pick_from(products.T))
+        return self.row_lists.add_products(other.postings, 1.0, np.zeros((len(self), len(other))))
 
     def squared_distances(self, other: "Points") -> Floats:
         """Squared Euclidean distances, shaped `(len(self), len(other))`."""

@@ -44,12 +44,7 @@ class Space:
             products: Floats = queries.matrix @ self.points.matrix.T
             return products
         products = np.zeros((len(queries), len(self)))
-        left, right = queries.whole.matrix, self._by_column
-        _add_sparse_products(
-            *(queries.rows, left.indptr, left.indices, left.data),
-            *(right.indptr, right.indices, right.data, products),
-        )
-        return products
+        return queries.row_lists.add_products(self.points.postings, 1.0, products)
 
     def cosines(self, queries: Points) -> Floats:
         """0 where either vector is zero."""
@@ -72,10 +67,6 @@ class Space:
     @cached_property
     def _inverse_lengths(self) -> Floats:
         return _inverse_lengths(self.points)
-
-    @cached_property
-    def _by_column(self) -> Matrix:
-        return sparse.csc_array(self.points.matrix)
 
 
 def space_of(problem: Problem) -> Space:
@@ -135,25 +126,3 @@ def _scale(products: Floats, left_factors: Floats, right_factors: Floats) -> Flo
         for right in range(len(right_factors)):
             line[right] *= own * right_factors[right]
     return products
-
-
-@compiled
-def _add_sparse_products(
-    rows: Indices,
-    row_starts: Indices,
-    row_columns: Indices,
-    row_values: Floats,
-    column_starts: Indices,
-    column_rows: Indices,
-    column_values: Floats,
-    products: Floats,
-) -> None:
-    for position in range(len(rows)):
-        line, row = products[position], rows[position]
-        for entry in range(row_starts[row], row_starts[row + 1]):
-            column, value = row_columns[entry], row_values[entry]
-            start, end = column_starts[column], column_starts[column + 1]
-            others, values = column_rows[start:end], column_values[start:end]
-            for at in range(len(others)):
-                # An unsigned index spares the check for a negative one.
-                line[np.uint64(others[at])] += value * values[at]

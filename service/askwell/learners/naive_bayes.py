@@ -12,12 +12,13 @@ from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
 from askwell.core.evidence import Evidence
 from askwell.core.fast_math import empty_lanes, softmax_in_place
 from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction, View
+from askwell.core.lists import Lists
 from askwell.core.points import Points
 from askwell.core.problem import Memo
 from askwell.core.shape import Shape
 from askwell.learners.naive_bayes_counts import WordCounts, WordScores, lengths, with_documents
 from askwell.learners.naive_bayes_look_ahead import CountTable, Odds, likelihood_shifts, mean_after
-from askwell.learners.postings import Lists, PerPoints, postings, row_lists, without_repeats
+from askwell.learners.postings import PerPoints, row_lists, without_repeats
 
 Alpha = Annotated[float, Field(ge=1e-10, le=1e10)]
 
@@ -164,7 +165,7 @@ class NaiveBayesModel(Model):
 
     def _log_joint_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
         distinct, positions = without_repeats(candidates)
-        documents = row_lists(self.counted(distinct).matrix)
+        documents = self.counted(distinct).row_lists
         moved = self._shifts(documents, positions, np.ascontiguousarray(labels), targets)
         likelihoods = self._log_joint(targets, np.zeros(len(self.weights)))
         moved += likelihoods.T[labels]
@@ -178,7 +179,7 @@ class NaiveBayesModel(Model):
     ) -> Floats:
         shifts, gains = np.empty((len(labels), len(targets))), empty_lanes(len(targets))
         pairs, targets = (documents, positions, labels), self.counted(targets)
-        likelihood_shifts(self._table, *pairs, postings(targets), lengths(targets), gains, shifts)
+        likelihood_shifts(self._table, *pairs, targets.postings, lengths(targets), gains, shifts)
         return shifts
 
     @cached_property

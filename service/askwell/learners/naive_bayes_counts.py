@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from askwell.core.arrays import Floats, Indices
 from askwell.core.compiled import compiled
+from askwell.core.lists import Lists
 from askwell.core.points import Points
-from askwell.learners.postings import Lists, PerPoints, postings, row_lists
+from askwell.learners.postings import PerPoints
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def with_documents(
     by_class: Sequence[WordCounts], documents: Points, labels: Indices
 ) -> list[WordCounts]:
     """Each class's counts once `documents` are added under `labels`."""
-    starts, words, counts = row_lists(documents.matrix)
+    starts, words, counts = documents.row_lists
     # Only a synthesized point can be negative.
     counts = np.maximum(counts, 0)
     word_labels = np.repeat(labels, np.diff(starts).astype(np.int64))
@@ -70,7 +71,7 @@ class WordScores:
     """
 
     def __init__(self, documents: Points, class_count: int, alpha: float) -> None:
-        self._postings, self._lengths = postings(documents), lengths(documents)
+        self._postings, self._lengths = documents.postings, lengths(documents)
         self._alpha = alpha
         # No logarithm reaches 2**10, so no sum reaches 2**63.
         self._scales = np.ldexp(1.0, 53 - np.maximum(np.frexp(self._lengths)[1], -500))

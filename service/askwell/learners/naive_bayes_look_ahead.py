@@ -16,8 +16,8 @@ from askwell.core.arrays import Floats, Indices
 from askwell.core.compiled import compiled
 from askwell.core.fast_math import LANES, add_lanes, exp, log, softmax_in_place
 from askwell.core.learner import Reduction
+from askwell.core.lists import Lists
 from askwell.learners.naive_bayes_counts import WordCounts
-from askwell.learners.postings import Lists
 
 _CERTAIN = 1e300
 """Stands for infinite log odds, which would turn products with 0 into NaN."""

@@ -8,7 +8,7 @@ from askwell.core.fast_math import exp
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.shape import Shape
-from askwell.learners.postings import Lists, PerPoints, postings, row_lists
+from askwell.learners.postings import PerPoints
 
 BLOCK_VALUES = 2**18
 """The most kernel values that are made at a time, unless one row has more."""
@@ -78,7 +78,7 @@ def distance_seconds(shape: Shape) -> float:
 def squared_distances(few: Points, many: Points) -> Floats:
     if many.is_sparse:
         distances = np.add.outer(few.squared_norms, many.squared_norms)
-        _subtract_products(row_lists(few.matrix), postings(many), distances)
+        few.row_lists.add_products(many.postings, -2.0, distances)
     else:
         distances = np.empty((len(few), len(many)))
         _sum_squares(few.matrix if few is not few.whole else few[:].matrix, _tiles(many), distances)
@@ -121,16 +121,6 @@ def _sum_squares(few: Floats, tiles: Floats, distances: Floats) -> None:
             line = distances[row, first:]
             for at in range(min(_TILE, len(line))):
                 line[at] = sums[at]
-
-
-@compiled
-def _subtract_products(few: Lists, postings: Lists, distances: Floats) -> None:
-    starts, places, values = postings
-    for row in range(len(distances)):
-        for entry in range(few.starts[row], few.starts[row + 1]):
-            column, doubled = np.int64(few.places[entry]), 2 * few.values[entry]
-            for at in range(starts[column], starts[column + 1]):
-                distances[row, places[at]] -= doubled * values[at]
 
 
 @compiled

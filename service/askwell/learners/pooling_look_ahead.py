@@ -6,9 +6,10 @@ from scipy import sparse
 from askwell.core.arrays import Floats, Indices, Mask
 from askwell.core.compiled import compiled
 from askwell.core.fast_math import log
+from askwell.core.lists import Lists
 from askwell.core.points import Points
 from askwell.learners.pooling import OTHERS, OWN, UNLABELLED, Pooling, PoolingModel
-from askwell.learners.postings import Lists, row_lists
+from askwell.learners.postings import row_lists
 
 
 class LogFit:
@@ -40,7 +41,7 @@ class LogFit:
 
     def after_documents(self, candidates: Points, is_wanted: Mask) -> Floats:
         """Once each candidate has each class that `is_wanted` marks; elsewhere as now."""
-        pooling, added = self._model.pooling, row_lists(candidates.matrix)
+        pooling, added = self._model.pooling, candidates.row_lists
         floors, scratch = pooling.floors_of(self._standings), np.zeros(candidates.dimensions)
         values = np.full(is_wanted.shape, self.now)
         for label in range(is_wanted.shape[1]):

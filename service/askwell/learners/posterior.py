@@ -86,13 +86,13 @@ class Posterior:
             return
         if count > len(self._factor):
             self._factor = np.pad(self._factor[:known, :known], (0, count + _PANEL - known))
-        labels, examples = evidence.labels[known:], evidence.examples
+        labels, added = evidence.labels[known:], evidence.examples_from(known)
         if evidence.class_count:
             outputs = labels[:, None] == np.arange(evidence.class_count)
         else:
             outputs = np.column_stack([labels, np.ones(len(labels))])
         self.whitened = np.concatenate([self.whitened, outputs])
-        self._factor[known:count, :count] = gaussian(examples[known:], examples, self.gamma)
+        self._factor[known:count, :count] = gaussian(added, evidence.examples, self.gamma)
         _factorise(self._factor, self.whitened, known, self.noise)
 
     def at(self, points: Points) -> tuple[Marginals, Indices]:

@@ -1,14 +1,14 @@
-"""Sparse features in the plain arrays that compiled loops walk."""
+"""What learners derive from some points and keep beside them."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from askwell.core.arrays import Floats, Indices, Matrix
+from askwell.core.arrays import Indices, Matrix
+from askwell.core.lists import Lists
 from askwell.core.points import Points
 
 T = TypeVar("T")
@@ -27,31 +27,9 @@ class PerPoints(Generic[T]):
         return result
 
 
-class Lists(NamedTuple):
-    """The stored values of each row, or of each column, with the places at which they stand.
-
-    The types are fixed, so that a loop compiles once; unsigned indices need no check for sign.
-    """
-
-    starts: NDArray[np.uint64]
-    places: NDArray[np.uint32]
-    values: Floats
-
-
-def _lists(compressed: Matrix) -> Lists:
-    values = np.require(compressed.data, np.float64, ["C", "W"])
-    return Lists(compressed.indptr.astype(np.uint64), compressed.indices.astype(np.uint32), values)
-
-
 def row_lists(matrix: Matrix) -> Lists:
-    """The words of each document."""
-    return _lists(sparse.csr_array(matrix))
-
-
-@PerPoints
-def postings(points: Points) -> Lists:
-    """The documents of each word, ascending."""
-    return _lists(sparse.csc_array(points.matrix))
+    """For a matrix that is no selection of `Points`."""
+    return Lists.of(sparse.csr_array(matrix))
 
 
 def without_repeats(points: Points) -> tuple[Points, Indices]:
