@@ -107,7 +107,16 @@ def test_skips_and_irrelevant_words_are_no_sign_of_stability():
 def test_cost_performance_returns_the_peak():
     performance = (0.5, 0.60, 0.70, 0.75, 0.755, 0.757, 0.758, 0.9, 0.9)
     learner = Script(lambda labels: performance[labels // 10])
-    assert stop_of(CostPerformance(every=10), learner, batch=10) == Stop(6, 3)
+    rule = CostPerformance(every=10, patience=3, estimate="confidence")
+    assert stop_of(rule, learner, batch=10) == Stop(6, 3)
+
+
+def test_a_sure_model_is_not_kept_while_its_predictions_still_move():
+    edges = (20, 100, 140, 160, 162, 163, 163, 163)
+    learner = Script(lambda labels: 1.0 * (np.arange(ROWS) < edges[labels // 20]))
+    # The estimates are 0.5, 0.8, 0.9, 0.95, 0.995, 0.9975 and 1; twenty labels cost 0.02.
+    assert stop_of(CostPerformance(), learner, batch=20) == Stop(6, 4)
+    assert stop_of(CostPerformance(estimate="confidence"), learner, batch=20) == Stop(2, 0)
 
 
 def test_cross_validation_misses_only_the_row_among_the_other_class():

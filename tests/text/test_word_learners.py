@@ -12,14 +12,17 @@ from askwell.core.log import Answer, Kind, Query
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.randomness import Randomness
+from askwell.datasets.sources.topics import Topics
 from askwell.learners.co_em import CoEm, halves
 from askwell.learners.pooling import PoolingMultinomials
 from askwell.learners.pooling_look_ahead import LogFit
+from askwell.learners.soft_labels import bend, topped_up
 from askwell.learners.tandem_svm import TandemSvm
 from askwell.learners.word_bayes import DualistBayes, SynthesizedBayes
 
 COUNTS = np.random.default_rng(0).poisson(0.8, (30, 12)).astype(float)
 LABELS = [0, 1, 2, 0, 1, 2, 0]
+AS_PUBLISHED = DualistBayes(word_weight=50, presence=False, balanced=False)
 
 
 def word(column, *classes):
@@ -44,7 +47,7 @@ def plain_bayes(documents, word_counts, class_counts):
 
 def test_a_labelled_word_is_a_large_prior():
     evidence = evidence_of(np.zeros((1, 3)), [], word(0, 0), word(2, 1), classes=2)
-    shares = np.exp(DualistBayes().fit(evidence).parameters.words)
+    shares = np.exp(AS_PUBLISHED.fit(evidence).parameters.words)
     np.testing.assert_allclose(shares[:, 0], np.array([51, 1, 1]) / 53)
 
 
@@ -54,8 +57,38 @@ def test_dualist_bayes_labels_the_pool_from_the_priors_alone():
     weights = 0.1 * plain_bayes(COUNTS, priors, np.ones(3))
     weights[:7] = np.eye(3)[LABELS]
     expected = plain_bayes(COUNTS, priors + COUNTS.T @ weights, 5 + weights.sum(axis=0))
-    model = DualistBayes().fit(evidence_of(COUNTS, LABELS, word(0, 0, 2), word(5, 1), word(7)))
+    model = AS_PUBLISHED.fit(evidence_of(COUNTS, LABELS, word(0, 0, 2), word(5, 1), word(7)))
     np.testing.assert_allclose(beliefs_of(model), expected)
+
+
+def test_bending_meets_the_class_shares_and_keeps_the_odds_ratios():
+    before = np.random.default_rng(0).dirichlet(np.ones(3), 200)
+    after = before.copy()
+    bend(after, np.array([6.0, 3, 1]))
+    np.testing.assert_allclose(after.mean(axis=0), [0.6, 0.3, 0.1], atol=1e-3)
+    ratios = after / before
+    assert np.ptp(ratios[:, 0] / ratios[:, 1]) < 1e-3
+
+
+def test_topping_up_evens_the_totals():
+    counts = topped_up(np.array([[6.0, 1], [4, 1]]), np.array([3.0, 1]))
+    np.testing.assert_allclose(counts, [[6, 7], [4, 3]])
+
+
+@pytest.mark.parametrize("learner", [DualistBayes(), SynthesizedBayes()], ids=lambda one: one.name)
+def test_the_pool_helps_even_where_classes_are_uneven(learner):
+    dataset = Topics(rows=1500, classes=3, dimensions=600, topical=0.25).load()
+    labels = dataset.targets[0].values
+    kept = np.flatnonzero((labels == 0) | (np.arange(1500) % 5 == 0))
+    counts, labels = dataset.blocks[0].matrix[kept].toarray(), labels[kept]
+    words = [word(300 + 100 * topic + rank, topic) for topic in range(3) for rank in range(3)]
+    evidence = evidence_of(counts, labels[:20], *words)
+
+    def accuracy(model):
+        return np.mean(beliefs_of(model).argmax(axis=1) == labels)
+
+    alone = learner.model_copy(update={"unlabelled_weight": 0})
+    assert accuracy(learner.fit(evidence)) > accuracy(alone.fit(evidence)) + 0.03
 
 
 def test_pooling_takes_the_mean_of_two_multinomials():
@@ -107,7 +140,7 @@ def test_a_synthesized_document_adds_counts_and_leaves_the_prior_alone():
     documents = np.vstack([present[:7], 10.0 * np.isin(np.arange(12), [2, 8])])
     peer = MultinomialNB(class_prior=np.bincount(LABELS) / 7).fit(documents, [*LABELS, 1])
     evidence = evidence_of(COUNTS, LABELS, made(1, 2, 8), made(None, 3, 4))
-    model = SynthesizedBayes(word_weight=10).fit(evidence)
+    model = SynthesizedBayes(word_weight=10, unlabelled_weight=0).fit(evidence)
     np.testing.assert_allclose(beliefs_of(model), peer.predict_proba(present))
 
 

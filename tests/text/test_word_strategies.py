@@ -6,6 +6,7 @@ from scipy.stats import entropy
 from sklearn.metrics import mutual_info_score
 
 from askwell.core.log import Answer, Kind, Query
+from askwell.datasets.sources.topics import Topics
 from askwell.errors import InvalidInput
 from askwell.testing.trials import simulation
 
@@ -90,7 +91,10 @@ def test_without_a_pure_cluster_only_documents_compete(topics):
 
 
 def test_a_synthesized_document_scores_the_change_that_refits_show(topics):
-    run = simulation(topics, "synthesized_features").run
+    learner = {"name": "synthesized_bayes", "unlabelled_weight": 0}
+    run = simulation(
+        topics, {"name": "synthesized_features", "min_purity": 0.5}, learner=learner
+    ).run
     state, strategy = run.state, run.plan.strategy
     made = strategy.synthesize(state)[:3]
     before, expected = state.model.predict_proba(state.pool), np.zeros(3)
@@ -102,6 +106,25 @@ def test_a_synthesized_document_scores_the_change_that_refits_show(topics):
             after = state.learner.fit(told).predict_proba(state.pool)
             expected[position] += chance * np.abs(after - before).sum(axis=1).mean()
     np.testing.assert_allclose(strategy.changes(state, made), expected, rtol=1e-6)
+
+
+def test_a_synthesized_document_is_made_of_one_topics_words():
+    topics = Topics(rows=200, dimensions=120, classes=3, topical=0.5).load()
+    run = simulation(topics, "synthesized_features", split={"initial": 30}).run
+    made, names = run.plan.strategy.synthesize(run.state), run.state.problem.feature_names
+    leading = [{names[word].split("_")[0] for word in words[:3]} for words in made]
+    assert all(len(topic) == 1 for topic in leading)
+    assert set.union(*leading) == set(topics.targets[0].classes)
+
+
+def test_abstentions_turn_it_to_real_documents(topics):
+    def synthesized(abstain):
+        oracle = {"name": "perfect", "words": {"abstain": abstain, "synthesized_cost": 0.5}}
+        trial = simulation(topics, "synthesized_features", oracle=oracle, budget=10).finish()
+        return [query["answer"] for query in trial.queries if query["kind"] == "synthesized"]
+
+    assert set(synthesized(0.999)) == {None}
+    assert len(synthesized(0.999)) < len(synthesized(0))
 
 
 def test_co_emt_takes_contended_rows_first(topics):

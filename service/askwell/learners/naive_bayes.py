@@ -102,7 +102,8 @@ class NaiveBayesModel(Model):
         if isinstance(previous, NaiveBayesModel) and previous.alpha == alpha:
             self._is_running, self._scores = True, previous._scores
 
-    def counted(self, points: Points) -> Points:
+    @staticmethod
+    def counted(points: Points) -> Points:
         """The counts that the model sees in some rows."""
         return points
 

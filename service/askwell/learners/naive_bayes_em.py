@@ -42,17 +42,17 @@ class Parameters(NamedTuple):
         return probabilities
 
 
-def labelled_counts(evidence: Evidence, classes: Indices) -> tuple[Floats, Floats]:
+def labelled_counts(examples: Points, labels: Indices, classes: Indices) -> tuple[Floats, Floats]:
     """What the labels give: for each word in each of `classes`, and for each such class."""
-    is_label = (evidence.labels[:, None] == classes).astype(np.float64)
+    is_label = (labels[:, None] == classes).astype(np.float64)
     # Only a synthesized point can be negative.
-    words = np.maximum(evidence.examples.matrix.T @ is_label, 0)
+    words = np.maximum(examples.matrix.T @ is_label, 0)
     return np.ascontiguousarray(words), is_label.sum(axis=0)
 
 
 def smoothed_counts(evidence: Evidence) -> tuple[Floats, Floats]:
     """1 more than the labels give: for each word in each seen class, and for each such class."""
-    words, classes = labelled_counts(evidence, evidence.seen_classes)
+    words, classes = labelled_counts(evidence.examples, evidence.labels, evidence.seen_classes)
     return 1 + words, 1 + classes
 
 
@@ -134,7 +134,12 @@ class TableModel(Model):
         super().__init__(learner, evidence)
         self.parameters, self.classes = parameters, classes
 
+    @staticmethod
+    def counted(points: Points) -> Points:
+        """The counts that the model sees in some rows."""
+        return points
+
     def predict_proba(self, points: Points) -> Floats:
         probabilities = np.zeros((len(points), self.evidence.class_count))
-        probabilities[:, self.classes] = points.apply(self.parameters.beliefs)
+        probabilities[:, self.classes] = self.counted(points).apply(self.parameters.beliefs)
         return probabilities

@@ -69,7 +69,7 @@ class Pooling(NamedTuple):
 class PoolingModel(TableModel):
     def __init__(self, learner: PoolingMultinomials, evidence: Evidence) -> None:
         classes = known_classes(evidence, Kind.FEATURE)
-        word_counts, class_counts = labelled_counts(evidence, classes)
+        word_counts, class_counts = labelled_counts(evidence.examples, evidence.labels, classes)
         self.word_counts, self.class_counts = word_counts + learner.alpha, class_counts + 1
         self.totals: Floats = np.ones(len(word_counts)) @ self.word_counts
         self.words, suggests = labelled_words(evidence)

@@ -5,15 +5,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Floats
+from askwell.core.arrays import Floats, Matrix
 from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.log import Kind
-from askwell.core.points import Points
 from askwell.core.shape import Shape
 from askwell.learners.naive_bayes import Alpha, NaiveBayes, NaiveBayesModel
-from askwell.learners.naive_bayes_counts import WordCounts, with_documents
+from askwell.learners.naive_bayes_counts import WordCounts
 from askwell.learners.naive_bayes_em import (
     Parameters,
     TableModel,
@@ -21,8 +20,9 @@ from askwell.learners.naive_bayes_em import (
     iteration_seconds,
     labelled_counts,
 )
+from askwell.learners.soft_labels import bend, topped_up
 from askwell.learners.word_answers import known_classes, labelled_words, latest_answers
-from askwell.learners.word_statistics import presence
+from askwell.learners.word_statistics import presence, word_totals
 
 Pseudocount = Annotated[float, Field(ge=1e-6, le=1e9)]
 
@@ -51,51 +51,81 @@ class DualistBayes(WordLabelBayes):
     """Naive Bayes with large priors on labelled words and one step of EM (Settles, 2011).
 
     The priors alone label the pool softly; the model is then fitted once on the priors, the
-    labelled documents and those soft labels. A fit costs two passes over every stored count for
-    each class. Look-ahead refits, so it is slow.
+    labelled documents and those soft labels. The paper's model is `word_weight: 50` with neither
+    `presence` nor `balanced`; on uneven classes that one can give the whole pool to a rare class.
+
+    A fit costs two passes over every stored count for each class. Look-ahead refits, so it is slow.
     """
 
     name: Literal["dualist_bayes"] = "dualist_bayes"
 
-    word_weight: Pseudocount = 50.0
+    word_weight: Pseudocount = 10.0
     """The count that a word gains in each class that it was given."""
     class_weight: Pseudocount = 5.0
     """The number of documents that every class starts with."""
     unlabelled_weight: UnlabelledWeight = 0.1
     """What an unlabelled document counts for, beside a labelled one."""
+    presence: bool = True
+    """Count a word once in a document, however often it occurs there."""
+    balanced: bool = True
+    """Bend the soft labels to the class shares of the labelled documents, and top each class up
+    with the pool's own words until all have as many."""
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
-        classes, documents = known_classes(evidence, Kind.FEATURE), evidence.problem.points.matrix
+        model = _PresenceTableModel if self.presence else TableModel
+        classes = known_classes(evidence, Kind.FEATURE)
         words, suggests = labelled_words(evidence)
-        word_counts = np.full((documents.shape[1], len(classes)), self.alpha)
+        word_counts = np.full((evidence.problem.points.dimensions, len(classes)), self.alpha)
         word_counts[words] += self.word_weight * suggests[:, classes]
         class_counts: Floats = np.full(len(classes), self.class_weight)
+        examples = model.counted(evidence.examples)
+        from_labels, label_counts = labelled_counts(examples, evidence.labels, classes)
         if self.unlabelled_weight:
-            beliefs = Parameters.of(word_counts, class_counts).beliefs(documents)
-            beliefs *= self.unlabelled_weight
-            beliefs[evidence.rows] = 0
-            word_counts += documents.T @ beliefs
-            class_counts += beliefs.sum(axis=0)
-        from_labels = labelled_counts(evidence, classes)
-        parameters = Parameters.of(word_counts + from_labels[0], class_counts + from_labels[1])
-        return TableModel(self, evidence, parameters, classes)
+            documents = model.counted(evidence.problem.points).matrix
+            start = Parameters.of(word_counts, class_counts)
+            shares = label_counts + 1 if self.balanced else None
+            soft = _from_pool(evidence, documents, start, self.unlabelled_weight, shares)
+            word_counts, class_counts = word_counts + soft[0], class_counts + soft[1]
+        parameters = Parameters.of(word_counts + from_labels, class_counts + label_counts)
+        return model(self, evidence, parameters, classes)
 
     def fit_seconds(self, shape: Shape) -> float:
         return 1.5 * iteration_seconds(shape)
+
+
+def _from_pool(
+    evidence: Evidence, documents: Matrix, start: Parameters, weight: float, shares: Floats | None
+) -> tuple[Floats, Floats]:
+    """Counts of words and classes from soft labels, which are balanced if `shares` are given."""
+    beliefs = start.beliefs(documents)
+    if shares is not None:
+        bend(beliefs, shares)
+    beliefs *= weight
+    beliefs[evidence.rows] = 0
+    words = documents.T @ beliefs
+    return words if shares is None else topped_up(words, words.sum(axis=1)), beliefs.sum(axis=0)
+
+
+class _PresenceTableModel(TableModel):
+    counted = staticmethod(presence)
 
 
 class SynthesizedBayes(NaiveBayes):
     """Naive Bayes that also learns from labelled documents synthesized from words.
 
     Such a document adds to its class's count of each of its words, and leaves the class prior
-    alone. Costs and look-ahead are those of `naive_bayes`. This is our reading of Chriswanto
-    (2017); the original's details were not available.
+    alone. One balanced step of EM follows, as in `dualist_bayes`, at a cost of three passes over
+    every stored count for each class. The look-ahead is that of `naive_bayes` and holds the soft
+    labels fixed, so it equals a refit only without them. This is our reading of Chriswanto (2017);
+    the original's details were not available.
     """
 
     name: Literal["synthesized_bayes"] = "synthesized_bayes"  # type: ignore[assignment]
 
-    word_weight: Pseudocount = 10.0
+    word_weight: Pseudocount = 4.0
     """The count that each word of a synthesized document gains."""
+    unlabelled_weight: UnlabelledWeight = 0.1
+    """What an unlabelled document counts for, beside a labelled one."""
     presence: bool = True
     """Count a word once in a document, however often it occurs there."""
 
@@ -103,24 +133,33 @@ class SynthesizedBayes(NaiveBayes):
         return len(known_classes(evidence, Kind.SYNTHESIZED)) >= 2
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> NaiveBayesModel:
-        documents = presence(evidence.examples) if self.presence else evidence.examples
-        by_class = with_documents([WordCounts()] * evidence.class_count, documents, evidence.labels)
-        given: dict[int, list[int]] = {}
-        for words, classes in latest_answers(evidence, Kind.SYNTHESIZED).items():
-            for label in classes:
-                given.setdefault(label, []).extend(words)
-        weights = evidence.label_counts.astype(np.float64)
-        for label, all_words in given.items():
-            gains = np.full(len(all_words), self.word_weight)
-            by_class[label] = by_class[label].plus(np.array(all_words), gains)
-            weights[label] = max(weights[label], 1)
         model = _PresenceModel if self.presence else NaiveBayesModel
+        known = known_classes(evidence, Kind.SYNTHESIZED)
+        counts, sizes = labelled_counts(model.counted(evidence.examples), evidence.labels, known)
+        for words, classes in latest_answers(evidence, Kind.SYNTHESIZED).items():
+            counts[np.ix_(np.array(words), known.searchsorted(classes))] += self.word_weight
+        sizes = np.maximum(sizes, 1)
+        if self.unlabelled_weight:
+            documents = model.counted(evidence.problem.points)
+            even = topped_up(counts, word_totals(documents))
+            start = Parameters.of(even + self.alpha, sizes + 1)
+            soft = _from_pool(evidence, documents.matrix, start, self.unlabelled_weight, sizes + 1)
+            counts, sizes = counts + soft[0], sizes + soft[1]
+        by_class, weights = [WordCounts()] * evidence.class_count, np.zeros(evidence.class_count)
+        weights[known] = sizes
+        for label, ours in zip(known, counts.T, strict=True):
+            by_class[label] = WordCounts.of(ours)
         return model(self, evidence, self.alpha, by_class, weights, previous)
 
     def fit_seconds(self, shape: Shape) -> float:
-        return super().fit_seconds(shape) + 4e-8 * shape.labelled * shape.row_values
+        counting = 1e-8 * (shape.dimensions + shape.labelled * shape.row_values) * shape.outputs
+        rescoring = 2e-9 * shape.rows * shape.row_values * shape.outputs
+        from_pool = 1.5 * iteration_seconds(shape) + rescoring if self.unlabelled_weight else 0
+        return super().fit_seconds(shape) + counting + from_pool
+
+    def memory_bytes(self, shape: Shape) -> float:
+        return super().memory_bytes(shape) + 96.0 * shape.dimensions * shape.outputs
 
 
 class _PresenceModel(NaiveBayesModel):
-    def counted(self, points: Points) -> Points:
-        return presence(points)
+    counted = staticmethod(presence)

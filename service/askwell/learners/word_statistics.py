@@ -28,6 +28,11 @@ def presence(points: Points) -> Points:
     return Points(sparse.csr_array(ones, shape=counts.shape))
 
 
+@PerPoints
+def word_totals(documents: Points) -> Floats:
+    return np.asarray(documents.matrix.sum(axis=0), np.float64)
+
+
 @dataclass(frozen=True, eq=False)
 class WordsByClass:
     """How many documents of each class there are, and how many of them contain each word."""

@@ -12,7 +12,7 @@ from askwell.core.ranking import tolerance
 from askwell.core.setting import Setting
 from askwell.core.state import State
 from askwell.core.uncertainty import least_confidence
-from askwell.stopping.checkpoints import CheckpointRule
+from askwell.stopping.stability import StabilityRule
 
 _FOLDS = 5
 
@@ -22,12 +22,12 @@ class _Peak(NamedTuple):
     round: int
 
 
-class CostPerformance(CheckpointRule):
+class CostPerformance(StabilityRule):
     """Stop when estimated accuracy less its cost has peaked, and keep the model at the peak (Sun
     and others, 2014).
 
-    The trial reports that model's score and everything that was spent. A checkpoint costs one
-    prediction for each sampled row, or five fits with cross-validation. This is our reading; the
+    The trial reports that model's score and everything that was spent. A checkpoint costs two
+    predictions for each sampled row, or five fits with cross-validation. This is our reading; the
     original's details were not available.
     """
 
@@ -35,11 +35,12 @@ class CostPerformance(CheckpointRule):
 
     price: float = Field(0.001, ge=0, le=1e6)
     """The accuracy that one unit of cost must buy: by default, a point for ten labels."""
-    patience: int = Field(3, ge=1, le=10**6)
+    patience: int = Field(2, ge=1, le=10**6)
     """How many checkpoints may pass without a new peak."""
-    estimate: Literal["auto", "confidence", "cross_validation"] = "auto"
-    """The model's mean top probability, or its accuracy on held-out fifths of the labels. `auto`
-    is the first where the learner has probabilities."""
+    estimate: Literal["settled", "confidence", "cross_validation"] = "settled"
+    """`confidence` is the model's mean top probability. `settled` is that, or 1 without
+    probabilities, less half of it for the predictions that changed since the last checkpoint.
+    `cross_validation` is accuracy on held-out fifths of the labels, which suits random queries."""
 
     def is_met(self, state: State) -> bool:
         worth = self.performance(state) - self.price * state.history.spent
@@ -56,13 +57,21 @@ class CostPerformance(CheckpointRule):
         return state.remember((self, "peaks"), list)
 
     def performance(self, state: State) -> float:
-        if self.estimate == "cross_validation" or PROBABILITIES not in state.learner.provides:
+        """Called once at each checkpoint."""
+        if self.estimate == "cross_validation":
             return _cross_validated(state.learner, state.evidence)
-        return 1 - float(least_confidence(state.model.predict_proba(self.sampled(state))).mean())
+        confidence = 1.0
+        if PROBABILITIES in state.learner.provides:
+            confidence -= least_confidence(state.model.predict_proba(self.sampled(state))).mean()
+        if self.estimate == "confidence":
+            return confidence
+        predictions = self.last_two_predictions(state)
+        changed = np.mean(predictions[0] != predictions[1]) if len(predictions) == 2 else 1
+        return float(confidence * (1 - changed / 2))
 
     def objection(self, setting: Setting) -> str | None:
         if self.estimate == "confidence" and PROBABILITIES not in setting.available:
-            return f"{setting.plan.learner.name} has no probabilities; use `estimate: auto`"
+            return f"{setting.plan.learner.name} has no probabilities; use `estimate: settled`"
         return None
 
 

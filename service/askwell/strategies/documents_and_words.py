@@ -16,7 +16,13 @@ from askwell.learners.pooling import PoolingMultinomials
 from askwell.learners.svm import SupportVectorMachine
 from askwell.learners.tandem_svm import TandemSvm
 from askwell.learners.word_bayes import DualistBayes
-from askwell.learners.word_statistics import WordsByClass, beliefs_with_labels, one_hot
+from askwell.learners.word_statistics import (
+    WordsByClass,
+    beliefs_with_labels,
+    one_hot,
+    presence,
+    word_totals,
+)
 from askwell.strategies.hyperplane import MinHyperplane
 from askwell.strategies.word_queries import (
     WordsPerDocument,
@@ -68,7 +74,7 @@ class Dualist(WordStrategy):
 
     def _ask_cold(self, state: State, count: int) -> list[Query]:
         points, documents = state.problem.points, state.plan.scenario.draw(state, count)
-        shares = WordsByClass.of(points, np.ones((len(points), 1))).frequencies / len(points)
+        shares = word_totals(presence(points)) / len(points)
         scores = shares + (shares <= _STOP_WORD_SHARE) * (shares > 0)
         words = best_unasked_words(state, scores, self.words * len(documents))
         queries = documents + [word_query(word, shares[word]) for word in words]

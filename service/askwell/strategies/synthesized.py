@@ -21,7 +21,12 @@ from askwell.learners.naive_bayes import NaiveBayes, NaiveBayesModel
 from askwell.learners.naive_bayes_em import iteration_seconds
 from askwell.learners.word_answers import unasked_words
 from askwell.learners.word_bayes import SynthesizedBayes
-from askwell.learners.word_statistics import WordsByClass, beliefs_with_labels, presence
+from askwell.learners.word_statistics import (
+    WordsByClass,
+    beliefs_with_labels,
+    presence,
+    word_totals,
+)
 from askwell.strategies.look_ahead import OutputChange
 from askwell.strategies.word_queries import WordStrategy, best_value
 
@@ -34,8 +39,8 @@ class SynthesizedFeatures(WordStrategy):
 
     The clusters are those of Ward's tree, and their purity comes from the model's predictions.
     Synthesized and real documents are ranked together, by the expected change in predictions for
-    their price. No word is asked about twice. This is our reading; the original's details were
-    not available.
+    their price, allowing for how often the oracle has abstained. No word is asked about twice.
+    This is our reading; the original's details were not available.
 
     It runs with `synthesized_bayes`, to which `naive_bayes` is extended. The tree is built once,
     and is exact up to 4,096 rows. A round costs one pass over every stored count for each class,
@@ -51,7 +56,7 @@ class SynthesizedFeatures(WordStrategy):
     """How many clusters, of largest `purity × ln(size)`, each give a document every round."""
     min_size: int = Field(10, ge=1, le=10**9)
     """The fewest documents in such a cluster. The most is half of all."""
-    min_purity: float = Field(0.7, ge=0, le=1)
+    min_purity: float = Field(0.85, ge=0, le=1)
     """The least share of such a cluster that its main class is expected to have."""
     words: int = Field(20, ge=1, le=1000)
     """How many words a synthesized document has."""
@@ -70,7 +75,8 @@ class SynthesizedFeatures(WordStrategy):
         real, made = self._on_documents.offer(state, count), self.synthesize(state)
         queries = [Query(row) for row in real.rows.tolist()]
         queries += [Query(kind=Kind.SYNTHESIZED, features=words) for words in made]
-        changes = np.append(state.score(self._on_documents, real), self.changes(state, made))
+        from_made = _answer_chance(state) * self.changes(state, made)
+        changes = np.append(state.score(self._on_documents, real), from_made)
         return best_value(state, queries, changes, count)
 
     def synthesize(self, state: State) -> list[tuple[int, ...]]:
@@ -79,12 +85,12 @@ class SynthesizedFeatures(WordStrategy):
         table = WordsByClass.of(problem.points, beliefs)
         priors = table.totals / len(beliefs)
         related = (table.containing.T + priors[:, None]) / (table.frequencies + 1) - priors[:, None]
-        related = np.ascontiguousarray(related * unasked_words(state.evidence))
-        common_in = state.remember("cluster words", lambda: _word_shares(problem))
+        related = np.ascontiguousarray(np.maximum(related, 0) ** 2 * unasked_words(state.evidence))
+        typical_of = state.remember("cluster words", lambda: _typical_words(problem))
         made: dict[frozenset[int], tuple[int, ...]] = {}
         for node, label in self._pure_clusters(ward_tree(problem), beliefs):
-            words, common = common_in(node)
-            scores = common * related[label].take(words)
+            words, typical = typical_of(node)
+            scores = typical * related[label].take(words)
             best = state.top(scores, self.words, "word ties")
             chosen = words[best[scores[best] > 1e-12]].tolist()
             if chosen:
@@ -131,14 +137,22 @@ class SynthesizedFeatures(WordStrategy):
         return ward_bytes(shape) + words + self._on_documents.memory_bytes(shape)
 
 
-def _word_shares(problem: Problem) -> Callable[[int], tuple[Indices, Floats]]:
-    """For a node of the tree: its words, and the share of its documents that contain each."""
-    tree, documents = ward_tree(problem), presence(problem.points).matrix
+def _answer_chance(state: State) -> float:
+    """How likely the oracle is to answer about a synthesized document, by its record."""
+    answers = [a for a in state.evidence.feature_answers if a.query.kind is Kind.SYNTHESIZED]
+    return (sum(answer.label is not None for answer in answers) + 1) / (len(answers) + 1)
+
+
+def _typical_words(problem: Problem) -> Callable[[int], tuple[Indices, Floats]]:
+    """For a node of the tree: the words commoner there than overall, and how typical each is."""
+    tree, documents = ward_tree(problem), presence(problem.points)
+    overall = word_totals(documents) / len(documents)
 
     @lru_cache(_CACHED_CLUSTERS)
     def of_node(node: int) -> tuple[Indices, Floats]:
-        counts = np.bincount(documents[tree.members(node)].indices)
-        words = np.flatnonzero(counts)
-        return words, counts[words] / tree.sizes[node]
+        counts = np.bincount(documents.matrix[tree.members(node)].indices, minlength=len(overall))
+        shares = counts / tree.sizes[node]
+        words = np.flatnonzero(shares > overall)
+        return words, shares[words] * (1 - overall[words] / shares[words]) ** 4
 
     return of_node
