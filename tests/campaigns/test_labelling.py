@@ -1,10 +1,14 @@
 import csv
+import time
+from types import SimpleNamespace
 
 import pytest
 from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sqlalchemy import update
 
+from askwell.jobs.campaigns import asking
+from askwell.stopping.confidence import OverallUncertainty
 from askwell.store.campaign_tables import campaign_answers
 from askwell.strategies.uncertainty import Entropy, Margin
 from tests.support.campaigns import Annotator, blobs, csv_of, start
@@ -181,7 +185,7 @@ def test_a_real_valued_target_takes_numbers(api):
         ({"audit": 54}, "audit"),
         ({"exclude_rows": [60]}, "exclude_rows"),
         ({"classes": ["a", "a"]}, "classes"),
-        ({"dataset": "iris"}, "dataset"),
+        ({"exclude_rows": list(range(6, 60))}, "dataset"),
     ],
 )
 def test_a_bad_campaign_is_refused(api, changes, field):
@@ -232,3 +236,49 @@ def test_nobody_waits_for_a_slow_strategy_s_first_step(any_api, monkeypatch):
         annotator.tell(query, LABELS[query["row"]])
     (later,) = annotator.ask()
     assert not later["stand_in"] and later["row"] not in rows(meanwhile)
+
+
+def test_rules_look_at_few_rounds_of_a_replay_and_what_they_said_stands(api, monkeypatch):
+    looks = []
+
+    def fires(self, state):
+        looks.append(len(state.log))
+        return len(state.log) == 3
+
+    monkeypatch.setattr(OverallUncertainty, "fires", fires)
+    annotator = Annotator(api, start(api, SEEDED, **PLAIN, watch=["overall_uncertainty"]))
+    annotator.label(LABELS, 8)
+    assert annotator.campaign()["would_stop"] == {"overall_uncertainty": 3}
+    annotator.post("undo")
+    looks.clear()
+    assert annotator.campaign()["would_stop"] == {"overall_uncertainty": 3}
+    assert looks == [0, 7]
+    api.post(f"{annotator.path}/classes", json={"classes": ["zebu"]})
+    assert annotator.campaign()["would_stop"] == {"overall_uncertainty": None}
+
+
+def test_spare_queries_do_not_grow_old(api):
+    annotator = Annotator(api, start(api, csv_of(POINTS, LABELS, ()), classes=LABELS[:3], **PLAIN))
+    annotator.label(LABELS, 11)
+    assert not any(query["cold_start"] for query in annotator.ask(10))
+
+
+def test_random_rows_stand_in_only_until_a_worker_comes(api):
+    campaign_id = start(api, SEEDED, **PLAIN)
+    early = Annotator(api, campaign_id, "early").post("ask", count=3, wait=0).json()["queries"]
+    assert [query["stand_in"] for query in early] == [True] * 3
+    later = Annotator(api, campaign_id, "later").ask(20)
+    assert len(later) == 20 and not any(query["stand_in"] for query in later)
+
+
+def test_a_plain_ask_waits_for_a_slow_strategy_only_if_it_must(api, monkeypatch):
+    monkeypatch.setattr(Margin, "round_seconds", lambda *_: 60)
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: api.work())
+    monkeypatch.setattr(asking, "time", clock)
+    annotator = Annotator(api, start(api, csv_of(POINTS, LABELS, range(57)), **PLAIN))
+    for _ in range(3):
+        (query,) = annotator.post("ask").json()["queries"]
+        assert not query["stand_in"]
+        is_behind = annotator.tell(query, "ant")["preparing"]
+    assert is_behind
+    assert annotator.post("ask").json() == {"queries": [], "preparing": False}

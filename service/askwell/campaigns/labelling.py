@@ -6,8 +6,9 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
-from askwell.campaigns.setup import divide, with_classes
+from askwell.campaigns.setup import divide
 from askwell.campaigns.spec import CampaignSpec
 from askwell.core.arrays import Floats, Labels
 from askwell.core.capabilities import PROBABILITIES
@@ -23,11 +24,13 @@ from askwell.trials.records import Record, Recorder
 from askwell.trials.repeat import Division
 
 _Z = NormalDist().inv_cdf(0.975)
+_LOOKS = (0, 20, 40, 60)
+"""Answers before the end: as many looks as `stable_predictions` needs."""
 
 
 class Labelling:
     def __init__(self, spec: CampaignSpec, dataset: Dataset) -> None:
-        dataset = with_classes(dataset, spec.classes)
+        """`dataset` has been `relabelled`."""
         (self.target,) = dataset.targets
         split, _ = divide(spec, dataset)
         experiment = with_defaults(spec.as_experiment(), [dataset])
@@ -51,8 +54,16 @@ class Labelling:
 
     def tell(self, records: Sequence[Record]) -> None:
         """Learn from answered queries, in order of `round`."""
-        for answers in self._recorder.rounds(record | {"cost": 0.0} for record in records):
-            self._run.tell(replace(one, cost=self._price(one.query)) for one in answers)
+        left = len(records)
+        for told in self._recorder.rounds(record | {"cost": 0.0} for record in records):
+            answers = tuple(replace(one, cost=self._price(one.query)) for one in told)
+            before, left = left, left - len(answers)
+            # Stopping rules fit a model whenever they look, so an undo would cost a fit for each
+            # answer ever given. In a replay they look only at a few of the last rounds.
+            if any(left <= look < before for look in _LOOKS):
+                self._run.tell(answers)
+            else:
+                self._run.state.history.append(answers)
 
     def propose(self, count: int | None = None) -> list[Record]:
         """The next round's queries, or `count` of them to hand out while that is under way."""
@@ -78,14 +89,16 @@ class Labelling:
         fired = {name: sum(map(len, log[: stop.round])) for name, stop in stops.items()}
         return {rule.name: fired.get(rule.name) for rule in self._plan.watch}
 
-    def accuracy(self, audited: Mapping[int, Any]) -> dict[str, float] | None:
-        """On the answered audit rows, with Wilson's 95% interval."""
-        if not audited or self.target.is_real:
-            return None
+    def audit(self, audited: Mapping[int, Any]) -> dict[str, dict[str, float]]:
+        """The `accuracy` or the `rmse` on the answered audit rows, with a 95% interval."""
+        if len(audited) < (2 if self.target.is_real else 1):
+            return {}
         points = self._held_out[self._held_out_rows.searchsorted(list(audited))]
-        truth = [self._recorder.code(label) for label in audited.values()]
-        correct = int(np.sum(self._run.state.model.predict(points) == truth))
-        return {"rows": len(truth), "mean": correct / len(truth), **wilson(correct, len(truth))}
+        truth = np.array([self._recorder.code(label) for label in audited.values()])
+        predicted = self._run.state.model.predict(points)
+        if self.target.is_real:
+            return {"rmse": _root_mean((predicted - truth) ** 2)}
+        return {"accuracy": _share(int(np.sum(predicted == truth)), len(truth))}
 
     def predictions(self) -> tuple[Labels, Floats]:
         """For every row of the file, and their probabilities where the learner gives them."""
@@ -108,7 +121,16 @@ class Labelling:
         return self._prices.by_kind[query.kind]
 
 
-def wilson(successes: int, count: int) -> dict[str, float]:
+def _share(successes: int, count: int) -> dict[str, float]:
+    """With Wilson's interval."""
     centre = (successes + _Z**2 / 2) / (count + _Z**2)
     radius = _Z * (successes * (count - successes) / count + _Z**2 / 4) ** 0.5 / (count + _Z**2)
-    return {"low": max(centre - radius, 0.0), "high": min(centre + radius, 1.0)}
+    low, high = max(centre - radius, 0.0), min(centre + radius, 1.0)
+    return {"rows": count, "mean": successes / count, "low": low, "high": high}
+
+
+def _root_mean(squares: Floats) -> dict[str, float]:
+    """With the chi-squared interval, which takes the errors to be normal."""
+    count, total = len(squares), float(squares.sum())
+    low, high = np.sqrt(total / chdtri(count, [0.025, 0.975])).tolist()
+    return {"rows": count, "mean": (total / count) ** 0.5, "low": low, "high": high}

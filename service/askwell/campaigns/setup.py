@@ -1,20 +1,19 @@
 """Checking a campaign against its data, and dividing the rows."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from askwell.campaigns.labels import LabelUse, as_feature, holds_only, relabelled, spelled_as
 from askwell.campaigns.spec import CampaignSpec
 from askwell.core.arrays import Indices
-from askwell.core.capabilities import Capability
+from askwell.core.capabilities import REAL_TARGETS, Capability
 from askwell.core.component import ByName, registered
-from askwell.core.dataset import UNLABELLED, Dataset, Target
+from askwell.core.dataset import Dataset
 from askwell.core.randomness import Randomness
 from askwell.core.scenario import Scenario
 from askwell.core.stopping import StoppingRule
-from askwell.datasets.class_order import in_order
 from askwell.datasets.splits import Split
 from askwell.errors import FieldError, InvalidInput
 from askwell.scenarios.pool import Pool
@@ -22,10 +21,15 @@ from askwell.settings import Settings
 from askwell.trials.check import complaint, memory_complaint
 from askwell.trials.estimate import trial_cost
 from askwell.trials.planning import plan_for, setting_for, with_defaults
+from askwell.validation import quoted
 
 _LARGEST_DEFAULT_AUDIT = 200
 _ASSUMED_ANSWERS = 500
+_STAND_INS = 200
 _QUICK_SECONDS = 0.015
+_QUICK_SECONDS_IF_SMALL = 5.0
+"""In a small pool each choice counts for more, and scripts check it against a trial."""
+_SMALL_ROWS = 10_000
 _DEFAULT_RULES = (
     "stable_predictions",
     "overall_uncertainty",
@@ -38,16 +42,26 @@ class Accepted(NamedTuple):
     spec: CampaignSpec
     """With every default filled in, and the file's classes after the given ones."""
     audit_rows: Indices
+    stand_in_rows: Indices
+    """Random rows, so that there is something to hand out whatever the workers are doing."""
     from_file: dict[str, Any]
-    """Counts of the `labelled` and `unlabelled` rows at the start, and of the `classes`."""
+    """The `use` of its labels, and counts of the `labelled` and `unlabelled` rows and `classes`."""
     is_quick: bool
-    """Whether choosing a query is expected to take too little time to notice."""
+    """Whether choosing a query is expected to be quick enough for `ask` to wait for it."""
 
 
-def accept(spec: CampaignSpec, dataset: Dataset, settings: Settings) -> Accepted:
+def accept(
+    spec: CampaignSpec,
+    dataset: Dataset,
+    settings: Settings,
+    *,
+    is_built_in: bool,
+    is_label_guessed: bool,
+) -> Accepted:
     """Raise `InvalidInput` unless the campaign can run."""
-    spec = spec.model_copy(update={"classes": _all_classes(spec, dataset)})
-    dataset = with_classes(dataset, spec.classes)
+    use = LabelUse.HIDE if is_built_in else _label_use(spec, dataset, is_label_guessed)
+    spec = spec.model_copy(update={"classes": _all_classes(spec, dataset, use)})
+    dataset = relabelled(dataset, spec.classes, use)
     unlabelled = _unlabelled_rows(spec, dataset)
     spec = spec.model_copy(update={"audit": _audit_size(spec, len(unlabelled))})
     split, audit_rows = divide(spec, dataset)
@@ -74,6 +88,7 @@ def accept(spec: CampaignSpec, dataset: Dataset, settings: Settings) -> Accepted
     (target,) = dataset.targets
     known = Counter(target.values[split.initial_rows].tolist())
     from_file = {
+        "use": use,
         "labelled": len(split.initial_rows),
         "unlabelled": len(unlabelled),
         "classes": {name: known[code] for code, name in enumerate(target.classes)},
@@ -81,26 +96,18 @@ def accept(spec: CampaignSpec, dataset: Dataset, settings: Settings) -> Accepted
     seconds = arm.strategy.round_seconds(setting.shape, learner) + learner.fit_seconds(
         setting.shape
     )
+    longest = _QUICK_SECONDS_IF_SMALL if dataset.rows <= _SMALL_ROWS else _QUICK_SECONDS
     filled = {"learner": arm.learner or experiment.learner, "watch": rules}
+    pool = np.setdiff1d(unlabelled, audit_rows, assume_unique=True)
+    stand_ins = Randomness(spec.seed, 0).generator("stand-ins").permutation(pool)[:_STAND_INS]
     return Accepted(
-        spec.model_copy(update=filled), audit_rows, from_file, seconds <= _QUICK_SECONDS
+        spec.model_copy(update=filled), audit_rows, stand_ins, from_file, seconds <= longest
     )
 
 
 def _simulated_only() -> frozenset[Capability]:
     offers = (scenario.provides for scenario in registered(Scenario).values())
     return frozenset().union(*offers) - Pool.provides
-
-
-def with_classes(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:
-    """The data set with one target, coded as if its file had held every class."""
-    if not classes:
-        return dataset
-    ordered = tuple(in_order(classes))
-    own = dataset.targets[0] if dataset.targets else Target("label", np.full(dataset.rows, -1))
-    # The last entry is where UNLABELLED, being -1, looks itself up.
-    recoded = np.array([*map(ordered.index, own.classes), UNLABELLED])
-    return replace(dataset, targets=(Target(own.name, recoded[own.values], ordered),))
 
 
 def divide(spec: CampaignSpec, dataset: Dataset) -> tuple[Split, Indices]:
@@ -113,19 +120,35 @@ def divide(spec: CampaignSpec, dataset: Dataset) -> tuple[Split, Indices]:
     return Split(train_rows, held_out, initial_rows), audit_rows
 
 
-def _all_classes(spec: CampaignSpec, dataset: Dataset) -> tuple[str, ...]:
+def _label_use(spec: CampaignSpec, dataset: Dataset, is_label_guessed: bool) -> LabelUse:
+    if not (is_label_guessed and spec.classes and dataset.targets):
+        return LabelUse.KEEP
+    target = dataset.targets[0]
+    is_measurement = as_feature(target) and not holds_only(target, spec.classes)
+    return LabelUse.FEATURE if is_measurement else LabelUse.KEEP
+
+
+def _all_classes(spec: CampaignSpec, dataset: Dataset, use: LabelUse) -> tuple[str, ...]:
     if len(dataset.targets) > 1:
         message = "it has several label columns; upload it again with one as the `label` hint"
         raise InvalidInput.at("dataset", message)
-    if dataset.is_regression:
-        if spec.classes:
-            message = "its target is a number; upload it again with `label=none` or a `task` hint"
-            raise InvalidInput.at("classes", message)
+    own = dataset.targets[0] if dataset.targets and use is not LabelUse.FEATURE else None
+    needs = (spec.learner or spec.strategy).requirements() | spec.strategy.requirements()
+    if not spec.classes and (own.is_real if own else REAL_TARGETS in needs):
         return ()
-    in_file = dataset.targets[0].classes if dataset.targets else ()
-    classes = tuple(dict.fromkeys([*spec.classes, *in_file]))
+    if own and own.is_real and not holds_only(own, spec.classes):
+        message = (
+            f"the column {quoted(own.name)} has numbers that are not among them; give no classes "
+            "to label numbers, or upload it again with `label=none` or a `task` hint"
+        )
+        raise InvalidInput.at("classes", message)
+    in_file = own.classes if own else ()
+    # Two classes of the file stay two, however alike they are.
+    given = [name for name in spec.classes if name not in in_file]
+    classes = tuple(dict.fromkeys([*spec.classes, *(spelled_as(name, given) for name in in_file)]))
     if len(classes) < 2:
-        raise InvalidInput.at("classes", "name at least two; more can be added later")
+        message = "name at least two (more can be added later), or a learner of numbers: `ridge`"
+        raise InvalidInput.at("classes", message)
     return classes
 
 

@@ -9,7 +9,7 @@ from askwell.core.stopping import AnyStoppingRule
 from askwell.core.strategy import AnyStrategy
 from askwell.datasets.features import Preprocess
 from askwell.datasets.splits import Row
-from askwell.spec import ExperimentSpec
+from askwell.spec import DatasetReference, ExperimentSpec
 from askwell.validation import Name, Strict
 
 MOST_CLASSES = 1000
@@ -17,7 +17,7 @@ MOST_CLASSES = 1000
 
 def _spelled(given: Any) -> Any:
     """Classes are strings, but a program may well send 0 and 1 as numbers."""
-    return str(given) if type(given) is int else given
+    return str(given) if isinstance(given, int | float) else given
 
 
 ClassName = Annotated[Name, BeforeValidator(_spelled)]
@@ -27,8 +27,9 @@ class CampaignSpec(Strict):
     """What to label, and how to choose the queries."""
 
     name: Name | None = None
-    dataset: Name
-    """The name or id of an upload. Labels that it already has count."""
+    dataset: DatasetReference
+    """The name or id of an upload, whose labels count, or of built-in data, which starts with
+    none."""
     classes: tuple[ClassName, ...] = Field((), max_length=MOST_CLASSES)
     """Besides those in the file. Give none to label a real-valued target."""
     learner: AnyLearner | None = None

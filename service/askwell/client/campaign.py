@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from askwell.client.remote import Client
 
-_WAIT_SECONDS = 10
+_PAUSE_SECONDS = 0.02
 
 
 class Campaign:
@@ -32,10 +32,11 @@ class Campaign:
 
     def ask(self, count: int = 1, *, fresh: bool = False) -> list[Json]:
         """Up to `count` queries; none only if there is nothing left for this annotator."""
-        reply = self._post("ask", count=count, fresh=fresh)
-        while not reply["queries"] and reply["preparing"]:
-            time.sleep(0.02)
-            reply = self._post("ask", count=count, fresh=fresh, wait=_WAIT_SECONDS)
+        while True:
+            reply = self._post("ask", count=count, fresh=fresh)
+            if reply["queries"] or not reply["preparing"]:
+                break
+            time.sleep(_PAUSE_SECONDS)
         if not reply["queries"] and (error := self.status()["error"]):
             raise AskwellError(f"the campaign's queries could not be prepared: {error}")
         return list(reply["queries"])
@@ -58,7 +59,8 @@ class Campaign:
         return self._post("undo", query=query_id)
 
     def add_classes(self, *classes: str) -> Json:
-        return self._client.request("POST", f"{self._path}/classes", json={"classes": classes})
+        names = [_plain(name) for name in classes]
+        return self._client.request("POST", f"{self._path}/classes", json={"classes": names})
 
     def labels(self) -> "pd.DataFrame":
         """Every label, with who gave it and when, beside the file's own columns."""
@@ -81,5 +83,4 @@ class Campaign:
 
 def _plain(label: Any) -> Any:
     """A label from a NumPy array is not JSON as it stands."""
-    label = label.tolist() if hasattr(label, "tolist") else label
-    return str(label) if isinstance(label, bool) else label
+    return label.tolist() if hasattr(label, "tolist") else label

@@ -59,10 +59,11 @@ def available(
     is_held = _answers.answered_at.is_(None) & (_answers.held_until > now())
     holders = select(func.count()).where(OF_QUERY, is_held).scalar_subquery()
     is_theirs = (_answers.annotator == annotator) & (is_held | _answers.answered_at.is_not(None))
+    is_begun = (_queries.shelf == Shelf.LEFTOVER) & (_queries.votes > 0)
     statement = select(campaign_queries).where(
         _queries.campaign_id == campaign.id,
         _queries.votes < campaign.repeats,
-        _queries.shelf.in_(shelves),
+        _queries.shelf.in_(shelves) | (is_begun & (Shelf.RESERVE in shelves)),
         _queries.votes + holders < campaign.repeats,
         ~exists().where(OF_QUERY, is_theirs),
     )

@@ -2,11 +2,16 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from pydantic import Field, StrictInt
 from sqlalchemy import Connection, Row
 
+from askwell.core.arrays import dense, is_sparse
+from askwell.core.dataset import Dataset
 from askwell.core.log import Kind
 from askwell.jobs import rows
 from askwell.jobs.campaigns.lifecycle import RESERVE_SIZE, locked, wake
@@ -17,7 +22,8 @@ from askwell.store.campaign_tables import Shelf
 from askwell.validation import Name, Strict
 
 AUDIT_EVERY = 5
-_DEFAULT_WAIT_SECONDS = 2.0
+_DEFAULT_WAIT_SECONDS = 20.0
+"""Enough for a worker that has only just started, and must compile its kernels."""
 _POLL_SECONDS = 0.002
 _LONGEST_CELL = 100_000
 _waiting_room = threading.BoundedSemaphore(5)
@@ -30,8 +36,8 @@ class Ask(Strict):
     fresh: bool = False
     """Only the strategy's own next batch, chosen with all answers so far, as in a trial."""
     wait: float | None = Field(None, ge=0, le=30)
-    """The most seconds to wait for a worker. By default 2 if the strategy is quick or `fresh` is
-    set; otherwise queries prepared earlier are handed out at once."""
+    """The most seconds to wait for a worker, before handing out queries prepared earlier. By
+    default 20, but a slow strategy is waited for only at the start, or if nothing else is left."""
 
 
 class CampaignQuery(Reply):
@@ -42,11 +48,11 @@ class CampaignQuery(Reply):
     words: tuple[str, ...] = ()
     """The word of a `feature` query, or those of a `synthesized` one."""
     content: dict[str, str | None]
-    """The row's cells in the file."""
+    """The row's cells in the file, or its features if it came with no table."""
     audit: bool
     cold_start: bool = False
     stand_in: bool = False
-    """Chosen by margin or chance, because a slow strategy's own choices had run out."""
+    """Chosen by margin or chance, because the strategy's own choices were not ready."""
 
 
 class Queries(Reply):
@@ -59,19 +65,22 @@ class Queries(Reply):
 def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
     with service.database.read() as connection:
         campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
-    usual_wait = _DEFAULT_WAIT_SECONDS if campaign.is_quick or request.fresh else 0
-    deadline = time.monotonic() + (usual_wait if request.wait is None else request.wait)
+    started = time.monotonic()
+    deadline = started + (_DEFAULT_WAIT_SECONDS if request.wait is None else request.wait)
+    is_patient = request.wait is not None or request.fresh or campaign.is_quick
+    is_patient |= campaign.prepared_revision == 0
     while True:
-        was_prepared = _wait_for_worker(service, campaign, deadline)
+        gave_up = not _wait_for_worker(service, campaign, deadline if is_patient else started)
         with service.database.write() as connection:
-            handed = _hand_out(connection, locked(connection, campaign_id), request)
+            handed = _hand_out(connection, locked(connection, campaign_id), request, gave_up)
             campaign = locked(connection, campaign_id)
         is_preparing = campaign.prepared_revision < campaign.revision
         if is_preparing and not campaign.lease:
             wake(service, campaign_id)
         has_enough = len(handed) >= (1 if request.fresh else request.count)
-        if has_enough or not is_preparing or not was_prepared:
+        if has_enough or not is_preparing or (gave_up and (handed or is_patient)):
             return Queries(queries=_described(service, campaign, handed), preparing=is_preparing)
+        is_patient |= gave_up
 
 
 def _wait_for_worker(service: Service, campaign: Row[Any], deadline: float) -> bool:
@@ -93,7 +102,10 @@ def _wait_for_worker(service: Service, campaign: Row[Any], deadline: float) -> b
         _waiting_room.release()
 
 
-def _hand_out(connection: Connection, campaign: Row[Any], request: Ask) -> list[Row[Any]]:
+def _hand_out(
+    connection: Connection, campaign: Row[Any], request: Ask, gave_up: bool
+) -> list[Row[Any]]:
+    """Stand-ins go out only once we `gave_up` waiting for a worker."""
     annotator = request.annotator
     held = campaign_answers.held(connection, campaign, annotator, request.count)
     room, is_current = request.count - len(held), campaign.prepared_revision >= campaign.revision
@@ -107,7 +119,8 @@ def _hand_out(connection: Connection, campaign: Row[Any], request: Ask) -> list[
     # The rest of the audit is handed out once the strategy has nothing left to ask.
     audits_due = room if campaign.round_size == 0 else audits_due
     audits = available(audits_due, Shelf.AUDIT) if audits_due > 0 else []
-    shelves = (Shelf.FRESH,) if request.fresh else (Shelf.FRESH, Shelf.RESERVE, Shelf.LEFTOVER)
+    spares = [Shelf.RESERVE, Shelf.LEFTOVER] if gave_up else [Shelf.RESERVE]
+    shelves = [Shelf.FRESH] if request.fresh else [Shelf.FRESH, *spares]
     chosen = available(room - len(audits), *shelves) + audits
     campaign_answers.hold(connection, campaign, annotator, [query.id for query in chosen])
 
@@ -116,7 +129,7 @@ def _hand_out(connection: Connection, campaign: Row[Any], request: Ask) -> list[
         "audits_handed": campaign.audits_handed + len(audits),
     }
     is_short = len(chosen) < room and not (request.fresh or campaign.is_drained or campaign.error)
-    if is_short or any(query.shelf in (Shelf.RESERVE, Shelf.LEFTOVER) for query in chosen):
+    if is_short or any(query.shelf in spares for query in chosen):
         changes["reserve_wanted"] = max(campaign.reserve_wanted, RESERVE_SIZE, request.count)
     if is_short and is_current:
         changes["revision"] = campaign.revision + 1
@@ -126,13 +139,7 @@ def _hand_out(connection: Connection, campaign: Row[Any], request: Ask) -> list[
 
 def _described(service: Service, campaign: Row[Any], handed: list[Row[Any]]) -> list[CampaignQuery]:
     asked = [query.record["row"] for query in handed if query.kind == Kind.ROW]
-    contents = {}
-    if asked:
-        table = rows.contents(service, campaign.dataset_id, asked, _LONGEST_CELL)
-        contents = {
-            row: dict(zip(table.columns, cells, strict=True))
-            for row, cells in zip(asked, table.cells, strict=False)
-        }
+    contents = _contents(service, campaign.dataset_id, asked) if asked else {}
     return [
         CampaignQuery(
             **query.record,
@@ -142,3 +149,20 @@ def _described(service: Service, campaign: Row[Any], handed: list[Row[Any]]) -> 
         )
         for query in handed
     ]
+
+
+def _contents(service: Service, dataset_id: str, asked: list[int]) -> dict[int, dict[str, Any]]:
+    table = rows.contents(service, dataset_id, asked, _LONGEST_CELL)
+    if not table.columns:
+        dataset = service.cache.dataset(dataset_id)
+        return {row: dict(islice(_features(dataset, row), rows.MOST_COLUMNS)) for row in asked}
+    cells = (dict(zip(table.columns, line, strict=True)) for line in table.cells)
+    return dict(zip(asked, cells, strict=True))
+
+
+def _features(dataset: Dataset, row: int) -> Iterator[tuple[str, str]]:
+    """For data that came with no table. A sparse row's zeros are left out."""
+    for block in dataset.blocks:
+        (values,) = dense(block.matrix[[row]])
+        for at in np.flatnonzero(values) if is_sparse(block.matrix) else range(len(values)):
+            yield str(block.names[at] if len(block.names) else at), f"{values[at]:.6g}"

@@ -12,7 +12,7 @@ from askwell.campaigns.labelling import Labelling
 from askwell.core.arrays import blocks
 from askwell.core.dataset import Dataset
 from askwell.datasets import archive
-from askwell.jobs.campaigns.lifecycle import ExportQuery, spec_of
+from askwell.jobs.campaigns.lifecycle import ExportQuery, data_of, spec_of
 from askwell.jobs.replies import found
 from askwell.jobs.service import Service
 from askwell.results import formats
@@ -26,7 +26,7 @@ def stream(service: Service, campaign_id: str, query: ExportQuery) -> Iterator[b
     with service.database.read() as connection:
         campaign = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
     build = _labels if query.table == "labels" else _predictions
-    own = build(service, campaign, service.cache.dataset(campaign.dataset_id))
+    own = build(service, campaign, data_of(service, campaign))
     original = archive.load_table(service.cache.folder(campaign.dataset_id))
     batches = (_joined(own[part], original) for part in blocks(len(own), _ROWS_AT_ONCE))
     return formats.encode(_joined(own[:0], original).schema, batches, query.format)
@@ -93,8 +93,8 @@ def _predictions(service: Service, campaign: Row[Any], dataset: Dataset) -> pa.T
 
 def _file_labels(dataset: Dataset) -> dict[int, str | float]:
     rows = dataset.labelled_rows.tolist()
-    values = dataset.targets[0].values[rows].tolist() if rows else []
-    if rows and not dataset.is_regression:
+    values = dataset.targets[0].values[rows].tolist()
+    if not dataset.is_regression:
         values = [dataset.targets[0].classes[code] for code in values]
     return dict(zip(rows, values, strict=True))
 

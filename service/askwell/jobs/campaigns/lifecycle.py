@@ -10,11 +10,12 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, Row
 from sqlalchemy.exc import IntegrityError
 
+from askwell.campaigns.labels import LabelUse, relabelled, spelled_as
 from askwell.campaigns.setup import accept
 from askwell.campaigns.spec import MOST_CLASSES, CampaignSpec, ClassName
-from askwell.core.component import ByName, registered
+from askwell.core.arrays import Indices
+from askwell.core.dataset import Dataset
 from askwell.core.log import Kind
-from askwell.core.source import DataSource
 from askwell.errors import Conflict, InvalidInput
 from askwell.jobs import datasets
 from askwell.jobs.replies import Page, PageQuery, Reply, found, page_fields
@@ -27,8 +28,8 @@ from askwell.validation import Strict, parse
 RESERVE_SIZE = 32
 
 
-class Accuracy(Reply):
-    """Of the current model on the answered audit rows, with Wilson's 95% interval."""
+class Audited(Reply):
+    """The current model's score on the answered audit rows, with a 95% interval."""
 
     rows: int
     mean: float
@@ -59,7 +60,9 @@ class Campaign(Reply):
     audited: int
     class_counts: dict[str, int]
     """Of the `labelled` rows."""
-    accuracy: Accuracy | None
+    accuracy: Audited | None
+    rmse: Audited | None
+    """In place of `accuracy`, where the answers are numbers."""
     would_stop: dict[str, int | None]
     """For each watched rule, the answers after which it said to stop."""
     preparing: bool
@@ -81,12 +84,19 @@ class ExportQuery(Strict):
 
 
 def create(service: Service, spec: CampaignSpec) -> Campaign:
-    is_built_in = spec.dataset in registered(DataSource)
-    reference = ByName(DataSource).parse(spec.dataset) if is_built_in else spec.dataset
-    dataset = datasets.resolve(service, reference, "dataset")
-    accepted = accept(spec, service.cache.dataset(dataset.id), service.settings)
+    dataset = datasets.resolve(service, spec.dataset, "dataset")
+    accepted = accept(
+        spec,
+        service.cache.dataset(dataset.id),
+        service.settings,
+        is_built_in=dataset.built_in,
+        is_label_guessed=not (dataset.hints or {}).get("label"),
+    )
     spec, campaign_id = accepted.spec, new_id()
-    audit = [{"kind": Kind.ROW, "row": row, "score": None} for row in accepted.audit_rows.tolist()]
+    shelves = {
+        Shelf.AUDIT: _about(accepted.audit_rows),
+        Shelf.LEFTOVER: _about(accepted.stand_in_rows, stand_in=True),
+    }
     try:
         with service.database.write() as connection:
             campaigns.add(
@@ -94,7 +104,8 @@ def create(service: Service, spec: CampaignSpec) -> Campaign:
                 id=campaign_id,
                 name=spec.name or dataset.name,
                 dataset_id=dataset.id,
-                spec=spec.model_dump(mode="json", exclude={"classes"}),
+                spec=spec.model_dump(mode="json", exclude={"classes", "dataset"})
+                | {"dataset": dataset.id},
                 classes=spec.classes,
                 from_file=accepted.from_file,
                 repeats=spec.repeats,
@@ -103,10 +114,15 @@ def create(service: Service, spec: CampaignSpec) -> Campaign:
                 reserve_wanted=RESERVE_SIZE,
                 is_drained=False,
             )
-            campaign_queries.shelve(connection, campaign_id, Shelf.AUDIT, audit)
+            for shelf, records in shelves.items():
+                campaign_queries.shelve(connection, campaign_id, shelf, records)
     except IntegrityError:
         raise Conflict("the data set was deleted while the campaign was being started") from None
     return announced(service, campaign_id)
+
+
+def _about(rows: Indices, **marks: bool) -> list[dict[str, Any]]:
+    return [{"kind": Kind.ROW, "row": row, "score": None, **marks} for row in rows.tolist()]
 
 
 def get(service: Service, campaign_id: str) -> Campaign:
@@ -126,13 +142,15 @@ def add_classes(service: Service, campaign_id: str, new: NewClasses) -> Campaign
     """A class that is there already is left as it is."""
     with service.database.write() as connection:
         known = locked(connection, campaign_id).classes
-        classes = list(dict.fromkeys([*known, *new.classes]))
+        classes = list(dict.fromkeys([*known, *(spelled_as(one, known) for one in new.classes)]))
         if not known:
             raise InvalidInput.at("classes", "this campaign's answers are numbers")
         if len(classes) > MOST_CLASSES:
             raise InvalidInput.at("classes", f"a campaign has at most {MOST_CLASSES}")
         if classes != known:
-            campaigns.change(connection, campaign_id, "epoch", "revision", classes=classes)
+            # What the stopping rules said is void, as the model has yet to meet the new classes.
+            changes = {"classes": classes, "report": {}}
+            campaigns.change(connection, campaign_id, "epoch", "revision", **changes)
     return announced(service, campaign_id)
 
 
@@ -149,6 +167,11 @@ def locked(connection: Connection, campaign_id: str) -> Row[Any]:
 def spec_of(row: Row[Any]) -> CampaignSpec:
     # The classes were checked when they were given, or came from a file that may spell them anyhow.
     return parse(CampaignSpec, row.spec).model_copy(update={"classes": tuple(row.classes)})
+
+
+def data_of(service: Service, row: Row[Any]) -> Dataset:
+    dataset = service.cache.dataset(row.dataset_id)
+    return relabelled(dataset, row.classes, LabelUse(row.from_file["use"]))
 
 
 def announced(service: Service, campaign_id: str) -> Campaign:
@@ -189,6 +212,7 @@ def _reply(row: Row[Any], tally: Sequence[Row[Any]]) -> Campaign:
         audited=sum(group.queries for group in rows if group.label and group.is_audit),
         class_counts={name: balance[name] for name in row.classes},
         accuracy=row.report.get("accuracy"),
+        rmse=row.report.get("rmse"),
         would_stop=row.report.get("would_stop", {}),
         preparing=is_preparing,
         created_at=row.created_at,

@@ -9,7 +9,7 @@ from sqlalchemy import Row
 
 from askwell.campaigns.labelling import Labelling
 from askwell.errors import Unavailable
-from askwell.jobs.campaigns.lifecycle import spec_of
+from askwell.jobs.campaigns.lifecycle import RESERVE_SIZE, data_of, spec_of
 from askwell.jobs.lookout import Lookout
 from askwell.jobs.replies import found
 from askwell.jobs.resuming import Interrupted
@@ -27,6 +27,8 @@ _POLL_SECONDS = 0.002
 _MOST_KEPT = 3
 _SLOW_SECONDS = 0.1
 _STAND_INS = 1000
+_RESERVE_ROUNDS = 10
+"""Spare queries are chosen again this often, even if none was used."""
 
 
 class Replica:
@@ -36,7 +38,7 @@ class Replica:
         with service.database.read() as connection:
             row = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
         self.classes = row.classes
-        self.labelling = Labelling(spec_of(row), service.cache.dataset(row.dataset_id))
+        self.labelling = Labelling(spec_of(row), data_of(service, row))
         self.position = (row.epoch, 0)
         """The epoch and the rounds that it has been told."""
         self.fresh: list[Record] | None = None
@@ -113,19 +115,26 @@ def _choose(
     """Fill `shelves`, and return what changes in the campaign's row."""
     with service.database.read() as connection:
         audited = campaign_queries.audited(connection, campaign.id)
-        wanted = campaign.reserve_wanted + campaign_queries.count_taken(connection, campaign.id)
+        taken = campaign_queries.count_taken(connection, campaign.id)
     labelling = replica.labelling
     if replica.fresh is None:
         replica.fresh = labelling.propose()
     shelves[Shelf.FRESH] = replica.fresh
     is_drained = not replica.fresh
-    if campaign.reserve_wanted or is_drained:
+    if campaign.reserve_wanted or is_drained or campaign.rounds % _RESERVE_ROUNDS == 0:
+        wanted = max(campaign.reserve_wanted, RESERVE_SIZE) + taken
         shelves[Shelf.RESERVE] = [] if is_drained else labelling.propose(wanted)
-        is_drained = len(shelves[Shelf.RESERVE]) < max(wanted, 1)
+        is_drained = len(shelves[Shelf.RESERVE]) < wanted
+    # A replay skips the round in which a rule spoke, so what it once said stands.
+    said = campaign.report.get("would_stop", {})
+    would_stop = {
+        rule: answers if said.get(rule) is None else said[rule]
+        for rule, answers in labelling.opinions().items()
+    }
     return {
         "round_size": len(replica.fresh),
         "is_drained": is_drained,
-        "report": {"accuracy": labelling.accuracy(audited), "would_stop": labelling.opinions()},
+        "report": labelling.audit(audited) | {"would_stop": would_stop},
     }
 
 
@@ -138,6 +147,8 @@ def _publish(
             raise Interrupted
         for shelf, records in shelves.items():
             campaign_queries.shelve(connection, campaign.id, shelf, records)
+        if campaign.classes != before.classes:
+            changes.pop("report", None)
         if Shelf.RESERVE in shelves and campaign.reserve_wanted <= before.reserve_wanted:
             changes["reserve_wanted"] = 0
         # A round that has become smaller may be complete already.

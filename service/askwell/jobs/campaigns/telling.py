@@ -1,12 +1,14 @@
 """Taking answers in, and back. Each is on disk before it is acknowledged."""
 
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
-from pydantic import Field, StrictFloat, StrictInt, StrictStr
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 from pydantic_core import to_json
 from sqlalchemy import Connection, Row
 
+from askwell.campaigns.labels import spelled_as
 from askwell.core.log import Kind
 from askwell.errors import Conflict, FieldError, InvalidInput
 from askwell.jobs.campaigns.lifecycle import Campaign, announced, locked
@@ -16,11 +18,12 @@ from askwell.store.campaign_tables import Shelf
 from askwell.validation import Name, Strict, choices, quoted
 
 _LARGEST_TARGET = 1e150
+_Value = StrictStr | StrictInt | StrictFloat | StrictBool
 
 
 class Told(Strict):
     query: Name
-    label: StrictStr | StrictInt | StrictFloat | list[StrictStr | StrictInt] | None
+    label: _Value | list[_Value] | None
     """A class, or a number for regression; null skips. For a word, the classes that it suggests:
     one, a list, or an empty list for none."""
 
@@ -98,12 +101,14 @@ def _label(given: Any, kind: Kind, classes: list[str]) -> Any:
     if given is None:
         return None
     if not classes:
-        if isinstance(given, list | str) or abs(given) > _LARGEST_TARGET:
-            raise ValueError("give a number, or null to skip")
-        return float(given)
+        with suppress(ValueError):
+            if abs(number := float(str(given))) <= _LARGEST_TARGET:
+                return number
+        raise ValueError("give a number, or null to skip")
     if isinstance(given, list) and kind != Kind.FEATURE:
         raise ValueError("give one class, or null to skip")
-    names = sorted({str(name) for name in (given if isinstance(given, list) else [given])})
+    listed = given if isinstance(given, list) else [given]
+    names = sorted({spelled_as(str(name), classes) for name in listed})
     if unknown := [name for name in names if name not in classes]:
         advice = f"add it by POST to the campaign's /classes, or {choices(unknown[0], classes)}"
         raise ValueError(f"there is no class {quoted(unknown[0])}; {advice}")

@@ -12,6 +12,9 @@ const CLASS_KEYS = [..."1234567890abcdefghijklmopqrtvwxyz"];
 const NAME_KEY = "askwell-annotator";
 const PREPARING_MS = 300;
 const IDLE_MS = 3000;
+/** Then a query that was prepared earlier will do. */
+const WAIT_SECONDS = 0.08;
+const FIRST_WAIT_SECONDS = 1;
 
 const keyed = (key, title, onclick, attributes = {}) =>
   h("button", { type: "button", "aria-keyshortcuts": key, onclick, ...attributes }, key && h("kbd", { "aria-hidden": "true" }, key), title);
@@ -51,7 +54,7 @@ export function desk(path, columns, onChange) {
         byId("last").textContent = await action();
         query = null;
       }
-      const { queries, preparing } = await send("ask", { count: 1 });
+      const { queries, preparing } = await send("ask", { count: 1, wait: byId("subject").dataset.query ? WAIT_SECONDS : FIRST_WAIT_SECONDS });
       [query] = queries;
       clearTrouble();
       show(preparing);

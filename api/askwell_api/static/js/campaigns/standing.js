@@ -9,13 +9,16 @@ const RULES_ADVICE = "They go by the model's own confidence, so weigh them again
 const percent = (share) => `${Math.round(100 * share)}%`;
 const part = (title, ...content) => h("section.stack", h("h3", title), content);
 
-export const accuracyOf = ({ accuracy }) => accuracy && `${percent(accuracy.mean)} (${percent(accuracy.low)} to ${percent(accuracy.high)})`;
+const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }).format;
+const estimate = ({ mean, low, high }, shown) => `${shown(mean)} (${shown(low)} to ${shown(high)})`;
+
+export const accuracyOf = ({ accuracy, rmse }) => (accuracy ? estimate(accuracy, percent) : rmse && `RMSE ${estimate(rmse, figure)}`);
 
 function audit(campaign) {
-  const { accuracy, spec } = campaign;
-  if (!spec.audit) return h("p.help", "This campaign has no audit sample, so there is no fair estimate.");
-  if (!accuracy) return h("p.help", "Every fifth query is a random row that the model never learns from. The estimate comes from those.");
-  return [h("strong", accuracyOf(campaign)), h("p.help", `With a 95% interval, from ${plural(accuracy.rows, "random row")} that the model never learns from.`)];
+  const audited = campaign.accuracy ?? campaign.rmse;
+  if (!campaign.spec.audit) return h("p.help", "This campaign has no audit sample, so there is no fair estimate.");
+  if (!audited) return h("p.help", "Every fifth query is a random row that the model never learns from. The estimate comes from those.");
+  return [h("strong", accuracyOf(campaign)), h("p.help", `With a 95% interval, from ${plural(audited.rows, "random row")} that the model never learns from.`)];
 }
 
 function opinion([rule, answers]) {
@@ -34,10 +37,8 @@ export function standing(campaign) {
       h("progress", { value: labelled, max: labelled + unlabelled, "aria-label": "Rows labelled" }),
       among.length > 0 && h("p.help", `Of the answers: ${among.join(", ")}.`),
     ),
-    classes.length > 0 && [
-      part("Class balance", shares(classes.map((name) => [name, campaign.class_counts[name]]))),
-      part("Accuracy", audit(campaign)),
-    ],
+    classes.length > 0 && part("Class balance", shares(classes.map((name) => [name, campaign.class_counts[name]]))),
+    part("Accuracy", audit(campaign)),
     rules.length > 0 && part("Stopping rules", h("div.opinions", rules.map(opinion)), h("p.help", RULES_ADVICE)),
   ];
 }

@@ -1,0 +1,71 @@
+"""Fitting a file's label column to a campaign's classes."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from enum import StrEnum
+
+import numpy as np
+
+from askwell.core.dataset import UNLABELLED, Block, BlockKind, Dataset, Target
+from askwell.datasets.class_order import in_order
+
+
+class LabelUse(StrEnum):
+    KEEP = "keep"
+    HIDE = "hide"
+    """Built-in data has every label, so it is labelled afresh, for practice."""
+    FEATURE = "feature"
+    """The file has no labels, and a column of measurements was taken for them."""
+
+
+def spelled_as(name: str, classes: Collection[str]) -> str:
+    """The class that `name` means. Tables with gaps write 1 as 1.0, and Python true as True."""
+    if name in classes:
+        return name
+    return next((one for one in classes if _plain(one) == _plain(name)), name)
+
+
+def _plain(name: str) -> str:
+    if name.lower() in ("true", "false"):
+        return name.lower()
+    return name.partition(".")[0] if re.fullmatch(r"-?\d+\.0+", name) else name
+
+
+def as_classes(target: Target) -> Target:
+    """Real values become classes, one for each value."""
+    if not target.is_real:
+        return target
+    values, codes = np.unique(target.values[target.is_labelled], return_inverse=True)
+    coded = np.full(len(target.values), UNLABELLED)
+    coded[target.is_labelled] = codes
+    return Target(target.name, coded, tuple(map(str, values.tolist())))
+
+
+def holds_only(target: Target, classes: Collection[str]) -> bool:
+    return all(spelled_as(name, classes) in classes for name in as_classes(target).classes)
+
+
+def as_feature(target: Target) -> Block | None:
+    """None unless every row has a number."""
+    if not target.is_labelled.all():
+        return None
+    try:
+        values = target.values if target.is_real else np.array(target.classes, float)[target.values]
+    except ValueError:
+        return None
+    return Block(BlockKind.NUMBERS, values[:, None], (target.name,))
+
+
+def relabelled(dataset: Dataset, classes: Collection[str], use: LabelUse) -> Dataset:
+    """The data set with one target, coded as if its file had held every class."""
+    if use is LabelUse.FEATURE and (block := as_feature(dataset.targets[0])):
+        dataset = replace(dataset, blocks=(*dataset.blocks, block))
+    blank = Target("label", np.full(dataset.rows, np.nan))
+    target = dataset.targets[0] if dataset.targets and use is LabelUse.KEEP else blank
+    if classes:
+        own, ordered = as_classes(target), tuple(in_order(classes))
+        codes = [ordered.index(spelled_as(name, ordered)) for name in own.classes]
+        # The last entry is where UNLABELLED, being -1, looks itself up.
+        target = Target(own.name, np.array([*codes, UNLABELLED])[own.values], ordered)
+    return replace(dataset, targets=(target,))
