@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -109,3 +110,35 @@ def test_a_data_frame_is_read_like_a_file(through_file):
 def test_labels_must_match_the_rows(tmp_path):
     with pytest.raises(InvalidInput, match="X has 3 rows but y has 2"):
         in_memory.write((X, [0, 1]), tmp_path)
+
+
+PETS = pd.DataFrame({"a": [1.5, 2.5, 4], "label": list("aba")})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [PETS.set_index("label"), PETS.to_dict("records"), PETS.to_records(False), pa.table(PETS)],
+    ids=["index", "records", "structured", "arrow"],
+)
+def test_any_table_keeps_its_names(through_file, table):
+    found = through_file(table)
+    assert (found.features, found.labels) == ({"a": [1.5, 2.5, 4]}, list("aba"))
+
+
+def test_lists_of_tags_are_tags(through_file):
+    found = through_file((X, [["p", "q"], ["q"], []]))
+    assert found.description.classes == {"p": 1, "q": 2}
+
+
+def test_masked_cells_are_missing(through_file):
+    assert through_file((np.ma.masked_less(X, 0), [0, 1, 0])).description.missing_cells == 1
+
+
+def test_embeddings_may_be_matrices_of_one_row(through_file):
+    found = through_file(PETS.assign(e=[row[None] for row in X]))
+    assert found.features["e[1]"] == [0, -2, 0]
+
+
+def test_labels_in_another_order_than_the_rows_are_refused(tmp_path):
+    with pytest.raises(InvalidInput, match="different orders"):
+        in_memory.write((PETS[["a"]], PETS.label[::-1]), tmp_path)

@@ -1,5 +1,6 @@
 """Data frames and arrays as files, so that Python users take the same path as uploads."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,14 @@ def write(data: Any, folder: Path) -> tuple[Path, dict[str, Any]]:
     `X` is a DataFrame, a dense or sparse matrix, or a list of texts. `y` has one label a row, or a
     column for each task. Equal data gives equal bytes.
     """
-    if isinstance(data, pd.DataFrame):
-        return _write_table(_named_columns(data), folder), {}
+    if isinstance(data := _as_frame(data), pd.DataFrame):
+        # An index that was given a name is a column of the user's, and may be the label.
+        named = [name for name in data.index.names if name is not None and name not in data]
+        return _write_table(_named_columns(data.reset_index(named) if named else data), folder), {}
     if isinstance(data, tuple) and len(data) != 2:
         raise InvalidInput.at("data", "give a DataFrame, (X, y) or X alone")
     features, labels = data if isinstance(data, tuple) else (data, None)
+    _check_order(features := _as_frame(features), labels)
     if not sparse.issparse(features) and not isinstance(features, pd.DataFrame):
         features = _array_or_frame(features)
     label_columns = [] if labels is None else _label_columns(labels, features.shape[0])
@@ -34,9 +38,31 @@ def write(data: Any, folder: Path) -> tuple[Path, dict[str, Any]]:
     return _write_table(columns + label_columns, folder), hints
 
 
+def _as_frame(data: Any) -> Any:
+    """Any table with named columns as a DataFrame, and anything else as it is."""
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
+        return data if isinstance(data, pd.DataFrame) else pa.table(data).to_pandas()
+    is_records = isinstance(data, list) and isinstance(next(iter(data), None), dict)
+    is_structured = isinstance(data, np.ndarray) and data.dtype.names
+    return pd.DataFrame(data) if is_records or is_structured else data
+
+
+def _check_order(features: Any, labels: Any) -> None:
+    if not all(isinstance(part, pd.DataFrame | pd.Series) for part in (features, labels)):
+        return
+    if not features.index.equals(labels.index) and set(features.index) == set(labels.index):
+        raise InvalidInput.at(
+            "data",
+            "X and y have the same index in different orders; give `y.loc[X.index]` to pair them "
+            "by index, or `y.to_numpy()` to pair them by position",
+        )
+
+
 def _array_or_frame(features: Any) -> NDArray[Any] | pd.DataFrame:
     if isinstance(features, list | pd.Series) and isinstance(next(iter(features), 0), str):
         return pd.DataFrame({"text": list(features)})
+    if np.ma.isMaskedArray(features):
+        features = np.ma.filled(features.astype(np.float64), np.nan)
     try:
         array = np.asarray(features)
     except ValueError:
@@ -47,12 +73,25 @@ def _array_or_frame(features: Any) -> NDArray[Any] | pd.DataFrame:
 
 
 def _label_columns(labels: Any, rows: int) -> list[tuple[str, pa.Array]]:
+    if _are_tags(labels):
+        tags = [None if row is None else json.dumps(sorted(map(str, row))) for row in labels]
+        labels = pd.Series(tags, name=getattr(labels, "name", None) or "y")
     frame = pd.DataFrame(labels.toarray() if sparse.issparse(labels) else labels)
     if len(frame) != rows:
         raise InvalidInput.at("data", f"X has {rows:,} rows but y has {len(frame):,}")
     if isinstance(frame.columns, pd.RangeIndex):
         frame = frame.add_prefix("y") if frame.shape[1] > 1 else frame.set_axis(["y"], axis=1)
     return _named_columns(frame)
+
+
+def _are_tags(labels: Any) -> bool:
+    """Lists of one length are a column for each task."""
+    if not isinstance(labels, list | pd.Series):
+        return False
+    rows = [row for row in labels if row is not None]
+    if not all(isinstance(row, list | tuple | set) for row in rows):
+        return False
+    return len(set(map(len, rows))) > 1 or any(isinstance(row, set) for row in rows)
 
 
 def _named_columns(frame: pd.DataFrame) -> list[tuple[str, pa.Array]]:
@@ -62,6 +101,8 @@ def _named_columns(frame: pd.DataFrame) -> list[tuple[str, pa.Array]]:
 def _arrow_column(series: "pd.Series[Any]") -> pa.Array:
     if isinstance(series.dtype, pd.SparseDtype):
         series = pd.Series(np.asarray(series))
+    elif series.dtype == object:  # Arrow takes no matrix, such as an embedding of shape (1, d).
+        series = series.map(lambda cell: cell.ravel() if isinstance(cell, np.ndarray) else cell)
     try:
         column = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # Mixed objects are read as a CSV's cells would be.

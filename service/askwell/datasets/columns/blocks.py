@@ -7,15 +7,17 @@ from scipy import sparse
 
 from askwell.core.arrays import Floats, Indices, Matrix, is_sparse
 from askwell.core.dataset import Block, BlockKind
-from askwell.datasets.columns import dates, numbers
+from askwell.datasets.columns import dates, numbers, vectors
 from askwell.datasets.columns.cells import Cells
-from askwell.datasets.columns.spellings import NO_CATEGORY, NO_NUMBER, NO_VALUE, without
+from askwell.datasets.columns.slips import joined
+from askwell.datasets.columns.spellings import NO_CATEGORY, NO_NUMBER, NO_VALUE, folded, without
 from askwell.datasets.columns.words import count_words
 from askwell.datasets.description import ColumnType
 from askwell.datasets.table import Table, check_size
 from askwell.settings import Settings
 
 _ROWS_AT_ONCE = 2048
+_ABSENT = NO_VALUE | NO_CATEGORY
 
 
 def feature_blocks(columns: list[Cells], settings: Settings) -> list[Block]:
@@ -29,10 +31,10 @@ def feature_blocks(columns: list[Cells], settings: Settings) -> list[Block]:
         blocks.append(_words(texts))
     if measured := having(ColumnType.NUMBER, ColumnType.DATE):
         blocks.append(_numbers(measured, BlockKind.NUMBERS))
-    vectors = having(ColumnType.VECTOR)
-    if coordinates := [cells for cells in vectors if _is_coordinate(cells)]:
+    embeddings = having(ColumnType.VECTOR)
+    if coordinates := [cells for cells in embeddings if _is_coordinate(cells)]:
         blocks.append(_numbers(coordinates, BlockKind.VECTORS))
-    blocks += [_vectors(cells, settings) for cells in vectors if not _is_coordinate(cells)]
+    blocks += [_vectors(cells, settings) for cells in embeddings if not _is_coordinate(cells)]
     if discrete := having(ColumnType.CATEGORY, ColumnType.SEQUENCE):
         blocks.append(_indicators(discrete))
     return blocks
@@ -83,6 +85,8 @@ def _measurements(cells: Cells) -> Floats:
     is_date = cells.type is ColumnType.DATE
     found = dates.read(cells) if is_date else cells.numbers
     cells.missing = int(np.isnan(found.values).sum())
+    if not is_date and cells.unit and (unit := "".join(cells.unit).strip("'=\" \xa0")):
+        cells.note = f"in {unit}"
     if unreadable := int(found.is_unreadable.sum()):
         kind, example = "dates" if is_date else "finite numbers", cells.example(found.is_unreadable)
         if unreadable > len(cells) - cells.missing:
@@ -98,18 +102,19 @@ def _is_coordinate(cells: Cells) -> bool:
 
 
 def _vectors(cells: Cells, settings: Settings) -> Block:
+    if cut := next((cell for cell in cells.sample if "..." in cell), None):
+        example = cells.example(np.asarray(pc.equal(cells.strings, cut).fill_null(False)))
+        cells.refuse(f"has {example}, which was cut short with '...'; save vectors as lists")
     lists = cells.raw
-    if not cells.is_typed_list:
-        inner = pc.ascii_trim(without(cells.strings, NO_NUMBER), "[]() \n")
-        for separator in ",;":
-            inner = pc.replace_substring(inner, separator, " ")
-        lists = pc.ascii_split_whitespace(pc.if_else(pc.equal(inner, ""), None, inner))
+    is_typed = cells.is_typed_list and not pa.types.is_nested(lists.type.value_type)
+    if not is_typed:
+        lists = vectors.as_lists(without(cells.strings, NO_NUMBER), cells.sample)
     lengths = np.asarray(pc.list_value_length(lists).fill_null(0))
     width = _common_length(cells, lengths, "numbers")
     check_size(len(cells), width, settings)
     items = pc.list_flatten(lists)
     found = numbers.read_plain(items)
-    if found is None and not cells.is_typed_list:
+    if found is None and not is_typed:
         found = numbers.read(items, ".", is_given=True)
     if found is None:
         cells.refuse("does not hold lists of numbers")
@@ -153,7 +158,9 @@ def _indicators(columns: list[Cells]) -> Block:
 def _categories(cells: Cells) -> tuple[Indices, list[str]]:
     """A column of codes and their names. That a value is missing is one more category."""
     codes, spellings = cells.coded()
-    is_absent = np.array([*(text.lower() in NO_VALUE | NO_CATEGORY for text in spellings), True])
+    if not cells.hint and cells.position not in cells.table.declared:
+        codes, spellings = joined(cells, codes, spellings, list(map(folded, spellings)))
+    is_absent = np.array([*(text.lower() in _ABSENT for text in spellings), True])
     if "NA" in spellings and all(len(text) == 2 and text.isupper() for text in spellings):
         is_absent[spellings.index("NA")] = False  # Beside EU or ZA, it is a place.
     kept = np.flatnonzero(~is_absent)
@@ -166,7 +173,9 @@ def _categories(cells: Cells) -> tuple[Indices, list[str]]:
 
 def _positions(cells: Cells) -> tuple[Indices, list[str]]:
     """A column of codes for each position at which the sequences differ, and their names."""
-    strings = pc.ascii_upper(without(cells.strings, NO_VALUE | NO_CATEGORY)).fill_null("")
+    strings = pc.ascii_upper(without(cells.strings, _ABSENT)).fill_null("")
+    if all(cell[1::2].isspace() for cell in cells.sample):  # As protein language models take them.
+        strings = pc.replace_substring(strings, " ", "")
     if not (is_ascii := np.asarray(pc.string_is_ascii(strings))).all():
         cells.refuse(f"has {cells.example(~is_ascii)}, which is not a sequence of ASCII letters")
     lengths = pc.binary_length(strings).to_numpy()

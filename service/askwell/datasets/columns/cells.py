@@ -1,6 +1,7 @@
 """One column's cells, read as text or as numbers on demand."""
 
 import json
+import re
 from functools import cached_property
 from typing import NoReturn
 
@@ -62,16 +63,31 @@ class Cells:
         return self._sampled(pa.chunked_array([self.strings.drop_null()]))
 
     @cached_property
+    def unit(self) -> tuple[str, str] | None:
+        return None if self.is_typed_number else numbers.shared_unit(self.sample[:50])
+
+    @cached_property
+    def figures(self) -> list[str]:
+        """The sample without its unit."""
+        before, after = self.unit or ("", "")
+        return [cell.removeprefix(before).removesuffix(after) for cell in self.sample]
+
+    @cached_property
     def numeric_share(self) -> float:
-        return sum(map(looks_numeric, self.sample)) / max(len(self.sample), 1)
+        return sum(map(looks_numeric, self.figures)) / max(len(self.sample), 1)
 
     @cached_property
     def numbers(self) -> numbers.Numbers:
         decimal, missing = self.table.reading.decimal, self.hints.missing_spellings
-        may_be_plain = self.is_typed_number or decimal != ","
+        may_be_plain = self.is_typed_number or (decimal != "," and not self.unit)
         if may_be_plain and (plain := numbers.read_plain(self.raw, missing)) is not None:
             return plain
-        return numbers.read(self._as_strings(self.raw), decimal, bool(self.hints.decimal))
+        strings = self._as_strings(self.raw)
+        if self.unit:
+            before, after = (re.escape(part.strip()) for part in self.unit)
+            space = "[ \xa0\u202f]?"
+            strings = pc.replace_substring_regex(strings, f"^{before}{space}|{space}{after}$", "")
+        return numbers.read(strings, decimal, bool(self.hints.decimal))
 
     @cached_property
     def distinct(self) -> int:

@@ -1,5 +1,6 @@
 """Dates and times, as days since 1970."""
 
+import re
 import warnings
 
 import numpy as np
@@ -11,13 +12,20 @@ from pandas.tseries.api import guess_datetime_format
 from askwell.core.arrays import Floats
 from askwell.datasets.columns.cells import Cells
 from askwell.datasets.columns.numbers import Numbers
-from askwell.datasets.columns.spellings import NO_NUMBER, looks_like_date, without
+from askwell.datasets.columns.spellings import NO_NUMBER, TIME, looks_like_date, without
 
-_DAY_AND_MONTH = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]\d"
+_DAY_AND_MONTH = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<third>\d+)"
+_IN_DAYS = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
 
 
 def read(cells: Cells) -> Numbers:
     strings = without(cells.strings, NO_NUMBER)
+    if 2 * sum(bool(re.fullmatch(TIME, cell)) for cell in cells.sample) > len(cells.sample):
+        return _times(strings)
+    if not all(map(str.isascii, cells.sample)):
+        strings = pc.replace_substring_regex(
+            strings, r"[年년] ?(\d+)[月월] ?(\d+)[日일]", r"-\1-\2"
+        )
     codes, spellings = cells.coded(strings)
     texts = np.array(spellings, object)
     day_first = _is_day_first(cells, strings)
@@ -27,12 +35,24 @@ def read(cells: Cells) -> Numbers:
             # Reading all in one known format is a hundred times as fast as reading each anew.
             if form := guess_datetime_format(cells.sample[0], dayfirst=day_first):
                 days[left] = _days(texts[left], form)
-            left = np.array(
-                [at for at in left if np.isnan(days[at]) and looks_like_date(texts[at])], int
-            )
+            left = np.array([at for at in left if np.isnan(days[at]) and _has_day(texts[at])], int)
             days[left] = _days(texts[left], "mixed", day_first)
     values = np.append(days, np.nan)[codes]
     return Numbers(values, np.isnan(values) & (codes >= 0))
+
+
+def _has_day(text: str) -> bool:
+    """pandas would put a lone time on today's date."""
+    return looks_like_date(text) and not re.fullmatch(TIME, text)
+
+
+def _times(strings: pa.Array) -> Numbers:
+    parts = pc.extract_regex(strings, f"^{TIME}$")
+    days = np.zeros(len(strings))
+    for unit, count in _IN_DAYS.items():
+        digits = pc.utf8_lpad(pc.struct_field(parts, unit), 1, "0")
+        days += digits.cast(pa.float64()).to_numpy(zero_copy_only=False) / count
+    return Numbers(days, np.isnan(days) & np.asarray(strings.is_valid()))
 
 
 def _days(texts: np.ndarray, form: str, day_first: bool = False) -> Floats:
@@ -43,13 +63,18 @@ def _days(texts: np.ndarray, form: str, day_first: bool = False) -> Floats:
 
 
 def _is_day_first(cells: Cells, strings: pa.Array) -> bool:
-    if cells.hints.day_first is not None:
-        return cells.hints.day_first
     parts = pc.extract_regex(strings, _DAY_AND_MONTH)
-    first, second = (
-        pc.struct_field(parts, name).cast(pa.int64()).fill_null(0).to_numpy()
-        for name in ("first", "second")
+    first, second, third = (
+        pc.struct_field(parts, name).cast(pa.float64()).fill_null(0).to_numpy()
+        for name in ("first", "second", "third")
     )
+    if first.max() > 12 and third.max() <= 31 and len(np.unique(third)) > len(np.unique(first)):
+        cells.warn(f"has {cells.example(first > 12)}, which was read with the year last.")
+    if (given := cells.hints.day_first) is not None:
+        if (is_no_month := (second if given else first) > 12).any():
+            order = "month" if given else "day"
+            cells.refuse(f"has {cells.example(is_no_month)}, with the {order} first", "day_first")
+        return given
     if first.max() > 12 and second.max() > 12:
         examples = f"{cells.example(first > 12)} and {cells.example(second > 12)}"
         cells.refuse(f"has dates in two orders, {examples}", "day_first")

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from askwell.datasets.columns import names
+from askwell.datasets.columns import names, vectors
 from askwell.datasets.columns.cells import Cells
 from askwell.datasets.columns.spellings import NO_NUMBER, looks_like_date, without
 from askwell.datasets.columns.words import UNSPACED
@@ -22,9 +22,8 @@ VALIDATION = frozenset({"val", "valid", "validation", "dev"})
 _ENOUGH_ROWS = 10
 """With fewer, that all values differ says nothing."""
 _WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
-_ITEM = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-_VECTOR = re.compile(rf"[\[(]\s*{_ITEM}([\s,;]+{_ITEM})+|{_ITEM}([\s,;]+{_ITEM}){{3}}")
-_SEQUENCE = re.compile(r"[A-Z][A-Z*-]{3,}|[acgtun-]{6,}")
+_SEQUENCE = re.compile(r"[A-Z*.-]{4,}|(?i:[acgtun.-]{6,})|[A-Z]( [A-Z*-]){7,}")
+_ANY_LETTERS = re.compile(r"[A-Za-z*.-]{12,}")
 
 
 def infer(cells: Cells) -> tuple[ColumnType, str | None]:
@@ -50,9 +49,9 @@ def infer(cells: Cells) -> tuple[ColumnType, str | None]:
         )
     if pa.types.is_binary(cells.raw.type) or pa.types.is_large_binary(cells.raw.type):
         return ColumnType.IGNORED, "it holds bytes"
-    if sum(map(looks_like_date, cells.sample)) >= 0.9 * len(cells.sample):
+    if sum(map(looks_like_date, cells.sample)) >= 0.75 * len(cells.sample):
         return ColumnType.DATE, None
-    if _is_vector(cells):
+    if vectors.are_vectors(cells.sample):
         return ColumnType.VECTOR, None
     return _kind_of_strings(cells)
 
@@ -82,6 +81,8 @@ def _is_number(cells: Cells) -> bool:
 
 
 def _numbers_rows(cells: Cells) -> bool:
+    if names.is_frame_index(cells.name):
+        return True
     is_unnamed = cells.position == 0 and cells.name == default_name(0)
     is_named = names.is_identifier(cells.name) or (is_unnamed and cells.table.reading.header)
     if not is_named and (cells.position or names.is_variable(cells.name)):
@@ -90,16 +91,10 @@ def _numbers_rows(cells: Cells) -> bool:
     if len(values) < 2 or (values % 1).any():
         return False
     if is_named:
-        return len(np.unique(values)) >= 0.9 * len(values)
+        # The index of frames that were joined starts again with each.
+        is_counting = is_unnamed and np.mean(np.diff(values) == 1) >= 0.9
+        return bool(is_counting or len(np.unique(values)) >= 0.9 * len(values))
     return len(values) >= 2 * _ENOUGH_ROWS and values[0] in (0, 1) and (np.diff(values) == 1).all()
-
-
-def _is_vector(cells: Cells) -> bool:
-    if not all(_VECTOR.match(cell[:200]) for cell in cells.sample):
-        return False
-    lengths = {len(re.split(r"[\s,;]+", cell.strip("[]() \n"))) for cell in cells.sample[:20]}
-    # Whole numbers in lists of differing length are tags or tokens; fractions are a broken vector.
-    return len(lengths) == 1 or all("." in cell for cell in cells.sample)
 
 
 def _kind_of_strings(cells: Cells) -> tuple[ColumnType, str | None]:
@@ -109,8 +104,8 @@ def _kind_of_strings(cells: Cells) -> tuple[ColumnType, str | None]:
     is_unique = cells.distinct >= 0.9 * present
     if names.is_identifier(cells.name) and is_unique and words < 4:
         return ColumnType.IGNORED, IDENTIFIER
-    if (cells.distinct > 30 or is_varied) and _is_sequence(cells):
-        return ColumnType.SEQUENCE, None
+    if (cells.distinct > 30 or is_varied) and (found := _kind_of_sequences(cells)):
+        return found
     if names.mentions_text(cells.name) and (is_varied or words >= 2):
         return ColumnType.TEXT, None
     is_short = present < _ENOUGH_ROWS
@@ -123,9 +118,20 @@ def _kind_of_strings(cells: Cells) -> tuple[ColumnType, str | None]:
     return ColumnType.CATEGORY, None
 
 
-def _is_sequence(cells: Cells) -> bool:
-    if not all(_SEQUENCE.fullmatch(cell) for cell in cells.sample):
-        return False
-    lengths = pc.min_max(pc.binary_length(without(cells.strings, NO_NUMBER))).as_py()
-    is_telling = len(cells) >= _ENOUGH_ROWS or lengths["min"] >= 8
-    return bool(lengths["min"] == lengths["max"] and is_telling)
+def _kind_of_sequences(cells: Cells) -> tuple[ColumnType, str | None] | None:
+    is_named = names.mentions_sequence(cells.name)
+    is_plain = all(
+        _SEQUENCE.fullmatch(cell) or (is_named and re.fullmatch("[A-Z]+", cell))
+        for cell in cells.sample
+    )
+    if not is_plain and not all(map(_ANY_LETTERS.fullmatch, cells.sample)):
+        return None
+    lengths = pc.binary_length(without(cells.strings, NO_NUMBER)).fill_null(0).to_numpy()
+    present = lengths[lengths > 0]
+    usual = np.bincount(present).argmax()
+    if (present == usual).all():
+        return (ColumnType.SEQUENCE, None) if len(cells) >= _ENOUGH_ROWS or usual >= 8 else None
+    if is_plain and np.median(present) >= (8 if is_named else 15):
+        other = cells.example((lengths > 0) & (lengths != usual))
+        return ColumnType.IGNORED, f"its sequences differ in length, such as {other}; pad with -"
+    return None

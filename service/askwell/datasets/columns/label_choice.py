@@ -25,6 +25,7 @@ def choose_labels(table: Table, columns: list[Cells], hints: Hints) -> list[Cell
     if len(table.names) < 2:
         return []
     candidates = [c for c in free if c.type in (ColumnType.NUMBER, ColumnType.CATEGORY)]
+    candidates = [cells for cells in candidates if not _is_stray(cells)] or candidates
     if hints.task == "regression":
         candidates = [cells for cells in candidates if cells.numeric_share > 0.5]
     others = [c for c in columns if c.type is not ColumnType.IGNORED or c.note]
@@ -104,6 +105,11 @@ def _has_classes(cells: Cells) -> bool:
     if (known[:1000] % 1).any():
         return False
     return 1 < len(np.unique(known)) <= min(_MOST_LIKELY_CLASSES, max(2, len(known) // 2))
+
+
+def _is_stray(cells: Cells) -> bool:
+    """A remark or two beside the table."""
+    return len(cells) >= 10 and len(set(cells.sample)) == len(cells.sample) <= 3
 
 
 def _is_flag(cells: Cells) -> bool:

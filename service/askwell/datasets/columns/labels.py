@@ -2,8 +2,7 @@
 
 import json
 import re
-import unicodedata
-from collections import defaultdict
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from askwell.core.dataset import UNLABELLED, Target
 from askwell.datasets.class_order import in_order
 from askwell.datasets.columns import names
 from askwell.datasets.columns.cells import Cells
-from askwell.datasets.columns.spellings import NO_VALUE, without
+from askwell.datasets.columns.slips import joined
+from askwell.datasets.columns.spellings import NO, NO_CATEGORY, NO_VALUE, YES, folded, without
 from askwell.datasets.description import ColumnType
 from askwell.datasets.hints import Hints
 from askwell.errors import InvalidInput
@@ -91,30 +91,43 @@ def _class_target(cells: Cells, is_exact: bool) -> Target:
     if len(spellings) > MOST_CLASSES:
         message = f"has {len(spellings):,} different labels, and the limit is {MOST_CLASSES:,}"
         cells.refuse(f"{message}; name another `label`, or give `task=regression`")
-    values = _values_of_spellings(cells, codes, len(spellings))
-    counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
-    alike: dict[float | str, list[int]] = defaultdict(list)
-    for code, spelling in enumerate(spellings):
-        if values is None:
-            alike[spelling if is_exact else _folded(spelling)].append(code)
-        elif not np.isnan(values[code]):
-            is_whole = values[code] % 1 == 0 and abs(values[code]) < 2**53
-            alike[values[code] if is_whole and not is_exact else spelling].append(code)
-
-    members = {spellings[max(group, key=counts.__getitem__)]: group for group in alike.values()}
-    classes = in_order(members)
-    renumbered = np.full(len(spellings) + 1, UNLABELLED)
-    for position, usual in enumerate(classes):
-        renumbered[members[usual]] = position
-        for other in members[usual]:
-            if spellings[other] != usual:
-                cells.warn(
-                    f"has {cells.example(codes == other)}, taken for {quoted(usual)}. "
-                    "Give the column as `category` too, to keep them apart."
-                )
-    target = Target(cells.name, renumbered[codes], tuple(classes))
+    codes, usual = joined(cells, codes, spellings, _meanings(cells, codes, spellings, is_exact))
+    target = _in_class_order(cells.name, codes, usual)
+    for position, name in enumerate(target.classes):
+        if name.lower() in NO_CATEGORY:
+            cells.warn(
+                f"has {cells.example(target.values == position)}, taken for a class. "
+                f"Give `missing={name}` if such rows have no label."
+            )
     _warn_of_rare_classes(cells, target)
     return target
+
+
+def _in_class_order(name: str, codes: Indices, labels: list[str]) -> Target:
+    classes = in_order(labels)
+    position = {label: at for at, label in enumerate(classes)}
+    renumbered = np.array([*(position[label] for label in labels), UNLABELLED])
+    return Target(name, renumbered[codes], tuple(classes))
+
+
+def _meanings(
+    cells: Cells, codes: Indices, spellings: list[str], is_exact: bool
+) -> list[Hashable | None]:
+    """Equal for spellings of one class, and None for those that say there is no label."""
+    if (values := _values_of_spellings(cells, codes, len(spellings))) is not None:
+        is_whole = (values % 1 == 0) & (np.abs(values) < 2**53) & (not is_exact)
+        return [
+            None if np.isnan(value) else value if whole else spelling
+            for spelling, value, whole in zip(spellings, values, is_whole, strict=True)
+        ]
+    if is_exact:
+        return list(spellings)
+    words = [spelling.lower() for spelling in spellings]
+    # Beside yes and no, N/A may be a third answer; beside true and false it cannot be.
+    answers = set(words) - (NO_CATEGORY if {"true", "false"} <= set(words) else set())
+    if answers <= YES | NO and answers & YES and answers & NO:
+        return [word in YES if word in answers else None for word in words]
+    return list(map(folded, spellings))
 
 
 def _values_of_spellings(cells: Cells, codes: Indices, count: int) -> Floats | None:
@@ -125,18 +138,6 @@ def _values_of_spellings(cells: Cells, codes: Indices, count: int) -> Floats | N
     values[codes] = cells.numbers.values
     # Beside a single number, a word such as None is more likely the other class.
     return values[:-1] if len(np.unique(cells.numbers.known)) > 1 else None
-
-
-def _folded(spelling: str) -> str:
-    """Equal for `spam`, `Spam` and `spam.`, but not for `a` and `A`, or `AaBb` and `aabb`."""
-    word = unicodedata.normalize("NFKC", spelling)
-    word = word.removesuffix(".") or word
-    is_plain = word in (word.lower(), word.upper(), word.capitalize(), word.title())
-    return (
-        word.casefold()
-        if is_plain and (len(set(word.lower())) > 2 or word.lower() == "no")
-        else word
-    )
 
 
 def _warn_of_rare_classes(cells: Cells, target: Target) -> None:
@@ -154,6 +155,8 @@ def _holds_lists(cells: Cells) -> bool:
 
 def _tag_targets(cells: Cells) -> list[Target]:
     codes, spellings = cells.coded(without(cells.strings, NO_VALUE))
+    if any(spelling.startswith("[{") for spelling in spellings):
+        cells.refuse("holds lists of objects; a label is a word, a number or a list of words")
     lists = [_items(spelling) for spelling in spellings]
     cells.missing = int((codes < 0).sum())
     lengths = set(map(len, lists))
@@ -162,10 +165,7 @@ def _tag_targets(cells: Cells) -> list[Target]:
     ):
         cells.refuse("holds lists; give each real-valued label its own column")
     if lengths == {1} and cells.hints.task != "multilabel":
-        classes = in_order(items[0] for items in lists)
-        position = {name: at for at, name in enumerate(classes)}
-        renumbered = np.array([*(position[items[0]] for items in lists), UNLABELLED])
-        return [Target(cells.name, renumbered[codes], tuple(classes))]
+        return [_in_class_order(cells.name, codes, [items[0] for items in lists])]
     if cells.hints.task == "classification":
         cells.refuse("holds several labels a row, which is `multilabel`", "task")
     tags = in_order(item for items in lists for item in items)

@@ -30,10 +30,11 @@ _QUANTITIES = frozenset(
     {"quality", "score", "price", "age", "count", "amount", "total", "rings", "sales", "income"}
     | {"salary", "cost", "weight", "height", "duration", "days", "years", "quantity", "number"}
 )
+_SEQUENCES = frozenset({"sequence", "seq", "peptide", "protein", "dna", "rna", "variant"})
 _IDENTIFIERS = frozenset({"id", "uuid", "guid", "idx", "pk"})
 _ROW_NUMBERS = frozenset(
     {"index", "row", "rowid", "rownames", "row number", "row names", "no", "nr", "key", ""}
-    | {"unnamed 0", "index level 0", "serial", "serial no", "s no", "record", "userid"}
+    | {"serial", "serial no", "s no", "record", "userid"}
 )
 
 
@@ -60,12 +61,21 @@ def mentions_text(name: str) -> bool:
     return plain(name).rpartition(" ")[2] in TEXT_NAMES and not mentions_label(name)
 
 
+def mentions_sequence(name: str) -> bool:
+    return not _SEQUENCES.isdisjoint(plain(name).split())
+
+
 def is_quantity(name: str) -> bool:
     return not _QUANTITIES.isdisjoint(plain(name).split()) and not mentions_class(name)
 
 
 def is_identifier(name: str) -> bool:
     return plain(name) in _ROW_NUMBERS or not _IDENTIFIERS.isdisjoint(plain(name).split())
+
+
+def is_frame_index(name: str) -> bool:
+    """Whether pandas or its kin made up the name for an index, when saving or loading it."""
+    return re.fullmatch(r"Unnamed: 0(\.\d+)*|level_0|__index_level_\d+__|\.\.\.1", name) is not None
 
 
 def is_variable(name: str) -> bool:

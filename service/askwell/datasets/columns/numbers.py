@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, (12), 40% and $3."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -15,13 +16,20 @@ LARGEST = 1e150
 """Anything larger could not be squared, and counts as infinite."""
 
 _THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
+_LAKHS = {".": r"(,\d\d)*", ",": ""}
 _FORMS = {
-    mark: rf"^-?(([1-9]\d{{0,2}}({thousands}\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)"
+    mark: rf"^-?(([1-9]\d{{0,2}}{_LAKHS[mark]}({thousands}\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)"
     r"([eE][+-]?\d+)?$"
     for mark, thousands in _THOUSANDS.items()
 }
+_POINTED_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
+_WITH_UNIT = re.compile(
+    r"""(?P<before>'|="|[A-Z]{1,2}\$ ?|(USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?|Fr\.|kr\.?) ?)?"""
+    r"""[-−]?\d([\d.,'’\s]*\d)?(?P<after>"|\s?(?:[^\W\d_]|[°℃])[^\s\d]{0,7})?"""
+)
 _RESPELLINGS = (
     (r"[−–]", "-"),
+    (r"^\p{Sc} *-$", "0"),  # Excel's accounting format.
     (r" ?\p{Sc} ?|^\+| ?%$", ""),
     (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),
 )
@@ -35,6 +43,16 @@ class Numbers(NamedTuple):
     @property
     def known(self) -> Floats:
         return self.values[~np.isnan(self.values)]
+
+
+def shared_unit(sample: Sequence[str]) -> tuple[str, str] | None:
+    """What nearly all cells have before and after a number, as in `CHF 12` or `3.5 kg`."""
+    found = (_WITH_UNIT.fullmatch(cell) for cell in sample if len(cell) < 64)
+    units = Counter((cell["before"] or "", cell["after"] or "") for cell in found if cell)
+    for unit, count in units.most_common(1):
+        if any(unit) and count >= 0.9 * len(sample) and len(set(sample)) > 2:
+            return unit
+    return None
 
 
 def decimal_mark(samples: Iterable[Sequence[str]]) -> tuple[str | None, bool]:
@@ -89,7 +107,8 @@ def _read_with(strings: pa.Array, mark: str) -> Numbers:
     is_percent[np.flatnonzero(is_odd)] = pc.ends_with(odd, "%")
     for pattern, replacement in _RESPELLINGS:
         odd = pc.replace_substring_regex(odd, pattern, replacement)
-    if mark == ",":  # A point that cannot separate thousands is a decimal point after all.
+    # A point that cannot separate thousands is a decimal point after all, unless others could.
+    if mark == "," and not pc.any(pc.match_substring_regex(strings, _POINTED_THOUSANDS)).as_py():
         is_pointed = pc.and_not(
             pc.match_substring_regex(odd, r"^[^,]*$"), pc.match_substring_regex(odd, _FORMS[mark])
         )

@@ -1,5 +1,7 @@
 """Giving every column its type, from the hints or else from the table."""
 
+import re
+
 import numpy as np
 
 from askwell.core.dataset import Target
@@ -40,6 +42,9 @@ def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> l
             cells.type, cells.note = ColumnType.LABEL, None
     if table.matrix is None:
         _ensure_features(columns)
+    for cells in columns:
+        if not cells.hint and cells.position not in table.declared:
+            _warn_of_doubts(cells)
     return columns
 
 
@@ -88,7 +93,7 @@ def _settle_decimal_mark(table: Table, hints: Hints, columns: list[Cells]) -> No
     reading.decimal = "."
     if not any("," in cell for cells in columns for cell in cells.sample):
         return
-    mark, is_ambiguous = numbers.decimal_mark(cells.sample for cells in columns)
+    mark, is_ambiguous = numbers.decimal_mark(cells.figures for cells in columns)
     reading.decimal = mark or ("," if is_ambiguous and reading.delimiter == ";" else ".")
     if is_ambiguous and mark is None:
         meaning = "a fraction" if reading.decimal == "," else "thousands"
@@ -107,12 +112,27 @@ def _keep_one_source(role: ColumnType, columns: list[Cells], is_hinted: bool) ->
         cells.type, cells.note = ColumnType.IGNORED, f"it is not the chosen {role} column"
 
 
+def _warn_of_doubts(cells: Cells) -> None:
+    if cells.type not in (ColumnType.CATEGORY, ColumnType.TEXT):
+        return
+    if cells.numeric_share >= 0.5 and cells.numbers.is_unreadable.any():
+        cells.warn(
+            f"has numbers but also {cells.example(cells.numbers.is_unreadable)}, so it is read as "
+            f"{cells.type}. Give it as `number` to take such cells for missing."
+        )
+    elif len(cells.table.names) == 1 and all(re.search(r"\S[,;\t|]\S", c) for c in cells.sample):
+        cells.warn(
+            "seems to hold a whole row in each cell. If so, give another `delimiter`, "
+            "or split it into columns and save it again."
+        )
+
+
 def _ensure_features(columns: list[Cells]) -> None:
     if any(cells.type in FEATURE_TYPES for cells in columns):
         return
     identifiers = [cells for cells in columns if cells.note == kinds.IDENTIFIER]
     if not identifiers:
-        found = ", ".join(f"{cells.name} ({cells.type})" for cells in columns[:10])
+        found = ", ".join(f"{cells.name} ({cells.note or cells.type})" for cells in columns[:10])
         raise InvalidInput.at("file", f"no column is left to learn from; the file has {found}")
     cells = min(identifiers, key=lambda cells: names.is_identifier(cells.name))
     cells.type = ColumnType.NUMBER if cells.numeric_share == 1 else ColumnType.TEXT

@@ -6,9 +6,7 @@ from askwell.core.arrays import Floats, Indices, Mask
 from askwell.datasets.columns import names
 from askwell.datasets.columns.cells import Cells
 from askwell.datasets.columns.kinds import TESTING, TRAINING, VALIDATION
-
-_YES = frozenset({"1", "1.0", "true", "yes"})
-_NO = frozenset({"0", "0.0", "false", "no"})
+from askwell.datasets.columns.spellings import NO, YES
 
 
 def costs(cells: Cells) -> Floats:
@@ -32,8 +30,8 @@ def test_rows(cells: Cells) -> Mask:
     codes, spellings = cells.coded()
     sides = [spelling.lower() for spelling in spellings]
     held_out = TESTING if TESTING.intersection(sides) else VALIDATION
-    held_out |= _NO if TRAINING.intersection(names.plain(cells.name).split()) else _YES
-    known = TRAINING | TESTING | VALIDATION | _YES | _NO
+    held_out |= NO if TRAINING.intersection(names.plain(cells.name).split()) else YES
+    known = TRAINING | TESTING | VALIDATION | YES | NO
     is_faulty = np.array([*(side not in known for side in sides), True])[codes]
     if is_faulty.any():
         cells.refuse(f"must say train or test, but has {cells.example(is_faulty)}")

@@ -16,17 +16,29 @@ NO_NUMBER = (
     NO_VALUE | NO_CATEGORY | {"none", "nil", "nat", "n.a.", "missing", ".", "-", "--", "–", "—"}
 )
 
+YES = frozenset({"1", "1.0", "true", "yes", "y"})
+NO = frozenset({"0", "0.0", "false", "no", "n"})
+
+CURRENCY_SIGNS = "$¢£¥฿\u20a0-\u20bf￥"
 _NUMBER = re.compile(
-    r"[-+−–(－]?[$€£¥₹]? ?-?(\d[\d.,'’\s．]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£¥₹]?[-)]?"
-    r"|[-+]?(?i:inf|infinity)"
+    rf"[-+−–(－]?[{CURRENCY_SIGNS}]? ?[-(]?(\d[\d.,'’\s．]*|[.,]\d+)([eE][-+]?\d+)?"
+    rf"\s?[%{CURRENCY_SIGNS}]?[-)]?|[-+]?(?i:inf|infinity)|[{CURRENCY_SIGNS}] *-"
 )
+TIME = (
+    r"(?:(?P<days>\d+) days?,? )?(?P<hours>\d+):(?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>\d\d(?:\.\d+)?))?"
+)
+"""A time of day, or a duration."""
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)([a-z]{{3,9}}, )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}-[01]\d"
+    r"|\d{4}[年년] ?\d\d?[月월] ?\d\d?[日일]"
     rf"|\d\d?[-/]\d\d?[-/](\d{{4}}|\d\d)|\d\d?\.\d\d?\.(\d{{4}}|\d\d)"
     rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} (\d\d?,? )?\d{{4}})"
     r"(,?[ T]\d\d?:\d\d[\d:.]*( ?[ap]m)?( ?(z|utc|gmt|[-+][\d:]+))?)?"
+    rf"|{TIME}"
 )
+_LETTER_OR_GENOTYPE = re.compile(r"(?i).|(([a-z])\2)+")
 
 
 def is_missing(cell: str) -> bool:
@@ -39,6 +51,13 @@ def looks_numeric(cell: str) -> bool:
 
 def looks_like_date(cell: str) -> bool:
     return len(cell) < 64 and _DATE.fullmatch(cell) is not None
+
+
+def folded(spelling: str) -> str:
+    """Equal for `not spam`, `Not_Spam` and `not  spam.`; not for `a` and `A`, or `Aa` and `aa`."""
+    word = unicodedata.normalize("NFKC", spelling).replace("\u200b", "").replace("_", " ")
+    word = " ".join(word.split()).removesuffix(".") or spelling
+    return word if _LETTER_OR_GENOTYPE.fullmatch(word) else word.casefold()
 
 
 def without(strings: pa.Array, spellings: frozenset[str]) -> pa.Array:

@@ -30,6 +30,7 @@ _DELIMITERS = "\t;|,"
 """Where two fit equally, the earlier is meant: commas also occur in numbers and sentences."""
 _NO_DELIMITER = "\x1f"
 _LAST_ROW = "\ue000"
+_QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+\n')
 _HEAD_ROWS = 300
 _HEAD_CHARACTERS = 2**21
 _LONGEST_ROW = 2**26
@@ -84,8 +85,12 @@ def _regularity(path: Path, dialect: _Dialect) -> float:
     rows = [row for row in _head(path, dialect) if any(map(str.strip, row))]
     rows = [row for row in rows if not row[0].startswith("# ")]
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths or (dialect.delimiter == " " and not _mostly_numbers(rows)):
+    if not widths:
         return 0
+    if dialect.delimiter == " ":  # Any prose has spaces.
+        is_from_r = _QUOTED_NAMES.fullmatch(next(_lines(path, dialect.skip)))
+        if not is_from_r and not _mostly_numbers(rows):
+            return 0
     # Under a lone name, commas that are followed by a space belong to prose.
     is_list = len(rows[0]) == 1 and (names.is_familiar(rows[0][0]) or 1 in map(len, rows[1:]))
     if is_list and dialect.delimiter == ",":

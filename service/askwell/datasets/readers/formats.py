@@ -24,6 +24,7 @@ _SIGNATURES: dict[bytes, Format] = {
     b"\x93NUMPY": "npz",
     b"\xd0\xcf\x11\xe0": "xlsx",
 }
+_TAR_SIGNATURE_AT = 257
 _TEXT_SUFFIXES: dict[str, Format] = {
     ".json": "json",
     ".jsonl": "json",
@@ -38,6 +39,14 @@ _TEXT_OPENINGS: dict[Format, str] = {
     "arff": r"(?i)(\s*%.*\n)*\s*@relation",
     "svmlight": r"(\s*#.*\n)*\s*[-+\d.,]+([ \t]+(qid|\d+):[-+\d.e]+)+[ \t]*(#.*)?(\n|$)",
 }
+_OTHER_OPENINGS = {
+    "a web page or XML": r"(?i)\s*<(\?xml|!doctype|html|table)\b",
+    "a PDF": r"%PDF-",
+    "SQL": r"(\s*(--|/\*).*\n)*\s*((CREATE|DROP) TABLE|INSERT INTO|PRAGMA |SET \w+ ?=)",
+    "FASTA": r">.*\n[A-Za-z*-]{10,}\n",
+    "in fastText's format": r"__label__\S+ ",
+}
+"""These would otherwise pass for one text a line."""
 _FORMATS_OF_HINT = {
     "sheet": {"xlsx"},
     "header": {"csv", "xlsx"},
@@ -54,6 +63,8 @@ def read(path: Path, file_name: str, hints: Hints, settings: Settings, scratch: 
     path, file_name = unpack(path, file_name, settings, scratch)
     if not path.stat().st_size:
         raise InvalidInput.at("file", "the file is empty")
+    if opening_bytes(path).startswith(b"ustar", _TAR_SIGNATURE_AT):
+        raise InvalidInput.at("file", "the file is a tar archive; upload the table inside it")
     found = _binary_format(path)
     chosen, encoding = hints.format or found, None
     if found and chosen != found:
@@ -93,4 +104,8 @@ def _text_format(path: Path, file_name: str) -> Format:
         return _TEXT_SUFFIXES[suffix]
     with path.open(encoding="utf-8") as file:
         opening = file.read(2**16)
+    for other, form in _OTHER_OPENINGS.items():
+        if re.match(form, opening):
+            message = f"the file is {other}; save its table as CSV, or give `format=csv` if it is"
+            raise InvalidInput.at("file", f"{message} one already")
     return next((found for found, form in _TEXT_OPENINGS.items() if re.match(form, opening)), "csv")

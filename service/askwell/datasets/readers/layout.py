@@ -1,9 +1,8 @@
 """Finding the table in a grid of cells: titles above it, its header, and totals below it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,23 +10,23 @@ import pyarrow.compute as pc
 
 from askwell.core.arrays import Indices, Mask
 from askwell.datasets.columns import names
-from askwell.datasets.columns.spellings import is_missing, looks_like_date, looks_numeric
+from askwell.datasets.columns.spellings import is_missing
 from askwell.datasets.description import Reading
 from askwell.datasets.hints import Hints
+from askwell.datasets.readers.footers import count_footers, subtotals
+from askwell.datasets.readers.grid import Grid, Row, are_values, cells_of, is_value, known, taken
 from askwell.datasets.table import Table
 from askwell.errors import InvalidInput
 
-Row: TypeAlias = Sequence[str]
-
 _HEAD_ROWS = 200
 _MOST_TITLES = 40
-_MOST_FOOTERS = 5
+_MOST_SUBHEADERS = 2
 _REMARK = re.compile(r"#(\W|$)|```|//|sep=")
-_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|average|mean|合計|合计|итого):?")
+_RULE = re.compile(r"[-+=:]*---[-+=:]*")
 
 
 def find_table(
-    grid: list[pa.ChunkedArray],
+    grid: Grid,
     number_of: Callable[[int], int],
     unit: str,
     hints: Hints,
@@ -42,7 +41,8 @@ def find_table(
     def place(row: int) -> str:
         return f"{unit} {number_of(int(row))}"
 
-    head = _cells(grid, rows[:_HEAD_ROWS])
+    rows = _without_rules(grid, rows)
+    head = cells_of(grid, rows[:_HEAD_ROWS])
     start = 0 if hints.skip is not None else _first_table_row(head, hints)
     if start:
         warnings.append(
@@ -55,20 +55,30 @@ def find_table(
     reading.header = _is_header(first, body, hints) if hints.header is None else hints.header
     if reading.header:
         rows = rows[1:]
-        if len(body) > 2 and _holds_units(body[0], body[1:]):
-            warnings.append(f"The units in {place(rows[0])} were left out.")
+        for at in range(min(_MOST_SUBHEADERS, len(body) - 2)):
+            if not _describes_columns(body[at], body[at + 1 :]):
+                break
+            warnings.append(f"The units or descriptions in {place(rows[0])} were left out.")
             rows = rows[1:]
         is_repeat = _repeats(grid, first_row)[rows]
         if is_repeat.any():
             warnings.append(f"The header comes again in {place(rows[is_repeat][0])}; left out.")
             rows = rows[~is_repeat]
-    if footers := _count_footers(_cells(grid, rows[-_HEAD_ROWS:])):
+    if footers := count_footers(grid, rows):
         warnings.append(f"The totals or notes from {place(rows[-footers])} on were left out.")
         rows = rows[:-footers]
+        if (is_subtotal := subtotals(grid, rows)).any():
+            count, where = is_subtotal.sum(), place(rows[is_subtotal][0])
+            warnings.append(f"Subtotals were left out: {count:,}, first in {where}.")
+            rows = rows[~is_subtotal]
 
     header = first if reading.header else [""] * len(grid)
-    columns = [_taken(column, rows) for column in grid]
+    columns = [taken(column, rows) for column in grid]
     kept = [at for at, column in enumerate(columns) if header[at] or not _is_blank(column)]
+    last_name = grid[kept[-1]][first_row].as_py() if kept and reading.header else ""
+    if last_name is None and _has_row_names(header, columns, kept[-1], reading):
+        header, last_name = ["", *header], header[kept[-1] - 1]
+        warnings.append("The header is one field short, so the first column names the rows.")
     table = Table(
         [header[at] for at in kept],
         [columns[at] for at in kept],
@@ -77,8 +87,24 @@ def find_table(
         warnings=warnings,
     )
     if len(rows):
-        _check_widths(table, grid[kept[-1]][first_row].as_py() if reading.header else "")
+        _check_widths(table, last_name)
     return table
+
+
+def _without_rules(grid: Grid, rows: Indices) -> Indices:
+    """Database consoles and Markdown draw lines around the header, and some below the table."""
+    edges = np.union1d(rows[:3], rows[-2:])
+    is_rule = [bool(_RULE.fullmatch("".join(row))) for row in cells_of(grid, edges)]
+    return rows if all(is_rule) else rows[~np.isin(rows, edges[is_rule])]
+
+
+def _has_row_names(header: Row, columns: Grid, last: int, reading: Reading) -> bool:
+    """R's `write.table` gives every row a name of its own, and the header no field for it."""
+    if not all(header[:last]) or columns[last].null_count:
+        return False
+    if reading.delimiter == ",":  # An unquoted comma in every row looks much the same.
+        return bool(columns[0].to_pylist() == [str(at + 1) for at in range(len(columns[0]))])
+    return bool(pc.count_distinct(columns[0]).as_py() == len(columns[0]))
 
 
 def _check_widths(table: Table, last_name: str | None) -> None:
@@ -130,7 +156,7 @@ def _is_header(first: Row, body: list[Row], hints: Hints) -> bool:
         return evidence > 0
     filled = [cell for cell in first if cell]
     is_phrase = len(filled) == 1 and (" " in filled[0] or len(filled[0].encode()) > 24)
-    return not is_phrase and not any(map(_is_value, filled))
+    return not is_phrase and not any(map(is_value, filled))
 
 
 def _header_evidence(first: Row, body: list[Row], hints: Hints) -> int:
@@ -138,13 +164,13 @@ def _header_evidence(first: Row, body: list[Row], hints: Hints) -> int:
     evidence = 0
     hinted = {name.casefold() for name in hints.column_names}
     for name, *cells in zip(first, *body, strict=True):
-        values = _known(cells)
+        values = known(cells)
         if is_missing(name):
             continue
-        if _is_value(name):
+        if is_value(name):
             # A whole number over fractions may be a year or a wavelength.
             evidence -= not (name.isdecimal() and values and all("." in cell for cell in values))
-        elif _are_values(values):
+        elif are_values(values):
             return len(first)
         elif name in values:
             evidence -= 2
@@ -160,79 +186,35 @@ def _header_evidence(first: Row, body: list[Row], hints: Hints) -> int:
 def _numbers_the_columns(first: Row, body: list[Row]) -> bool:
     """Whether a row counts 0, 1, 2 as pandas names columns, or counts years over other data."""
     numbers = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 6]
-    if len(numbers) < 3 or len(numbers) < sum(map(bool, first)) - 2:
+    if len(numbers) < 2 or len(numbers) < sum(map(bool, first)) - 2:
+        return False
+    if any(after != before + 1 for before, after in pairwise(numbers)):
         return False
     has_fractions = any("." in cell for row in body[:5] for cell in row)
-    counts = all(after == before + 1 for before, after in pairwise(numbers))
-    return counts and (has_fractions or len(numbers) > 5)
+    if len(numbers) > 5 or (len(numbers) > 2 and has_fractions):
+        return True
+    return numbers[0] == 0 and any(
+        name.isdecimal() and name not in cells and (numbers[3:] or not are_values(known(cells)))
+        for name, *cells in zip(first, *body, strict=True)
+        if known(cells)
+    )
 
 
-def _holds_units(row: Row, body: list[Row]) -> bool:
-    units = others = 0
+def _describes_columns(row: Row, body: list[Row]) -> bool:
+    """Whether a row has words over the columns of numbers, as units and survey questions do."""
+    over_numbers = others = 0
     for cell, *cells in zip(row, *body, strict=True):
-        values = _known(cells)
-        if _is_value(cell) or cell in values or len(cell) > 20:
+        values = known(cells)
+        if is_value(cell) or cell in values:
             return False
         if not is_missing(cell):
-            is_unit = _are_values(values)
-            units, others = units + is_unit, others + (not is_unit)
-    return units > others or set(row) <= {"", "-"}
+            is_over = are_values(values)
+            over_numbers, others = over_numbers + is_over, others + (not is_over)
+    is_brief = max(map(len, row)) <= 20
+    return over_numbers > 1 or (is_brief and over_numbers > others) or set(row) <= {"", "-"}
 
 
-def _count_footers(tail: list[Row]) -> int:
-    count = 0
-    while count < min(_MOST_FOOTERS, len(tail) - 2):
-        if not _is_footer(tail[-1 - count], tail[: -1 - count]):
-            break
-        count += 1
-    return count
-
-
-def _is_footer(row: Row, above: list[Row]) -> bool:
-    at, text = next((at, cell) for at, cell in enumerate(row) if cell)
-    column = _known([other[at] for other in above])
-    others = [cell for cell in row[at + 1 :] if cell]
-    if text in column or _is_value(text) or is_missing(text):
-        return False
-    if _TOTAL.fullmatch(text):
-        is_like_data = len(others) >= sum(map(bool, above[-1])) - 1 and not _are_values(column)
-        return (
-            bool(others) and all(map(_is_value, others)) and not (is_like_data and not others[1:])
-        )
-    return not others and (text == "```" or (_are_values(column) and sum(map(bool, above[0])) > 1))
-
-
-def _is_value(cell: str) -> bool:
-    return looks_numeric(cell) or looks_like_date(cell) or bool(re.match(r"\[\s*-?\d", cell))
-
-
-def _are_values(cells: Sequence[str]) -> bool:
-    """Whether these are numbers or dates, which no column's name looks like."""
-    some = cells[:: max(1, len(cells) // 10)]
-    return bool(some) and sum(map(_is_value, some)) >= 0.75 * len(some)
-
-
-def _known(cells: Sequence[str]) -> list[str]:
-    return [cell for cell in cells if not is_missing(cell)]
-
-
-def _cells(grid: list[pa.ChunkedArray], rows: Indices) -> list[Row]:
-    columns = [_taken(column, rows).to_pylist() for column in grid]
-    return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
-
-
-def _taken(column: pa.ChunkedArray, rows: Indices) -> pa.ChunkedArray:
-    if not len(rows):
-        return column[:0]
-    span = column[rows[0] : rows[-1] + 1]
-    if len(span) == len(rows):
-        return span
-    is_taken = np.zeros(len(span), bool)
-    is_taken[rows - rows[0]] = True
-    return span.filter(is_taken)
-
-
-def _has_content(grid: list[pa.ChunkedArray]) -> Mask:
+def _has_content(grid: Grid) -> Mask:
     found = np.zeros(len(grid[0]), bool)
     for column in grid:
         if found.all():
@@ -246,7 +228,7 @@ def _is_blank(column: pa.ChunkedArray) -> bool:
     return not (_has_content([column[:_HEAD_ROWS]]).any() or _has_content([column]).any())
 
 
-def _repeats(grid: list[pa.ChunkedArray], row: int) -> Mask:
+def _repeats(grid: Grid, row: int) -> Mask:
     """The rows that equal one row, as when files were joined with their headers."""
     is_same = np.full(len(grid[0]), sum(column[row].is_valid for column in grid) > 1)
     for column in grid:

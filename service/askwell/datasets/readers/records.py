@@ -11,6 +11,8 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
+from askwell.datasets.columns import names
+from askwell.datasets.columns.spellings import looks_numeric
 from askwell.datasets.description import ColumnType, Reading
 from askwell.datasets.hints import Hints
 from askwell.datasets.readers.layout import find_table
@@ -19,6 +21,7 @@ from askwell.errors import InvalidInput
 from askwell.settings import Settings
 
 _ROWS_AT_ONCE = 4096
+_MOST_WRAPPERS = 2
 
 # Numbers keep their spelling, so that every cell is read as a CSV's would be.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
@@ -108,7 +111,7 @@ def _records_of_text(text: str) -> Iterator[Any]:
     """An array is decoded a record at a time, as all at once they take ten times the memory."""
     at = len(text) - len(text.lstrip())
     if not text.startswith("[", at):
-        yield from _records_of_document(_DECODER.decode(text))
+        yield from _records_of_objects(text, at)
         return
     at += 1
     while (gap := _BETWEEN_RECORDS.match(text, at)) and not text.startswith("]", gap.end()):
@@ -118,22 +121,58 @@ def _records_of_text(text: str) -> Iterator[Any]:
         raise json.JSONDecodeError("Extra data", text, len(text) - len(rest))
 
 
+def _records_of_objects(text: str, at: int) -> list[Any]:
+    """One document, or indented records one after another, as jq prints them."""
+    values = []
+    while (gap := _BETWEEN_RECORDS.match(text, at)) and gap.end() < len(text):
+        value, at = _DECODER.raw_decode(text, gap.end())
+        values.append(value)
+    return _records_of_document(values[0]) if len(values) == 1 else values
+
+
+def _arrays_of_records(document: dict[str, Any]) -> list[list[Any]]:
+    """Those nearest the top, as pandas' `table` layout has another in its schema."""
+    level = [document]
+    while 0 < len(level) <= _MOST_WRAPPERS:  # More objects than that are records themselves.
+        parts = [part for inner in level for part in inner.values()]
+        if found := [p for p in parts if isinstance(p, list) and p and type(p[0]) is dict]:
+            return found
+        level = [part for part in parts if isinstance(part, dict)]
+    return []
+
+
+def _holds_columns(document: dict[str, dict[str, Any]]) -> bool:
+    """Whether an object of objects is keyed by column, as pandas writes it, or else by row."""
+    first = next(iter(document.values()))
+    if all(map(str.isdecimal, first)):
+        return True
+    if any(map(names.is_familiar, first)):
+        return False
+    # A column has numbers or words throughout, where a row has both.
+    kinds = {
+        frozenset(looks_numeric(cell) for cell in islice(part.values(), 50) if type(cell) is str)
+        for part in islice(document.values(), 200)
+    }
+    is_typed = kinds == {frozenset({True}), frozenset({False})}
+    return is_typed or (len(document) < len(first) and any(map(names.is_familiar, document)))
+
+
 def _records_of_document(document: Any) -> list[Any]:
     """An array of records inside an object, or any layout that pandas writes."""
     if not isinstance(document, dict):
         return [document]
     parts = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-        names = list(map(str, document["columns"]))
-        if all(isinstance(row, list) and len(row) == len(names) for row in document["data"]):
-            return [dict(zip(names, row, strict=True)) for row in document["data"]]
-    nested = [part for part in parts if isinstance(part, list) and part and type(part[0]) is dict]
+        header = list(map(str, document["columns"]))
+        if all(isinstance(row, list) and len(row) == len(header) for row in document["data"]):
+            return [dict(zip(header, row, strict=True)) for row in document["data"]]
+    nested = _arrays_of_records(document)
     if len(nested) > 1:
         raise InvalidInput.at("file", "the JSON holds several arrays of records; upload one")
     if nested:
         return nested[0]
     if parts and all(isinstance(part, dict) for part in parts):
-        if not all(key.isdecimal() for key in parts[0]):
+        if not _holds_columns(document):
             return parts
         return [{name: part.get(key) for name, part in document.items()} for key in parts[0]]
     if parts and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):

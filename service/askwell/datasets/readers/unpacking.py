@@ -78,7 +78,7 @@ def zip_members(path: Path) -> list[str]:
 
 def opening_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(8)
+        return file.read(512)
 
 
 def decode(path: Path, target: Path, given: str | None) -> str:
@@ -90,7 +90,10 @@ def decode(path: Path, target: Path, given: str | None) -> str:
                 copy.write(block.replace("\0", "").replace("\ufeff", "").encode())
     except UnicodeError:
         line = _first_undecodable_line(path, encoding)
-        message = f"line {line} is not {encoding} text; give the file's `encoding`"
+        message = (
+            f"line {line} is not {encoding} text; give the file's `encoding`, such as cp1251, "
+            "shift_jis or gb18030, or save it in a format that askwell reads"
+        )
         raise InvalidInput.at("encoding" if given else "file", message) from None
     return encoding
 
@@ -113,21 +116,10 @@ def _reporting_damage() -> Iterator[None]:
 
 
 def _encoding_of(path: Path) -> str:
-    with path.open("rb") as file:
-        blocks = iter(partial(file.read, _BLOCK), b"")
-        sample = bytearray(next((block for block in blocks if not block.isascii()), b" "))
-        while sample[-1] >= 0x80 and (rest_of_character := file.read(4)):
-            sample += rest_of_character
-    matches = charset_normalizer.from_bytes(
-        sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
+    matches = charset_normalizer.from_path(
+        path, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
     )
-    if not matches:
-        raise InvalidInput.at(
-            "file",
-            "the file is in no format that askwell reads, or its text is neither Unicode nor "
-            "Western European; give its `encoding`, such as cp1251, shift_jis or gb18030",
-        )
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
 
 
 def _first_undecodable_line(path: Path, encoding: str) -> int:

@@ -1,0 +1,44 @@
+"""Lists of numbers in one cell, as Python, NumPy, PyTorch, R and Postgres print them."""
+
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_WRAPPING = r"(array|tensor|np\.\w+|\bc)\(|(dtype|device)=[^,)]*"
+_PUNCTUATION = "[](){},;|"
+_AS_SPACES = str.maketrans(dict.fromkeys(_PUNCTUATION, " "))
+_ITEM = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:nan)|\.\.\.")
+_ITEMS_SEEN = 4
+
+
+def are_vectors(sample: Sequence[str]) -> bool:
+    if not all(map(_is_vector, sample)):
+        return False
+    lengths = {len(_items(cell)) for cell in sample[:20]}
+    # Whole numbers in lists of differing length are tags or tokens; fractions are a broken vector.
+    return len(lengths) == 1 or all("." in cell for cell in sample)
+
+
+def as_lists(strings: pa.Array, sample: Sequence[str]) -> pa.Array:
+    """Each cell's items, still as text; null for a cell that has none."""
+    if any("(" in cell for cell in sample):
+        strings = pc.replace_substring_regex(strings, _WRAPPING, " ")
+    strings = pc.ascii_trim(strings, f"{_PUNCTUATION} \n")
+    inner = "".join(cell.strip(_PUNCTUATION) for cell in sample)
+    for mark in _PUNCTUATION:
+        if mark in ",;" or mark in inner:
+            strings = pc.replace_substring(strings, mark, " ")
+    return pc.ascii_split_whitespace(pc.if_else(pc.equal(strings, ""), None, strings))
+
+
+def _is_vector(cell: str) -> bool:
+    items = _items(cell[:300])[:_ITEMS_SEEN]
+    is_enclosed = cell[-1] in ")]}" and bool(re.match(r"\w*[\[({]", cell))
+    fewest = 2 if is_enclosed else 3 if cell.count(".") >= 3 else 4
+    return len(items) >= fewest and all(map(_ITEM.fullmatch, items))
+
+
+def _items(cell: str) -> list[str]:
+    return re.sub(_WRAPPING, " ", cell).translate(_AS_SPACES).split()
