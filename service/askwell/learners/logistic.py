@@ -13,6 +13,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction
 from askwell.core.points import Points
 from askwell.core.shape import Shape
+from askwell.core.uncertainty import likeliest
 from askwell.learners import logistic_basis as bases
 from askwell.learners.kernel_expansion import KernelCache, function_count, linear_seconds
 from askwell.learners.logistic_look_ahead import LookAhead
@@ -133,7 +134,7 @@ class LogisticModel(Model):
         return spread
 
     def _logits(self, points: Points) -> Floats:
-        return self._by_class(self._functions(points).T + self._offsets, -np.inf)
+        return self._by_class((self._functions(points) + self._offsets[:, None]).T, -np.inf)
 
     def predict_proba(self, points: Points) -> Floats:
         return self._probabilities(self._functions(points), self._offsets)
@@ -154,14 +155,9 @@ class LogisticModel(Model):
 
     def hyperplane_distances(self, points: Points) -> Floats:
         """The distance to the nearest point at which another class is predicted."""
-        logits = self._logits(points)
         normals = Points(self._by_class(self._basis.weights(self._functions).T, 0.0).T)
         lengths = np.sqrt(np.maximum(normals.squared_distances(normals), 1e-30))
-        best = logits.argmax(axis=1)
-        distances = (logits.max(axis=1)[:, None] - logits) / lengths[best]
-        distances[np.arange(len(best)), best] = np.inf
-        nearest: Floats = distances.min(axis=1)
-        return nearest
+        return _nearest_boundaries(self._logits(points), 1 / lengths)
 
     def kernel(self, left: Points, right: Points) -> Floats:
         return left.dot(right)
@@ -223,3 +219,15 @@ def _predict(outputs: Floats, offsets: Floats, seen: Indices, probabilities: Flo
         for position, label in enumerate(seen):
             for point in range(count):
                 filled[point, label] = block[position, point]
+
+
+@compiled
+def _nearest_boundaries(logits: Floats, inverse_lengths: Floats) -> Floats:
+    winners, nearest = likeliest(logits), np.empty(len(logits))
+    for row, best in enumerate(winners):
+        least = np.inf
+        for label in range(logits.shape[1]):
+            distance = (logits[row, best] - logits[row, label]) * inverse_lengths[best, label]
+            least = least if label == best else min(least, distance)
+        nearest[row] = least
+    return nearest
