@@ -87,7 +87,9 @@ class Learner(Component):
 
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
         """Expected CPU time to look ahead from one candidate."""
-        return shape.outputs * (self.fit_seconds(shape) + targets * self.predict_seconds(shape))
+        afresh = shape.afresh(shape.rows)
+        refit = 1e-4 + self.fit_seconds(afresh) + targets * self.predict_seconds(afresh)
+        return shape.outputs * refit
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
         """Expected CPU time of `Model.predict_after` for one candidate with every label."""

@@ -67,7 +67,7 @@ class Strategy(Component):
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         """Expected CPU time of one `ask`."""
-        return shape.rows * self.candidate_seconds(shape, learner)
+        return 5e-5 + shape.rows * (5e-9 + self.candidate_seconds(shape, learner))
 
     def setup_seconds(self, shape: Shape) -> float:
         """Expected CPU time spent once a trial, as on a tree or a graph."""

@@ -87,7 +87,7 @@ def space_seconds(shape: Shape) -> float:
 
 def pair_seconds(shape: Shape) -> float:
     """Expected CPU time to measure one pair of rows within a block."""
-    return 6e-10 + (7e-11 if shape.sparse else 4e-11) * shape.row_values
+    return 1e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values
 
 
 def sweep_seconds(shape: Shape) -> float:

@@ -78,10 +78,12 @@ class GaussianProcess(Learner):
 
     def fit_seconds(self, shape: Shape) -> float:
         each_label = 2e-10 * shape.labelled * (shape.labelled + 4 * shape.row_values)
-        return (4e-4 if shape.sparse else 6e-5) + shape.batch_size * each_label
+        return (
+            2e-4 + 2e-9 * shape.dimensions if shape.sparse else 1.2e-4
+        ) + shape.batch_size * each_label
 
     def predict_seconds(self, shape: Shape) -> float:
-        return update_seconds(shape) + 3e-9 * shape.outputs
+        return update_seconds(shape) + 7e-9 * shape.outputs
 
     def member_seconds(self, shape: Shape) -> float:
         each_pair = 2e-10 * (shape.classes or 2) + (
@@ -93,10 +95,10 @@ class GaussianProcess(Learner):
 
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
         kernel = 3e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values
-        return targets * (kernel + 4e-11 * shape.labelled + 2e-9 * shape.classes)
+        return targets * (kernel + 8e-11 * shape.labelled + 5e-9 * shape.classes)
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
-        return self.look_ahead_seconds(shape, targets) + 5e-9 * targets * shape.classes**2
+        return self.look_ahead_seconds(shape, targets) + 1.2e-8 * targets * shape.classes**2
 
     def memory_bytes(self, shape: Shape) -> float:
         return 1.4 * posterior_bytes(shape)  # The test rows are followed too.

@@ -45,7 +45,7 @@ class Logistic(Learner):
 
     def fit_seconds(self, shape: Shape) -> float:
         basis, labels = bases.quickest(shape, shape.labelled), shape.labelled
-        overhead = (5e-4 if shape.sparse else 8e-5) + 1e-9 * shape.dimensions
+        overhead = (3e-4 if shape.sparse else 1.4e-4) + 1e-9 * shape.dimensions
         if basis is bases.UsedColumns:
             each_value = 5e-8 if shape.sparse else 5e-9
             return overhead + each_value * labels * shape.row_values * (function_count(shape) + 2)
@@ -62,12 +62,15 @@ class Logistic(Learner):
             and width >= bases.MOST_SPANNED
         ):
             return super().look_ahead_seconds(shape, targets)
-        each_target = 2e-9 * shape.outputs + 3e-11 * width * function_count(shape)
+        each_target = 3e-9 * shape.outputs + 5e-11 * width * function_count(shape)
         overlaps = 1.5e-9 * targets * shape.row_values * shape.sparse
-        return 3e-5 + overlaps + shape.outputs * (_solve_seconds(shape) + targets * each_target)
+        return 6e-5 + overlaps + shape.outputs * (_solve_seconds(shape) + targets * each_target)
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
-        return self.look_ahead_seconds(shape, targets) + 3e-5 * shape.outputs
+        return (
+            self.look_ahead_seconds(shape, targets)
+            + (6e-5 if shape.sparse else 2e-5) * shape.outputs
+        )
 
     def memory_bytes(self, shape: Shape) -> float:
         basis, labels = bases.quickest(shape, shape.labelled), shape.labelled

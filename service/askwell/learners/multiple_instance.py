@@ -71,9 +71,15 @@ class MultipleInstance(Learner):
         gradient = np.append(slopes @ points.matrix, slopes.sum()) + 2 * self.penalty * weights
         return squared_errors / 2 + self.penalty * weights @ weights, gradient
 
+    def setup_seconds(self, shape: Shape) -> float:
+        return (100 if shape.sparse else 30) * self._pass_seconds(shape)
+
     def fit_seconds(self, shape: Shape) -> float:
-        each_row = 2e-8 + (2e-9 if shape.sparse else 4e-10) * shape.row_values
-        return 30 * (6e-5 + 6e-8 * shape.dimensions + shape.rows * each_row)
+        return 17 * self._pass_seconds(shape)
+
+    def _pass_seconds(self, shape: Shape) -> float:
+        each_row = 1e-8 + (3e-9 if shape.sparse else 3e-10) * shape.row_values
+        return 9e-5 + 2e-8 * shape.dimensions + shape.rows * each_row
 
     def memory_bytes(self, shape: Shape) -> float:
         return 100.0 * shape.rows + 300 * shape.dimensions

@@ -51,14 +51,14 @@ class NaiveBayes(Learner):
 
     def fit_seconds(self, shape: Shape) -> float:
         walking = 1.5e-9 * shape.batch_size * shape.rows * _shared_words(shape)
-        return 3e-4 + 7e-10 * shape.dimensions + walking
+        return 1.8e-4 + 7e-10 * shape.dimensions + walking
 
     def predict_seconds(self, shape: Shape) -> float:
-        return 5e-9 + 2e-9 * shape.outputs
+        return 5e-9 + 3e-9 * shape.outputs
 
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
-        each_target = 9e-10 * _shared_words(shape) + 4e-10 * shape.outputs
-        return 2e-9 * shape.row_values * shape.outputs + targets * each_target
+        each_target = 1.5e-9 * _shared_words(shape) + 2e-9 * shape.outputs
+        return 1e-8 * shape.row_values * shape.outputs + targets * each_target
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
         return self.look_ahead_seconds(shape, targets) + 1e-9 * targets * shape.outputs**2

@@ -43,7 +43,7 @@ class NearestNeighbours(Learner):
         return NeighboursModel(self, evidence, previous)
 
     def fit_seconds(self, shape: Shape) -> float:
-        arranging = 4e-4 + 5e-10 * shape.dimensions if shape.sparse else 5e-5
+        arranging = 8e-5 if shape.sparse else 5e-5
         each_pair = distance_seconds(shape) + self._insert_seconds(shape)
         return arranging + shape.batch_size * shape.rows * each_pair
 

@@ -47,7 +47,7 @@ class Parzen(Learner):
         return ParzenModel(self, evidence, previous)
 
     def fit_seconds(self, shape: Shape) -> float:
-        arranging = 4e-4 + 5e-10 * shape.dimensions if shape.sparse else 5e-5
+        arranging = 8e-5 if shape.sparse else 5e-5
         return arranging + shape.batch_size * shape.rows * distance_seconds(shape)
 
     def predict_seconds(self, shape: Shape) -> float:
@@ -60,7 +60,7 @@ class Parzen(Learner):
 
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
         kernel = distance_seconds(shape) if shape.rows > MOST_KEPT_ROWS else 0.0
-        return targets * (kernel + 4e-10 * (shape.outputs + 2))
+        return targets * (kernel + 1e-9 * (shape.outputs + 2))
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
         return targets * (distance_seconds(shape) + 6e-10 * shape.outputs * (shape.outputs + 4))

@@ -72,7 +72,7 @@ class KeptKernel:
 
 def distance_seconds(shape: Shape) -> float:
     """Expected CPU time of one of the values below."""
-    return 1.5e-9 + 1.2e-10 * shape.row_values
+    return 3e-9 + 1.5e-10 * shape.row_values
 
 
 def squared_distances(few: Points, many: Points) -> Floats:

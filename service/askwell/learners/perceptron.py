@@ -47,7 +47,7 @@ class Perceptron(Learner):
 
     def fit_seconds(self, shape: Shape) -> float:
         each_label = 1e-4 + 3e-9 * shape.dimensions if shape.sparse else 1e-5
-        return 3e-5 + shape.batch_size * each_label
+        return 6e-5 + shape.batch_size * each_label
 
     def predict_seconds(self, shape: Shape) -> float:
         return 2e-9 + (1e-9 if shape.sparse else 3e-10) * shape.row_values

@@ -61,8 +61,8 @@ class Ridge(Learner):
         side = min(shape.labelled, shape.dimensions)
         products = shape.labelled * shape.row_values * side
         if shape.sparse:
-            return 5e-4 + 3e-10 * products + 2e-11 * side**3 + 3e-9 * shape.dimensions
-        return 4e-5 + 5e-11 * products + 2e-11 * side**3
+            return 7e-4 + 3e-10 * products + 2e-11 * side**3 + 3e-9 * shape.dimensions
+        return 1e-4 + 5e-11 * products + 2e-11 * side**3
 
     def predict_seconds(self, shape: Shape) -> float:
         return 2e-9 + (1e-9 if shape.sparse else 3e-10) * shape.row_values

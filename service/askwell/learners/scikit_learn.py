@@ -43,7 +43,7 @@ class RandomForest(EstimatorLearner):
 
     def fit_seconds(self, shape: Shape) -> float:
         tried = self.columns_seen(shape) ** (0.5 if shape.classes else 1)
-        return self.trees * (7e-4 + 2e-8 * tried * shape.labelled * log2(shape.labelled + 1))
+        return self.trees * (1e-3 + 2e-8 * tried * shape.labelled * log2(shape.labelled + 1))
 
     def predict_seconds(self, shape: Shape) -> float:
         return self.trees * (5e-8 + 2e-9 * shape.outputs)
@@ -103,7 +103,7 @@ class GradientBoosting(EstimatorLearner):
     def fit_seconds(self, shape: Shape) -> float:
         each_value = 8e-8 if shape.sparse else 2e-8
         return self._trees(shape) * (
-            3e-4 + each_value * self.depth * shape.labelled * shape.row_values
+            5e-4 + each_value * self.depth * shape.labelled * shape.row_values
         )
 
     def predict_seconds(self, shape: Shape) -> float:
@@ -149,7 +149,7 @@ class MultilayerPerceptron(EstimatorLearner):
 
     def fit_seconds(self, shape: Shape) -> float:
         passes = 2 * shape.labelled * self.predict_seconds(shape)
-        return 2e-3 + self.steps * (7e-5 + passes + 1.5e-8 * self._weights(shape))
+        return 2e-3 + self.steps * (2e-4 + passes + 3e-8 * self._weights(shape))
 
     def predict_seconds(self, shape: Shape) -> float:
         return self.units * (3e-9 + (4e-10 if shape.sparse else 6e-11) * shape.row_values)

@@ -51,7 +51,7 @@ class SupportVectorMachine(Learner):
     def fit_seconds(self, shape: Shape) -> float:
         each_pair = 1.5e-9 if self.kernel == "linear" else 5e-10
         solving = function_count(shape) * shape.labelled * (1e-7 + each_pair * shape.labelled)
-        return (6e-4 if shape.sparse else 6e-5) + 1e-9 * shape.dimensions + solving
+        return (3e-4 if shape.sparse else 1.6e-4) + 1e-9 * shape.dimensions + solving
 
     def predict_seconds(self, shape: Shape) -> float:
         if self.kernel == "linear":

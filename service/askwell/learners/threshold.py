@@ -26,7 +26,7 @@ class Threshold(Learner):
         return ThresholdModel(self, evidence)
 
     def fit_seconds(self, shape: Shape) -> float:
-        return 1.5e-4 + 2e-7 * (shape.labelled * shape.row_values + shape.dimensions)
+        return 2e-4 + 2e-7 * shape.labelled * shape.row_values + 4e-8 * shape.dimensions
 
     def predict_seconds(self, shape: Shape) -> float:
         return 3e-9 + 1e-9 * shape.row_values * shape.sparse

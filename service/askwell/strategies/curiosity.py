@@ -1,6 +1,5 @@
 """Maximum Curiosity: ask for the label that could most improve a cross-validated score."""
 
-from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -89,7 +88,7 @@ class Curiosity(Strategy):
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         candidates = sample_size(at_least(self.candidates, shape.batch_size), shape.rows)
-        fold = replace(shape, rows=shape.labelled // self.folds, batch_size=shape.labelled)
+        fold = shape.afresh(shape.labelled // self.folds)
         fitting = self.folds * (3e-4 + learner.fit_seconds(fold))
         return fitting + candidates * self.candidate_seconds(shape, learner)
 

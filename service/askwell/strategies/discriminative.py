@@ -1,5 +1,6 @@
 """Batches chosen as if their labels were known."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -64,12 +65,15 @@ class DiscriminativeBatch(Strategy):
     def candidate_seconds(self, shape: Shape, learner: Learner) -> float:
         targets = sample_size(self.targets, shape.rows) + shape.labelled
         tried = sample_size(self.guesses, shape.classes) / shape.classes
-        return tried * learner.look_ahead_seconds(shape, targets)
+        measuring = 4e-9 * targets * shape.classes**2
+        return tried * (learner.predict_after_seconds(shape, targets) + measuring)
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         tried = shape.batch_size * self._shortlisted(shape.rows, shape.batch_size)
         # About every other round follows a wrong guess.
-        looking = tried * self.candidate_seconds(shape, learner) / 2
+        targets = sample_size(self.targets, shape.rows)
+        supposing = shape.batch_size * (8e-4 + learner.member_seconds(replace(shape, rows=targets)))
+        looking = (supposing + tried * self.candidate_seconds(shape, learner)) / 2
         return looking + shape.rows * learner.predict_seconds(shape)
 
     def _shortlisted(self, rows: int, count: int) -> int:

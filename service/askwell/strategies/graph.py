@@ -88,7 +88,7 @@ class HarmonicExpectedError(FieldStrategy):
         return scores
 
     def candidate_seconds(self, shape: Shape, learner: Learner) -> float:
-        return shape.rows * (2e-9 + 2e-10 * shape.classes)
+        return shape.rows * (4e-9 + 4e-10 * shape.classes)
 
 
 class TwoStepApproximation(FieldStrategy):

@@ -86,6 +86,10 @@ class FixedUncertainty(BudgetedUncertainty):
         chance = 1 / len(state.evidence.seen_classes)
         return chance + rate * (1 - chance), 0.0
 
+    def likely_queries(self, shape: Shape, stream_rate: float) -> float:
+        """Few models are in such doubt about enough rows to use the rate up."""
+        return 0.1 * super().likely_queries(shape, stream_rate)
+
 
 class VariableUncertainty(BudgetedUncertainty):
     """Ask about uncertain rows, with a threshold that follows the model (Žliobaitė et al., 2014).

@@ -138,7 +138,7 @@ class Fisher(SubmodularBatch):
 
     name: Literal["fisher"] = "fisher"
     needs = frozenset({POOL, CLASSES, PROBABILITIES})
-    pick_seconds = 8e-7
+    pick_seconds = 1.3e-6
 
     delta: float = Field(0.01, ge=1e-12, le=1e6)
     """The information that every direction starts with."""

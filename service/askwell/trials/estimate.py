@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
 
+from askwell.core.capabilities import PROBABILITIES
 from askwell.core.oracle import Oracle
 from askwell.core.setting import Setting
 from askwell.datasets.splits import Split
@@ -11,7 +12,8 @@ from askwell.datasets.splits import Split
 _TRIAL_SECONDS = 2e-3
 _ROUND_SECONDS = 7e-5
 _PREPARE_SECONDS_PER_VALUE = 1.5e-8
-_METRIC_SECONDS_PER_VALUE = 1e-8
+_SECONDS_PER_PREDICTION = 3e-9
+_SECONDS_PER_PROBABILITY = 1.3e-8
 _BYTES_PER_VALUE = 36
 """The stored features, the prepared ones, and their training and test parts."""
 
@@ -29,9 +31,9 @@ def trial_cost(setting: Setting, split: Split, oracle: Oracle) -> TrialCost:
     rounds = ceil(queries / plan.batch_size)
     halfway = replace(final, labelled=initial + int(queries / 2))
     values = (final.rows + tested) * final.row_values
-    judging = tested * (
-        learner.predict_seconds(halfway) + _METRIC_SECONDS_PER_VALUE * final.outputs
-    )
+    probabilities = final.classes * (PROBABILITIES in learner.provides)
+    measuring = _SECONDS_PER_PREDICTION + _SECONDS_PER_PROBABILITY * probabilities
+    judging = tested * (learner.predict_seconds(halfway) + measuring)
     tasks = final.tasks
     seconds = (
         _TRIAL_SECONDS
