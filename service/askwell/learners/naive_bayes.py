@@ -16,6 +16,7 @@ from askwell.core.lists import Lists
 from askwell.core.points import Points
 from askwell.core.problem import Memo
 from askwell.core.shape import Shape
+from askwell.core.uncertainty import likeliest
 from askwell.learners.naive_bayes_counts import WordCounts, WordScores, lengths, with_documents
 from askwell.learners.naive_bayes_look_ahead import CountTable, Odds, likelihood_shifts, mean_after
 from askwell.learners.postings import PerPoints, row_lists, without_repeats
@@ -156,24 +157,32 @@ class NaiveBayesModel(Model):
         return foreseen
 
     def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
-        joint = self._log_joint_after(candidates, labels, targets)
+        before, moved = self._moved(candidates, labels, targets)
+        joint = np.tile(before, (len(labels), 1, 1))
+        joint[np.arange(len(labels)), :, labels] = moved
         softmax_in_place(joint.reshape(-1, len(self.weights)))
         return joint
 
     def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
-        predicted: Labels = self._log_joint_after(candidates, labels, targets).argmax(axis=2)
-        return predicted
+        before, moved = self._moved(candidates, labels, targets)
+        # Only one class moves, so it meets the best of the others: the winner or the runner-up.
+        each, told, winners = np.arange(len(before)), labels[:, None], likeliest(before)
+        highest = before[each, winners]
+        before[each, winners] = -np.inf
+        runners_up, is_winner = likeliest(before), told == winners
+        rivals = np.where(is_winner, runners_up, winners)
+        to_beat = np.where(is_winner, before[each, runners_up], highest)
+        return np.where((moved > to_beat) | ((moved == to_beat) & (told < rivals)), told, rivals)
 
-    def _log_joint_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
+    def _moved(self, candidates: Points, labels: Indices, targets: Points) -> tuple[Floats, Floats]:
+        """The targets' `log_joint` now, and that of each answer's class once it is told."""
         distinct, positions = without_repeats(candidates)
         documents = self.counted(distinct).row_lists
         moved = self._shifts(documents, positions, np.ascontiguousarray(labels), targets)
         likelihoods = self._log_joint(targets, np.zeros(len(self.weights)))
         moved += likelihoods.T[labels]
         moved += np.log(self.weights[labels] + 1)[:, None]
-        joint = np.tile(likelihoods + self._log_weights, (len(labels), 1, 1))
-        joint[np.arange(len(labels)), :, labels] = moved
-        return joint
+        return likelihoods + self._log_weights, moved
 
     def _shifts(
         self, documents: Lists, positions: Indices, labels: Indices, targets: Points
