@@ -69,6 +69,10 @@ class Strategy(Component):
         """Expected CPU time of one `ask`."""
         return 5e-5 + shape.rows * (5e-9 + self.candidate_seconds(shape, learner))
 
+    def cost_of_a_pick(self) -> float:
+        """What is expected to be spent for each place in a batch, in prices of a row."""
+        return 1.0
+
     def setup_seconds(self, shape: Shape) -> float:
         """Expected CPU time spent once a trial, as on a tree or a graph."""
         return 0.0

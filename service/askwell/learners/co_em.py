@@ -19,6 +19,7 @@ from askwell.learners.naive_bayes_em import (
     iteration_seconds,
     smoothed_counts,
 )
+from askwell.learners.soft_labels import soft_counts
 
 
 class Half(NamedTuple):
@@ -66,7 +67,7 @@ class CoEm(Learner):
             beliefs = fitted[teacher].beliefs(views[teacher].documents)
             beliefs *= self.unlabelled_weight
             beliefs[evidence.rows] = 0
-            taught = views[pupil].documents.T @ beliefs
+            taught = soft_counts(views[pupil].documents, beliefs)
             fitted[pupil] = Parameters.of(
                 word_counts[pupil] + taught, class_counts + beliefs.sum(axis=0)
             )

@@ -14,6 +14,7 @@ from askwell.core.fast_math import softmax_in_place
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.shape import Shape
+from askwell.learners.soft_labels import soft_counts
 
 UnlabelledWeight = Annotated[float, Field(ge=0, le=1)]
 Iterations = Annotated[int, Field(ge=0, le=200)]
@@ -106,7 +107,7 @@ class NaiveBayesEm(Learner):
             )
             beliefs *= weights[:, None]
             parameters = Parameters.of(
-                word_counts + documents.T @ beliefs, class_counts + beliefs.sum(axis=0)
+                word_counts + soft_counts(documents, beliefs), class_counts + beliefs.sum(axis=0)
             )
             yield float(objective), parameters
 

@@ -1,11 +1,37 @@
-"""One step of EM for naive Bayes, kept from giving the whole pool to one class."""
+"""Counting words under soft labels, and keeping those from giving the pool to one class."""
 
 import numpy as np
 
-from askwell.core.arrays import Floats
+from askwell.core.arrays import Floats, Indices, Matrix, is_sparse
+from askwell.core.compiled import compiled
 
 _BENDING_STEPS = 10
 _LEAST_BELIEF = 1e-9
+_UNFELT = 1e-17
+"""A count this small is lost in rounding beside the 1 that smoothing adds."""
+
+
+def soft_counts(documents: Matrix, beliefs: Floats) -> Floats:
+    """`documents.T @ beliefs`; quick where, as under naive Bayes, most rows are all but certain."""
+    if is_sparse(documents) and 2 * np.count_nonzero(beliefs > _UNFELT) < beliefs.size:
+        counts = np.zeros((beliefs.shape[1], documents.shape[1]))
+        _add_counts(documents.indptr, documents.indices, documents.data, beliefs, counts)
+        return counts.T
+    product: Floats = documents.T @ beliefs
+    return product
+
+
+@compiled
+def _add_counts(
+    starts: Indices, words: Indices, values: Floats, beliefs: Floats, counts: Floats
+) -> None:
+    for row in range(len(beliefs)):
+        ours, times = words[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
+        for label in range(len(counts)):
+            belief, line = beliefs[row, label], counts[label]
+            if belief > _UNFELT:
+                for at in range(len(ours)):
+                    line[np.uint64(ours[at])] += belief * times[at]
 
 
 def bend(beliefs: Floats, weights: Floats) -> None:

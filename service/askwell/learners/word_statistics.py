@@ -54,12 +54,14 @@ class WordsByClass:
     @cached_property
     def information_gain(self) -> Floats:
         """The mutual information between each word's presence and the class, in nats."""
-        count = self.totals.sum()
-        lacking = np.maximum(self.totals - self.containing, 0)
-        joint = entropy(self.containing / count) + entropy(lacking / count)
-        shares = np.minimum(self.frequencies / count, 1)
+        count, met = self.totals.sum(), np.flatnonzero(self.frequencies)
+        containing = self.containing[met]
+        lacking = np.maximum(self.totals - containing, 0)
+        joint = entropy(containing / count) + entropy(lacking / count)
+        shares = np.minimum(self.frequencies[met] / count, 1)
         own = entropy(np.column_stack([shares, 1 - shares]))
-        gains = own + entropy(self.totals / count) - joint
+        gains = np.zeros(len(self.frequencies))
+        gains[met] = own + entropy(self.totals / count) - joint
         return np.where(gains > _ROUNDING, gains, 0)
 
     def rates(self, words: Indices) -> Floats:

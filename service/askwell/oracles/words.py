@@ -15,7 +15,7 @@ from askwell.validation import Strict
 
 WORD_ANSWERS = Capability("word_answers", "an oracle that answers questions about words")
 
-_WORD_SHARE_OF_LABEL_COST = 0.2
+WORD_SHARE_OF_LABEL_COST = 0.2
 _MOST_RELEVANT_SHARE = 0.25
 
 
@@ -49,7 +49,7 @@ class WordOracle(Strict):
     def prices(self, label_cost: float) -> dict[Kind, float]:
         """Given what a mean document costs."""
         return {
-            Kind.FEATURE: self.cost or _WORD_SHARE_OF_LABEL_COST * label_cost,
+            Kind.FEATURE: self.cost or WORD_SHARE_OF_LABEL_COST * label_cost,
             Kind.SYNTHESIZED: self.synthesized_cost or label_cost,
         }
 

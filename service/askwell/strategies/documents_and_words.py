@@ -1,9 +1,10 @@
 """Strategies that ask about a fixed number of words with each document."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from askwell.core.learner import Learner
 from askwell.core.log import Query
@@ -23,20 +24,32 @@ from askwell.learners.word_statistics import (
     presence,
     word_totals,
 )
+from askwell.oracles.words import WORD_SHARE_OF_LABEL_COST
 from askwell.strategies.hyperplane import MinHyperplane
 from askwell.strategies.word_queries import (
-    WordsPerDocument,
     WordStrategy,
     affordable,
     best_unasked_words,
     word_query,
 )
 
+WordsPerDocument = Annotated[int, Field(ge=0, le=1000)]
+
 _STOP_WORD_SHARE = 0.1
 """A word in more of the documents than this is seldom worth a question at a cold start."""
 
 
-class Dualist(WordStrategy):
+class WordsWithEachDocument(WordStrategy):
+    words: WordsPerDocument
+
+    def cost_of_a_pick(self) -> float:
+        return 1 + WORD_SHARE_OF_LABEL_COST * self.words
+
+    def memory_bytes(self, shape: Shape) -> float:
+        return 8 * shape.rows * shape.row_values + 48.0 * shape.dimensions * shape.outputs
+
+
+class Dualist(WordsWithEachDocument):
     """Ask about the most uncertain documents and the most informative words (Settles, 2011).
 
     A round asks about `batch_size` documents of highest entropy and, for each, `words` words of
@@ -81,13 +94,10 @@ class Dualist(WordStrategy):
         return [replace(query, cold_start=True) for query in queries]
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        return 1.5 * iteration_seconds(shape)
-
-    def memory_bytes(self, shape: Shape) -> float:
-        return 8 * shape.rows * shape.row_values + 48.0 * shape.dimensions * shape.outputs
+        return iteration_seconds(shape)
 
 
-class Tandem(WordStrategy):
+class Tandem(WordsWithEachDocument):
     """Ask about the document nearest an SVM's boundary, and whether words are relevant (Raghavan
     and others, 2006).
 
@@ -114,7 +124,4 @@ class Tandem(WordStrategy):
         return affordable(state, documents + [word_query(word, gains[word]) for word in words])
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        return super().round_seconds(shape, learner) + 2e-8 * shape.dimensions * shape.outputs
-
-    def memory_bytes(self, shape: Shape) -> float:
-        return 8 * shape.rows * shape.row_values + 48.0 * shape.dimensions * shape.outputs
+        return super().round_seconds(shape, learner) + 4e-9 * shape.dimensions * shape.outputs

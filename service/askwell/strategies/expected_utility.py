@@ -64,7 +64,7 @@ class ExpectedUtility(WordStrategy):
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         judged, classes = min(shape.labelled, _MOST_JUDGED), shape.outputs
         documents = min(max(self.documents, shape.batch_size), shape.rows)
-        entries = judged * shape.row_values * classes * (5e-8 + 1e-9 * documents)
+        entries = judged * shape.row_values * classes * (8e-8 + 1.5e-9 * documents)
         tables = 3e-9 * (documents + self.words) * judged * classes**2
         listing = super().round_seconds(shape, learner) + 5e-9 * shape.dimensions * classes
         return 1e-3 + entries + tables + listing

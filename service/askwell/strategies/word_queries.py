@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from askwell.core.arrays import Floats, Indices
 from askwell.core.capabilities import CLASSES, COUNTS, POOL, SEVERAL_TASKS
@@ -15,8 +13,6 @@ from askwell.core.state import State
 from askwell.learners.word_answers import unasked_words
 from askwell.oracles.words import WORD_ANSWERS
 from askwell.strategies.own_learner import WithOwnLearner
-
-WordsPerDocument = Annotated[int, Field(ge=0, le=1000)]
 
 
 class WordStrategy(WithOwnLearner):

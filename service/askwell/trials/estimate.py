@@ -28,6 +28,7 @@ def trial_cost(setting: Setting, split: Split, oracle: Oracle) -> TrialCost:
     learner, strategy = plan.learner, plan.strategy
     initial, tested = len(split.initial_rows), len(split.test_rows)
     queries = min(final.labelled - initial, plan.scenario.likely_queries(setting))
+    queries /= strategy.cost_of_a_pick()
     rounds = ceil(queries / plan.batch_size)
     halfway = replace(final, labelled=initial + int(queries / 2))
     values = (final.rows + tested) * final.row_values

@@ -2,7 +2,7 @@ import { get, isActive, poll } from "../lib/api.js";
 import { armsOf } from "../lib/arms.js";
 import { lineChart } from "../lib/chart.js";
 import { byId, fill, h } from "../lib/dom.js";
-import { amount, axisTitle, duration, NONE, words } from "../lib/format.js";
+import { amount, axisTitle, duration, NONE, score, words } from "../lib/format.js";
 import { address, given as id, remember, setTitle, url } from "../lib/page.js";
 import { badge, chooser, facts, paged } from "../lib/widgets.js";
 import { queryTable, wordsByAnswer } from "../results/queries.js";
@@ -28,7 +28,8 @@ function showCurve(trial) {
   const names = Object.keys(trial.curve);
   const [metrics, axes] = [names.filter(metricTitle), names.filter((name) => !metricTitle(name))];
   const metric = [address.get("metric"), experiment.spec.metric, metrics[0]].find((name) => metrics.includes(name));
-  const axis = axes.includes(address.get("x")) ? address.get("x") : "labels";
+  const usual = trial.curve.cost?.at(-1) === trial.curve.labels?.at(-1) ? "labels" : "cost";
+  const axis = axes.includes(address.get("x")) ? address.get("x") : usual;
   byId("learning").hidden = !metric;
   if (!metric) return;
   const choose = (key) => (value) => (remember({ [key]: value }), showCurve(trial));
@@ -42,7 +43,10 @@ function showCurve(trial) {
   const line = { label: trial.strategy, ...armsOf(experiment).style(trial.strategy), x, mean, marks };
   draw({ lines: [line], xTitle: axisTitle(axis), yTitle: metricTitle(metric) });
   const reason = trial.undefined[metric];
-  fill(byId("remarks"), shapeKey(experiment, Object.keys(trial.stops)), reason && ` Gaps in the curve: ${reason}.`);
+  const earlier = Object.entries(trial.stops)
+    .filter(([, stop]) => stop.kept_round < stop.round)
+    .map(([rule, { kept_round: at }]) => ` ${rule} keeps the model of round ${amount(at)} (${axisTitle(axis)}: ${amount(x[at])}), whose ${metricTitle(metric)} is ${score(mean[at])}.`);
+  fill(byId("remarks"), shapeKey(experiment, Object.keys(trial.stops)), earlier, reason && ` Gaps in the curve: ${reason}.`);
 }
 
 function show(trial) {
