@@ -79,6 +79,23 @@ def test_a_trial_shows_the_words_that_it_asked_about(page, served):
     )
 
 
+def test_a_trial_with_words_runs_over_cost_and_names_the_model_that_it_keeps(page, served):
+    experiment = served.finish(
+        datasets=[served.upload("messages.csv", messages()).json()["id"]],
+        strategies=["dualist"],
+        stop_when=[{"name": "cost_performance", "every": 1, "price": 1}],
+        repeats=1,
+    )
+    page.goto(f"/experiments/{experiment}")
+    expect(page.locator("#about")).to_contain_text("dualist_bayes on messages.csv")
+    (trial,) = served.trials(experiment)
+    page.goto(f"/trials/{trial['id']}")
+    expect(page.locator("#remarks")).to_contain_text("keeps the model of round 0 (cost: 10)")
+    line, mark = drawn(page, "curve")
+    assert [point["x"] for point in line["data"]] == trial["curve"]["cost"]
+    assert mark["data"] == line["data"][-1:]
+
+
 def test_searching_experiments(page, served):
     for name, dataset in [("needle 50%", "iris"), ("needle 505", "wine")]:
         served.finish(**SMALL | {"datasets": [dataset]}, name=name, strategies=["random"])

@@ -16,7 +16,7 @@ from askwell.datasets.sources.topics import Topics
 from askwell.learners.co_em import CoEm, halves
 from askwell.learners.pooling import PoolingMultinomials
 from askwell.learners.pooling_look_ahead import LogFit
-from askwell.learners.soft_labels import bend, topped_up
+from askwell.learners.soft_labels import bend, soft_counts, topped_up
 from askwell.learners.tandem_svm import TandemSvm
 from askwell.learners.word_bayes import DualistBayes, SynthesizedBayes
 
@@ -68,6 +68,13 @@ def test_bending_meets_the_class_shares_and_keeps_the_odds_ratios():
     np.testing.assert_allclose(after.mean(axis=0), [0.6, 0.3, 0.1], atol=1e-3)
     ratios = after / before
     assert np.ptp(ratios[:, 0] / ratios[:, 1]) < 1e-3
+
+
+@pytest.mark.parametrize("spread", [0.001, 10])
+def test_soft_counts_are_the_plain_product(spread):
+    beliefs = np.random.default_rng(0).dirichlet(np.full(6, spread), 30)
+    counts = soft_counts(sparse.csr_array(COUNTS), beliefs)
+    np.testing.assert_allclose(counts, COUNTS.T @ beliefs, atol=1e-14)
 
 
 def test_topping_up_evens_the_totals():

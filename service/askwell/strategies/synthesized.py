@@ -31,6 +31,8 @@ from askwell.strategies.look_ahead import OutputChange
 from askwell.strategies.word_queries import WordStrategy, best_value
 
 _CACHED_CLUSTERS = 128
+_SMOOTHING_DOCUMENTS = 20
+"""Keeps out rare words, such as those of a signature, which nobody could give a class."""
 
 
 class SynthesizedFeatures(WordStrategy):
@@ -84,13 +86,14 @@ class SynthesizedFeatures(WordStrategy):
         problem, beliefs = state.problem, beliefs_with_labels(state.model)
         table = WordsByClass.of(problem.points, beliefs)
         priors = table.totals / len(beliefs)
-        related = (table.containing.T + priors[:, None]) / (table.frequencies + 1) - priors[:, None]
+        excess = table.containing.T - np.outer(priors, table.frequencies)
+        related = excess / (table.frequencies + _SMOOTHING_DOCUMENTS)
         related = np.ascontiguousarray(np.maximum(related, 0) ** 2 * unasked_words(state.evidence))
-        typical_of = state.remember("cluster words", lambda: _typical_words(problem))
+        common_in = state.remember("cluster words", lambda: _common_words(problem))
         made: dict[frozenset[int], tuple[int, ...]] = {}
         for node, label in self._pure_clusters(ward_tree(problem), beliefs):
-            words, typical = typical_of(node)
-            scores = typical * related[label].take(words)
+            words, common = common_in(node)
+            scores = common * related[label].take(words)
             best = state.top(scores, self.words, "word ties")
             chosen = words[best[scores[best] > 1e-12]].tolist()
             if chosen:
@@ -143,8 +146,8 @@ def _answer_chance(state: State) -> float:
     return (sum(answer.label is not None for answer in answers) + 1) / (len(answers) + 1)
 
 
-def _typical_words(problem: Problem) -> Callable[[int], tuple[Indices, Floats]]:
-    """For a node of the tree: the words commoner there than overall, and how typical each is."""
+def _common_words(problem: Problem) -> Callable[[int], tuple[Indices, Floats]]:
+    """For a node of the tree: the words commoner there than overall, and their shares there."""
     tree, documents = ward_tree(problem), presence(problem.points)
     overall = word_totals(documents) / len(documents)
 
@@ -153,6 +156,6 @@ def _typical_words(problem: Problem) -> Callable[[int], tuple[Indices, Floats]]:
         counts = np.bincount(documents.matrix[tree.members(node)].indices, minlength=len(overall))
         shares = counts / tree.sizes[node]
         words = np.flatnonzero(shares > overall)
-        return words, shares[words] * (1 - overall[words] / shares[words]) ** 4
+        return words, shares[words]
 
     return of_node

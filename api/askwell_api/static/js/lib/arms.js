@@ -13,6 +13,9 @@ export const armStyle = (position) => ({
 export const swatch = ({ colour, dash }) =>
   h("span.swatch", { class: dash.length > 0 && "dashed", style: `--colour: ${colour}` });
 
+/** The names of the learners that the arms run with. */
+export const learnersOf = (spec) => [...new Set(spec.strategies.map((arm) => (arm.learner ?? spec.learner).name))];
+
 /** For an experiment: `style(label)`, and `tag(label)`, the label after its swatch. */
 export function armsOf(experiment) {
   const labels = experiment.spec.strategies.map((arm) => arm.label);

@@ -1,4 +1,5 @@
 import { get, isActive, poll } from "../lib/api.js";
+import { learnersOf } from "../lib/arms.js";
 import { byId, debounced, fill, h } from "../lib/dom.js";
 import { duration, moment } from "../lib/format.js";
 import { address, canWrite, given as id, remember, setTitle, url } from "../lib/page.js";
@@ -40,7 +41,7 @@ function showHeading(experiment) {
   fill(
     byId("about"),
     badge(experiment.status),
-    h("span", `${spec.learner.name} on `, links, setting, ` · ${trialCount(experiment)}`, took, ` · ${moment(experiment.created_at)}`),
+    h("span", `${learnersOf(spec).join(", ")} on `, links, setting, ` · ${trialCount(experiment)}`, took, ` · ${moment(experiment.created_at)}`),
   );
   const noWorker = ["Waiting for a ", h("a", { href: url("/workers") }, "worker")];
   const outlook = h("span.muted", experiment.expected_finish ? timeLeft(experiment) : noWorker);

@@ -1,4 +1,5 @@
 import { get, getAll, isActive } from "../lib/api.js";
+import { learnersOf } from "../lib/arms.js";
 import { byId, debounced, h } from "../lib/dom.js";
 import { amount, moment } from "../lib/format.js";
 import { liveList } from "../lib/lists.js";
@@ -18,7 +19,7 @@ function some(names) {
 function nameAndOutline({ id, name, spec }) {
   const labels = spec.strategies.map(({ label }) => label);
   const arms = name !== labels.join(" vs ") && `${some(labels)} · `;
-  return [h("a", { href: url(`/experiments/${id}`) }, name), h("span.help", arms, `${spec.learner.name}, budget ${amount(spec.budget)}`)];
+  return [h("a", { href: url(`/experiments/${id}`) }, name), h("span.help", arms, `${some(learnersOf(spec))}, budget ${amount(spec.budget)}`)];
 }
 
 const COLUMNS = [

@@ -118,21 +118,21 @@ export function stoppingTable(experiment, result, arms) {
   const best = result.best_pair;
   const worst = (row) => [
     score(row.worst_score),
-    h("span.help", `repeat ${row.worst_repeat}`, row.worst_given_up !== null && `, gave up ${score(row.worst_given_up)}`),
+    h("span.help", `#${row.worst_repeat}`, row.worst_given_up !== null && ` gave up ${score(row.worst_given_up)}`),
   ];
   const columns = [
     { title: "Arm", kind: "name", cell: ({ label }) => arms.tag(label) },
     { title: "Rule", kind: "tight", cell: ({ rule }) => (rule ? ruleTag(experiment, rule) : h("span.muted", "as it ran")) },
     { title: "Labels", kind: "number", cell: ({ labels }) => withInterval(labels, amount) },
     rows.some(({ cost, labels }) => cost.mean !== labels.mean) && { title: "Cost", kind: "number", cell: ({ cost }) => withInterval(cost, amount) },
-    { title: "Score at the stop", kind: "number", cell: (row) => withInterval(row.score) },
+    { title: "Score", kind: "number", hint: "Of the model that is kept at the stop", cell: (row) => withInterval(row.score) },
     { title: "Given up", kind: "number", cell: (row) => withInterval(row.given_up) },
     { title: "Worst repeat", kind: "number", cell: worst },
     { title: "Never fired", kind: "number", cell: (row) => row.rule && `${row.never_fired} of ${row.fired + row.never_fired}` },
     best && { title: "Net value", kind: "number", cell: (row) => amount(row.net_value) },
   ];
   return [
-    table("Stopping rules", columns, rows, { isMarked: ({ label, rule }) => label === best?.arm && rule === best.rule }),
     best ? h("p.padded", h("strong", best.sentence)) : remark("Give both prices to see which pair of strategy and rule pays best."),
+    table("Stopping rules", columns, rows, { isMarked: ({ label, rule }) => label === best?.arm && rule === best.rule }),
   ];
 }
