@@ -150,7 +150,8 @@ def test_badge_agrees_with_scikit_activeml(peer):
     state, queries = asked(FEATURES, LABELS, KNOWN, "badge", learner=learner)
     assert rows_of(queries) == rows[:1]
     gradients = Gradients(state)
-    lengths, distances = gradients.squared_lengths, gradients.squared_distances_from(rows[0] - 6)
+    lengths, distances = gradients.squared_lengths, np.full(len(state.pool), np.inf)
+    gradients.lower(distances, rows[0] - 6)
     ours = [lengths, np.minimum(distances, lengths)]
     expected = np.nan_to_num(chances[:, 6:])
     np.testing.assert_allclose(ours / np.sum(ours, axis=1, keepdims=True), expected, atol=1e-12)

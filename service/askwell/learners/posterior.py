@@ -19,6 +19,9 @@ from askwell.learners.parzen_kernel import gaussian
 
 _KERNEL_VALUES_AT_ONCE = 2**22
 _TILE = 512
+_FEW_POINTS = 32
+_VECTOR = 16
+"""Sums run on to a multiple of this, so the factor keeps as many columns to spare."""
 _PANEL = 64
 """Labels to a panel. Adding a panel copies nothing, where widening one table would double it."""
 
@@ -84,7 +87,7 @@ class Posterior:
         self._evidence = evidence
         if count == known:
             return
-        if count > len(self._factor):
+        if count + _VECTOR > len(self._factor):
             self._factor = np.pad(self._factor[:known, :known], (0, count + _PANEL - known))
         labels, added = evidence.labels[known:], evidence.examples_from(known)
         if evidence.class_count:
@@ -212,12 +215,18 @@ def _condition(
 ) -> None:
     """Take in the labels from `first` on, given what earlier panels left of their kernel values."""
     start = first - first % _PANEL
-    for point in range(len(panel)):
+    # A point's labels wait on each other, so a few points take each label together.
+    for lowest in range(0, len(panel), _FEW_POINTS):
         for added in range(len(kernel)):
             label = first + added
-            explained = _inner(panel[point], factor[label, start:], label - start)
-            coordinate = (kernel[added, point] - explained) / factor[label, label]
-            panel[point, label - start] = coordinate
-            variances[point] = max(variances[point] - coordinate * coordinate, 0.0)
-            for output in range(means.shape[1]):
-                means[point, output] += coordinate * whitened[label, output]
+            row, told, scale = factor[label, start:], whitened[label], 1 / factor[label, label]
+            place = np.uint64(label - start)
+            for point in range(np.uint64(lowest), np.uint64(min(lowest + _FEW_POINTS, len(panel)))):
+                explained = 0.0
+                # The panel is 0 from `place` on, and whole vectors are quickest.
+                for at in range((label - start + _VECTOR - 1) // _VECTOR * _VECTOR):
+                    explained += panel[point, at] * row[at]
+                panel[point, place] = coordinate = (kernel[added, point] - explained) * scale
+                variances[point] = max(variances[point] - coordinate * coordinate, 0.0)
+                for output in range(len(told)):
+                    means[point, output] += coordinate * told[output]

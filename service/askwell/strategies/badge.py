@@ -11,7 +11,8 @@ from askwell.core.log import Query
 from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
-from askwell.geometry.space import Space, sweep_seconds, to_squared_distances
+from askwell.core.uncertainty import likeliest
+from askwell.geometry.space import sweep_seconds, to_squared_distances
 
 
 class Badge(Strategy):
@@ -31,16 +32,15 @@ class Badge(Strategy):
         queries = [Query(int(rows[taken[0]]), float(gradients.squared_lengths[taken[0]]))]
         distances, generator = np.full(len(rows), np.inf), state.generator("badge")
         while len(taken) < min(count, len(rows)):
-            np.minimum(distances, gradients.squared_distances_from(taken[-1]), out=distances)
-            distances[taken[-1]] = 0
-            chances = distances.copy() if distances.any() else np.ones(len(rows))
-            chances[taken] = 0
-            taken.append(generator.choice(len(rows), p=chances / chances.sum()))
+            gradients.lower(distances, taken[-1])
+            if not (chances := distances.cumsum())[-1]:
+                chances = np.isin(np.arange(len(rows)), taken, invert=True).cumsum()
+            taken.append(int(chances.searchsorted(generator.random() * chances[-1], "right")))
             queries.append(Query(int(rows[taken[-1]]), float(distances[taken[-1]])))
         return queries
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
-        pick = 1e-5 + sweep_seconds(shape) + shape.rows * (5e-9 + 5e-10 * shape.classes)
+        pick = 4e-5 + sweep_seconds(shape) + shape.rows * (5e-9 + 5e-10 * shape.classes)
         return super().round_seconds(shape, learner) + shape.batch_size * pick
 
 
@@ -49,17 +49,18 @@ class Gradients:
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._errors = np.array(state.model.predict_proba(state.pool))
-        self._errors[np.arange(len(self._errors)), self._errors.argmax(axis=1)] -= 1
-        error_lengths = np.einsum("ij,ij->i", self._errors, self._errors)
+        probabilities = np.ascontiguousarray(state.model.predict_proba(state.pool))
+        self._errors = probabilities.T.copy()
+        self._errors[likeliest(probabilities), np.arange(len(probabilities))] -= 1
+        error_lengths = np.einsum("ij,ij->j", self._errors, self._errors)
         self.squared_lengths: Floats = error_lengths * state.pool.squared_norms
 
-    def squared_distances_from(self, position: int) -> Floats:
-        problem, pool = self._state.problem, self._state.pool
-        space = problem.shared("learner's space", lambda: Space(problem.points.matrix))
-        one = slice(position, position + 1)
-        products = space.products(pool[one]).take(pool.rows, axis=1)
-        products *= self._errors @ self._errors[position]
+    def lower(self, distances: Floats, position: int) -> None:
+        """Lower each row's squared distance to that from the row at `position`, if that is less."""
+        pool = self._state.pool
+        products = pool.dot(pool[position : position + 1]).reshape(1, -1)
+        products *= self._errors[:, position] @ self._errors
         lengths = self.squared_lengths
-        distances: Floats = to_squared_distances(products, lengths[one], lengths)[0]
-        return distances
+        to_squared_distances(products, lengths[position : position + 1], lengths)
+        np.minimum(distances, products[0], out=distances)
+        distances[position] = 0

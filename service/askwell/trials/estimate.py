@@ -38,7 +38,7 @@ def trial_cost(setting: Setting, split: Split, oracle: Oracle) -> TrialCost:
     tasks = final.tasks
     seconds = (
         _TRIAL_SECONDS
-        + _PREPARE_SECONDS_PER_VALUE * values
+        + _PREPARE_SECONDS_PER_VALUE * values * (1 + final.sparse)
         + oracle.seconds(setting)
         + strategy.setup_seconds(final)
         + learner.setup_seconds(final)
