@@ -91,7 +91,7 @@ class GaussianProcess(Learner):
         )
         each_row = shape.labelled * each_pair + 5e-9 * shape.outputs
         pairs = shape.labelled**2 * (distance_seconds(shape) + 2e-10 * shape.labelled)
-        return (8e-4 if shape.sparse else 2e-4) + pairs + shape.rows * each_row
+        return (3e-4 if shape.sparse else 2e-4) + pairs + shape.rows * each_row
 
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
         kernel = 3e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values

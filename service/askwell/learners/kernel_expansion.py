@@ -166,6 +166,5 @@ def linear_seconds(shape: Shape) -> float:
 
 def cached_seconds(shape: Shape) -> float:
     """Expected CPU time to add a round's kernel values for a point, and to sum over them all."""
-    each_value = 8e-10 if shape.sparse else 2.5e-10
     summing = shape.labelled * (3e-10 + 4e-11 * function_count(shape))
-    return shape.batch_size * (3e-9 + each_value * shape.row_values) + summing
+    return shape.batch_size * (3e-9 + 2.5e-10 * shape.row_values) + summing

@@ -55,6 +55,9 @@ class Logistic(Learner):
     def predict_seconds(self, shape: Shape) -> float:
         return 5e-9 * shape.outputs + linear_seconds(shape)
 
+    def member_seconds(self, shape: Shape) -> float:
+        return 1.5 * super().member_seconds(shape)  # It has no weights to start from.
+
     def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
         width = min(shape.labelled, shape.dimensions)
         if (
@@ -67,10 +70,8 @@ class Logistic(Learner):
         return 6e-5 + overlaps + shape.outputs * (_solve_seconds(shape) + targets * each_target)
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
-        return (
-            self.look_ahead_seconds(shape, targets)
-            + (6e-5 if shape.sparse else 2e-5) * shape.outputs
-        )
+        each_label = 6e-5 if shape.sparse else 2e-5
+        return self.look_ahead_seconds(shape, targets) + each_label * shape.outputs
 
     def memory_bytes(self, shape: Shape) -> float:
         basis, labels = bases.quickest(shape, shape.labelled), shape.labelled

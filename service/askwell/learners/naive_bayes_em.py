@@ -123,7 +123,7 @@ def iteration_seconds(shape: Shape) -> float:
     """Expected CPU time to label every row softly, and to count and normalize the result."""
     values = shape.rows * shape.row_values
     passes = values * (4e-9 + 6e-10 * shape.classes if shape.sparse else 1e-10 * shape.classes)
-    return 5e-5 + passes + 1e-8 * (shape.rows + shape.dimensions) * shape.classes
+    return 5e-5 + passes + 6e-9 * (shape.rows + shape.dimensions) * shape.classes
 
 
 class TableModel(Model):

@@ -69,7 +69,8 @@ class AngleDiversity(KernelBatch):
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         # In the usual case a third of the rows have to be tried.
         pairs = shape.rows / 3 * (shape.batch_size + _DIAGONAL_BLOCK) * (shape.batch_size > 1)
-        return super().round_seconds(shape, learner) + pairs * _kernel_seconds(shape)
+        picking = 8e-5 * shape.batch_size + pairs * _kernel_seconds(shape)
+        return super().round_seconds(shape, learner) + picking
 
 
 class McluEcbd(KernelBatch):
@@ -129,7 +130,7 @@ def kernel_k_means(gram: Floats, count: int) -> Indices:
 
 
 def _kernel_seconds(shape: Shape) -> float:
-    return 2e-8 + pair_seconds(shape) * (40 if shape.sparse else 1)
+    return 2e-8 + pair_seconds(shape) * (10 if shape.sparse else 1)
 
 
 def _kernel_diagonal(model: Model, points: Points) -> Floats:
