@@ -109,6 +109,7 @@ def column(read, cells, name="v", **hints):
         ([" $1,200.00 ", " $-   ", " $(3.50)"], [1200, 0, -3.5]),
         (["1,23,456", "12,34,567.5", "999"], [123456, 1234567.5, 999]),
         (["06:00", "12:00:00", "2 days 18:00:00"], [0.25, 0.5, 2.75]),
+        (["12:00 AM", "6:00 am", "12:00 PM", "6:00:00 PM"], [0, 0.25, 0.5, 0.75]),
         (["1970年1月2日", "1970年2月1日", "1970-01-03"], [1, 31, 2]),
     ],
 )
@@ -123,6 +124,18 @@ def test_codes_with_a_letter_in_front_are_no_measurements(read):
 def test_a_column_with_both_decimal_marks_is_not_read_in_silence(read):
     found = column(read, ["1,5", "2.125", "1,25", "3.25", "0,5", "7,5"], decimal=",")
     assert "'3.25' in line 5" in found.warnings
+
+
+@pytest.mark.parametrize("last", ["1,234", "1.234"])
+def test_one_doubtful_number_far_down_a_file_with_semicolons_is_named(read, last):
+    found = read("v;label / " + "7;a / 8;b / " * 2000 + f"{last};a")
+    assert found.features["v"][-1] == 1.234
+    assert f"like {last} was taken to set off a fraction" in found.warnings
+
+
+def test_an_empty_list_is_a_missing_vector_and_a_range_is_none(read):
+    assert column(read, ["[]", "[0.5, 1]", "[2.5, 3]"]).features["v[1]"] == [None, 1, 3]
+    assert column(read, ["(0, 5]", "(5, 10]"] * 6).types["v"] == "category"
 
 
 def test_numbers_that_become_categories_are_named(read):

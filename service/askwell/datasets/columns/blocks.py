@@ -85,7 +85,7 @@ def _measurements(cells: Cells) -> Floats:
     is_date = cells.type is ColumnType.DATE
     found = dates.read(cells) if is_date else cells.numbers
     cells.missing = int(np.isnan(found.values).sum())
-    if not is_date and cells.unit and (unit := "".join(cells.unit).strip("'=\" \xa0")):
+    if not is_date and cells.unit and (unit := "".join(cells.unit).strip().strip("'=\"")):
         cells.note = f"in {unit}"
     if unreadable := int(found.is_unreadable.sum()):
         kind, example = "dates" if is_date else "finite numbers", cells.example(found.is_unreadable)

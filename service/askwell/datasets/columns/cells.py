@@ -85,8 +85,7 @@ class Cells:
         strings = self._as_strings(self.raw)
         if self.unit:
             before, after = (re.escape(part.strip()) for part in self.unit)
-            space = "[ \xa0\u202f]?"
-            strings = pc.replace_substring_regex(strings, f"^{before}{space}|{space}{after}$", "")
+            strings = pc.replace_substring_regex(strings, rf"^{before}\pZ?|\pZ?{after}$", "")
         return numbers.read(strings, decimal, bool(self.hints.decimal))
 
     @cached_property

@@ -52,6 +52,8 @@ def _times(strings: pa.Array) -> Numbers:
     for unit, count in _IN_DAYS.items():
         digits = pc.utf8_lpad(pc.struct_field(parts, unit), 1, "0")
         days += digits.cast(pa.float64()).to_numpy(zero_copy_only=False) / count
+    halves = pc.ascii_lower(pc.struct_field(parts, "half")).to_numpy(zero_copy_only=False)
+    days = np.select([halves == "a", halves == "p"], [days % 0.5, days % 0.5 + 0.5], days)
     return Numbers(days, np.isnan(days) & np.asarray(strings.is_valid()))
 
 

@@ -55,10 +55,10 @@ def shared_unit(sample: Sequence[str]) -> tuple[str, str] | None:
     return None
 
 
-def decimal_mark(samples: Iterable[Sequence[str]]) -> tuple[str | None, bool]:
-    """The mark that a table's cells show, and whether some, like 1,234, fit either."""
+def decimal_mark(samples: Iterable[Sequence[str]]) -> tuple[str | None, str | None]:
+    """The mark that a table's cells show, and a cell like 1,234 that fits either."""
     votes = dict.fromkeys(_FORMS, 0)
-    is_ambiguous = False
+    doubtful = None
     point, comma = (re.compile(_FORMS[mark]).match for mark in ".,")
     for sample in samples:
         if 2 * sum(map(looks_numeric, sample[:20])) < len(sample[:20]):
@@ -68,8 +68,9 @@ def decimal_mark(samples: Iterable[Sequence[str]]) -> tuple[str | None, bool]:
             fits_point, fits_comma = bool(point(digits)), bool(comma(digits))
             if fits_point != fits_comma:
                 votes["." if fits_point else ","] += 1
-            is_ambiguous |= fits_point and fits_comma and "," in digits
-    return (max(votes, key=votes.__getitem__) if any(votes.values()) else None), is_ambiguous
+            elif fits_point and ("," in digits or ("." in digits and not doubtful)):
+                doubtful = digits
+    return (max(votes, key=votes.__getitem__) if any(votes.values()) else None), doubtful
 
 
 def read_plain(column: pa.ChunkedArray | pa.Array, missing: Sequence[str] = ()) -> Numbers | None:

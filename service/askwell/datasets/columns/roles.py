@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pyarrow.compute as pc
 
 from askwell.core.dataset import Target
 from askwell.datasets.columns import kinds, names, numbers
@@ -90,17 +91,28 @@ def _settle_decimal_mark(table: Table, hints: Hints, columns: list[Cells]) -> No
     reading.decimal = hints.decimal or reading.decimal
     if reading.decimal or reading.format not in ("csv", "xlsx"):
         return
-    reading.decimal = "."
-    if not any("," in cell for cells in columns for cell in cells.sample):
-        return
-    mark, is_ambiguous = numbers.decimal_mark(cells.figures for cells in columns)
-    reading.decimal = mark or ("," if is_ambiguous and reading.delimiter == ";" else ".")
-    if is_ambiguous and mark is None:
-        meaning = "a fraction" if reading.decimal == "," else "thousands"
+    samples = [cells.figures for cells in columns]
+    has_semicolons = reading.delimiter == ";"
+    if has_semicolons:  # Such a file may have either mark, in a few cells that a sample misses.
+        samples += [_marked(cells) for cells in columns if cells.numeric_share >= 0.5]
+    mark, doubtful = None, None
+    if has_semicolons or any("," in cell for sample in samples for cell in sample):
+        mark, doubtful = numbers.decimal_mark(samples)
+    reading.decimal = mark or ("," if has_semicolons and "," in (doubtful or "") else ".")
+    if doubtful and not mark and (has_semicolons or "," in doubtful):
+        meaning = "a fraction" if reading.decimal in doubtful else "thousands"
         table.warnings.append(
-            f"The comma in numbers like 1,234 was taken to mark {meaning}. "
+            f"The mark in numbers like {doubtful} was taken to set off {meaning}. "
             "Give `decimal` to change that."
         )
+
+
+def _marked(cells: Cells) -> list[str]:
+    """Some cells with a point or a comma, if the sample has none."""
+    if any("." in cell or "," in cell for cell in cells.sample):
+        return []
+    marked = cells.raw.filter(pc.match_substring_regex(cells.raw, r"^[-\d]+[.,][\d.,]+$"))
+    return list(marked[:20].to_pylist())
 
 
 def _keep_one_source(role: ColumnType, columns: list[Cells], is_hinted: bool) -> None:

@@ -26,7 +26,7 @@ _NUMBER = re.compile(
 )
 TIME = (
     r"(?:(?P<days>\d+) days?,? )?(?P<hours>\d+):(?P<minutes>[0-5]\d)"
-    r"(?::(?P<seconds>\d\d(?:\.\d+)?))?"
+    r"(?::(?P<seconds>\d\d(?:\.\d+)?))?(?: ?(?P<half>[AaPp])[Mm])?"
 )
 """A time of day, or a duration."""
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -14,7 +14,8 @@ _ITEMS_SEEN = 4
 
 
 def are_vectors(sample: Sequence[str]) -> bool:
-    if not all(map(_is_vector, sample)):
+    sample = [cell for cell in sample if cell != "[]"]
+    if not sample or not all(map(_is_vector, sample)):
         return False
     lengths = {len(_items(cell)) for cell in sample[:20]}
     # Whole numbers in lists of differing length are tags or tokens; fractions are a broken vector.
@@ -35,9 +36,10 @@ def as_lists(strings: pa.Array, sample: Sequence[str]) -> pa.Array:
 
 def _is_vector(cell: str) -> bool:
     items = _items(cell[:300])[:_ITEMS_SEEN]
-    is_enclosed = cell[-1] in ")]}" and bool(re.match(r"\w*[\[({]", cell))
+    opening = re.match(r"\w*([\[({])", cell)
+    is_enclosed = opening and opening[1] + cell[-1] in ("()", "[]", "{}")  # (0, 5] is a range.
     fewest = 2 if is_enclosed else 3 if cell.count(".") >= 3 else 4
-    return len(items) >= fewest and all(map(_ITEM.fullmatch, items))
+    return len(items) >= fewest and items[0] != "..." and all(map(_ITEM.fullmatch, items))
 
 
 def _items(cell: str) -> list[str]:

@@ -42,7 +42,7 @@ _TEXT_OPENINGS: dict[Format, str] = {
 _OTHER_OPENINGS = {
     "a web page or XML": r"(?i)\s*<(\?xml|!doctype|html|table)\b",
     "a PDF": r"%PDF-",
-    "SQL": r"(\s*(--|/\*).*\n)*\s*((CREATE|DROP) TABLE|INSERT INTO|PRAGMA |SET \w+ ?=)",
+    "SQL": r"(\s*(--|/\*).*\n)*\s*((CREATE|DROP) TABLE|INSERT INTO|PRAGMA |SET .*;)",
     "FASTA": r">.*\n[A-Za-z*-]{10,}\n",
     "in fastText's format": r"__label__\S+ ",
 }
