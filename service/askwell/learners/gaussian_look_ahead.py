@@ -6,7 +6,7 @@ for every `y`, so one softmax serves all labels, each of which then scales its o
 
 import numpy as np
 
-from askwell.core.arrays import Floats
+from askwell.core.arrays import Floats, Indices, Mask
 from askwell.core.compiled import compiled
 from askwell.core.fast_math import exp, log
 
@@ -79,3 +79,24 @@ def mean_after(
                         total += abs(weight_of[at] * scales[at] - earlier[at])
                 foreseen[candidate, label] += total / target_count
     return foreseen
+
+
+@compiled
+def leaders_after(
+    means: Floats, gains: Floats, positions: Indices, surprises: Floats, is_possible: Mask
+) -> Indices:
+    """Each target's class of largest mean after each answer, shaped `(answers, targets)`.
+
+    `means` is `(classes, targets)`, and `positions` gives each answer's line of `gains`.
+    """
+    leaders, tops = np.zeros((len(positions), means.shape[1]), np.int64), np.empty(means.shape[1])
+    for answer in range(len(positions)):
+        gain, leader = gains[positions[answer]], leaders[answer]
+        tops[:] = -np.inf
+        for label in range(len(means)):
+            mean, surprise = means[label], surprises[answer, label]
+            for at in range(len(tops) if is_possible[answer, label] else 0):
+                value = mean[at] + gain[at] * surprise
+                leader[at] = label if value > tops[at] else leader[at]
+                tops[at] = max(tops[at], value)
+    return leaders

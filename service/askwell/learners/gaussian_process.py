@@ -16,7 +16,7 @@ from askwell.core.points import Points
 from askwell.core.setting import Setting
 from askwell.core.shape import Shape
 from askwell.learners.ensemble import DRAWS
-from askwell.learners.gaussian_look_ahead import mean_after
+from askwell.learners.gaussian_look_ahead import leaders_after, mean_after
 from askwell.learners.kept_rows import are_kept
 from askwell.learners.parzen_kernel import distance_seconds, gaussian
 from askwell.learners.posterior import (
@@ -26,6 +26,7 @@ from askwell.learners.posterior import (
     spread,
     update_seconds,
 )
+from askwell.learners.postings import without_repeats
 
 Gamma = Annotated[float, Field(gt=0, le=1e12)]
 Noise = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -190,4 +191,10 @@ class ProcessModel(Model):
     def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
         if not self.evidence.class_count:
             return super().predict_after(candidates, labels, targets)
-        return np.asarray(self.predict_proba_after(candidates, labels, targets).argmax(axis=2))
+        distinct, positions = without_repeats(candidates)
+        gains = np.concatenate([gains for _, gains in self._gains(distinct, targets)])
+        is_label = labels[:, None] == np.arange(self.evidence.class_count)
+        is_possible = is_label | (self.evidence.label_counts > 0)
+        means = np.ascontiguousarray(self._means(targets).T)
+        surprises = is_label - self._means(candidates)
+        return leaders_after(means, gains, positions, surprises, is_possible)

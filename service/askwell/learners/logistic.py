@@ -175,7 +175,18 @@ class LogisticModel(Model):
         return foreseen
 
     def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
-        return np.array([after.argmax(1) for after in self._after(candidates, labels, targets)])
+        shared, seen = self._prepared(targets), self.evidence.seen_classes
+        if shared is None:
+            return super().predict_after(candidates, labels, targets)
+        is_quick = self.evidence.label_counts[labels] > 0
+        quick, slow = np.flatnonzero(is_quick), np.flatnonzero(~is_quick)
+        predicted = np.empty((len(labels), len(targets)), np.int64)
+        functions = shared.functions(candidates[quick], seen.searchsorted(labels[quick]))
+        for position, (outputs, offsets) in zip(quick, functions, strict=True):
+            _lead(outputs, offsets, seen, predicted[position])
+        if len(slow):
+            predicted[slow] = super().predict_after(candidates[slow], labels[slow], targets)
+        return predicted
 
     def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
         return np.array(list(self._after(candidates, labels, targets)))
@@ -235,3 +246,17 @@ def _nearest_boundaries(logits: Floats, inverse_lengths: Floats) -> Floats:
             least = least if label == best else min(least, distance)
         nearest[row] = least
     return nearest
+
+
+@compiled
+def _lead(outputs: Floats, offsets: Floats, seen: Indices, predicted: Indices) -> None:
+    """Fill in each point's class of largest logit. Beside a lone function, the first one's is 0."""
+    first = len(seen) - len(outputs)
+    best = np.full(len(predicted), 0.0 if first else -np.inf)
+    predicted[:] = seen[0]
+    for function in range(len(outputs)):
+        output, offset, label = outputs[function], offsets[function], seen[first + function]
+        for point in range(len(predicted)):
+            logit = output[point] + offset
+            predicted[point] = label if logit > best[point] else predicted[point]
+            best[point] = max(best[point], logit)

@@ -70,9 +70,13 @@ class LookAhead:
 
     def functions(self, candidates: Points, labels: Indices) -> Iterator[tuple[Floats, Floats]]:
         """For each candidate with the label beside it, the targets' outputs and the intercepts."""
+        by_coordinate = np.ascontiguousarray(self._projected.T)
         for position, along in enumerate(self._add_in_turn(candidates)):
             (refit,) = self._refit(labels[position : position + 1])
-            yield refit[:, :-2] @ self._projected.T + refit[:, -2:-1] * along, refit[:, -1].copy()
+            outputs = refit[:, :-2] @ by_coordinate
+            if isinstance(self._basis, Span):
+                outputs += refit[:, -2:-1] * along
+            yield outputs, refit[:, -1].copy()
 
     def _add_in_turn(self, candidates: Points) -> Iterator[Floats]:
         """Make each candidate the last example, and yield the targets' last coordinate."""

@@ -1,0 +1,1 @@
+"""The strategy to take without thinking, and the second opinion that guides it."""

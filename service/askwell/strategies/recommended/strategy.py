@@ -1,0 +1,85 @@
+"""Which method `recommended` uses in which situation."""
+
+from typing import Literal
+
+from askwell.core.bags import BAG_OUTPUTS
+from askwell.core.capabilities import HYPERPLANE, POOL, PROBABILITIES
+from askwell.core.learner import Learner
+from askwell.core.log import Query
+from askwell.core.setting import Setting
+from askwell.core.shape import Shape
+from askwell.core.state import State
+from askwell.core.strategy import Strategy
+from askwell.geometry.likeness import likeness_bytes, likeness_seconds
+from askwell.scenarios.stream import STREAM
+from askwell.strategies.bags import MiUncertainty
+from askwell.strategies.hyperplane import MinHyperplane
+from askwell.strategies.per_cost import PerCost
+from askwell.strategies.random import Random
+from askwell.strategies.recommended.advised import advised_bytes, advised_seconds, ask_advised
+from askwell.strategies.selective import VariableUncertainty
+from askwell.strategies.uncertainty import Margin
+
+MOST_ADVISED_LABELS = 600
+"""Beyond this the adviser is slow, and its sample of rows is running out."""
+
+
+class Recommended(Strategy):
+    """A good choice for any learner, task and batch size, with or without labels to start from.
+
+    An adviser, made of Gaussian processes that also use the unlabelled rows, says where the
+    learner is probably wrong. Of those rows it asks about the one whose answer is expected to put
+    most of the learner's predictions right, for its cost. [More](recommended.md).
+    """
+
+    name: Literal["recommended"] = "recommended"
+    needs = frozenset()
+    uses_model = False
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        shape, learner = state.shape, state.learner
+        if STREAM in state.plan.scenario.provides:
+            is_able = shape.classes and PROBABILITIES in learner.provides and state.has_model
+            return (VariableUncertainty() if is_able else Random()).ask(state, count)
+        if not len(state.pool):
+            return []
+        plain = _plain(shape, learner)
+        if _is_advised(shape.at(shape.labelled, count), learner):
+            return ask_advised(state, count, plain)
+        ready = [task for task in state.tasks if task.has_model]
+        if not (plain and ready):
+            return Random().ask(state, count)
+        return PerCost(base=plain).ask(ready[len(state.log) % len(ready)], count)
+
+    def objection(self, setting: Setting) -> str | None:
+        if setting.plan.scenario.provides.isdisjoint({POOL, STREAM}):
+            return "it asks about rows of a pool or stream; to make points, use boundary_synthesis"
+        return None
+
+    def round_seconds(self, shape: Shape, learner: Learner) -> float:
+        plain = _plain(shape, learner)
+        seconds = plain.round_seconds(shape, learner) if plain else 0.0
+        return seconds + (advised_seconds(shape, learner) if _is_advised(shape, learner) else 0.0)
+
+    def setup_seconds(self, shape: Shape) -> float:
+        return likeness_seconds(shape)
+
+    def memory_bytes(self, shape: Shape) -> float:
+        most = MOST_ADVISED_LABELS
+        advised = shape.at(min(shape.labelled, most), min(shape.batch_size, most))
+        return likeness_bytes(shape) + advised_bytes(advised)
+
+
+def _is_advised(shape: Shape, learner: Learner) -> bool:
+    """The adviser knows nothing of the labels of bags."""
+    is_early = shape.labelled + shape.batch_size <= MOST_ADVISED_LABELS
+    return is_early and BAG_OUTPUTS not in learner.provides
+
+
+def _plain(shape: Shape, learner: Learner) -> Strategy | None:
+    """The quick way to score every row by this learner's own doubt, if there is one."""
+    if BAG_OUTPUTS in learner.provides:
+        return MiUncertainty()
+    if shape.classes and PROBABILITIES in learner.provides:
+        return Margin()
+    return MinHyperplane() if shape.classes and HYPERPLANE in learner.provides else None
