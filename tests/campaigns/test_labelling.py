@@ -282,3 +282,23 @@ def test_a_plain_ask_waits_for_a_slow_strategy_only_if_it_must(api, monkeypatch)
         is_behind = annotator.tell(query, "ant")["preparing"]
     assert is_behind
     assert annotator.post("ask").json() == {"queries": [], "preparing": False}
+
+
+def test_a_crowd_does_not_wait_out_a_lost_worker(api, monkeypatch):
+    campaign_id = start(api, SEEDED, **PLAIN)
+    one, two = (Annotator(api, campaign_id, name) for name in ("one", "two"))
+    one.label(LABELS, 1)
+    slept = []
+    monkeypatch.setattr(asking, "time", SimpleNamespace(monotonic=lambda: sum(slept)))
+    asking.time.sleep = lambda _: slept.append(0.25)
+    assert one.post("ask").json()["queries"] and sum(slept) == 20
+    assert two.post("ask").json()["queries"] and sum(slept) == 20.5
+
+
+def test_answers_told_together_are_undone_from_the_last(any_api):
+    annotator = Annotator(any_api, start(any_api, SEEDED, **PLAIN))
+    first, *others = annotator.ask(3)
+    answers = [{"query": query["id"], "label": "ant"} for query in (*others, first)]
+    assert annotator.post("tell", answers=answers).json()["answered"] == 3
+    annotator.post("undo")
+    assert annotator.ask() == [first]

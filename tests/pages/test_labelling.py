@@ -114,3 +114,19 @@ def test_one_click_leads_from_the_leading_arm_to_labelling_the_rest(page, served
     assert (spec["strategy"]["name"], spec["learner"]["alpha"]) == ("entropy", 0.5)
     follow(page, "Labelling")
     expect(page.get_by_role("link", name="half done.csv")).to_be_visible()
+
+
+def test_every_answer_has_a_key(page, served):
+    def open_on(**spec):
+        campaign = served.post("/campaigns", json={"strategy": "random", **spec}).json()
+        page.goto(f"/campaigns/{campaign['id']}")
+        return shown_query(page)
+
+    def answer(query, keys, said):
+        page.keyboard.type(keys)
+        expect(page.locator("#last")).to_have_text(f"Row {query[4:]}: {said}")
+        return shown_query(page, other_than=query)
+
+    query = open_on(dataset="digits", classes=list(range(40)))
+    answer(answer(query, "1", "1"), "/39\n", "39")
+    answer(answer(open_on(dataset="diabetes"), "-1.5\n", "-1.5"), "s", "skipped")

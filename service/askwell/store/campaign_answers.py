@@ -1,9 +1,10 @@
 """Who holds which query, and what each annotator answered."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, exists, select
 
 from askwell.store.campaign_queries import OF_QUERY
 from askwell.store.campaign_tables import campaign_answers, campaign_queries
@@ -27,36 +28,64 @@ def held(connection: Connection, campaign: Row[Any], annotator: str, limit: int)
 
 
 def hold(connection: Connection, campaign: Row[Any], annotator: str, ids: Sequence[str]) -> None:
-    until = now() + campaign.expire_seconds
-    for offset, query_id in enumerate(ids):
-        key = (campaign.id, query_id, annotator)
-        _put(connection, key, held_until=until, sequence=campaign.handed + offset)
+    lines = [{"query_id": one, "sequence": campaign.handed + at} for at, one in enumerate(ids)]
+    _put(connection, campaign, annotator, lines, "held_until", "sequence")
 
 
-def answer(connection: Connection, query: Row[Any], annotator: str, label: str | None) -> None:
-    _put(connection, (query.campaign_id, query.id, annotator), label=label, answered_at=utc_now())
+def answer(
+    connection: Connection, campaign: Row[Any], annotator: str, labels: Mapping[str, str | None]
+) -> None:
+    # Their times differ, so that there is always one latest answer.
+    moment = utc_now()
+    lines = [
+        {"query_id": one, "label": label, "answered_at": moment + timedelta(microseconds=at)}
+        for at, (one, label) in enumerate(labels.items())
+    ]
+    _put(connection, campaign, annotator, lines, "label", "answered_at")
 
 
-def take_back(connection: Connection, campaign: Row[Any], query_id: str, annotator: str) -> None:
+def take_back(connection: Connection, campaign: Row[Any], annotator: str, query_id: str) -> None:
     """The annotator holds the query again."""
-    key, until = (campaign.id, query_id, annotator), now() + campaign.expire_seconds
-    _put(connection, key, label=None, answered_at=None, held_until=until)
+    line = {"query_id": query_id, "label": None, "answered_at": None}
+    _put(connection, campaign, annotator, [line], "label", "answered_at", "held_until")
 
 
-def _put(connection: Connection, key: tuple[str, str, str], **values: Any) -> None:
-    names = ("campaign_id", "query_id", "annotator")
-    new = {**dict(zip(names, key, strict=True)), "held_until": 0, "sequence": 0, **values}
-    statement = upsert(connection, campaign_answers).values(new)
-    connection.execute(statement.on_conflict_do_update(index_elements=names, set_=values))
-
-
-def given(connection: Connection, query: Row[Any]) -> dict[str, str | None]:
-    """Each annotator's answer to one query, the earliest first."""
-    statement = select(_answers.annotator, _answers.label).filter_by(
-        campaign_id=query.campaign_id, query_id=query.id
+def _put(
+    connection: Connection,
+    campaign: Row[Any],
+    annotator: str,
+    lines: Sequence[dict[str, Any]],
+    *replaced: str,
+) -> None:
+    """Add the lines; of one that is there already, only the `replaced` columns change."""
+    if not lines:
+        return
+    statement = upsert(connection, campaign_answers).values(
+        campaign_id=campaign.id, annotator=annotator, held_until=now() + campaign.expire_seconds
     )
-    answered = statement.where(_answers.answered_at.is_not(None)).order_by(_answers.answered_at)
-    return {row.annotator: row.label for row in connection.execute(answered)}
+    changes = {name: statement.excluded[name] for name in replaced}
+    connection.execute(
+        statement.on_conflict_do_update(index_elements=campaign_answers.primary_key, set_=changes),
+        [{"sequence": 0} | line for line in lines],
+    )
+
+
+def given(
+    connection: Connection, campaign_id: str, ids: Collection[str]
+) -> dict[str, dict[str, str | None]]:
+    """For each query, each annotator's answer, the earliest first."""
+    own = select(campaign_answers).filter_by(campaign_id=campaign_id)
+    answered = own.where(_answers.query_id.in_(ids), _answers.answered_at.is_not(None))
+    labels: dict[str, dict[str, str | None]] = {one: {} for one in ids}
+    for row in connection.execute(answered.order_by(_answers.answered_at)):
+        labels[row.query_id][row.annotator] = row.label
+    return labels
+
+
+def has_others(connection: Connection, campaign_id: str, annotator: str) -> bool:
+    """Whether anybody else was ever handed a query."""
+    others = exists().where(_answers.campaign_id == campaign_id, _answers.annotator != annotator)
+    return bool(connection.scalar(select(others)))
 
 
 def latest(connection: Connection, campaign_id: str, annotator: str) -> str | None:

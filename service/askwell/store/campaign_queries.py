@@ -1,11 +1,11 @@
 """A campaign's queries: on the shelves, and in the log."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, Row, delete, exists, func, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, exists, func, select, update
 
 from askwell.store.campaign_tables import Shelf, campaign_answers, campaign_queries
 from askwell.store.database import now, upsert
@@ -77,9 +77,11 @@ def by_id(connection: Connection, campaign_id: str, ids: Collection[str]) -> dic
     return {row.id: row for row in connection.execute(named.where(_WAS_HANDED))}
 
 
-def change(connection: Connection, query: Row[Any], **values: Any) -> None:
-    one = update(campaign_queries).filter_by(campaign_id=query.campaign_id, id=query.id)
-    connection.execute(one.values(**values))
+def change(connection: Connection, campaign_id: str, changes: Mapping[str, dict[str, Any]]) -> None:
+    """New values for queries, by their ids."""
+    if changes:
+        one = update(campaign_queries).filter_by(campaign_id=campaign_id, id=bindparam("query"))
+        connection.execute(one, [{"query": query, **new} for query, new in changes.items()])
 
 
 def count_taken(connection: Connection, campaign_id: str) -> int:

@@ -24,6 +24,7 @@ from askwell.validation import Name, Strict
 AUDIT_EVERY = 5
 _DEFAULT_WAIT_SECONDS = 20.0
 """Enough for a worker that has only just started, and must compile its kernels."""
+_SHARED_WAIT_SECONDS = 0.5
 _POLL_SECONDS = 0.002
 _LONGEST_CELL = 100_000
 _waiting_room = threading.BoundedSemaphore(5)
@@ -37,7 +38,7 @@ class Ask(Strict):
     """Only the strategy's own next batch, chosen with all answers so far, as in a trial."""
     wait: float | None = Field(None, ge=0, le=30)
     """The most seconds to wait for a worker, before handing out queries prepared earlier. By
-    default 20, but a slow strategy is waited for only at the start, or if nothing else is left."""
+    default 20, but less with a slow strategy or several annotators, while there are such."""
 
 
 class CampaignQuery(Reply):
@@ -65,12 +66,13 @@ class Queries(Reply):
 def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
     with service.database.read() as connection:
         campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        is_shared = campaign_answers.has_others(connection, campaign_id, request.annotator)
     started = time.monotonic()
-    deadline = started + (_DEFAULT_WAIT_SECONDS if request.wait is None else request.wait)
-    is_patient = request.wait is not None or request.fresh or campaign.is_quick
-    is_patient |= campaign.prepared_revision == 0
+    longest = _DEFAULT_WAIT_SECONDS if request.wait is None else request.wait
+    is_patient = request.wait is not None or request.fresh
+    patience = longest if is_patient else _usual_patience(campaign, is_shared)
     while True:
-        gave_up = not _wait_for_worker(service, campaign, deadline if is_patient else started)
+        gave_up = not _wait_for_worker(service, campaign, started + patience)
         with service.database.write() as connection:
             handed = _hand_out(connection, locked(connection, campaign_id), request, gave_up)
             campaign = locked(connection, campaign_id)
@@ -78,9 +80,17 @@ def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
         if is_preparing and not campaign.lease:
             wake(service, campaign_id)
         has_enough = len(handed) >= (1 if request.fresh else request.count)
-        if has_enough or not is_preparing or (gave_up and (handed or is_patient)):
+        if has_enough or not is_preparing or (gave_up and (handed or patience == longest)):
             return Queries(queries=_described(service, campaign, handed), preparing=is_preparing)
-        is_patient |= gave_up
+        patience = longest if gave_up else patience
+
+
+def _usual_patience(campaign: Row[Any], is_shared: bool) -> float:
+    """Seconds to wait for new queries while there are older ones."""
+    if not campaign.is_quick and campaign.prepared_revision:
+        return 0
+    # Only a lone annotator can follow a trial, so a crowd need not wait out a lost worker.
+    return _SHARED_WAIT_SECONDS if is_shared else _DEFAULT_WAIT_SECONDS
 
 
 def _wait_for_worker(service: Service, campaign: Row[Any], deadline: float) -> bool:

@@ -46,13 +46,14 @@ def tell(service: Service, campaign_id: str, request: Tell) -> Campaign:
         campaign = locked(connection, campaign_id)
         ids = {told.query for told in request.answers}
         queries = campaign_queries.by_id(connection, campaign_id, ids)
-        changed = []
-        for query_id, label in _checked(campaign, queries, request).items():
-            given = campaign_answers.given(connection, queries[query_id])
-            if request.annotator not in given or given[request.annotator] != label:
-                campaign_answers.answer(connection, queries[query_id], request.annotator, label)
-                changed.append(queries[query_id])
-        _recount(connection, campaign, changed)
+        given = campaign_answers.given(connection, campaign_id, queries)
+        new = {
+            query_id: label
+            for query_id, label in _checked(campaign, queries, request).items()
+            if (request.annotator, label) not in given[query_id].items()
+        }
+        campaign_answers.answer(connection, campaign, request.annotator, new)
+        _recount(connection, campaign, [queries[query_id] for query_id in new])
     return announced(service, campaign_id)
 
 
@@ -68,8 +69,9 @@ def undo(service: Service, campaign_id: str, request: Undo) -> Campaign:
         query = campaign_queries.by_id(connection, campaign_id, [query_id]).get(query_id)
         if query is None:
             raise InvalidInput.at("query", _unknown(query_id))
-        if request.annotator in campaign_answers.given(connection, query):
-            campaign_answers.take_back(connection, campaign, query_id, request.annotator)
+        given = campaign_answers.given(connection, campaign_id, [query_id])
+        if request.annotator in given[query_id]:
+            campaign_answers.take_back(connection, campaign, request.annotator, query_id)
             _recount(connection, campaign, [query])
     return announced(service, campaign_id)
 
@@ -117,18 +119,20 @@ def _label(given: Any, kind: Kind, classes: list[str]) -> Any:
 
 def _recount(connection: Connection, campaign: Row[Any], queries: list[Row[Any]]) -> None:
     """Settle each query's label from its votes, and note what workers must now do."""
-    raised = set()
+    given = campaign_answers.given(connection, campaign.id, [query.id for query in queries])
+    raised, changes = set(), {}
     for query in queries:
-        votes = list(campaign_answers.given(connection, query).values())
+        votes = list(given[query.id].values())
         # The commonest label wins, and among equals the latest.
         tally = Counter(label for label in reversed(votes) if label is not None)
         label = tally.most_common(1)[0][0] if tally else None
         logged_in = query.round if votes else None
-        campaign_queries.change(connection, query, votes=len(votes), label=label, round=logged_in)
+        changes[query.id] = {"votes": len(votes), "label": label, "round": logged_in}
         if query.round and (label != query.label or not votes):
             raised |= {"epoch", "revision"}
         if query.shelf == Shelf.AUDIT:
             raised.add("revision")
+    campaign_queries.change(connection, campaign.id, changes)
     if campaign_queries.close_round(
         connection, campaign.id, campaign.rounds + 1, campaign.round_size
     ):

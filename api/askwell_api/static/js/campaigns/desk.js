@@ -19,8 +19,15 @@ const FIRST_WAIT_SECONDS = 1;
 const keyed = (key, title, onclick, attributes = {}) =>
   h("button", { type: "button", "aria-keyshortcuts": key, onclick, ...attributes }, key && h("kbd", { "aria-hidden": "true" }, key), title);
 
+/** A class that is named like a key has that key: 1 must not mean the class 0. */
+function keysOf(classes) {
+  const names = classes.map((name) => name.toLowerCase());
+  const free = CLASS_KEYS.filter((key) => !names.includes(key));
+  return names.map((name, at) => (CLASS_KEYS.includes(name) && names.indexOf(name) === at ? name : free.shift()));
+}
+
 function pressByKey(event) {
-  const isElsewhere = event.target.matches("input") || document.querySelector("dialog");
+  const isElsewhere = event.target.matches("input:not([type=number])") || document.querySelector("dialog");
   // A key that is held down must not label what nobody has read.
   if (isElsewhere || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const buttons = [...document.querySelectorAll("[aria-keyshortcuts]")];
@@ -82,10 +89,12 @@ export function desk(path, columns, onChange) {
   function answers({ classes }) {
     if (!classes.length) return typedAnswer("Value", { type: "number", step: "any" }, (input) => answer(input.valueAsNumber));
     const list = h("datalist", { id: newId() }, classes.map((value) => h("option", { value })));
+    const keys = keysOf(classes);
+    const anyClass = { list: list.id, "aria-keyshortcuts": "/", onclick: (event) => event.target.focus() };
     return [
-      classes.slice(0, CLASS_KEYS.length).map((title, at) => keyed(CLASS_KEYS[at], title, () => answer(title))),
+      classes.map((title, at) => keys[at] && keyed(keys[at], title, () => answer(title))),
       query.kind === "feature" && keyed("n", "None of them", () => answer([], "no class")),
-      classes.length > CLASS_KEYS.length && typedAnswer("Any class", { list: list.id }, (input) => answer(input.value), list),
+      keys.includes(undefined) && typedAnswer("Any class (press /)", anyClass, (input) => answer(input.value), list),
     ];
   }
 

@@ -16,7 +16,7 @@ export const nameOf = ({ kind, row, words }) => (kind === "row" ? `Row ${row}` :
 export function subjectOf(query, columns) {
   if (query.kind !== "row") return h("div.row.terms", query.words.map((word) => h("span.word", word)));
   const typeOf = new Map(columns.map(({ name, type }) => [name, type]));
-  const cells = Object.entries(query.content).filter(([name]) => typeOf.get(name) !== "label");
+  const cells = Object.entries(query.content).filter(([name, cell]) => cell || typeOf.get(name) !== "label");
   const texts = cells.filter(([name]) => typeOf.get(name) === "text");
   const others = cells.filter(([name]) => typeOf.get(name) !== "text").map(([name, cell]) => [name, cell ?? "–"]);
   const text = ([name, cell]) => h("div", texts.length > 1 && h("p.help", name), h("p.document", { dir: "auto" }, cell ?? "(empty)"));
