@@ -22,8 +22,8 @@ _MOST_ERRORS = 50
 def choices(given: object, known: Collection[str]) -> str:
     """Say what could stand in place of `given`, the nearest spelling first."""
     nearest = get_close_matches(str(given)[:_LONGEST_ECHO], known, n=1)
-    guess = f"did you mean '{nearest[0]}'? " if nearest else ""
-    return f"{guess}Choose from: {', '.join(sorted(known))}"
+    opening = f"did you mean '{nearest[0]}'? Choose" if nearest else "choose"
+    return f"{opening} from: {', '.join(sorted(known))}"
 
 
 def quoted(given: object) -> str:
