@@ -153,6 +153,13 @@ def test_a_verdict_between_learners_says_so(api, stage):
     assert [arm["learner"] for arm in result["arms"]] == ["logistic C=1", "logistic C=9"]
 
 
+def test_the_headline_names_the_arm_whose_learner_differs(api, stage):
+    strategies = ["random", "margin", {"name": "entropy", "learner": "parzen"}]
+    arms = {"random": [0.6] * 3, "margin": [0.9] * 3, "entropy": [0.5] * 3}
+    headline = board(api, stage(arms, strategies=strategies))["headline"]
+    assert headline.endswith("; the lead over entropy is also one between learners.")
+
+
 def test_the_headline_says_when_the_leader_may_be_no_better_than_chance(api, stage):
     arms = {"random": [0.5, 0.6, 0.4], "margin": [0.6, 0.5, 0.7], "other": [0.5, 0.6, 0.6]}
     assert board(api, stage(arms))["headline"].endswith("margin is not yet shown to beat random.")

@@ -31,9 +31,11 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
         if _ends_apart(highest, leader):
             scores = f"{highest.final.mean:.3g} against {leader.final.mean:.3g}"
             clauses.append(f"the curves cross, and {highest.label} ends best ({scores})")
-        named = [one for arm, one in rivals if arm is closest[0] or one.verdict != "undecided"]
-        if any(comparison.different_learners for comparison in named):
+        decided = [(arm, one) for arm, one in rivals if one.verdict != "undecided"]
+        if closest[1].different_learners:
             clauses.append(_DIFFERENT_LEARNERS)
+        elif unlike := [arm.label for arm, one in decided if one.different_learners]:
+            clauses.append(f"the lead over {_listed(unlike)} is also one between learners")
     if absent := [arm.label for arm in result.arms if not arm.trials]:
         clauses.append(f"there is no result for {_listed(absent)}")
     if failed := sum(arm.failed for arm in result.arms):
