@@ -301,4 +301,4 @@ def test_answers_told_together_are_undone_from_the_last(any_api):
     answers = [{"query": query["id"], "label": "ant"} for query in (*others, first)]
     assert annotator.post("tell", answers=answers).json()["answered"] == 3
     annotator.post("undo")
-    assert annotator.ask() == [first]
+    assert rows(annotator.ask()) == rows([first])

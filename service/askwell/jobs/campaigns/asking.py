@@ -174,5 +174,6 @@ def _features(dataset: Dataset, row: int) -> Iterator[tuple[str, str]]:
     """For data that came with no table. A sparse row's zeros are left out."""
     for block in dataset.blocks:
         (values,) = dense(block.matrix[[row]])
-        for at in np.flatnonzero(values) if is_sparse(block.matrix) else range(len(values)):
+        shown = np.flatnonzero(values) if is_sparse(block.matrix) else np.arange(len(values))
+        for at in shown.tolist():
             yield str(block.names[at] if len(block.names) else at), f"{values[at]:.6g}"
