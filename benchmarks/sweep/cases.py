@@ -90,7 +90,9 @@ def cases(words: list[str], seed: int) -> Iterator[Case]:
         needs_one = (arm, batch_size) in _VARIANTS or not _depends_on_learner(strategy)
         for kind in KINDS:
             for rank, case in enumerate(_accepted(arm, batch_size, kind, seed)):
-                if chosen(words, case.title) and (sized := _sized(case, is_needed=rank == 0)):
+                # However slow, each strategy runs with one learner and each learner with margin.
+                is_needed = rank == 0 or strategy.name == "margin"
+                if chosen(words, case.title) and (sized := _sized(case, is_needed)):
                     yield sized
                 if needs_one:
                     break

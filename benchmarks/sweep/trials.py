@@ -29,6 +29,7 @@ _SLOW_ROUND_SECONDS = 0.1
 
 class Timing(NamedTuple):
     rows: int
+    rounds: int
     seconds: float
     estimate: float
     peer: str = ""
@@ -46,8 +47,11 @@ class Timed(NamedTuple):
 
     @property
     def growth(self) -> float | None:
-        small, large, *_ = *self.timings, None, None
-        return large and large.seconds / small.seconds
+        """Per round, where a stream or a search made the large trial the longer one."""
+        if len(self.timings) < 2:
+            return None
+        small, large = self.timings
+        return large.seconds / small.seconds / max(1, (large.rounds + 1) / (small.rounds + 1))
 
 
 def start_process() -> None:
@@ -74,7 +78,7 @@ def time_case(case: Case) -> Timed:
             break
         except Exception as failure:
             return Timed(case, timings, repr(failure))
-        timings.append(Timing(rows, seconds, cost.seconds, peer, peer_seconds))
+        timings.append(Timing(rows, trial.rounds, seconds, cost.seconds, peer, peer_seconds))
         has_quick_peer = (peer_seconds or 0) < _SLOW_ROUND_SECONDS * (trial.rounds + 1)
     return Timed(case, timings)
 

@@ -11,7 +11,10 @@ from askwell.core.points import Points
 from askwell.geometry.space import Space
 
 MOST_ITERATIONS = 20
+_SETTLED_SHARE = 0.005
+"""Iterations stop once fewer of the rows change cluster. The next `grow` takes them up again."""
 _POWER_STEPS = 4
+_STRETCH = 128
 
 
 class KMeans:
@@ -46,18 +49,21 @@ class KMeans:
 
     def centres(self, clusters: Indices) -> Matrix:
         """The means of `clusters`, none of which may be empty."""
-        belongs = self.cluster_of == clusters[:, None]
         matrix, shares = self.space.points.matrix, 1 / self.sizes[clusters][:, None]
         if is_sparse(matrix):
-            return sparse.csr_array(belongs * shares) @ matrix
-        rows = np.flatnonzero(belongs.any(axis=0))
-        return (belongs[:, rows] @ matrix[rows]) * shares
+            return sparse.csr_array((self.cluster_of == clusters[:, None]) * shares) @ matrix
+        slots, sums = np.full(self.count, -1), np.zeros((len(clusters), matrix.shape[1]))
+        slots[clusters] = np.arange(len(clusters))
+        _add_rows(matrix, slots[self.cluster_of], sums)
+        return sums * shares
 
     def grow(self, count: int, generator: np.random.Generator) -> None:
         """Halve the most scattered cluster until there are `count`, then let all settle."""
         if count > len(self._distances):
-            room = max(count, len(self._distances) * 3 // 2) - len(self._distances)
-            self._distances = np.vstack([self._distances, np.full((room, len(self.space)), np.inf)])
+            room = max(count, len(self._distances) * 2) - len(self._distances)
+            grown = np.empty((len(self._distances) + room, len(self.space)))
+            grown[: self.count] = self._distances[: self.count]
+            self._distances = grown
             self._has_moved = np.append(self._has_moved, np.zeros(room, bool))
         scatter = np.bincount(self.cluster_of, self._own, count)
         while self.count < count and scatter.max() > 0:
@@ -95,8 +101,13 @@ class KMeans:
             for block in self.space.blocks(len(filled)):
                 centres = Points(self.centres(filled[block]))
                 self._distances[filled[block]] = self.space.squared_distances(centres)
-            distances = self._distances[: self.count]
-            self._has_moved = _reassign(distances, self._has_moved, self.cluster_of, self._own)
+            before, distances = self.cluster_of.copy(), self._distances[: self.count]
+            _reassign(distances, self._has_moved, self.cluster_of, self._own)
+            (switched,) = (before != self.cluster_of).nonzero()
+            self._has_moved[:] = False
+            self._has_moved[before[switched]] = self._has_moved[self.cluster_of[switched]] = True
+            if len(switched) < _SETTLED_SHARE * len(before):
+                return
 
 
 def principal_offsets(matrix: Matrix, generator: np.random.Generator) -> Floats:
@@ -112,15 +123,23 @@ def principal_offsets(matrix: Matrix, generator: np.random.Generator) -> Floats:
 
 
 @compiled
-def _reassign(distances: Floats, has_moved: Mask, cluster_of: Indices, own: Floats) -> Mask:
-    """Give each row to its nearest centre, and mark the clusters that gained or lost one."""
-    before = cluster_of.copy()
+def _add_rows(matrix: Floats, slots: Indices, sums: Floats) -> None:
+    for row in range(len(slots)):
+        if slots[row] >= 0:
+            slot = np.uint64(slots[row])
+            for column in range(sums.shape[1]):
+                sums[slot, column] += matrix[row, column]
+
+
+@compiled
+def _reassign(distances: Floats, has_moved: Mask, cluster_of: Indices, own: Floats) -> None:
+    """Give each row to its nearest centre."""
     # Only a row whose own centre went away can now be nearest to one that stood still.
     left_behind = np.empty(len(own), np.int64)
     count = 0
     for row in range(len(own)):
-        if has_moved[before[row]]:
-            distance = distances[before[row], row]
+        if has_moved[cluster_of[row]]:
+            distance = distances[cluster_of[row], row]
             if distance > own[row]:
                 left_behind[count] = row
                 count += 1
@@ -128,17 +147,16 @@ def _reassign(distances: Floats, has_moved: Mask, cluster_of: Indices, own: Floa
     for cluster in range(len(distances)):
         line = distances[cluster]
         if has_moved[cluster]:
-            for row in range(len(own)):
-                if line[row] < own[row]:
-                    own[row], cluster_of[row] = line[row], cluster
+            # Few rows move, and a vectorised count finds the stretches in which none does.
+            for first in range(0, len(own), _STRETCH):
+                theirs, ours, nearer = line[first:], own[first : first + _STRETCH], 0
+                for at in range(len(ours)):
+                    nearer += theirs[at] < ours[at]
+                for at in range(len(ours) if nearer else 0):
+                    if theirs[at] < ours[at]:
+                        ours[at], cluster_of[first + at] = theirs[at], cluster
         else:
             for at in range(count):
                 row = left_behind[at]
                 if line[row] < own[row]:
                     own[row], cluster_of[row] = line[row], cluster
-    has_changed = has_moved.copy()
-    has_changed[:] = False
-    for row in range(len(own)):
-        if before[row] != cluster_of[row]:
-            has_changed[before[row]] = has_changed[cluster_of[row]] = True
-    return has_changed

@@ -13,7 +13,7 @@ from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.geometry.kmeans import KMeans
-from askwell.geometry.neighbours import nearest_others, nearest_rows
+from askwell.geometry.neighbours import nearest_rows
 from askwell.geometry.sample import Sample, in_pool, sample_of
 from askwell.geometry.space import Space, pair_seconds, space_of
 
@@ -74,19 +74,21 @@ class TypiClust(Strategy):
 
     def mean_distances(self, cluster: Space) -> Floats:
         """From each member to its nearest cluster-mates."""
-        distances = np.sqrt(nearest_others(cluster, self.neighbours).squared_distances)
-        means: Floats = distances.sum(axis=1) / max(distances.shape[1], 1)
-        return means
+        others, sums = min(self.neighbours, len(cluster) - 1), np.empty(len(cluster))
+        for block, distances in cluster.scan(cluster.points):
+            distances.partition(others)  # Each row's own 0 is among the first.
+            sums[block] = np.sqrt(distances[:, : others + 1]).sum(axis=1)
+        return sums / max(others, 1)
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         rows, clusters = self._size(shape)
         moving = min(clusters, 10 + 2 * shape.batch_size)
         pair = 4e-9 + pair_seconds(shape) * (5 if shape.sparse else 1)
-        return 3e-4 + 1e-4 * shape.batch_size + 10 * moving * rows * pair
+        return 3e-4 + 1.5e-4 * shape.batch_size + 8 * moving * rows * pair
 
     def memory_bytes(self, shape: Shape) -> float:
         rows, clusters = self._size(shape)
-        return rows * (20.0 * clusters + 48 * shape.row_values)
+        return rows * (24.0 * clusters + 48 * shape.row_values)
 
     def _size(self, shape: Shape) -> tuple[int, int]:
         rows = min(shape.rows, self.sample)
