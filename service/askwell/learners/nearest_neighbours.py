@@ -17,6 +17,8 @@ from askwell.learners.parzen_kernel import distance_seconds
 from askwell.learners.tallies import Tallies, Tally
 
 _TILE = 256
+_PLACE_BITS = 2**24 - 1
+"""Room for 16 million labels, which leaves distances eight digits."""
 _TOUCHING = 1e-200
 """Stands for a squared distance of 0, so that a copy of a labelled row outvotes all others."""
 
@@ -48,7 +50,7 @@ class NearestNeighbours(Learner):
         return arranging + shape.batch_size * shape.rows * each_pair
 
     def _insert_seconds(self, shape: Shape) -> float:
-        return 5e-10 * (1 + min(self.neighbours, shape.labelled))
+        return 3.5e-10 * (1 + min(self.neighbours, shape.labelled))
 
     def member_seconds(self, shape: Shape) -> float:
         if not are_kept(shape):
@@ -67,21 +69,23 @@ class NearestNeighbours(Learner):
         return self.look_ahead_seconds(shape, targets)
 
     def memory_bytes(self, shape: Shape) -> float:
-        each_row = 24 * min(self.neighbours, shape.labelled) + 24 * shape.row_values
+        each_row = 12 * min(self.neighbours, shape.labelled) + 24 * shape.row_values
         return super().memory_bytes(shape) + shape.rows * each_row
 
 
 class _Nearest(Tally):
-    """Each point's neighbours, nearest first, shaped `(neighbours, points)`."""
+    """Each point's neighbours, nearest first, shaped `(neighbours, points)`.
+
+    A neighbour is its squared distance, whose lowest bits are given up to its place among the
+    examples. Taking the lesser of two then also settles a tie.
+    """
 
     def __init__(self, neighbours: int, points: int) -> None:
-        self.distances = np.empty((neighbours, points))
-        self.labels = np.empty((neighbours, points))
+        self.keys = np.empty((neighbours, points))
 
     def add(self, evidence: Evidence, known: int, points: Points) -> None:
         for examples, distances, slots in measured(evidence, known, points, None):
-            told = evidence.labels[examples].astype(np.float64)
-            _insert(distances, slots, told, examples.start, self.distances, self.labels)
+            _insert(distances, slots, examples.start, self.keys)
 
 
 class NeighboursModel(Model):
@@ -106,54 +110,46 @@ class NeighboursModel(Model):
     def _means(self, points: Points) -> Floats:
         """The weighted mean of the neighbours' class indicators, or of their targets."""
         nearest, places = self._tallies.at(points, self.evidence)
-        count, classes = len(self.evidence), self.evidence.class_count
-        neighbours = nearest.distances[:count], nearest.labels[:count]
+        labels, classes = self.evidence.labels.astype(np.float64), self.evidence.class_count
         means = np.zeros((len(points), classes or 1))
-        _vote(*neighbours, places, self.learner.weights == "distance", classes, means)
+        is_weighted = self.learner.weights == "distance"
+        _vote(nearest.keys[: len(labels)], places, labels, is_weighted, classes, means)
         return means
 
 
 @compiled
-def _insert(
-    added: Floats, slots: Indices, told: Floats, known: int, distances: Floats, labels: Floats
-) -> None:
-    count = added.shape[1]
-    moving, moving_labels = np.empty(_TILE), np.empty(_TILE)
-    for first in range(0, count, _TILE):
-        size = min(_TILE, count - first)
+def _insert(distances: Floats, slots: Indices, known: int, keys: Floats) -> None:
+    moving = np.empty(_TILE)
+    for first in range(0, keys.shape[1], _TILE):
         for example in range(len(slots)):
-            line, filled = added[slots[example], first:], min(known + example, len(distances))
-            for at in range(size):
-                moving[at], moving_labels[at] = max(line[at], _TOUCHING), told[example]
-            # The newcomer displaces the first that is farther, which displaces the next, and so
-            # on. Doing that for every point, with no branch, is quicker than asking first.
-            for rank in range(filled):
-                held, held_labels = distances[rank, first:], labels[rank, first:]
-                for at in range(size):
-                    ours, our_label = held[at], held_labels[at]
-                    theirs, their_label = moving[at], moving_labels[at]
-                    yields = max(line[at], _TOUCHING) < ours
-                    held[at], moving[at] = (theirs, ours) if yields else (ours, theirs)
-                    held_labels[at] = their_label if yields else our_label
-                    moving_labels[at] = our_label if yields else their_label
-            if filled < len(distances):
-                held, held_labels = distances[filled, first:], labels[filled, first:]
-                for at in range(size):
-                    held[at], held_labels[at] = moving[at], moving_labels[at]
+            line, place = distances[slots[example], first : first + _TILE], known + example
+            for at in range(len(line)):
+                bits = np.float64(line[at] if line[at] > _TOUCHING else _TOUCHING).view(np.int64)
+                moving[at] = np.int64(bits & ~_PLACE_BITS | place).view(np.float64)
+            # Sinking every newcomer through the ranks, with no branch, is quicker than asking.
+            for rank in range(min(place + 1, len(keys))):
+                held = keys[rank, first:]
+                for at in range(len(line)):
+                    ours, theirs = np.inf if rank == place else held[at], moving[at]
+                    held[at] = theirs if theirs < ours else ours
+                    moving[at] = theirs if theirs > ours else ours
 
 
 @compiled
 def _vote(
-    distances: Floats, labels: Floats, places: Indices, weighted: bool, classes: int, means: Floats
+    keys: Floats, places: Indices, labels: Floats, is_weighted: bool, classes: int, means: Floats
 ) -> None:
     for row in range(len(places)):
         point, total = np.uint64(places[row]), 0.0
-        for rank in range(len(distances)):
-            weight = 1 / np.sqrt(distances[rank, point]) if weighted else 1.0
+        for rank in range(len(keys)):
+            bits = np.float64(keys[rank, point]).view(np.int64)
+            distance = np.int64(bits & ~_PLACE_BITS).view(np.float64)
+            weight = 1 / np.sqrt(distance) if is_weighted else 1.0
             total += weight
+            label = labels[np.uint64(bits & _PLACE_BITS)]
             if classes:
-                means[row, np.uint64(labels[rank, point])] += weight
+                means[row, np.uint64(label)] += weight
             else:
-                means[row, 0] += weight * labels[rank, point]
+                means[row, 0] += weight * label
         for column in range(means.shape[1]):
             means[row, column] /= total
