@@ -69,7 +69,7 @@ class MultipleInstance(Learner):
         slopes *= outputs * (1 - outputs)
         squared_errors = bag_errors @ bag_errors + row_errors @ row_errors
         gradient = np.append(slopes @ points.matrix, slopes.sum()) + 2 * self.penalty * weights
-        return squared_errors / 2 + self.penalty * weights @ weights, gradient
+        return float(squared_errors / 2 + self.penalty * weights @ weights), gradient
 
     def setup_seconds(self, shape: Shape) -> float:
         return (100 if shape.sparse else 30) * self._pass_seconds(shape)
