@@ -68,9 +68,11 @@ class PerCost(Wrapper):
 
 
 def _cost_problem(problem: Problem) -> Problem:
-    """Scaling a text to unit length hides how long it is, so sparse rows gain their size."""
+    """Scaling texts to one length hides how long they are, so sparse rows gain their size."""
     points = problem.points
     if points.is_sparse:
         sizes = np.log1p(np.diff(points.matrix.indptr))[:, None]
-        points = Points(sparse.hstack([points.matrix, sparse.csr_array(sizes)], "csr"))
+        # Long rows would let the words explain the few costs, in place of the size.
+        shortened = points.matrix / (float(np.sqrt(points.squared_norms.mean())) or 1)
+        points = Points(sparse.hstack([shortened, sparse.csr_array(sizes)], "csr"))
     return Problem(points, problem.file_rows, (0,), problem.randomness)
