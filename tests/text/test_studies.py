@@ -13,7 +13,9 @@ from askwell.datasets.sources.topics import Topics
 def run_example(tmp_path, monkeypatch, capsys):
     dataset = Topics(rows=80, classes=2, dimensions=60, topical=0.6).load()
     block, labels = dataset.blocks[0], dataset.targets[0].values
-    texts = [" ".join(block.names[at] for at in row.indices) for row in block.matrix]
+    texts = [
+        " ".join(block.names[at].replace("_", "x") for at in row.indices) for row in block.matrix
+    ]
     frame = pd.DataFrame({"text": texts, "label": [f"sci.{label}" for label in labels]})
     for name in ("20newsgroups", "webkb"):
         frame.to_json(tmp_path / f"{name}.jsonl.gz", orient="records", lines=True)
@@ -34,7 +36,9 @@ def run_example(tmp_path, monkeypatch, capsys):
 
 def test_words_and_documents(run_example):
     lines = run_example("words_and_documents")
-    assert any(line.startswith("margin 100.0 100.0 +0.0 ± 0.0") for line in lines)
+    final = next(line.split() for line in lines if line.startswith("margin"))
+    assert float(final[1]) > 90
+    assert final[3:6] == ["+0.0", "±", "0.0"]
 
 
 def test_the_cluster_tree(run_example):

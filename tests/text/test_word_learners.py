@@ -16,7 +16,7 @@ from askwell.datasets.sources.topics import Topics
 from askwell.learners.co_em import CoEm, halves
 from askwell.learners.pooling import PoolingMultinomials
 from askwell.learners.pooling_look_ahead import LogFit
-from askwell.learners.soft_labels import bend, soft_counts, topped_up
+from askwell.learners.soft_labels import bend, soft_counts, topped_up, word_sums
 from askwell.learners.tandem_svm import TandemSvm
 from askwell.learners.word_bayes import DualistBayes, SynthesizedBayes
 
@@ -75,6 +75,12 @@ def test_soft_counts_are_the_plain_product(spread):
     beliefs = np.random.default_rng(0).dirichlet(np.full(6, spread), 30)
     counts = soft_counts(sparse.csr_array(COUNTS), beliefs)
     np.testing.assert_allclose(counts, COUNTS.T @ beliefs, atol=1e-14)
+
+
+@pytest.mark.parametrize("classes", [1, 4, 9])
+def test_word_sums_are_the_plain_product(classes):
+    weights = np.random.default_rng(0).normal(size=(12, classes))
+    np.testing.assert_allclose(word_sums(sparse.csr_array(COUNTS), weights), COUNTS @ weights)
 
 
 def test_topping_up_evens_the_totals():

@@ -79,7 +79,7 @@ class CoEm(Learner):
         return None
 
     def fit_seconds(self, shape: Shape) -> float:
-        return (1 + self.iterations) * iteration_seconds(shape)
+        return (1 + 0.7 * self.iterations) * iteration_seconds(shape)
 
     def memory_bytes(self, shape: Shape) -> float:
         return 2 * super().memory_bytes(shape) + 12 * shape.rows * shape.row_values

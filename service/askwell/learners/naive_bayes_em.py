@@ -14,7 +14,7 @@ from askwell.core.fast_math import softmax_in_place
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.shape import Shape
-from askwell.learners.soft_labels import soft_counts
+from askwell.learners.soft_labels import soft_counts, word_sums
 
 UnlabelledWeight = Annotated[float, Field(ge=0, le=1)]
 Iterations = Annotated[int, Field(ge=0, le=200)]
@@ -35,7 +35,9 @@ class Parameters(NamedTuple):
         return cls(words, np.log(class_counts / class_counts.sum()))
 
     def log_joint(self, documents: Matrix) -> Floats:
-        return np.ascontiguousarray(documents @ self.words + self.classes)
+        joint = word_sums(documents, self.words)
+        joint += self.classes
+        return joint
 
     def beliefs(self, documents: Matrix) -> Floats:
         probabilities = self.log_joint(documents)
@@ -122,7 +124,7 @@ class NaiveBayesEm(Learner):
 def iteration_seconds(shape: Shape) -> float:
     """Expected CPU time to label every row softly, and to count and normalize the result."""
     values = shape.rows * shape.row_values
-    passes = values * (4e-9 + 6e-10 * shape.classes if shape.sparse else 1e-10 * shape.classes)
+    passes = values * (2.5e-9 + 5e-10 * shape.classes if shape.sparse else 1e-10 * shape.classes)
     return 5e-5 + passes + 6e-9 * (shape.rows + shape.dimensions) * shape.classes
 
 

@@ -1,8 +1,10 @@
 """Counting words under soft labels, and keeping those from giving the pool to one class."""
 
+from math import ceil
+
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, Matrix, is_sparse
+from askwell.core.arrays import Floats, Indices, Matrix, blocks, is_sparse
 from askwell.core.compiled import compiled
 
 _BENDING_STEPS = 10
@@ -32,6 +34,37 @@ def _add_counts(
             if belief > _UNFELT:
                 for at in range(len(ours)):
                     line[np.uint64(ours[at])] += belief * times[at]
+
+
+def word_sums(documents: Matrix, weights: Floats) -> Floats:
+    """`documents @ weights`, in C order. It keeps running sums in registers, as SciPy does not."""
+    if not is_sparse(documents):
+        return np.ascontiguousarray(documents @ weights)
+    words, classes = weights.shape
+    parts = np.zeros((ceil(classes / 4), words, 4))
+    for part, columns in zip(parts, blocks(classes, 4), strict=True):
+        part[:, : columns.stop - columns.start] = weights[:, columns]
+    sums = np.empty((documents.shape[0], len(parts), 4))
+    _sum_by_fours(documents.indptr, documents.indices, documents.data, parts, sums)
+    return np.ascontiguousarray(sums.reshape(-1, 4 * len(parts))[:, :classes])
+
+
+@compiled
+def _sum_by_fours(
+    starts: Indices, words: Indices, values: Floats, parts: Floats, sums: Floats
+) -> None:
+    for part in range(len(parts)):
+        weights = parts[part]
+        for row in range(len(sums)):
+            first = second = third = fourth = 0.0
+            for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                word, value = np.uint64(words[at]), values[at]
+                first += value * weights[word, 0]
+                second += value * weights[word, 1]
+                third += value * weights[word, 2]
+                fourth += value * weights[word, 3]
+            ours = sums[row, part]
+            ours[0], ours[1], ours[2], ours[3] = first, second, third, fourth
 
 
 def bend(beliefs: Floats, weights: Floats) -> None:
