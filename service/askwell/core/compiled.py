@@ -24,5 +24,6 @@ _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 
 def compiled(function: FunctionT) -> FunctionT:
     """Compile on first use. The GIL is released so that a worker's heartbeat goes on."""
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDERING)
+    options = {"error_model": "numpy", "fastmath": _REORDERING, "no_cfunc_wrapper": True}
+    jit = numba.njit(cache=True, nogil=True, **options)
     return cast(FunctionT, jit(function))
