@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
+from numpy.polynomial import Chebyshev, Polynomial
 
 from askwell.core.arrays import Floats
 from askwell.core.compiled import compiled
@@ -24,7 +25,9 @@ _ROUNDER = 1.5 * 2.0**52
 """Adding this rounds to a whole number, which then stands in the sum's lowest bits."""
 _ROOT_HALF_BITS = int(np.float64(np.sqrt(0.5)).view(np.int64))
 _EXP_SERIES = tuple(1 / np.cumprod([1.0, *range(1, 13)])[::-1])
-_ATANH_SERIES = tuple(2 / np.arange(19.0, 0, -2))
+# Economized for the squared ratios that `log` meets, seven terms of the tail do the work of ten.
+_ATANH_TAIL = Polynomial(2 / np.arange(3.0, 40, 2)).convert([0, 0.0295], Chebyshev).cutdeg(6)
+_ATANH_SERIES = (*_ATANH_TAIL.convert(kind=Polynomial).coef[::-1], 2.0)
 
 
 def _inlined(function: Callable[[float], float]) -> Callable[[float], float]:

@@ -3,7 +3,7 @@
 SciPy spends about 0.1 ms checking each selection or product, which is more than a round's work.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +50,8 @@ class Lists(NamedTuple):
         return products
 
 
-_Starts, _Places = NDArray[np.uint64], NDArray[np.uint32]
+_Starts: TypeAlias = NDArray[np.uint64]
+_Places: TypeAlias = NDArray[np.uint32]
 
 
 @compiled

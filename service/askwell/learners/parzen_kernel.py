@@ -63,11 +63,22 @@ class KeptKernel:
     def with_rows(self, rows: Indices) -> Floats:
         """The square matrix, in which at least `rows` are filled in."""
         missing = rows[~self._is_made[rows]]
+        if 4 * len(missing) > 3 * len(self._points):
+            return self._whole()
         for block in row_blocks(len(missing), len(self._points)):
             part = missing[block]
             self._values[part] = gaussian(self._points[part], self._points, self._gamma)
         self._is_made[missing] = True
         return self._values
+
+    def _whole(self) -> Floats:
+        """Half of it is measured, and the rest mirrored."""
+        points, values = self._points, self._values
+        for block in blocks(len(points), _TILE):
+            strip = gaussian(points[block.start :], points[block], self._gamma)
+            values[block.start :, block], values[block, block.start :] = strip, strip.T
+        self._is_made[:] = True
+        return values
 
 
 def distance_seconds(shape: Shape) -> float:
