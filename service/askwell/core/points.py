@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
 from askwell.core.arrays import Floats, Indices, Matrix, is_sparse
 from askwell.core.lists import Lists
+
+T = TypeVar("T")
 
 
 class Points:
@@ -108,3 +112,16 @@ class Points:
         distances += other.squared_norms
         np.maximum(distances, 0, out=distances)
         return distances
+
+
+class PerPoints(Generic[T]):
+    """A function of `Points`, each of whose results is kept for as long as its argument lives."""
+
+    def __init__(self, build: Callable[[Points], T]) -> None:
+        self._build = build
+        self._results: WeakKeyDictionary[Points, T] = WeakKeyDictionary()
+
+    def __call__(self, points: Points) -> T:
+        if (result := self._results.get(points)) is None:
+            result = self._results[points] = self._build(points)
+        return result

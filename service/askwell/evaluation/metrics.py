@@ -123,7 +123,7 @@ def _auc_by_pairs(truth: Indices, probabilities: Floats, lowest: Floats) -> floa
             own[positives] = rivals[contenders] = value
             positives += np.uint64(is_positive)
             contenders += np.uint64((value >= lowest[label]) & (not is_positive))
-        highest, twice_losses = -np.inf, 0
+        highest, twice_losses = -np.inf, np.int64(0)
         for rival in range(contenders):
             highest = max(highest, rivals[rival])
         for positive in range(positives):

@@ -5,10 +5,9 @@ from math import sqrt
 import numpy as np
 
 from askwell.core.arrays import Floats, Matrix, dense
-from askwell.core.points import Points
+from askwell.core.points import PerPoints, Points
 from askwell.core.problem import Problem
 from askwell.core.shape import Shape
-from askwell.learners.postings import PerPoints
 
 _SPARE_AXES = 10
 _POWER_STEPS = 3

@@ -8,9 +8,8 @@ import numpy as np
 
 from askwell.core.arrays import Floats, Indices, blocks
 from askwell.core.evidence import Evidence
-from askwell.core.points import Points
+from askwell.core.points import PerPoints, Points
 from askwell.core.shape import Shape
-from askwell.learners.postings import PerPoints
 from askwell.learners.small_products import MOST_TILED_VALUES, multiply
 
 _CACHE_BYTES = 2**29

@@ -1,6 +1,7 @@
 """Learning about rows from the labels of their bags."""
 
 from functools import cached_property
+from math import sqrt
 from typing import Literal
 
 import numpy as np
@@ -75,7 +76,7 @@ class MultipleInstance(Learner):
         return (100 if shape.sparse else 30) * self._pass_seconds(shape)
 
     def fit_seconds(self, shape: Shape) -> float:
-        return 17 * min(shape.batch_size, 16) ** 0.5 * self._pass_seconds(shape)
+        return 17 * sqrt(min(shape.batch_size, 16)) * self._pass_seconds(shape)
 
     def _pass_seconds(self, shape: Shape) -> float:
         each_row = 1e-8 + (3e-9 if shape.sparse else 3e-10) * shape.row_values

@@ -13,13 +13,13 @@ from askwell.core.evidence import Evidence
 from askwell.core.fast_math import empty_lanes, softmax_in_place
 from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction, View
 from askwell.core.lists import Lists
-from askwell.core.points import Points
+from askwell.core.points import PerPoints, Points
 from askwell.core.problem import Memo
 from askwell.core.shape import Shape
 from askwell.core.uncertainty import likeliest
 from askwell.learners.naive_bayes_counts import WordCounts, WordScores, lengths, with_documents
 from askwell.learners.naive_bayes_look_ahead import CountTable, Odds, likelihood_shifts, mean_after
-from askwell.learners.postings import PerPoints, row_lists, without_repeats
+from askwell.learners.postings import row_lists, without_repeats
 
 Alpha = Annotated[float, Field(ge=1e-10, le=1e10)]
 

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from askwell.core.arrays import Floats, Indices
 from askwell.core.compiled import compiled
 from askwell.core.lists import Lists
-from askwell.core.points import Points
-from askwell.learners.postings import PerPoints
+from askwell.core.points import PerPoints, Points
 
 
 @dataclass(frozen=True, eq=False)

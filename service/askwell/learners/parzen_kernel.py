@@ -5,10 +5,9 @@ import numpy as np
 from askwell.core.arrays import Floats, Indices, blocks
 from askwell.core.compiled import compiled
 from askwell.core.fast_math import exp
-from askwell.core.points import Points
+from askwell.core.points import PerPoints, Points
 from askwell.core.problem import Problem
 from askwell.core.shape import Shape
-from askwell.learners.postings import PerPoints
 
 BLOCK_VALUES = 2**18
 """The most kernel values that are made at a time, unless one row has more."""
@@ -63,7 +62,8 @@ class KeptKernel:
     def with_rows(self, rows: Indices) -> Floats:
         """The square matrix, in which at least `rows` are filled in."""
         missing = rows[~self._is_made[rows]]
-        if 4 * len(missing) > 3 * len(self._points):
+        # Sparse sums follow the order of one row's entries, so a mirror image may round otherwise.
+        if 4 * len(missing) > 3 * len(self._points) and not self._points.is_sparse:
             return self._whole()
         for block in row_blocks(len(missing), len(self._points)):
             part = missing[block]

@@ -8,8 +8,7 @@ import numpy as np
 
 from askwell.core.arrays import Indices
 from askwell.core.evidence import Evidence
-from askwell.core.points import Points
-from askwell.learners.postings import PerPoints
+from askwell.core.points import PerPoints, Points
 
 
 class Tally(ABC):

@@ -8,9 +8,8 @@ from scipy import sparse
 
 from askwell.core.arrays import Floats, Indices, Mask
 from askwell.core.learner import Model
-from askwell.core.points import Points
+from askwell.core.points import PerPoints, Points
 from askwell.core.uncertainty import entropy
-from askwell.learners.postings import PerPoints
 
 _ROUNDING = 1e-12
 _SUGGESTING_SHARE = 0.75
