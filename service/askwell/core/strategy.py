@@ -67,7 +67,7 @@ class Strategy(Component):
 
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         """Expected CPU time of one `ask`."""
-        return 5e-5 + shape.rows * (5e-9 + self.candidate_seconds(shape, learner))
+        return 4e-5 + shape.rows * (3e-9 + self.candidate_seconds(shape, learner))
 
     def cost_of_a_pick(self) -> float:
         """What is expected to be spent for each place in a batch, in prices of a row."""

@@ -79,7 +79,7 @@ class MultipleInstance(Learner):
         return 17 * sqrt(min(shape.batch_size, 16)) * self._pass_seconds(shape)
 
     def _pass_seconds(self, shape: Shape) -> float:
-        each_row = 1e-8 + (3e-9 if shape.sparse else 3e-10) * shape.row_values
+        each_row = 5e-9 + (3e-9 if shape.sparse else 2e-10) * shape.row_values
         return 9e-5 + 2e-8 * shape.dimensions + shape.rows * each_row
 
     def memory_bytes(self, shape: Shape) -> float:

@@ -35,7 +35,7 @@ class TandemSvm(SupportVectorMachine):
 
     def fit_seconds(self, shape: Shape) -> float:
         gram = shape.labelled**2 * (1e-8 + 1e-9 * shape.row_values)
-        return 1e-3 + gram + 3 * super().fit_seconds(replace(shape, rows=0))
+        return 2e-4 + gram + 2 * super().fit_seconds(replace(shape, rows=0))
 
     def predict_seconds(self, shape: Shape) -> float:
         products = shape.outputs if self.kernel == "linear" else shape.labelled

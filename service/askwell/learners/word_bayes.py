@@ -41,7 +41,7 @@ class WordLabelBayes(Learner):
         return len(known_classes(evidence, Kind.FEATURE)) >= 2
 
     def predict_seconds(self, shape: Shape) -> float:
-        return 1e-8 * shape.outputs + shape.row_values * (2e-9 + 3e-10 * shape.outputs)
+        return 1e-8 * shape.outputs + shape.row_values * (6e-10 + 2e-10 * shape.outputs)
 
     def memory_bytes(self, shape: Shape) -> float:
         return 2 * super().memory_bytes(shape)

@@ -129,7 +129,7 @@ class TwoStepApproximation(FieldStrategy):
         return marginals
 
     def candidate_seconds(self, shape: Shape, learner: Learner) -> float:
-        return shape.rows * (2e-9 + 1.2e-9 * shape.classes)
+        return shape.rows * (4e-9 + 4e-9 * shape.classes)
 
 
 class ShortestShortestPath(GraphStrategy):

@@ -10,10 +10,10 @@ from askwell.core.setting import Setting
 from askwell.datasets.splits import Split
 
 _TRIAL_SECONDS = 2e-3
-_ROUND_SECONDS = 7e-5
-_PREPARE_SECONDS_PER_VALUE = 1.5e-8
+_ROUND_SECONDS = 5e-5
+_PREPARE_SECONDS_PER_VALUE = 1e-8
 _SECONDS_PER_PREDICTION = 3e-9
-_SECONDS_PER_PROBABILITY = 1.3e-8
+_SECONDS_PER_PROBABILITY = 1e-8
 _BYTES_PER_VALUE = 36
 """The stored features, the prepared ones, and their training and test parts."""
 
@@ -38,7 +38,7 @@ def trial_cost(setting: Setting, split: Split, oracle: Oracle) -> TrialCost:
     tasks = final.tasks
     seconds = (
         _TRIAL_SECONDS
-        + _PREPARE_SECONDS_PER_VALUE * values * (1 + final.sparse)
+        + _PREPARE_SECONDS_PER_VALUE * values * (2 if final.sparse else 1)
         + oracle.seconds(setting)
         + strategy.setup_seconds(final)
         + learner.setup_seconds(final)
