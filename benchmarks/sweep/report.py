@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from benchmarks.sweep.peers import PlainLoop
 from benchmarks.sweep.trials import Timed, Timing
@@ -13,11 +13,14 @@ GOOD_ESTIMATES = 0.9
 LINEAR_GROWTH = 20
 """Ten times the rows, and as much again for leaving the processor's cache."""
 SAME_FIT = {"gradient_boosting", "mlp", "random_forest"}
-_RELATES_PAIRS = {
-    *("facility_location", "fisher", "harmonic", "harmonic_eer", "hierarchical"),
-    *("information_density", "mcpal", "probcover", "s2", "tsa", "typiclust"),
+_POWERS = {
+    # These relate every row to every other, or to a sample that is larger than the small input.
+    **dict.fromkeys(("facility_location", "fisher", "harmonic", "hierarchical", "s2"), 2),
+    **dict.fromkeys(("information_density", "mcpal", "probcover", "typiclust"), 2),
+    # These invert the graph's Laplacian.
+    **dict.fromkeys(("harmonic_eer", "tsa"), 3),
 }
-"""Methods that relate every row to every other, or to a sample larger than the small input."""
+"""The power of the rows that a method's time must grow with, where that is not 1."""
 _SHOWN = 15
 
 Run = tuple[Timed, Timing]
@@ -34,7 +37,7 @@ def print_head(heading: str, *columns: str) -> None:
 
 
 def times(ratio: float | None) -> str:
-    return f"{ratio:,.{int(ratio < 100) + int(ratio < 2)}f}x" if ratio else ""
+    return "" if not ratio else f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
 
 
 def verdict(claim: str, holds: bool) -> int:
@@ -75,8 +78,8 @@ def summarise(timed: list[Timed]) -> int:
     }.items():
         if worst:
             print_runs(heading, worst[:_SHOWN])
-    by_method = _print_means("Method", rivalled, lambda run: run[0].case.arm["name"])
-    by_learner = _print_means("Same fit", same_fit, lambda run: run[0].case.learner)
+    by_method = _print_groups("Method", rivalled, lambda run: run[0].case.arm["name"])
+    by_learner = _print_groups("Same fit", same_fit, lambda run: run[0].case.learner)
 
     print()
     status = sum(verdict(f"{one.case.title}: {one.failure}", False) for one in timed if one.failure)
@@ -84,12 +87,12 @@ def summarise(timed: list[Timed]) -> int:
         ahead = sum(run[1].ratio >= LEAST_RATIO for run in rivalled)
         claim = f"At least {LEAST_RATIO}x the peer: {ahead} of {len(rivalled)} runs."
         status |= verdict(claim, ahead == len(rivalled))
-        overall = geometric_mean(by_method)
+        overall = geometric_mean(map(geometric_mean, by_method))
         claim = f"Geometric mean of {len(by_method)} methods: {times(overall)} ({MEAN_RATIO}x)."
         status |= verdict(claim, overall >= MEAN_RATIO)
     if same_fit:
-        claim = f"The same fit: at worst {times(min(by_learner))} in a learner's mean (1x)."
-        status |= verdict(claim, min(by_learner) >= 1)
+        worst = min(map(median, by_learner))
+        status |= verdict(f"The same fit: at worst {times(worst)} in the median (1x).", worst >= 1)
     steady = sum(_excess_growth(one) <= 1 for one in grown)
     status |= verdict(
         f"Growth that fits the method: {steady} of {len(grown)}.", steady == len(grown)
@@ -99,20 +102,24 @@ def summarise(timed: list[Timed]) -> int:
     return min(1, status | verdict(claim, close >= GOOD_ESTIMATES * len(runs)))
 
 
-def _print_means(column: str, runs: list[Run], key: Callable[[Run], str]) -> list[float]:
+def _print_groups(column: str, runs: list[Run], key: Callable[[Run], str]) -> list[list[float]]:
     ratios = defaultdict(list)
     for run in runs:
         ratios[key(run)].append(run[1].ratio)
     if ratios:
-        print_head("Times faster than the peer", column, "Runs", "Least", "Geometric mean")
-    for name, of_one in sorted(ratios.items(), key=lambda item: geometric_mean(item[1])):
-        print_row(f"`{name}`", len(of_one), times(min(of_one)), times(geometric_mean(of_one)))
-    return [geometric_mean(of_one) for of_one in ratios.values()]
+        print_head(
+            "Times faster than the peer", column, "Runs", "Least", "Median", "Geometric mean"
+        )
+    for name, group in sorted(ratios.items(), key=lambda item: geometric_mean(item[1])):
+        print_row(
+            f"`{name}`", len(group), *(times(of(group)) for of in (min, median, geometric_mean))
+        )
+    return list(ratios.values())
 
 
 def _excess_growth(timed: Timed) -> float:
-    is_square = _RELATES_PAIRS & {timed.case.arm["name"], timed.case.learner}
-    return timed.growth / (LINEAR_GROWTH * (10 if is_square else 1))
+    power = max(_POWERS.get(name, 1) for name in (timed.case.arm["name"], timed.case.learner))
+    return timed.growth / (LINEAR_GROWTH * 10 ** (power - 1))
 
 
 def _estimate_error(run: Run) -> float:
