@@ -70,9 +70,12 @@ def of_experiment(datasets: Sequence[DatasetResult], across: Across | None) -> s
 
 def of_best_pair(label: str, stop: StopSummary, question: Question) -> str:
     ending = f"stopped by {stop.rule}" if stop.rule else "run to its end"
+    spent = f"{stop.labels.mean:,.0f} labels"
+    if stop.cost.mean != stop.labels.mean:
+        spent += f" that cost {stop.cost.mean:,.5g}"
     return (
         f"At these prices the best choice is {label} {ending}: {stop.score.mean:.4g} "
-        f"{question.title} for {stop.labels.mean:,.0f} labels."
+        f"{question.title} for {spent}."
     )
 
 
