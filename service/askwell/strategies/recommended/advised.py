@@ -37,6 +37,9 @@ def ask_advised(state: State, count: int, plain: Strategy | None) -> list[Query]
     others = _others(tasks[0], processes.likeness.anchors, count, plain)
     rows, standing = np.concatenate([processes.likeness.anchors, others]), processes.at(others)
     appraisals = [Appraisal(task, processes, rows, standing) for task in tasks]
+    # The adviser expects balanced classes, so it would spend too much on doubting the common one.
+    if plain and state.round % 2 == 0 and all(one.has_rare_classes for one in appraisals):
+        return PerCost(base=plain).ask(tasks[state.round // 2 % len(tasks)], count)
     prices = PerCost().expected_costs(state, state.problem.points[rows])
 
     kept = np.flatnonzero(np.isin(rows, state.open_among(rows)))

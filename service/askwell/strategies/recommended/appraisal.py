@@ -17,6 +17,7 @@ _SWAY = 1.5
 gives. It is about what a probit model has at even odds."""
 _OWN_WEIGHT = 0.05
 """A row's own doubt decides where no anchor has anything to gain, as when a class is rare."""
+_NEARLY_ALL = 0.95
 
 
 class Appraisal:
@@ -39,6 +40,15 @@ class Appraisal:
             self._predicted = self._chances.argmax(axis=1)
         self.doubts = 1 - self._chances[np.arange(len(rows)), self._predicted]
         """For classes, the adviser's chance that the learner is wrong."""
+
+    @property
+    def has_rare_classes(self) -> bool:
+        """Whether every class has been met, and yet one seems to hold nearly all the anchors."""
+        evidence = self._task.evidence
+        if not evidence.class_count or not evidence.label_counts.all():
+            return False
+        likeliest = self._chances[: self._anchors].argmax(axis=1)
+        return bool(np.bincount(likeliest).max() > _NEARLY_ALL * self._anchors)
 
     def correlations(self, positions: Indices) -> Singles:
         """With the anchors, for ascending `positions`."""
