@@ -117,7 +117,7 @@ def naive_bayes(newsgroups):
     _, labels = np.unique([message["label"] for message in messages], return_inverse=True)
     step = Step(counts, labels, 100, 10_000, "naive_bayes")
     row = step.compare(
-        "Naive Bayes, 20 Newsgroups",
+        f"Naive Bayes, 20 Newsgroups, all {step.start.problem.points.dimensions:,} words",
         "scikit-learn refits",
         partial(step.refits, MultinomialNB()),
         count=4,

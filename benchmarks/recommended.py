@@ -62,7 +62,9 @@ def outcomes(dataset, repeats):
     for number in range(repeats):
         repeat = Repeat(spec, dataset, number)
         trials = (Simulation(repeat, arm).finish() for arm in spec.strategies)
-        curves.append([trial.curve["accuracy"] for trial in trials])
+        found = (trial.curve["accuracy"] for trial in trials)
+        # A small pool runs out early; its last accuracy is carried on.
+        curves.append([np.pad(curve, (0, BUDGET + 1 - len(curve)), "edge") for curve in found])
     by_learner = np.split(np.array(curves).swapaxes(0, 1), len(learners))
     for learner, ours in zip(learners, by_learner, strict=True):
         yield learner, judged(ours, len(repeat.split.initial_rows))

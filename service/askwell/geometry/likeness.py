@@ -107,7 +107,7 @@ def likeness_of(problem: Problem) -> Likeness:
 def likeness_seconds(shape: Shape) -> float:
     """Expected CPU time to build it."""
     anchors = min(shape.rows, ANCHORS)
-    each_pair = 2.5e-8 + 3e-11 * anchors + pair_seconds(shape)
+    each_pair = 6e-8 + 5e-11 * anchors + pair_seconds(shape)
     ranking = 0 if shape.sparse else 6e-8 * anchors * shape.dimensions
     return space_seconds(shape) + ranking + anchors**2 * each_pair
 

@@ -70,7 +70,7 @@ class Logistic(Learner):
         return 6e-5 + overlaps + shape.outputs * (_solve_seconds(shape) + targets * each_target)
 
     def predict_after_seconds(self, shape: Shape, targets: int) -> float:
-        each_label = 6e-5 if shape.sparse else 2e-5
+        each_label = 6e-5 + _solve_seconds(shape) if shape.sparse else 2e-5
         return self.look_ahead_seconds(shape, targets) + each_label * shape.outputs
 
     def memory_bytes(self, shape: Shape) -> float:

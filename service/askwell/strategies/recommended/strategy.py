@@ -59,7 +59,12 @@ class Recommended(Strategy):
     def round_seconds(self, shape: Shape, learner: Learner) -> float:
         plain = _plain(shape, learner)
         seconds = plain.round_seconds(shape, learner) if plain else 0.0
-        return seconds + (advised_seconds(shape, learner) if _is_advised(shape, learner) else 0.0)
+        # Estimates ask about a run's middle round, so this is the mean up to twice its labels.
+        advised = shape.at(min(shape.labelled, MOST_ADVISED_LABELS // 2), shape.batch_size)
+        if not _is_advised(advised, learner):
+            return seconds
+        share = min(1.0, MOST_ADVISED_LABELS / max(2 * shape.labelled, 1))
+        return seconds + share * advised_seconds(advised, learner)
 
     def setup_seconds(self, shape: Shape) -> float:
         return likeness_seconds(shape)
