@@ -143,7 +143,7 @@ def report_times():
         batched, _ = round_seconds(dataset, learner, 10)
         seconds = np.mean(single), max(single), np.mean(batched), first
         print("|", " | ".join([name, learner, *map(duration, seconds)]), "|", flush=True)
-        is_missed |= max(np.mean(single), np.mean(batched)) > MOST_ROUND_SECONDS
+        is_missed |= bool(max(np.mean(single), np.mean(batched)) > MOST_ROUND_SECONDS)
     print(f"\nTarget: at most {duration(MOST_ROUND_SECONDS)} a round.{' MISSED' * is_missed}")
     return is_missed
 
