@@ -65,7 +65,7 @@ class Evidence:
 
     def extends(self, earlier: "Evidence") -> bool:
         """Whether our examples are `earlier`'s and then more, so that a fit may add the rest."""
-        count = len(earlier)
+        count = len(earlier.labels)
         return (
             self.rows[:count].tobytes() == earlier.rows.tobytes()
             and self.vectors[: len(earlier.vectors)] == earlier.vectors

@@ -69,7 +69,9 @@ class _Turn:
 
     def _collect_garbage(self) -> None:
         """A finished run is full of cycles, and large arrays never trigger the collector."""
-        if (started := time.monotonic()) > self._next_collection:
+        # While trials wait it can wait a little too, so that a short experiment is not held up.
+        grace = 3 * _BATCH_SECONDS if self._claimed else 0
+        if (started := time.monotonic()) > self._next_collection + grace:
             gc.collect()
             self._next_collection = started + 30 * (time.monotonic() - started)
 

@@ -16,6 +16,7 @@ from askwell.core.shape import Shape
 from askwell.learners.parzen_kernel import gaussian, row_blocks, squared_distances
 
 _MOST_BYTES = 2**28
+_ONLY_SLOT = np.arange(1)
 
 Measured: TypeAlias = tuple[slice, Floats, Indices]
 """Some of the examples, a table, and the row of the table that has each one's values."""
@@ -34,8 +35,11 @@ def measured(
         yield slice(known, count), kept.values, kept.slots(evidence.rows[known:])
         return
     examples = evidence.examples_from(known)
+    if count - known == 1:  # As in most rounds, which are too short to pay for cutting blocks.
+        yield slice(known, count), _measure(examples, points, gamma), _ONLY_SLOT
+        return
     for block in row_blocks(count - known, len(points)):
-        values = _measure(examples if len(examples) == 1 else examples[block], points, gamma)
+        values = _measure(examples[block], points, gamma)
         yield slice(known + block.start, known + block.stop), values, np.arange(len(values))
 
 

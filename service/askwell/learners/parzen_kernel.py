@@ -91,8 +91,10 @@ def squared_distances(few: Points, many: Points) -> Floats:
         distances = np.add.outer(few.squared_norms, many.squared_norms)
         few.row_lists.add_products(many.postings, -2.0, distances)
     else:
-        distances = np.empty((len(few), len(many)))
-        _sum_squares(few.matrix if few is not few.whole else few[:].matrix, _tiles(many), distances)
+        # A copy of the rows has one type, whatever the matrix, so the loop compiles once.
+        rows = few.whole.matrix.take(few.rows, axis=0)
+        distances = np.empty((len(rows), len(many.rows)))
+        _sum_squares(rows, _tiles(many), distances)
     return distances
 
 

@@ -46,7 +46,7 @@ class Tallies(Generic[TallyT]):
             places = np.arange(len(points))
         tally = self._of(points)
         if (counted := tally.counted) is not evidence:
-            known = len(counted) if counted and evidence.extends(counted) else 0
+            known = len(counted) if counted is not None and evidence.extends(counted) else 0
             tally.counted = None
             tally.add(evidence, known, points)
             tally.counted = evidence
