@@ -18,7 +18,8 @@ from askwell.datasets.splits import Split
 from askwell.errors import FieldError, InvalidInput
 from askwell.scenarios.pool import Pool
 from askwell.settings import Settings
-from askwell.trials.check import complaint, memory_complaint
+from askwell.trials.check import memory_complaint
+from askwell.trials.complaints import complaint
 from askwell.trials.estimate import trial_cost
 from askwell.trials.planning import plan_for, setting_for, with_defaults
 from askwell.validation import quoted

@@ -6,30 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwell.core.capabilities import (
-    CLASSES,
-    COUNTS,
-    REAL_TARGETS,
-    SEVERAL_TASKS,
-    TWO_CLASSES,
-    Capability,
-)
-from askwell.core.component import Component, registered
+from askwell.core.component import Component
 from askwell.core.dataset import Dataset
-from askwell.core.learner import Learner
 from askwell.core.randomness import Randomness
-from askwell.core.scenario import Scenario
 from askwell.core.setting import Setting
-from askwell.core.strategy import Strategy
 from askwell.datasets.splits import Split
 from askwell.errors import FieldError, InvalidInput
-from askwell.evaluation.metrics import METRICS
 from askwell.settings import GIB, Settings
 from askwell.spec import ExperimentSpec
+from askwell.trials.complaints import complaint, listed, metric_complaint
 from askwell.trials.estimate import TrialCost, trial_cost
 from askwell.trials.planning import plan_for, setting_for, with_defaults
-
-_MOST_SUGGESTIONS = 8
 
 
 class Checked(NamedTuple):
@@ -133,79 +120,10 @@ def _bad_pairings(
     if arm.judged_by and (message := complaint(arm.judged_by, judging)):
         yield FieldError(f"{field}.judged_by", message)
     elif arm.judged_by and (lacking := spec.scenario.needs & setting.available - judging.available):
-        message = f"the {spec.scenario.name} scenario needs {_listed(lacking)} here too"
+        message = f"the {spec.scenario.name} scenario needs {listed(lacking)} here too"
         yield FieldError(f"{field}.judged_by", message)
     if spec.metric and (message := metric_complaint(spec.metric, judging)):
         yield FieldError("metric", message)
-
-
-def metric_complaint(name: str, setting: Setting) -> str | None:
-    lacking = METRICS[name].needs - setting.available
-    fitting = [other for other, metric in METRICS.items() if metric.needs <= setting.available]
-    return f"{name} needs {_listed(lacking)}; use one of: {', '.join(fitting)}" if lacking else None
-
-
-def complaint(component: Component, setting: Setting) -> str | None:
-    """Why `component` cannot run in `setting`, and what would work."""
-    lacking = component.requirements() - setting.available
-    if not lacking:
-        objections = (part.objection(setting) for part in _with_parts(component))
-        return _blind_to_tasks(component, setting) or next(filter(None, objections), None)
-    learner = setting.plan.learner
-    learners = _providers(Learner, lacking, setting)
-    remedies = []
-    if learners:
-        remedies.append(
-            f"{learner.name} does not give that, so use a learner that does: {learners}"
-        )
-    elif scenarios := _providers(Scenario, lacking, setting):
-        remedies.append(f"set `scenario` to {scenarios}")
-    elif COUNTS in lacking and COUNTS not in learner.needs:
-        remedies.append(f"{learner.name} does not see such features; naive_bayes does, on text")
-    else:
-        remedies.append("this data set, as it is preprocessed, does not have that")
-    fitting = [
-        name
-        for name, other in registered(type(component)).items()
-        if other.needs <= setting.available and name != component.name
-    ]
-    if fitting:
-        # Those that use most of what is on offer are the nearest substitutes.
-        fitting.sort(key=lambda name: -len(registered(type(component))[name].needs))
-        names = ", ".join(fitting[:_MOST_SUGGESTIONS])
-        remedies.append(f"or use another {component.family}, such as: {names}")
-    return f"{component.name} needs {_listed(lacking)}; {'; '.join(remedies)}"
-
-
-def _blind_to_tasks(component: Component, setting: Setting) -> str | None:
-    """A strategy that reads labels would follow the first label column and ignore the others."""
-    needs = component.requirements()
-    if not isinstance(component, Strategy) or SEVERAL_TASKS not in setting.available - needs:
-        return None
-    if not component.uses_model and not needs & {CLASSES, TWO_CLASSES, REAL_TARGETS}:
-        return None
-    return (
-        f"{component.name} looks at one label column and this data set has {setting.shape.tasks}; "
-        "use alternating or rank_combination, whose `base` is a strategy that scores pool rows"
-    )
-
-
-def _with_parts(component: Component) -> Iterator[Component]:
-    yield component
-    for part in component.parts():
-        yield from _with_parts(part)
-
-
-def _providers(base: type[Component], lacking: frozenset[Capability], setting: Setting) -> str:
-    return ", ".join(
-        name
-        for name, other in registered(base).items()
-        if lacking <= other.provides and other.needs <= setting.available
-    )
-
-
-def _listed(capabilities: frozenset[Capability]) -> str:
-    return " and ".join(sorted(capability.description for capability in capabilities))
 
 
 def memory_complaint(cost: TrialCost, settings: Settings) -> str | None:

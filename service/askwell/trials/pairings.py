@@ -16,7 +16,8 @@ from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import Strategy
 from askwell.evaluation.metrics import METRICS
 from askwell.spec import Arm, ExperimentSpec
-from askwell.trials.check import complaint, metric_complaint, prepared
+from askwell.trials.check import prepared
+from askwell.trials.complaints import complaint, metric_complaint, with_default_parameters
 from askwell.trials.planning import plan_for, setting_for, with_defaults
 
 _ANY_ARM = Arm.model_validate("random")
@@ -49,7 +50,7 @@ def pairings(draft: Draft, datasets: Sequence[Dataset]) -> Pairings:
     trier = _Trier(draft, datasets)
     learners = _verdicts(Learner, lambda one: trier.complaint(one, learner=one))
     strategies = _verdicts(Strategy, trier.of_strategy)
-    usable = [one for name, one in _defaults(Learner).items() if not learners[name]]
+    usable = [one for name, one in with_default_parameters(Learner).items() if not learners[name]]
     usable.sort(key=trier.fit_seconds)
     settings = trier.settings()
     return Pairings(
@@ -61,7 +62,7 @@ def pairings(draft: Draft, datasets: Sequence[Dataset]) -> Pairings:
         metrics={name: _first(metric_complaint(name, at) for at in settings) for name in METRICS},
         other_learner={
             name: learner.name
-            for name, strategy in _defaults(Strategy).items()
+            for name, strategy in with_default_parameters(Strategy).items()
             if strategies[name] and (learner := trier.learner_for(strategy, usable))
         },
         spec=trier.filled.model_dump(mode="json"),
@@ -107,20 +108,11 @@ class _Trier:
         return next((one for one in learners if not self.of_strategy(strategy, one)), None)
 
 
-def _defaults(base: type[ComponentT]) -> dict[str, ComponentT]:
-    """The components of a family that have a default for every parameter."""
-    return {
-        name: component(name=name)
-        for name, component in registered(base).items()
-        if not any(field.is_required() for field in component.model_fields.values())
-    }
-
-
 def _verdicts(
     base: type[ComponentT], judge: Callable[[ComponentT], str | None]
 ) -> dict[str, str | None]:
     """Nothing is held against a component that cannot be tried until it is given parameters."""
-    tried = {name: judge(component) for name, component in _defaults(base).items()}
+    tried = {name: judge(component) for name, component in with_default_parameters(base).items()}
     return {name: tried.get(name) for name in registered(base)}
 
 
