@@ -14,7 +14,8 @@ from askwell.core.fast_math import softmax_in_place
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.shape import Shape
-from askwell.learners.soft_labels import soft_counts, word_sums
+from askwell.learners.soft_labels import soft_counts, topped_up, word_sums
+from askwell.learners.word_statistics import word_totals
 
 UnlabelledWeight = Annotated[float, Field(ge=0, le=1)]
 Iterations = Annotated[int, Field(ge=0, le=200)]
@@ -63,8 +64,11 @@ class NaiveBayesEm(Learner):
     """Naive Bayes that labels the pool softly and learns from that too (Nigam and others, 2000).
 
     It starts from the labels alone, with add-one smoothing of words and classes, and alternates
-    until its objective changes by less than one part in a million. Each iteration costs two
-    passes over every stored count for each class. Look-ahead refits, so it is slow.
+    until its objective changes by less than one part in a million. The paper's model is
+    `balanced: false`; with few labels, that one can give the whole pool to one class.
+
+    Each iteration costs two passes over every stored count for each class. Look-ahead refits, so
+    it is slow.
     """
 
     name: Literal["naive_bayes_em"] = "naive_bayes_em"
@@ -74,11 +78,19 @@ class NaiveBayesEm(Learner):
 
     unlabelled_weight: UnlabelledWeight = 0.1
     """What an unlabelled document counts for, beside a labelled one."""
-    iterations: Iterations = 20
+    iterations: Iterations = 10
     """The most rounds of expectation and maximization."""
+    balanced: bool = True
+    """While it learns from the pool, top each class up with the pool's own words until all have as
+    many, so that smoothing favours none."""
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
-        return self.fit_from(evidence, Parameters.of(*smoothed_counts(evidence)))
+        return self.fit_from(evidence, self._parameters(evidence, *smoothed_counts(evidence)))
+
+    def _parameters(self, evidence: Evidence, words: Floats, classes: Floats) -> Parameters:
+        if self.balanced and self.unlabelled_weight and self.iterations:
+            words = topped_up(words, word_totals(evidence.problem.points))
+        return Parameters.of(words, classes)
 
     def fit_from(self, evidence: Evidence, start: Parameters) -> Model:
         parameters, last = start, -np.inf
@@ -108,9 +120,8 @@ class NaiveBayesEm(Learner):
                 + class_counts @ parameters.classes
             )
             beliefs *= weights[:, None]
-            parameters = Parameters.of(
-                word_counts + soft_counts(documents, beliefs), class_counts + beliefs.sum(axis=0)
-            )
+            words = word_counts + soft_counts(documents, beliefs)
+            parameters = self._parameters(evidence, words, class_counts + beliefs.sum(axis=0))
             yield float(objective), parameters
 
     def fit_seconds(self, shape: Shape) -> float:

@@ -49,7 +49,8 @@ class BayesCommittee(Strategy):
 
     @property
     def _member(self) -> NaiveBayesEm:
-        return NaiveBayesEm(unlabelled_weight=self.unlabelled_weight, iterations=self.iterations)
+        weight, iterations = self.unlabelled_weight, self.iterations
+        return NaiveBayesEm(unlabelled_weight=weight, iterations=iterations, balanced=False)
 
     def score(self, state: State, candidates: Points) -> Floats:
         problem, candidates = (
