@@ -61,3 +61,11 @@ def test_a_suggested_learner_suits_the_strategy():
 )
 def test_each_lack_gets_its_own_remedy(dataset, strategy, spec, advice):
     assert advice in " ".join(refusals(dataset, strategy, **spec).values())
+
+
+@pytest.mark.parametrize("learner", ["dualist_bayes", "synthesized_bayes"])
+def test_word_presence_is_refused_on_measurements(learner):
+    measured = dataset_of(COUNTS + 0.5, ROW % 2)
+    assert "`presence` to false" in refusals(measured, "random", learner=learner)["learner"]
+    simulation(measured, "random", learner={"name": learner, "presence": False})
+    simulation(dataset_of(COUNTS // 2, ROW % 2), "random", learner=learner)

@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Floats, Matrix
+from askwell.core.arrays import Floats, Matrix, dense
 from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.log import Kind
+from askwell.core.setting import Setting
 from askwell.core.shape import Shape
 from askwell.learners.naive_bayes import Alpha, NaiveBayes, NaiveBayesModel
 from askwell.learners.naive_bayes_counts import WordCounts
@@ -25,6 +26,9 @@ from askwell.learners.word_answers import known_classes, labelled_words, latest_
 from askwell.learners.word_statistics import presence, word_totals
 
 Pseudocount = Annotated[float, Field(ge=1e-6, le=1e9)]
+
+_MOST_PRESENT = 0.9
+_SAMPLE_ROWS = 200
 
 
 class WordLabelBayes(Learner):
@@ -89,8 +93,25 @@ class DualistBayes(WordLabelBayes):
         parameters = Parameters.of(word_counts + from_labels, class_counts + label_counts)
         return model(self, evidence, parameters, classes)
 
+    def objection(self, setting: Setting) -> str | None:
+        return _blind_to_amounts(self, setting) if self.presence else None
+
     def fit_seconds(self, shape: Shape) -> float:
         return 1.5 * iteration_seconds(shape)
+
+
+def _blind_to_amounts(learner: Learner, setting: Setting) -> str | None:
+    """Measurements are hardly ever 0, so by presence all their rows would look alike."""
+    if setting.shape.sparse:
+        return None
+    step = 1 + setting.dataset.rows // _SAMPLE_ROWS
+    sample = np.hstack([dense(block.matrix[::step]) for block in setting.dataset.blocks])
+    if np.count_nonzero(sample) <= _MOST_PRESENT * sample.size:
+        return None
+    return (
+        f"{learner.name} sees only which words a row has, and here nearly every row has every "
+        "column; use it on text, or set its `presence` to false"
+    )
 
 
 def _from_pool(
@@ -131,6 +152,9 @@ class SynthesizedBayes(NaiveBayes):
 
     def can_fit(self, evidence: Evidence) -> bool:
         return len(known_classes(evidence, Kind.SYNTHESIZED)) >= 2
+
+    def objection(self, setting: Setting) -> str | None:
+        return _blind_to_amounts(self, setting) if self.presence else None
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> NaiveBayesModel:
         model = _PresenceModel if self.presence else NaiveBayesModel

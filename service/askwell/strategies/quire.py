@@ -21,6 +21,9 @@ class Quire(Strategy):
     unlabelled rows being free to take any value. That follows from a Gaussian process on the
     labels alone, so no matrix over the pool is inverted: each label costs
     rows × (labels + columns), and rows × labels numbers are kept. It uses no learner.
+
+    With more than two classes, and rows that are all about equally far apart, as texts are, it can
+    ask about one class alone.
     """
 
     name: Literal["quire"] = "quire"
