@@ -10,7 +10,7 @@ serve: .venv/has-askwell  ## The API, the dashboard and local workers
 	$(BIN)/askwell serve
 
 test: .venv/has-test
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .
