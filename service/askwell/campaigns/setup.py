@@ -78,13 +78,12 @@ def accept(
     components = {"learner": learner, "strategy": arm.strategy}
     components |= {f"watch.{position}": rule for position, rule in enumerate(rules)}
     complaints = {field: complaint(component, setting) for field, component in components.items()}
-    complaints["dataset"] = memory_complaint(
-        trial_cost(setting, split, experiment.oracle), settings
-    )
     if (learner.requirements() | arm.strategy.requirements()) & _simulated_only():
         complaints["strategy"] = "streams, made-up points and bags can only be simulated"
     if errors := [FieldError(field, message) for field, message in complaints.items() if message]:
         raise InvalidInput(errors)
+    if message := memory_complaint(trial_cost(setting, split, experiment.oracle), settings):
+        raise InvalidInput.at("dataset", message)
 
     (target,) = dataset.targets
     known = Counter(target.values[split.initial_rows].tolist())

@@ -10,7 +10,7 @@ from askwell.core.strategy import AnyStrategy
 from askwell.datasets.features import Preprocess
 from askwell.datasets.splits import Row
 from askwell.spec import DatasetReference, ExperimentSpec
-from askwell.validation import Name, Strict
+from askwell.validation import Name, Strict, parse
 
 MOST_CLASSES = 1000
 
@@ -64,10 +64,10 @@ class CampaignSpec(Strict):
     def as_experiment(self) -> ExperimentSpec:
         """The experiment whose first trial would ask the same queries, given the same answers."""
         shared = ("learner", "seed", "batch_size", "preprocess")
-        return ExperimentSpec(
-            datasets=(self.dataset,),
-            strategies=(self.strategy,),
-            budget=10**12,
-            watch=self.watch or (),
-            **{name: getattr(self, name) for name in shared},
-        )
+        keys = {
+            "datasets": (self.dataset,),
+            "strategies": (self.strategy,),
+            "budget": 10**12,
+            "watch": self.watch or (),
+        }
+        return parse(ExperimentSpec, keys | {name: getattr(self, name) for name in shared})
