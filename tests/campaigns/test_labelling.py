@@ -182,7 +182,10 @@ def test_a_real_valued_target_takes_numbers(api):
     ("changes", "field"),
     [
         ({"learner": "svm"}, "strategy"),
-        ({"dataset": "diabetes", "strategy": "discriminative_batch"}, "strategy"),
+        (
+            {"dataset": "diabetes", "learner": "ridge", "strategy": "discriminative_batch"},
+            "strategy",
+        ),
         ({"watch": ["min_expected_error", "min_expected_error"]}, "watch"),
         ({"audit": 54}, "audit"),
         ({"exclude_rows": [60]}, "exclude_rows"),
