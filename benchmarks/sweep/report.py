@@ -88,17 +88,18 @@ def summarise(timed: list[Timed]) -> int:
         claim = f"At least {LEAST_RATIO}x the peer: {ahead} of {len(rivalled)} runs."
         status |= verdict(claim, ahead == len(rivalled))
         overall = geometric_mean(map(geometric_mean, by_method))
-        claim = f"Geometric mean of {len(by_method)} methods: {times(overall)} ({MEAN_RATIO}x)."
+        claim = f"Geometric mean of {len(by_method)}: {times(overall)} (target {MEAN_RATIO}x)."
         status |= verdict(claim, overall >= MEAN_RATIO)
     if same_fit:
         worst = min(map(median, by_learner))
-        status |= verdict(f"The same fit: at worst {times(worst)} in the median (1x).", worst >= 1)
+        claim = f"The same fit: at worst {times(worst)} in the median (target 1x)."
+        status |= verdict(claim, worst >= 1)
     steady = sum(_excess_growth(one) <= 1 for one in grown)
     status |= verdict(
         f"Growth that fits the method: {steady} of {len(grown)}.", steady == len(grown)
     )
     close = sum(_estimate_error(run) <= 2 for run in runs)
-    claim = f"Estimates within a factor of 2: {close} of {len(runs)} ({GOOD_ESTIMATES:.0%})."
+    claim = f"Estimates within a factor of 2: {close} of {len(runs)} (target {GOOD_ESTIMATES:.0%})."
     return min(1, status | verdict(claim, close >= GOOD_ESTIMATES * len(runs)))
 
 
