@@ -124,7 +124,8 @@ export function desk(path, columns, onChange) {
     name.value = localStorage[NAME_KEY] ??= `annotator ${1000 + Math.floor(9000 * Math.random())}`;
     name.addEventListener("change", () => {
       name.value = localStorage[NAME_KEY] = name.value.trim() || localStorage[NAME_KEY];
-      turn();
+      // The query on show stays, to be answered under the new name; the old one would go on holding it.
+      if (!query) turn();
     });
     addEventListener("keydown", pressByKey);
     const tool = (key, title, act) => keyed(key, title, act, { class: "small" });
