@@ -34,11 +34,11 @@ class WordCounts:
 
     def plus(self, words: NDArray[np.integer], counts: Floats) -> "WordCounts":
         """With more counts. Words may repeat; they are added in order, however they are batched."""
-        # Asking for the first positions selects the stable sort, which is quick on sorted runs.
         every = np.concatenate([self.words, words], dtype=np.int64)
-        merged, _, slots = np.unique(every, return_index=True, return_inverse=True)
-        sums = np.bincount(slots, np.concatenate([self.counts, counts]))
-        return WordCounts(merged, sums.astype(np.float64, copy=False))
+        amounts = np.concatenate([self.counts, counts], dtype=np.float64)
+        merged, sums = np.empty_like(every), np.zeros_like(amounts)
+        distinct = _add_up(every, amounts, every.argsort(kind="stable"), merged, sums)
+        return WordCounts(merged[:distinct].copy(), sums[:distinct].copy())
 
 
 def with_documents(
@@ -90,6 +90,17 @@ class WordScores:
         rows = np.ascontiguousarray(rows)
         _read(self._sums, self._scales, self._lengths, rows, slopes, offsets, joint)
         return joint
+
+
+@compiled
+def _add_up(words: Indices, counts: Floats, order: Indices, merged: Indices, sums: Floats) -> int:
+    distinct = 0
+    for at in order:
+        if distinct == 0 or merged[distinct - 1] != words[at]:
+            merged[distinct] = words[at]
+            distinct += 1
+        sums[distinct - 1] += counts[at]
+    return distinct
 
 
 @compiled
