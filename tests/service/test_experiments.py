@@ -128,6 +128,16 @@ def test_an_estimate_runs_nothing_and_grows_with_the_work(api):
     assert api.fetch("/experiments")["items"] == []
 
 
+def test_a_slower_machine_gets_a_longer_estimate(api, monkeypatch):
+    def estimate(pace):
+        monkeypatch.setattr("askwell.trials.estimate.machine_pace", lambda: pace)
+        return api.post("/estimates", json=SMALL).json()
+
+    usual, slow = estimate(pace=1), estimate(pace=3)
+    assert slow["cpu_seconds"] == pytest.approx(3 * usual["cpu_seconds"])
+    assert slow["memory_bytes"] == usual["memory_bytes"]
+
+
 def test_cursors_visit_every_item_once(any_api):
     ids = [any_api.submit(**SMALL) for _ in range(3)]
 

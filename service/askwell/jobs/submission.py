@@ -26,7 +26,7 @@ class Estimate(Reply):
     trials: int
     """With `repeats: auto`, those of the first repeats."""
     cpu_seconds: float
-    """For all trials, on one core of a current server."""
+    """For all trials, on one core as fast as those of the machine that answers."""
     memory_bytes: int
     """For the largest trial."""
     spec: dict[str, Any]
@@ -38,7 +38,7 @@ def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
     repeats = first_repeats(spec)
     return Estimate(
         trials=repeats * len(costs),
-        cpu_seconds=repeats * sum(cost.seconds for cost in costs),
+        cpu_seconds=repeats * sum(cost.seconds_here for cost in costs),
         memory_bytes=int(max(cost.memory_bytes for cost in costs)),
         spec=spec.model_dump(mode="json"),
     )
@@ -71,7 +71,7 @@ def submit(
                 name=spec.name,
                 spec=spec.model_dump(mode="json"),
                 provenance={"datasets": used, "versions": library_versions()},
-                estimated_trial_seconds=sum(cost.seconds for cost in costs) / len(costs),
+                estimated_trial_seconds=sum(cost.seconds_here for cost in costs) / len(costs),
                 looks=count_looks(repeats, spec.max_repeats) if spec.repeats == "auto" else 1,
                 idempotency_key=idempotency_key,
                 request_hash=request_hash,

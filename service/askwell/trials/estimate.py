@@ -8,6 +8,7 @@ from askwell.core.capabilities import PROBABILITIES
 from askwell.core.oracle import Oracle
 from askwell.core.setting import Setting
 from askwell.datasets.splits import Split
+from askwell.trials.pace import machine_pace
 
 _TRIAL_SECONDS = 2e-3
 _ROUND_SECONDS = 5e-5
@@ -20,7 +21,12 @@ _BYTES_PER_VALUE = 36
 
 class TrialCost(NamedTuple):
     seconds: float
+    """By the cost models, and so the same on every machine."""
     memory_bytes: float
+
+    @property
+    def seconds_here(self) -> float:
+        return self.seconds * machine_pace()
 
 
 def trial_cost(setting: Setting, split: Split, oracle: Oracle) -> TrialCost:
