@@ -75,6 +75,8 @@ def as_specification(given):
 
 @each_block(*READERS)
 def test_specifications_are_accepted(block):
+    if "skactiveml" in block.text:
+        pytest.importorskip("skactiveml")
     if given := as_specification(READERS[block.language](block.text)):
         # A client uploads these, and sends their ids.
         datasets = ["uploaded" if "file" in one else one for one in given["datasets"]]
