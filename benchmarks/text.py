@@ -68,8 +68,8 @@ def time_rounds(whole: Dataset) -> bool:
         ((estimate,),) = check(spec, [dataset], Settings()).costs
         limit = MOST_SECONDS.get(title, 0.1)
         is_missed |= (is_slow := bool(mean(rounds) > limit))
-        whole = clock[-1] - clock[0]
-        times = first, mean(rounds), max(rounds), limit, whole, estimate.seconds_here
+        seconds = clock[-1] - clock[0]
+        times = first, mean(rounds), max(rounds), limit, seconds, estimate.seconds_here
         print_row(title + " MISSED" * is_slow, *map(duration, times))
     return is_missed
 
