@@ -16,7 +16,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import scale
 
-from askwell.strategies.curiosity import Curiosity, deal_folds
+from askwell.strategies.look_ahead.curiosity import Curiosity, deal_folds
 from askwell.testing.trials import state_of
 from benchmarks.sweep.estimators import ParzenClassifier
 from benchmarks.timing import Comparison, report, timed

@@ -14,12 +14,12 @@ import numpy as np
 from sklearn.datasets import make_classification, make_regression
 from threadpoolctl import threadpool_limits
 
-from askwell.datasets.hints import Hints
-from askwell.datasets.ingest import ingest
 from askwell.datasets.sources.topics import Topics
 from askwell.evaluation.areas import area
 from askwell.evaluation.curves import reach_baseline
 from askwell.evaluation.statistics import paired_tests
+from askwell.ingest.hints import Hints
+from askwell.ingest.pipeline import ingest
 from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
 from askwell.testing.trials import dataset_of, simulation

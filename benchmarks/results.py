@@ -9,10 +9,10 @@ from time import perf_counter, sleep
 
 import numpy as np
 
-from askwell.jobs.service import Service
 from askwell.settings import Settings
 from askwell.store.database import Database
 from askwell.store.schema import migrate
+from askwell.usecases.service import Service
 from benchmarks.timing import duration
 from tests.support import made_up
 from tests.support.processes import Postgres

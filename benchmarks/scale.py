@@ -27,9 +27,9 @@ from askwell.core.component import ByName, registered
 from askwell.core.dataset import Target
 from askwell.core.scenario import Scenario
 from askwell.core.strategy import Strategy
-from askwell.datasets.hints import Hints
-from askwell.datasets.ingest import ingest
 from askwell.errors import InvalidInput
+from askwell.ingest.hints import Hints
+from askwell.ingest.pipeline import ingest
 from askwell.settings import Settings
 from askwell.testing.trials import simulation
 from benchmarks.sweep.cases import learners_for

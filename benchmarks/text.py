@@ -19,8 +19,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from askwell.core.dataset import Dataset
-from askwell.datasets.hints import Hints
-from askwell.datasets.ingest import ingest
+from askwell.ingest.hints import Hints
+from askwell.ingest.pipeline import ingest
 from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
 from askwell.testing.trials import simulation

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from askwell.jobs.service import Service
 from askwell.settings import Settings
 from askwell.store.database import Database
 from askwell.store.schema import migrate
+from askwell.usecases.service import Service
 from tests.support.processes import Postgres, Redis, started_or_skipped
 from tests.support.services import InProcessApi
 

@@ -7,7 +7,7 @@ from flask import Flask, current_app, g, redirect, request, url_for
 from werkzeug import Response
 from werkzeug.exceptions import Forbidden, Unauthorized
 
-from askwell.jobs import access
+from askwell.usecases import access
 from askwell_api.context import current_service
 
 COOKIE = "askwell_token"

@@ -8,7 +8,7 @@ from apiflask import APIFlask
 from flask import Response, request
 from werkzeug.exceptions import BadRequest
 
-from askwell.jobs.service import Service
+from askwell.usecases.service import Service
 from askwell_api import access, observability, openapi, problems, routes
 from askwell_api.strict_json import StrictJSON
 

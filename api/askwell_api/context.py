@@ -5,7 +5,7 @@ from typing import Any
 
 from flask import Response, current_app
 
-from askwell.jobs.service import Service
+from askwell.usecases.service import Service
 
 API = "/api/v1"
 GONE: Any = {204: {"description": "It is gone."}}

@@ -9,9 +9,9 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from askwell.jobs import monitoring
-from askwell.jobs.service import Service
 from askwell.store.tables import ACTIVE, Status
+from askwell.usecases import monitoring
+from askwell.usecases.service import Service
 
 log = structlog.get_logger()
 

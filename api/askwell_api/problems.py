@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from askwell import errors
-from askwell.jobs.uploads import upload_too_large
+from askwell.usecases.uploads import upload_too_large
 from askwell.validation import explain
 from askwell_api.context import current_service
 

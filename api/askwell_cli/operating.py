@@ -70,7 +70,7 @@ def create_token(
     read_only: Annotated[bool, typer.Option("--read-only", help="It can change nothing.")] = False,
 ) -> None:
     """Print a new token. It cannot be shown again."""
-    from askwell.jobs import access
+    from askwell.usecases import access
 
     typer.echo(access.create(_usable_database(), name, read_only))
 
@@ -78,7 +78,7 @@ def create_token(
 @token.command("list")
 def list_tokens() -> None:
     """List the tokens in force."""
-    from askwell.jobs import access
+    from askwell.usecases import access
 
     for name, read_only, created_at in access.in_force(_usable_database()):
         typer.echo(f"{name}\t{'read-only' if read_only else 'full'}\t{created_at:%Y-%m-%d %H:%M}")
@@ -87,7 +87,7 @@ def list_tokens() -> None:
 @token.command("revoke")
 def revoke_token(name: str) -> None:
     """End a token, at once."""
-    from askwell.jobs import access
+    from askwell.usecases import access
 
     access.revoke(_usable_database(), name)
 

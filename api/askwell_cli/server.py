@@ -14,11 +14,11 @@ from waitress.task import ErrorTask
 
 from askwell import logs
 from askwell.errors import AskwellError
-from askwell.jobs.service import Service
-from askwell.jobs.uploads import upload_too_large
 from askwell.settings import Settings
 from askwell.store import schema
 from askwell.store.database import Database
+from askwell.usecases.service import Service
+from askwell.usecases.uploads import upload_too_large
 from askwell_api.access import is_loopback
 from askwell_api.app import create_app
 from askwell_api.problems import MEDIA_TYPE, Problem

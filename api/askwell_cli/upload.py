@@ -50,7 +50,7 @@ def _upload(
 
 
 def _hint_options() -> list[Parameter]:
-    from askwell.datasets.hints import COLUMN_HINTS, Hints
+    from askwell.ingest.hints import COLUMN_HINTS, Hints
 
     Hints.model_rebuild()
     options = []

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from typer.main import get_command
 
-from askwell.jobs.service import Service
 from askwell.settings import Settings
 from askwell.store.database import Database
+from askwell.usecases.service import Service
 from askwell_api.app import create_app
 from askwell_cli.main import app as commands
 from benchmarks.service import embedded

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from skactiveml.base import SkactivemlClassifier, SkactivemlRegressor
 
-from askwell.core.arrays import Floats, Labels
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.randomness import Randomness
+from askwell.numerics.arrays import Floats, Labels
 
 
 class _Dressed:

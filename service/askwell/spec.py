@@ -25,9 +25,9 @@ from askwell.core.scenario import AnyScenario
 from askwell.core.source import AnyDataSource, DataSource
 from askwell.core.stopping import AnyStoppingRule, StoppingRule
 from askwell.core.strategy import AnyStrategy, Strategy
-from askwell.datasets.features import Preprocess
-from askwell.datasets.splits import DrawnSplit, ExplicitSplit
 from askwell.evaluation.metrics import METRICS
+from askwell.features.matrix import Preprocess
+from askwell.features.splits import DrawnSplit, ExplicitSplit
 from askwell.oracles.perfect import Perfect
 from askwell.scenarios.pool import Pool
 from askwell.validation import Name, Strict, choices, quoted, refuse

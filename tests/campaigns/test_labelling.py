@@ -7,10 +7,10 @@ from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sqlalchemy import update
 
-from askwell.jobs.campaigns import asking
 from askwell.stopping.confidence import OverallUncertainty
 from askwell.store.campaign_tables import campaign_answers
-from askwell.strategies.uncertainty import Entropy, Margin
+from askwell.strategies.uncertainty.sampling import Entropy, Margin
+from askwell.usecases.campaigns import asking
 from tests.support.campaigns import Annotator, blobs, csv_of, start
 
 POINTS, LABELS = blobs()

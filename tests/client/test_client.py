@@ -19,8 +19,8 @@ import askwell
 from askwell.client import in_process, remote
 from askwell.client.scratch import Snapshot
 from askwell.errors import AskwellError, InvalidInput, NotFound, Unavailable
-from askwell.jobs import access, uploads
 from askwell.store.tables import trials
+from askwell.usecases import access, uploads
 
 SPEC = {"strategies": ["random", "margin"], "budget": 4, "repeats": 3}
 IRIS = SPEC | {"datasets": ["iris"]}

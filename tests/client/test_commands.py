@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from askwell import logs
-from askwell.datasets.hints import Hints
+from askwell.ingest.hints import Hints
 from askwell_cli import standalone
 from askwell_cli.main import main
 from tests.support import made_up

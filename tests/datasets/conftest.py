@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from askwell.core.arrays import dense
-from askwell.datasets.hints import Hints
-from askwell.datasets.ingest import ingest
+from askwell.ingest.hints import Hints
+from askwell.ingest.pipeline import ingest
+from askwell.numerics.arrays import dense
 from askwell.settings import Settings
 from askwell.validation import parse
 

@@ -3,10 +3,10 @@ import pytest
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from askwell.core.arrays import dense
 from askwell.core.dataset import Block, BlockKind, Dataset
 from askwell.core.learner import View
-from askwell.datasets.features import outline, prepare
+from askwell.features.matrix import outline, prepare
+from askwell.numerics.arrays import dense
 from askwell.testing.trials import dataset_of, simulation
 
 FIT = np.arange(30)

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 from scipy import sparse
 
-from askwell.datasets.readers.unpacking import unpacked_size
 from askwell.errors import AskwellError, InvalidInput, TooLarge
+from askwell.ingest.readers.unpacking import unpacked_size
 
 FRAME = pd.DataFrame({"a": [1.234, None, -3], "b": ["x", "z", "x"], "label": [1, 0, 1]})
 CSV = FRAME.to_csv(index=False).encode()

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from askwell.core.arrays import dense
-from askwell.datasets import archive, in_memory
+from askwell.datasets import archive
 from askwell.datasets.description import describe
 from askwell.datasets.sources.bundled import Iris
 from askwell.errors import InvalidInput
+from askwell.ingest import in_memory
+from askwell.numerics.arrays import dense
 
 EVERYTHING = (
     "text,x,colour,secs,who,part,y,z / one two,1,red,2,al,train,a,p / "

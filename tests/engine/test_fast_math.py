@@ -1,7 +1,7 @@
 import numpy as np
 from numba import njit
 
-from askwell.core.fast_math import exp, log, softmax_in_place
+from askwell.numerics.fast_math import exp, log, softmax_in_place
 
 
 @njit

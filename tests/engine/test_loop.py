@@ -10,8 +10,8 @@ from scipy import sparse
 from askwell.core import uncertainty
 from askwell.core.randomness import Randomness
 from askwell.core.ranking import top
-from askwell.datasets.splits import DrawnSplit
 from askwell.errors import InvalidInput
+from askwell.features.splits import DrawnSplit
 from askwell.testing.trials import dataset_of, simulation
 
 CODES = np.arange(60) % 3

@@ -6,11 +6,11 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans as ReferenceKMeans
 from sklearn.metrics.pairwise import cosine_similarity
 
-from askwell.core.arrays import dense
 from askwell.geometry import neighbours, ward
 from askwell.geometry.kmeans import KMeans
 from askwell.geometry.nearest import nearest_labelled
 from askwell.geometry.space import Space, space_of
+from askwell.numerics.arrays import dense
 from askwell.testing.trials import dataset_of, simulation, state_of
 from tests.support.geometry import blobs, played, thinned
 

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from askwell.core.learner import Model, Reduction
 from askwell.core.points import Points
 from askwell.errors import InvalidInput
-from askwell.learners import harmonic
+from askwell.learners.kernel import harmonic
 from askwell.testing.trials import dataset_of, simulation, state_of
 from tests.support.geometry import blobs, path_edges, played
 

@@ -7,11 +7,11 @@ from scipy.special import softmax
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LogisticRegression
 
-from askwell.core.arrays import dense
 from askwell.core.learner import Reduction
 from askwell.core.points import Points
-from askwell.learners import logistic_basis, logistic_solver
-from askwell.learners.logistic import Logistic
+from askwell.learners.linear import logistic_basis, logistic_solver
+from askwell.learners.linear.logistic import Logistic
+from askwell.numerics.arrays import dense
 from askwell.testing.trials import dataset_of, simulation, state_of
 
 # Each is solved in another basis: rows labelled, columns, and the share of values that is stored.

@@ -5,8 +5,8 @@ from scipy.special import softmax
 
 from askwell.core.learner import Reduction
 from askwell.errors import InvalidInput
-from askwell.learners.naive_bayes import NaiveBayesModel
-from askwell.learners.naive_bayes_counts import WordCounts
+from askwell.learners.bayes.naive_bayes import NaiveBayesModel
+from askwell.learners.bayes.naive_bayes_counts import WordCounts
 from askwell.testing.trials import state_of
 from tests.learners.plain import (
     ALPHA,

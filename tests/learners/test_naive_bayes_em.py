@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.naive_bayes import MultinomialNB
 
 from askwell.datasets.sources.topics import Topics
-from askwell.learners.naive_bayes_em import Parameters, smoothed_counts
+from askwell.learners.bayes.naive_bayes_em import Parameters, smoothed_counts
 from askwell.testing.trials import simulation, state_of
 
 CLASSES = np.arange(150) % 3

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize, scale
 
-from askwell.learners import parzen, parzen_kernel
+from askwell.learners.kernel import parzen, parzen_kernel
 from askwell.testing.trials import state_of
 from tests.learners.plain import (
     GAMMA,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from askwell.learners.small_products import multiply, operand
+from askwell.numerics.small_products import multiply, operand
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])

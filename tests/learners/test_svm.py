@@ -6,9 +6,9 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 from sklearn.svm import SVC
 
-from askwell.core.arrays import dense
 from askwell.errors import InvalidInput
-from askwell.learners import kernel_expansion
+from askwell.learners.kernel import kernel_expansion
+from askwell.numerics.arrays import dense
 from askwell.testing.trials import dataset_of, simulation, state_of
 
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
-from askwell.jobs import access
+from askwell.usecases import access
 from tests.pages.steps import press
 
 

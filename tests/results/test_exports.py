@@ -10,9 +10,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from askwell.errors import NotFound
-from askwell.jobs import exports
-from askwell.jobs.dashboard import ExportQuery
 from askwell.results import formats
+from askwell.usecases import exports
+from askwell.usecases.dashboard import ExportQuery
 
 NAMES = ["<script>", "=1+1", "50%_&", "_$x^$|*a*\\"]
 SMALL = {"datasets": ["iris"], "strategies": ["random", "margin"], "budget": 4, "repeats": 3}

@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.naive_bayes import MultinomialNB
 
-from askwell.learners.naive_bayes import NaiveBayes
+from askwell.learners.bayes.naive_bayes import NaiveBayes
 from askwell.trials import reference
 from tests.support import made_up
 

@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 
 from askwell.core.component import ByName
 from askwell.core.dataset import BlockKind
-from askwell.core.log import Answer, Kind, Query, Vote
 from askwell.core.oracle import Oracle
+from askwell.core.queries import Answer, Kind, Query, Vote
 from askwell.oracles.crowd import majority
 from askwell.oracles.dawid_skene import SMOOTHING, class_beliefs, revised_labels
 from askwell.testing.trials import dataset_of, simulation, state_of

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from askwell.core.dataset import BlockKind
 from askwell.datasets.sources.separable import Sphere, Threshold
 from askwell.geometry.cone import Walker, compromise, directions, separator
-from askwell.learners.logistic import LogisticModel
+from askwell.learners.linear.logistic import LogisticModel
 from askwell.testing.trials import dataset_of, simulation, state_of
 
 IN_ORDER = {"name": "stream", "order": "file"}

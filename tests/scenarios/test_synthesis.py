@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from askwell.datasets.sources.separable import Sphere, Threshold
-from askwell.strategies.boundary_synthesis import find_hyperplane
+from askwell.strategies.synthesis.boundary_synthesis import find_hyperplane
 from askwell.testing.trials import dataset_of, simulation
 
 

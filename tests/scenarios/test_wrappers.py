@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from askwell.core.dataset import BlockKind
-from askwell.strategies.tasks import ranks
+from askwell.strategies.wrappers.tasks import ranks
 from askwell.testing.trials import dataset_of, simulation
 
 FEATURES = np.random.default_rng(0).normal(size=(80, 3))

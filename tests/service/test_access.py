@@ -4,9 +4,9 @@ import pytest
 from sqlalchemy import select
 
 from askwell.errors import AskwellError
-from askwell.jobs import access
 from askwell.settings import Settings
 from askwell.store.tables import tokens
+from askwell.usecases import access
 from askwell_workers.broker import celery_app
 from tests.support.services import Deployment
 

@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import event
 
-from askwell.strategies.uncertainty import Entropy
+from askwell.strategies.uncertainty.sampling import Entropy
 
 SMALL = {
     "datasets": ["iris"],

@@ -7,13 +7,13 @@ import pytest
 from sqlalchemy import select, update
 
 from askwell.core.sharing import BLOCK_SECONDS
-from askwell.jobs import advance, offering, recovery
-from askwell.jobs.service import Job, JobKind, Service
-from askwell.jobs.work import work_until_idle
-from askwell.jobs.worker import Worker
+from askwell.execution import recovery, run_trials, shard_owner
+from askwell.execution.work import work_until_idle
+from askwell.execution.worker import Worker
 from askwell.store import tables, workers
 from askwell.store.database import now
-from askwell.strategies.uncertainty import Margin
+from askwell.strategies.uncertainty.sampling import Margin
+from askwell.usecases.service import Job, JobKind, Service
 from tests.support.processes import wait_until
 
 SPEC = {"datasets": ["wine"], "strategies": ["margin"], "repeats": 1, "budget": 5}
@@ -29,8 +29,8 @@ def on_round(monkeypatch):
             hook(state.round)
         return sound_score(self, state, candidates)
 
-    monkeypatch.setattr(advance, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(advance, "_LONGEST_CHECKPOINT_GAP", 0)
+    monkeypatch.setattr(run_trials, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(run_trials, "_LONGEST_CHECKPOINT_GAP", 0)
     monkeypatch.setattr(Margin, "score", score)
     return hooks
 
@@ -81,9 +81,9 @@ def test_a_trial_stays_with_its_engine_while_a_worker_has_it(any_api, on_round):
 
 def test_frequent_checkpoints_do_not_keep_a_newcomer_waiting(api, on_round, monkeypatch):
     # Shared steps checkpoint every round, here more often than a worker looks for other work.
-    monkeypatch.setattr(advance, "CHECKPOINT_SECONDS", 0.05)
-    monkeypatch.setattr(advance, "_LONGEST_CHECKPOINT_GAP", 0.05)
-    monkeypatch.setattr(offering, "WORTH_SHARING_SECONDS", 0)
+    monkeypatch.setattr(run_trials, "CHECKPOINT_SECONDS", 0.05)
+    monkeypatch.setattr(run_trials, "_LONGEST_CHECKPOINT_GAP", 0.05)
+    monkeypatch.setattr(shard_owner, "WORTH_SHARING_SECONDS", 0)
     monkeypatch.setattr(Margin, "candidate_seconds", lambda *_: 2 * BLOCK_SECONDS / 100)
     newcomer = []
 

@@ -1,10 +1,10 @@
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from askwell.jobs.service import Service
 from askwell.settings import Settings
 from askwell.store.database import Database
 from askwell.store.tables import metadata
+from askwell.usecases.service import Service
 from tests.support.services import Deployment, InProcessApi
 
 

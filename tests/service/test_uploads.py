@@ -5,8 +5,8 @@ import gzip
 import pytest
 from sqlalchemy import func, select
 
-from askwell.jobs import uploads
 from askwell.store.tables import dataset_files
+from askwell.usecases import uploads
 
 CSV = "u,v,kind\n" + "".join(f"{n % 7}.5,{n % 5}.25,{'ab'[n % 7 > 3]}\n" for n in range(35))
 QUICK = {"strategies": ["random"], "learner": "parzen", "repeats": 1, "budget": 2}

@@ -6,9 +6,9 @@ import pytest
 
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.learner import Learner, Model
-from askwell.core.log import Answer, Kind, Query
 from askwell.core.points import Points
 from askwell.core.problem import Problem
+from askwell.core.queries import Answer, Kind, Query
 from askwell.core.randomness import Randomness
 from askwell.core.run import Plan, Run
 from askwell.core.stopping import Stop

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import cosine_similarity
 
 from askwell.errors import InvalidInput
-from askwell.strategies.kernel_batches import kernel_k_means
+from askwell.strategies.batch.kernel_batches import kernel_k_means
 from tests.support.geometry import asked, blobs, played, rows_of, scores_of, thinned
 
 FEATURES, LABELS = blobs(45, spread=1.5)
@@ -88,7 +88,7 @@ def test_fisher_on_orthogonal_rows_takes_the_largest_variances():
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("balance", [0.2, 0.5, 0.9])
 def test_angle_diversity_follows_its_formula(kernel, balance, monkeypatch):
-    monkeypatch.setattr("askwell.strategies.kernel_batches._FIRST_RIVALS", 1)
+    monkeypatch.setattr("askwell.strategies.batch.kernel_batches._FIRST_RIVALS", 1)
     strategy, learner = (
         {"name": "angle_diversity", "balance": balance},
         {"name": "svm", "kernel": kernel},

@@ -7,8 +7,8 @@ from scipy.special import rel_entr, softmax
 
 from askwell.core.dataset import BlockKind
 from askwell.errors import InvalidInput
-from askwell.strategies.bayes_committee import mean_divergences
-from askwell.strategies.committee import mean_divergence, vote_entropy
+from askwell.strategies.uncertainty.bayes_committee import mean_divergences
+from askwell.strategies.uncertainty.committee import mean_divergence, vote_entropy
 from askwell.testing.conformance import CHECKS, Case, case_for
 from askwell.testing.trials import dataset_of, simulation, state_of
 

@@ -7,8 +7,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from askwell.geometry.space import Space
-from askwell.strategies.badge import Gradients
-from askwell.strategies.probcover import pure_squared_radius
+from askwell.strategies.batch.badge import Gradients
+from askwell.strategies.batch.probcover import pure_squared_radius
 from askwell.testing.trials import dataset_of, simulation
 from tests.support.geometry import asked, blobs, logged, played, rows_of, scores_of, thinned
 

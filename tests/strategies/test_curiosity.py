@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import accuracy_score, matthews_corrcoef
 
 from askwell.core.learner import Learner, Model
-from askwell.strategies.curiosity import Curiosity, deal_folds
+from askwell.strategies.look_ahead.curiosity import Curiosity, deal_folds
 from askwell.testing.trials import state_of
 from tests.learners.plain import NAIVE_BAYES, PARZEN, documents, refit
 

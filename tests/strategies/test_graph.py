@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.special import expit
 
 from askwell.errors import InvalidInput
-from askwell.strategies import graph
+from askwell.strategies.graph import harmonic
 from askwell.testing.trials import dataset_of, simulation
 from tests.support.geometry import asked, blobs, logged, path_edges, played, rows_of
 
@@ -102,6 +102,6 @@ def test_a_strategy_uses_its_learners_graph_unless_it_has_its_own(name):
 
 @pytest.mark.parametrize("name", ["harmonic_eer", "tsa"])
 def test_a_pool_too_large_for_a_square_matrix_is_refused(name, monkeypatch):
-    monkeypatch.setattr(graph, "MOST_FIELD_ROWS", 10)
+    monkeypatch.setattr(harmonic, "MOST_FIELD_ROWS", 10)
     with pytest.raises(InvalidInput, match="takes at most 10 and there are 16; use fewer rows"):
         simulation(dataset_of(FEATURES, LABELS), name)

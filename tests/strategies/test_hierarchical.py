@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from askwell.core.log import Answer, Query
+from askwell.core.queries import Answer, Query
 from askwell.geometry.ward import Tree
-from askwell.strategies.hierarchical import Pruning, admissible, bounds
+from askwell.strategies.graph.hierarchical import Pruning, admissible, bounds
 from tests.support.geometry import blobs, logged, played, rows_of
 
 

@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits, load_iris, make_blobs
 
 from askwell.datasets.sources.topics import Topics
 from askwell.errors import InvalidInput
-from askwell.geometry import likeness
+from askwell.geometry import kernels
 from askwell.strategies.recommended import strategy
 from askwell.strategies.recommended.adviser import Adviser
 from askwell.strategies.recommended.appraisal import expected_gains
@@ -23,7 +23,7 @@ TEXT = Topics(rows=120, dimensions=200, classes=3).load()
 @pytest.fixture
 def few_anchors(monkeypatch):
     """Most rows of even a small pool are then beyond the anchors."""
-    monkeypatch.setattr(likeness, "ANCHORS", 25)
+    monkeypatch.setattr(kernels, "ANCHORS", 25)
 
 
 def asked(dataset, name="recommended", **spec):
@@ -61,11 +61,11 @@ def test_the_processes_match_a_plain_solve():
 
 def test_a_copy_beyond_the_anchors_is_most_like_its_anchor(few_anchors):
     state = state_of(np.tile(FEATURES, (2, 1)), np.tile(LABELS, 2), [0, 1, 2])
-    measure = likeness.likeness_of(state.problem)
+    measure = kernels.likeness_of(state.problem)
     copies = (measure.anchors + 120) % 240
-    kernels = measure.describe(copies).kernels
-    np.testing.assert_allclose(kernels[:2], measure.among_anchors[:2], atol=1e-4)
-    assert (kernels[3:].diagonal(0, 1, 2) > kernels[3:].mean(axis=2)).all()
+    found = measure.describe(copies).kernels
+    np.testing.assert_allclose(found[:2], measure.among_anchors[:2], atol=1e-4)
+    assert (found[3:].diagonal(0, 1, 2) > found[3:].mean(axis=2)).all()
 
 
 def test_expected_gains_by_hand():

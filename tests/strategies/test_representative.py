@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 
 from askwell.core.uncertainty import entropy
 from askwell.errors import InvalidInput
-from askwell.strategies.density import one_label_gains
+from askwell.strategies.uncertainty.density import one_label_gains
 from askwell.testing.trials import dataset_of, simulation, state_of
 
 CLASSES = np.arange(24) % 3

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from askwell.core.log import Answer
+from askwell.core.queries import Answer
 from askwell.core.run import Run
 from askwell.testing.trials import state_of
 

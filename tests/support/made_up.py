@@ -3,9 +3,9 @@
 import numpy as np
 
 from askwell.evaluation.areas import area
-from askwell.jobs.experiments import count_finished
 from askwell.store import experiments, trials
 from askwell.store.trials import Checkpoint, pack
+from askwell.usecases.experiments import count_finished
 
 
 def finish(service, experiment_id, found, budget):

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 
 import httpx
 
-from askwell.jobs.work import work_until_idle
-from askwell.jobs.worker import Worker
+from askwell.execution.work import work_until_idle
+from askwell.execution.worker import Worker
 from askwell_api.app import create_app
 from tests.support.processes import Process, askwell_command, free_port, wait_until
 

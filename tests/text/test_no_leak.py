@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from askwell.core.log import Kind
+from askwell.core.queries import Kind
 from askwell.oracles.words import WordOracle
 from askwell.testing.trials import simulation
 

@@ -8,17 +8,17 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import SVC
 
 from askwell.core.evidence import Evidence
-from askwell.core.log import Answer, Kind, Query
 from askwell.core.points import Points
 from askwell.core.problem import Problem
+from askwell.core.queries import Answer, Kind, Query
 from askwell.core.randomness import Randomness
 from askwell.datasets.sources.topics import Topics
-from askwell.learners.co_em import CoEm, halves
-from askwell.learners.pooling import PoolingMultinomials
-from askwell.learners.pooling_look_ahead import LogFit
-from askwell.learners.soft_labels import bend, soft_counts, topped_up, word_sums
-from askwell.learners.tandem_svm import TandemSvm
-from askwell.learners.word_bayes import DualistBayes, SynthesizedBayes
+from askwell.learners.bayes.soft_labels import bend, soft_counts, topped_up, word_sums
+from askwell.learners.text.co_em import CoEm, halves
+from askwell.learners.text.pooling import PoolingMultinomials
+from askwell.learners.text.pooling_look_ahead import LogFit
+from askwell.learners.text.tandem_svm import TandemSvm
+from askwell.learners.text.word_bayes import DualistBayes, SynthesizedBayes
 
 COUNTS = np.random.default_rng(0).poisson(0.8, (30, 12)).astype(float)
 LABELS = [0, 1, 2, 0, 1, 2, 0]

@@ -5,14 +5,14 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
-from askwell.core.log import Kind, Query
 from askwell.core.oracle import Truth
 from askwell.core.points import Points
 from askwell.core.problem import Problem
+from askwell.core.queries import Kind, Query
 from askwell.core.randomness import Randomness
 from askwell.datasets.sources.topics import Topics
 from askwell.errors import InvalidInput
-from askwell.learners.word_statistics import WordsByClass, one_hot
+from askwell.learners.text.word_statistics import WordsByClass, one_hot
 from askwell.oracles.words import WordOracle
 from askwell.validation import parse
 

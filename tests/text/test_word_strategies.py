@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import entropy
 from sklearn.metrics import mutual_info_score
 
-from askwell.core.log import Answer, Kind, Query
+from askwell.core.queries import Answer, Kind, Query
 from askwell.datasets.sources.topics import Topics
 from askwell.errors import InvalidInput
 from askwell.testing.trials import simulation

@@ -8,8 +8,8 @@ import structlog
 from celery import Celery
 
 from askwell.errors import AskwellError
-from askwell.jobs.service import Job
 from askwell.settings import Settings
+from askwell.usecases.service import Job
 
 log = structlog.get_logger()
 

@@ -13,12 +13,12 @@ from typing import Any
 from celery import beat, signals
 
 from askwell import logs
-from askwell.jobs import recovery
-from askwell.jobs.service import Job, JobKind, Service
-from askwell.jobs.work import work_until_idle
-from askwell.jobs.worker import Worker
+from askwell.execution import recovery
+from askwell.execution.work import work_until_idle
+from askwell.execution.worker import Worker
 from askwell.settings import load_settings
 from askwell.store.database import Database
+from askwell.usecases.service import Job, JobKind, Service
 from askwell_workers.broker import CeleryMessenger, celery_app, task_name
 from askwell_workers.process import become_worker, exit_now
 

@@ -14,12 +14,12 @@ import structlog
 
 from askwell import logs
 from askwell.errors import Unavailable
-from askwell.jobs import recovery
-from askwell.jobs.service import Job, Messenger, Service
-from askwell.jobs.work import work_until_idle
-from askwell.jobs.worker import Worker, name_prefix
+from askwell.execution import recovery
+from askwell.execution.work import work_until_idle
+from askwell.execution.worker import Worker, name_prefix
 from askwell.settings import Settings
 from askwell.store.database import Database
+from askwell.usecases.service import Job, Messenger, Service
 from askwell_workers.process import become_worker, exit_now
 
 log = structlog.get_logger()

@@ -4,9 +4,9 @@ from apiflask import APIBlueprint
 from flask import Response, url_for
 
 from askwell.campaigns.spec import CampaignSpec
-from askwell.jobs.campaigns import asking, lifecycle, telling
-from askwell.jobs.campaigns.lifecycle import Campaign, CampaignPage, NewClasses
-from askwell.jobs.replies import PageQuery
+from askwell.usecases.campaigns import asking, lifecycle, telling
+from askwell.usecases.campaigns.lifecycle import Campaign, CampaignPage, NewClasses
+from askwell.usecases.replies import PageQuery
 from askwell_api.context import API, EXPORT_TYPES, GONE, current_service, file_reply, file_response
 
 blueprint = APIBlueprint("campaigns", __name__, tag="Campaigns", url_prefix=f"{API}/campaigns")
@@ -81,7 +81,7 @@ def add_classes(id: str, body: NewClasses) -> Campaign:
 @blueprint.doc(responses=file_reply("The table.", *EXPORT_TYPES.values()))
 def export(id: str, query: lifecycle.ExportQuery) -> Response:
     """Download the labels, or a prediction for every row, beside the file's own columns."""
-    from askwell.jobs.campaigns import exports  # Arrow takes a while to import.
+    from askwell.usecases.campaigns import exports  # Arrow takes a while to import.
 
     chunks = exports.stream(current_service(), id, query)
     name = f"{id}-{query.table}.{query.format}"

@@ -5,10 +5,10 @@ from apiflask import APIBlueprint
 from flask import request, url_for
 
 from askwell.errors import InvalidInput
-from askwell.jobs import datasets, uploads
-from askwell.jobs.datasets import DatasetPage, DatasetReply
-from askwell.jobs.replies import PageQuery
 from askwell.store.tables import DatasetStatus
+from askwell.usecases import datasets, uploads
+from askwell.usecases.datasets import DatasetPage, DatasetReply
+from askwell.usecases.replies import PageQuery
 from askwell.validation import parse
 from askwell_api.context import API, GONE, current_service
 

@@ -4,9 +4,9 @@ from apiflask import APIBlueprint
 from flask import request, url_for
 
 from askwell.errors import InvalidInput
-from askwell.jobs import experiments, submission, trials
-from askwell.jobs.experiments import Experiment, ExperimentPage, ExperimentQuery, Extension
 from askwell.spec import ExperimentSpec
+from askwell.usecases import experiments, submission, trials
+from askwell.usecases.experiments import Experiment, ExperimentPage, ExperimentQuery, Extension
 from askwell_api.context import API, GONE, current_service
 
 blueprint = APIBlueprint("experiments", __name__, tag="Experiments", url_prefix=API)

@@ -8,7 +8,7 @@ from apiflask import APIBlueprint
 from flask import redirect, render_template, request, url_for
 from werkzeug import Response
 
-from askwell.jobs import access
+from askwell.usecases import access
 from askwell_api.access import COOKIE
 from askwell_api.context import current_service
 

@@ -5,9 +5,9 @@ from flask import Response, current_app
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from askwell.catalog import Catalog, catalog
-from askwell.jobs import monitoring
-from askwell.jobs.replies import PageQuery, Reply
 from askwell.store import schema
+from askwell.usecases import monitoring
+from askwell.usecases.replies import PageQuery, Reply
 from askwell_api.context import API, current_service, file_reply
 
 blueprint = APIBlueprint("operations", __name__, tag="Service")

@@ -6,9 +6,9 @@ from apiflask import APIBlueprint
 from flask import Response, g, render_template, send_from_directory
 
 from askwell.campaigns.spec import CampaignSpec
-from askwell.jobs.uploads import UploadOptions
 from askwell.results.palette import COLORS
 from askwell.spec import ExperimentSpec
+from askwell.usecases.uploads import UploadOptions
 from askwell_api.access import PAGES
 
 blueprint = APIBlueprint(PAGES, __name__, enable_openapi=False)

@@ -1,7 +1,7 @@
 from apiflask import APIBlueprint
 
-from askwell.jobs import pairings as use_case
 from askwell.trials.pairings import Draft, Pairings
+from askwell.usecases import pairings as use_case
 from askwell_api.context import API, current_service
 
 blueprint = APIBlueprint("pairings", __name__, tag="Experiments", url_prefix=API)

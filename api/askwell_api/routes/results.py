@@ -1,9 +1,9 @@
 from apiflask import APIBlueprint
 from flask import Response
 
-from askwell.jobs import dashboard, summaries
 from askwell.results import tables
 from askwell.results.replies import Dashboard
+from askwell.usecases import dashboard, summaries
 from askwell_api.context import API, EXPORT_TYPES, current_service, file_reply, file_response
 
 blueprint = APIBlueprint("results", __name__, tag="Results", url_prefix=API)
@@ -25,7 +25,7 @@ def get_dashboard(id: str, query: dashboard.DashboardQuery) -> Dashboard:
 @blueprint.doc(responses=file_reply("A tidy table.", *EXPORT_TYPES.values()))
 def export(id: str, query: dashboard.ExportQuery) -> Response:
     """Download the curves, queries, trials or summary."""
-    from askwell.jobs import exports  # Arrow, like matplotlib, takes a while to import.
+    from askwell.usecases import exports  # Arrow, like matplotlib, takes a while to import.
 
     chunks = exports.stream(current_service(), id, query)
     return file_response(

@@ -1,6 +1,6 @@
 from apiflask import APIBlueprint
 
-from askwell.jobs import rows
+from askwell.usecases import rows
 from askwell_api.context import API, current_service
 
 blueprint = APIBlueprint("rows", __name__, tag="Data sets", url_prefix=API)

@@ -10,18 +10,18 @@ from scipy.special import chdtri
 
 from askwell.campaigns.setup import divide
 from askwell.campaigns.spec import CampaignSpec
-from askwell.core.arrays import Floats, Labels
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.dataset import Dataset
-from askwell.core.log import Answer, Query
 from askwell.core.oracle import Truth
+from askwell.core.queries import Answer, Query
 from askwell.core.randomness import Randomness
 from askwell.core.run import Run
+from askwell.numerics.arrays import Floats, Labels
 from askwell.strategies.random import Random
-from askwell.strategies.uncertainty import Margin
+from askwell.strategies.uncertainty.sampling import Margin
 from askwell.trials.planning import plan_for, with_defaults
 from askwell.trials.records import Record, Recorder
-from askwell.trials.repeat import Division
+from askwell.trials.repeat import PreparedSplit
 
 _Z = NormalDist().inv_cdf(0.975)
 _LOOKS = (0, 20, 40, 60)
@@ -36,7 +36,7 @@ class Labelling:
         experiment = with_defaults(spec.as_experiment(), [dataset])
         plan = plan_for(experiment, experiment.strategies[0])
         self._plan = replace(plan, replays_exactly=False)
-        division = Division(
+        division = PreparedSplit(
             dataset, split.train_rows, split.test_rows, spec.preprocess, Randomness(spec.seed, 0)
         )
         self._problem = division.problem(plan.learner.view)

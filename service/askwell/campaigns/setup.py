@@ -7,20 +7,20 @@ import numpy as np
 
 from askwell.campaigns.labels import LabelUse, as_feature, holds_only, relabelled, spelled_as
 from askwell.campaigns.spec import CampaignSpec
-from askwell.core.arrays import Indices
 from askwell.core.capabilities import REAL_TARGETS, Capability
 from askwell.core.component import ByName, registered
 from askwell.core.dataset import Dataset
 from askwell.core.randomness import Randomness
 from askwell.core.scenario import Scenario
 from askwell.core.stopping import StoppingRule
-from askwell.datasets.splits import Split
 from askwell.errors import FieldError, InvalidInput
+from askwell.features.splits import Split
+from askwell.numerics.arrays import Indices
 from askwell.scenarios.pool import Pool
 from askwell.settings import Settings
 from askwell.trials.check import memory_complaint
-from askwell.trials.complaints import complaint
 from askwell.trials.estimate import trial_cost
+from askwell.trials.incompatibilities import complaint
 from askwell.trials.planning import plan_for, setting_for, with_defaults
 from askwell.validation import quoted
 
@@ -77,10 +77,14 @@ def accept(
         rules = tuple(rule for rule in usual if not complaint(rule, setting))
     components = {"learner": learner, "strategy": arm.strategy}
     components |= {f"watch.{position}": rule for position, rule in enumerate(rules)}
-    complaints = {field: complaint(component, setting) for field, component in components.items()}
+    incompatibilities = {
+        field: complaint(component, setting) for field, component in components.items()
+    }
     if (learner.requirements() | arm.strategy.requirements()) & _simulated_only():
-        complaints["strategy"] = "streams, made-up points and bags can only be simulated"
-    if errors := [FieldError(field, message) for field, message in complaints.items() if message]:
+        incompatibilities["strategy"] = "streams, made-up points and bags can only be simulated"
+    if errors := [
+        FieldError(field, message) for field, message in incompatibilities.items() if message
+    ]:
         raise InvalidInput(errors)
     if message := memory_complaint(trial_cost(setting, split, experiment.oracle), settings):
         raise InvalidInput.at("dataset", message)

@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field, StrictInt, field_validator
 from askwell.core.learner import AnyLearner
 from askwell.core.stopping import AnyStoppingRule
 from askwell.core.strategy import AnyStrategy
-from askwell.datasets.features import Preprocess
-from askwell.datasets.splits import Row
+from askwell.features.matrix import Preprocess
+from askwell.features.splits import Row
 from askwell.spec import DatasetReference, ExperimentSpec
 from askwell.validation import Name, Strict, parse
 

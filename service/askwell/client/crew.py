@@ -18,10 +18,10 @@ from typing import Self
 from threadpoolctl import threadpool_limits
 
 from askwell.client.scratch import opened
-from askwell.jobs import recovery
-from askwell.jobs.service import Service
-from askwell.jobs.work import work_until_idle
-from askwell.jobs.worker import Worker, name_prefix
+from askwell.execution import recovery
+from askwell.execution.work import work_until_idle
+from askwell.execution.worker import Worker, name_prefix
+from askwell.usecases.service import Service
 
 _IDLE_SECONDS = 0.05
 _ORDERS = "orders.pickle"

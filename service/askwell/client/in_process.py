@@ -16,12 +16,12 @@ from askwell.core.component import registered
 from askwell.core.learner import Learner
 from askwell.core.source import DataSource
 from askwell.errors import InvalidInput
-from askwell.jobs import datasets, experiments, submission, uploads
-from askwell.jobs.service import Service
 from askwell.learners.estimators import from_estimator
 from askwell.spec import ExperimentSpec
 from askwell.store import schema
 from askwell.store.tables import DatasetStatus, utc_now
+from askwell.usecases import datasets, experiments, submission, uploads
+from askwell.usecases.service import Service
 from askwell.validation import parse
 
 _WORTH_A_PROCESS_SECONDS = 2.5

@@ -64,7 +64,7 @@ def as_file(data: Any, hints: Json) -> Iterator[tuple[Path, Json]]:
     if isinstance(data, str | os.PathLike):
         yield Path(data).expanduser(), hints
         return
-    from askwell.datasets import in_memory
+    from askwell.ingest import in_memory
 
     with TemporaryDirectory(prefix="askwell-") as scratch:
         path, implied = in_memory.write(data, Path(scratch))

@@ -12,11 +12,11 @@ import structlog
 from sqlalchemy import delete
 
 from askwell.client.inputs import Json
-from askwell.jobs import dashboard
-from askwell.jobs.service import Service
 from askwell.settings import Settings, load_settings
 from askwell.store.database import Database, database_url
 from askwell.store.tables import dataset_files
+from askwell.usecases import dashboard
+from askwell.usecases.service import Service
 from askwell.validation import parse
 
 _silencing = threading.Lock()
@@ -81,7 +81,7 @@ class Snapshot:
             return dashboard.get(service, experiment_id, asked).model_dump()
 
     def export(self, experiment_id: str, /, **query: Any) -> Iterator[bytes]:
-        from askwell.jobs import exports
+        from askwell.usecases import exports
 
         with self._service() as service:
             yield from exports.stream(service, experiment_id, parse(dashboard.ExportQuery, query))

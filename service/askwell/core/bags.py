@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, Mask
 from askwell.core.capabilities import Capability
 from askwell.core.points import Points
+from askwell.numerics.arrays import Floats, Indices, Mask
 
 BAG_LABELS = Capability("bag_labels", "the label of each bag")
 BAG_OUTPUTS = Capability("bag_outputs", "a model of whole bags")

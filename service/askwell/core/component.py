@@ -13,7 +13,7 @@ from askwell.core.capabilities import Capability
 from askwell.validation import Strict, choices, quoted, refuse
 
 if TYPE_CHECKING:
-    from askwell.core.setting import Setting
+    from askwell.core.validation_context import ValidationContext
 
 _registry: dict[str, dict[str, type["Component"]]] = defaultdict(dict)
 
@@ -53,7 +53,7 @@ class Component(Strict):
         """`needs`, and those of the parts. Override where they depend on a parameter."""
         return self.needs.union(*(part.requirements() for part in self.parts()))
 
-    def objection(self, setting: "Setting") -> str | None:
+    def incompatibility(self, setting: "ValidationContext") -> str | None:
         """Why this cannot run in `setting` although its needs are met, and what would work."""
         return None
 

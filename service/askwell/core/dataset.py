@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, Labels, Mask, Matrix, is_sparse
+from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix, is_sparse
 
 UNLABELLED = -1
 

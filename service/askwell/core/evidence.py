@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from askwell.core.arrays import Indices, Labels
-from askwell.core.log import Answer
 from askwell.core.points import Points
 from askwell.core.problem import Problem
+from askwell.core.queries import Answer
+from askwell.numerics.arrays import Indices, Labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from askwell.core.arrays import Indices, Labels, Mask
 from askwell.core.evidence import Evidence
-from askwell.core.log import Answer, Kind, Round
 from askwell.core.oracle import Aggregator
 from askwell.core.problem import Problem
+from askwell.core.queries import Answer, Kind, Round
+from askwell.numerics.arrays import Indices, Labels, Mask
 
 
 class History:

@@ -7,13 +7,13 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, Labels
 from askwell.core.capabilities import CLASSES
 from askwell.core.component import ByName, Component
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import entropy, least_confidence, likeliest
+from askwell.numerics.arrays import Floats, Indices, Labels
 
 NEGLIGIBLE = 1e-14
 """An answer no likelier than this moves an expectation by less than scores need to tie."""
@@ -68,34 +68,34 @@ class Learner(Component):
             return Guess(self, evidence)
         return self.fit(evidence, None if isinstance(previous, Guess) else previous)
 
-    def setup_seconds(self, shape: Shape) -> float:
+    def setup_seconds(self, shape: ProblemSize) -> float:
         """Expected CPU time spent once a trial, as on a graph."""
         return 0.0
 
-    def fit_seconds(self, shape: Shape) -> float:
+    def fit_seconds(self, shape: ProblemSize) -> float:
         """Expected CPU time of one round's fit."""
         return 1e-3 + 2e-8 * shape.labelled * shape.row_values * shape.outputs
 
-    def predict_seconds(self, shape: Shape) -> float:
+    def predict_seconds(self, shape: ProblemSize) -> float:
         """Expected CPU time to predict one row."""
         return (1e-8 + 3e-10 * shape.row_values) * shape.outputs
 
-    def member_seconds(self, shape: Shape) -> float:
+    def member_seconds(self, shape: ProblemSize) -> float:
         """Expected CPU time to fit a committee's member on a resample, and predict every row."""
         afresh = shape.afresh(shape.rows)
         return self.fit_seconds(afresh) + shape.rows * self.predict_seconds(afresh)
 
-    def look_ahead_seconds(self, shape: Shape, targets: int) -> float:
+    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
         """Expected CPU time to look ahead from one candidate."""
         afresh = shape.afresh(shape.rows)
         refit = 1e-4 + self.fit_seconds(afresh) + targets * self.predict_seconds(afresh)
         return shape.outputs * refit
 
-    def predict_after_seconds(self, shape: Shape, targets: int) -> float:
+    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
         """Expected CPU time of `Model.predict_after` for one candidate with every label."""
         return Learner.look_ahead_seconds(self, shape, targets)
 
-    def memory_bytes(self, shape: Shape) -> float:
+    def memory_bytes(self, shape: ProblemSize) -> float:
         """Expected peak memory, beyond the features."""
         return 32.0 * (shape.rows + shape.dimensions) * shape.outputs
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 
-from askwell.core.arrays import Labels
 from askwell.core.component import ByName, Component
 from askwell.core.dataset import Dataset
-from askwell.core.log import Answer, Label, Query
 from askwell.core.problem import Memo, Prices, Problem
+from askwell.core.queries import Answer, Label, Query
+from askwell.numerics.arrays import Labels
 
 if TYPE_CHECKING:
-    from askwell.core.setting import Setting
+    from askwell.core.validation_context import ValidationContext
 
 Aggregator: TypeAlias = Callable[[Sequence[Answer], Problem], Labels]
 """Revises the labels of all answered rows from their votes; shaped `(answers, tasks)`."""
@@ -54,11 +54,11 @@ class Oracle(Component):
         """What an answer about a row is expected to cost, for estimates."""
         return 1.0
 
-    def seconds(self, setting: "Setting") -> float:
+    def seconds(self, setting: "ValidationContext") -> float:
         """Expected CPU time of one trial's answers."""
         return 0.0
 
-    def memory_bytes(self, setting: "Setting") -> float:
+    def memory_bytes(self, setting: "ValidationContext") -> float:
         """Expected peak memory."""
         return 0.0
 

@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from askwell.core.arrays import Floats, Indices, Matrix, is_sparse
-from askwell.core.lists import Lists
+from askwell.numerics.arrays import Floats, Indices, Matrix, is_sparse
+from askwell.numerics.sparse_rows import CsrArrays
 
 T = TypeVar("T")
 
@@ -80,14 +80,14 @@ class Points:
         return row_wise(self.matrix)
 
     @cached_property
-    def row_lists(self) -> Lists:
+    def row_lists(self) -> CsrArrays:
         """The words of each document."""
         if self._source is not None and self.is_sparse:
             return self._source.row_lists.selected(self.rows)
-        return Lists.of(sparse.csr_array(self.matrix))
+        return CsrArrays.of(sparse.csr_array(self.matrix))
 
     @cached_property
-    def postings(self) -> Lists:
+    def postings(self) -> CsrArrays:
         """The documents of each word, ascending."""
         return self.row_lists.transposed(self.dimensions)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from askwell.core.arrays import Floats, Indices
 from askwell.core.bags import Bags
-from askwell.core.log import Kind
 from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Kind
 from askwell.core.randomness import Randomness
 from askwell.core.rescaling import Rescaling
-from askwell.core.shape import Shape
+from askwell.numerics.arrays import Floats, Indices
 
 if TYPE_CHECKING:
     from askwell.core.learner import View
@@ -61,11 +61,13 @@ class Problem:
         return self.shared(("rescaling", other), lambda: Rescaling(*matrices))(vectors)
 
     @cached_property
-    def shape(self) -> Shape:
+    def shape(self) -> ProblemSize:
         matrix = self.points.matrix
         rows, dimensions = matrix.shape
         row_values = matrix.size / max(rows, 1)
-        return Shape(rows, dimensions, row_values, self.points.is_sparse, max(self.class_counts))
+        return ProblemSize(
+            rows, dimensions, row_values, self.points.is_sparse, max(self.class_counts)
+        )
 
 
 @dataclass(frozen=True, eq=False)

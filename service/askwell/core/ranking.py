@@ -5,7 +5,7 @@ from math import isfinite, isnan
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices
+from askwell.numerics.arrays import Floats, Indices
 
 
 def tolerance(score: float) -> float:

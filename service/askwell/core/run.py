@@ -8,9 +8,9 @@ from math import inf
 from askwell.core.capabilities import POOL
 from askwell.core.history import History
 from askwell.core.learner import Learner
-from askwell.core.log import Answer, Kind, Query, Round
 from askwell.core.oracle import Aggregator
 from askwell.core.problem import Prices, Problem
+from askwell.core.queries import Answer, Kind, Query, Round
 from askwell.core.scenario import Scenario
 from askwell.core.state import State
 from askwell.core.stopping import Stop, StoppingRule

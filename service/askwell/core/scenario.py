@@ -4,15 +4,15 @@ from abc import abstractmethod
 from math import inf
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
-from askwell.core.arrays import Indices
 from askwell.core.bags import Bags
 from askwell.core.component import ByName, Component
 from askwell.core.dataset import Dataset
-from askwell.core.log import Query
+from askwell.core.queries import Query
+from askwell.numerics.arrays import Indices
 
 if TYPE_CHECKING:
-    from askwell.core.setting import Setting
     from askwell.core.state import State
+    from askwell.core.validation_context import ValidationContext
 
 
 class Scenario(Component):
@@ -34,7 +34,7 @@ class Scenario(Component):
         """How many labels a trial with so many training rows can come to have."""
         return rows
 
-    def likely_queries(self, setting: "Setting") -> float:
+    def likely_queries(self, setting: "ValidationContext") -> float:
         """How many queries a trial is expected to make if the budget does not end it."""
         return inf
 

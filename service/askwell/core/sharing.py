@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from askwell.core.arrays import Floats
+from askwell.numerics.arrays import Floats
 
 BLOCK_SECONDS = 0.04
 """The expected time of a block. Block bounds follow from it and the problem's size alone,

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, blocks
 from askwell.core.evidence import Evidence
 from askwell.core.history import History
 from askwell.core.learner import Learner, Model
-from askwell.core.log import Query, Round
 from askwell.core.points import Points
 from askwell.core.problem import Memo, Prices, Problem
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query, Round
 from askwell.core.ranking import top
-from askwell.core.shape import Shape
 from askwell.core.sharing import BLOCK_SECONDS, ScoringStep, Sharer, compute_alone
 from askwell.core.strategy import SampleSize, Strategy, sample_size
+from askwell.numerics.arrays import Floats, Indices, blocks
 
 if TYPE_CHECKING:
     from askwell.core.run import Plan
@@ -82,7 +82,7 @@ class State:
         return self.plan.budget - self.history.spent + COST_SLACK
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> ProblemSize:
         return self.problem.shape.at(len(self.evidence), self.plan.batch_size)
 
     @property

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeAlias
 
 from pydantic import Field
 
-from askwell.core.arrays import Floats
 from askwell.core.capabilities import POOL
 from askwell.core.component import ByName, Component
 from askwell.core.learner import Learner
-from askwell.core.log import Kind, Query
 from askwell.core.points import Points
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Kind, Query
+from askwell.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     from askwell.core.state import State
@@ -61,11 +61,11 @@ class Strategy(Component):
         """The learner to run with, for methods whose answers change how a model is trained."""
         return learner
 
-    def candidate_seconds(self, shape: Shape, learner: Learner) -> float:
+    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
         """Expected CPU time to score one candidate. It also sets the size of shared blocks."""
         return learner.predict_seconds(shape)
 
-    def round_seconds(self, shape: Shape, learner: Learner) -> float:
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
         """Expected CPU time of one `ask`."""
         return 4e-5 + shape.rows * (3e-9 + self.candidate_seconds(shape, learner))
 
@@ -73,11 +73,11 @@ class Strategy(Component):
         """What is expected to be spent for each place in a batch, in prices of a row."""
         return 1.0
 
-    def setup_seconds(self, shape: Shape) -> float:
+    def setup_seconds(self, shape: ProblemSize) -> float:
         """Expected CPU time spent once a trial, as on a tree or a graph."""
         return 0.0
 
-    def memory_bytes(self, shape: Shape) -> float:
+    def memory_bytes(self, shape: ProblemSize) -> float:
         """Expected peak memory, beyond the features and the model."""
         return 0.0
 

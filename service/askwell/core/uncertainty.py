@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices
-from askwell.core.compiled import compiled
-from askwell.core.fast_math import log
+from askwell.numerics.arrays import Floats, Indices
+from askwell.numerics.compiled import compiled
+from askwell.numerics.fast_math import log
 
 _BLOCK_ROWS = 128
 

@@ -1,1 +1,1 @@
-"""From files to data sets, and from data sets to splits and features."""
+"""Stored data sets: their archive, their description, and the built-in ones."""

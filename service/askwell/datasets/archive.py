@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from askwell.core.arrays import Matrix, is_sparse
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
 from askwell.errors import AskwellError
+from askwell.numerics.arrays import Matrix, is_sparse
 
 if TYPE_CHECKING:
     import pyarrow as pa

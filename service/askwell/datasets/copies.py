@@ -5,8 +5,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from askwell.core.arrays import Floats, Indices, Matrix, blocks, is_sparse
 from askwell.core.dataset import Dataset
+from askwell.numerics.arrays import Floats, Indices, Matrix, blocks, is_sparse
 
 Hashes: TypeAlias = NDArray[np.uint64]
 

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from askwell.core.arrays import Matrix, is_sparse
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
 from askwell.datasets.copies import count_copies
+from askwell.numerics.arrays import Matrix, is_sparse
 
 _MOST_LISTED = 200
 

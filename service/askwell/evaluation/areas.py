@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askwell.core.arrays import Floats
+from askwell.numerics.arrays import Floats
 
 
 def area(cost: Floats, values: Floats, budget: float) -> float:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwell.core.arrays import Floats
 from askwell.evaluation.statistics import LEVEL
+from askwell.numerics.arrays import Floats
 
 GRID_POINTS = 501
 _DRAWS = 1000

@@ -5,13 +5,13 @@ from typing import cast
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, Labels
 from askwell.core.bags import BagModel, Bags
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.dataset import Target
 from askwell.core.learner import Model
 from askwell.core.points import Points
 from askwell.evaluation.metrics import label_scores, probability_scores, regression_scores
+from askwell.numerics.arrays import Floats, Indices, Labels
 
 _OF_LABELS = ("accuracy", "balanced_accuracy", "macro_f1")
 _OF_PROBABILITIES = (*_OF_LABELS, "roc_auc", "log_loss")

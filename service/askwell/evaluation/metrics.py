@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from askwell.core.arrays import Floats, Indices
 from askwell.core.capabilities import CLASSES, PROBABILITIES, REAL_TARGETS, Capability
-from askwell.core.compiled import compiled
 from askwell.core.uncertainty import likeliest
+from askwell.numerics.arrays import Floats, Indices
+from askwell.numerics.compiled import compiled
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 """Log loss clips here, as scikit-learn does, so that an unseen class costs a finite amount."""

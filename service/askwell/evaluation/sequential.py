@@ -5,8 +5,8 @@ so on. Each look gets an equal share of the 5% level, so a wrong verdict at any 
 included, has a chance of at most 5%.
 """
 
-from askwell.core.arrays import Floats
 from askwell.evaluation.statistics import paired_tests, winner
+from askwell.numerics.arrays import Floats
 
 
 def next_look(repeats: int, most: int) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import nctdtr, stdtr, stdtrit
 
-from askwell.core.arrays import Floats
+from askwell.numerics.arrays import Floats
 
 LEVEL = 0.05
 POWER = 0.8

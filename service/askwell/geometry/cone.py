@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from askwell.core.arrays import Floats
-from askwell.core.compiled import compiled
+from askwell.numerics.arrays import Floats
+from askwell.numerics.compiled import compiled
 
 _ROUNDING = 1e-9
 

@@ -4,10 +4,10 @@ from math import sqrt
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Matrix, dense
 from askwell.core.points import PerPoints, Points
 from askwell.core.problem import Problem
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
+from askwell.numerics.arrays import Floats, Matrix, dense
 
 _SPARE_AXES = 10
 _POWER_STEPS = 3
@@ -44,7 +44,7 @@ def directions(problem: Problem, most: int) -> Directions:
     return problem.shared(("directions", most), build)
 
 
-def directions_seconds(shape: Shape, most: int) -> float:
+def directions_seconds(shape: ProblemSize, most: int) -> float:
     if shape.dimensions <= most:
         return 2e-8 * shape.rows * shape.dimensions
     axes = most + _SPARE_AXES
@@ -52,7 +52,7 @@ def directions_seconds(shape: Shape, most: int) -> float:
     return (2 * _POWER_STEPS + 3) * (product + 1.5e-10 * shape.rows * axes**2)
 
 
-def directions_bytes(shape: Shape, most: int) -> float:
+def directions_bytes(shape: ProblemSize, most: int) -> float:
     return (40.0 * shape.rows + 16 * shape.dimensions) * min(most + _SPARE_AXES, shape.dimensions)
 
 

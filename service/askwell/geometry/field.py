@@ -11,9 +11,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from askwell.core.arrays import Floats, Indices, Mask, Matrix
 from askwell.core.evidence import Evidence
 from askwell.geometry.graph import Graph
+from askwell.numerics.arrays import Floats, Indices, Mask, Matrix
 
 EPSILON = 1e-6
 """Ties every row faintly to the prior, so that a part of the graph with no label has a value."""

@@ -8,14 +8,14 @@ import numpy as np
 from pydantic import Discriminator, Field, StrictInt, Tag, model_validator
 from scipy import sparse
 
-from askwell.core.arrays import Floats, Indices, Matrix
 from askwell.core.component import Component
 from askwell.core.points import Points
 from askwell.core.problem import Problem
-from askwell.core.setting import Setting
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
+from askwell.core.validation_context import ValidationContext
 from askwell.geometry.neighbours import Neighbours, nearest_others, nearest_rows, neighbour_seconds
 from askwell.geometry.space import space_of
+from askwell.numerics.arrays import Floats, Indices, Matrix
 from askwell.validation import refuse
 
 DEFAULT_NEIGHBOURS = 10
@@ -49,7 +49,7 @@ class OnGraph(Component):
             refuse({"neighbours": "`edges` already gives the graph; leave one of them out"})
         return self
 
-    def objection(self, setting: Setting) -> str | None:
+    def incompatibility(self, setting: ValidationContext) -> str | None:
         last = max((max(edge[:2]) for edge in self.edges or ()), default=0)
         if last >= setting.file_rows:
             return f"`edges` names row {last}, but rows count from 0 to {setting.file_rows - 1}"
@@ -61,10 +61,10 @@ class OnGraph(Component):
             ("graph", count, self.edges), lambda: Graph(problem, count, self.edges)
         )
 
-    def graph_seconds(self, shape: Shape) -> float:
+    def graph_seconds(self, shape: ProblemSize) -> float:
         return 2e-6 * len(self.edges) if self.edges else neighbour_seconds(shape)
 
-    def edge_count(self, shape: Shape) -> float:
+    def edge_count(self, shape: ProblemSize) -> float:
         """About how many edges there are, each counted from both ends."""
         if self.edges:
             return 2.0 * len(self.edges)

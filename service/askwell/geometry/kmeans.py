@@ -5,10 +5,10 @@ from math import sqrt
 import numpy as np
 from scipy import sparse
 
-from askwell.core.arrays import Floats, Indices, Mask, Matrix, is_sparse
-from askwell.core.compiled import compiled
 from askwell.core.points import Points
 from askwell.geometry.space import Space
+from askwell.numerics.arrays import Floats, Indices, Mask, Matrix, is_sparse
+from askwell.numerics.compiled import compiled
 
 MOST_ITERATIONS = 20
 _SETTLED_SHARE = 0.005

@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices
 from askwell.core.state import State
 from askwell.geometry.space import Space, space_of
+from askwell.numerics.arrays import Floats, Indices
 
 
 def nearest_labelled(state: State) -> Floats:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices
-from askwell.core.compiled import compiled
 from askwell.core.points import Points
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
 from askwell.geometry.space import Space, pair_seconds
+from askwell.numerics.arrays import Floats, Indices
+from askwell.numerics.compiled import compiled
 
 _MOST_TREE_DIMENSIONS = 8
 """Above this, a k-d tree is slower than measuring every pair."""
@@ -47,7 +47,7 @@ def nearest_others(space: Space, count: int) -> Neighbours:
     return Neighbours(rows[is_other].reshape(shape), distances[is_other].reshape(shape))
 
 
-def neighbour_seconds(shape: Shape) -> float:
+def neighbour_seconds(shape: ProblemSize) -> float:
     """Expected CPU time to find every row's nearest few."""
     if _suits_tree(shape.rows, shape.dimensions, shape.sparse):
         return 2e-6 * shape.rows * 1.5**shape.dimensions

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwell.core.arrays import Indices, Mask
 from askwell.core.problem import Problem
 from askwell.core.state import State
 from askwell.geometry.space import Space, built_once, space_of
+from askwell.numerics.arrays import Indices, Mask
 
 
 class Sample(NamedTuple):

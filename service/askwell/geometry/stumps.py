@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from askwell.core.arrays import Floats, Indices, Labels, Mask, Matrix
+from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix
 
 
 class Stumps:

@@ -5,11 +5,11 @@ from math import log2
 
 import numpy as np
 
-from askwell.core.arrays import Indices
 from askwell.core.problem import Problem
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
 from askwell.geometry.kmeans import KMeans, principal_offsets
 from askwell.geometry.space import Space, built_once, pair_seconds, space_of, sweep_seconds
+from askwell.numerics.arrays import Indices
 
 MOST_EXACT_ROWS = 4096
 _SMALLEST_SHARE = 8
@@ -84,7 +84,7 @@ def ward_tree(problem: Problem) -> Tree:
     return built_once(problem, "ward tree", build)
 
 
-def ward_seconds(shape: Shape) -> float:
+def ward_seconds(shape: ProblemSize) -> float:
     halvings = max(0.0, log2(shape.rows / MOST_EXACT_ROWS) + 1)
     part = min(shape.rows, 0.75 * MOST_EXACT_ROWS)
     return shape.rows * part * (pair_seconds(shape) + 1.2e-8) + 300 * halvings * sweep_seconds(
@@ -92,7 +92,7 @@ def ward_seconds(shape: Shape) -> float:
     )
 
 
-def ward_bytes(shape: Shape) -> float:
+def ward_bytes(shape: ProblemSize) -> float:
     exact = min(shape.rows, MOST_EXACT_ROWS)
     return 9.0 * exact**2 + shape.rows * (400 + 36 * shape.row_values)
 

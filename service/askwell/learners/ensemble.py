@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from askwell.core.arrays import Floats
 from askwell.core.capabilities import Capability
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
 from askwell.core.state import State
 from askwell.learners.views import evidence_as
+from askwell.numerics.arrays import Floats
 
 DRAWS = Capability("draws", "draws from a posterior or from its own ensemble")
 

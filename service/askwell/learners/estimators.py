@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import field_serializer
 from scipy import sparse
 
-from askwell.core.arrays import Floats, Indices, Labels, Matrix, is_sparse
 from askwell.core.capabilities import (
     CLASSES,
     COUNTS,
@@ -20,8 +19,9 @@ from askwell.core.capabilities import (
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
 from askwell.errors import InvalidInput
+from askwell.numerics.arrays import Floats, Indices, Labels, Matrix, is_sparse
 
 
 class EstimatorLearner(Learner):
@@ -39,7 +39,7 @@ class EstimatorLearner(Learner):
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
         return EstimatorModel(self, evidence)
 
-    def columns_seen(self, shape: Shape) -> float:
+    def columns_seen(self, shape: ProblemSize) -> float:
         """About how many columns an estimator is given, where empty ones are dropped."""
         return min(shape.dimensions, shape.labelled * shape.row_values)
 

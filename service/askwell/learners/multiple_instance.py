@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Floats, Indices
 from askwell.core.bags import BAG_LABELS, BAG_OUTPUTS
 from askwell.core.capabilities import BAGS, PROBABILITIES, TWO_CLASSES
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
+from askwell.numerics.arrays import Floats, Indices
 
 _MOST_STEPS = 200
 
@@ -72,17 +72,17 @@ class MultipleInstance(Learner):
         gradient = np.append(slopes @ points.matrix, slopes.sum()) + 2 * self.penalty * weights
         return float(squared_errors / 2 + self.penalty * weights @ weights), gradient
 
-    def setup_seconds(self, shape: Shape) -> float:
+    def setup_seconds(self, shape: ProblemSize) -> float:
         return (100 if shape.sparse else 30) * self._pass_seconds(shape)
 
-    def fit_seconds(self, shape: Shape) -> float:
+    def fit_seconds(self, shape: ProblemSize) -> float:
         return 17 * sqrt(min(shape.batch_size, 16)) * self._pass_seconds(shape)
 
-    def _pass_seconds(self, shape: Shape) -> float:
+    def _pass_seconds(self, shape: ProblemSize) -> float:
         each_row = 5e-9 + (3e-9 if shape.sparse else 2e-10) * shape.row_values
         return 9e-5 + 2e-8 * shape.dimensions + shape.rows * each_row
 
-    def memory_bytes(self, shape: Shape) -> float:
+    def memory_bytes(self, shape: ProblemSize) -> float:
         return 100.0 * shape.rows + 300 * shape.dimensions
 
 

@@ -6,14 +6,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Floats, Mask
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Model, View
 from askwell.core.points import Points
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
 from askwell.learners.ensemble import DRAWS
 from askwell.learners.estimators import EstimatorLearner, EstimatorModel
+from askwell.numerics.arrays import Floats, Mask
 
 
 class RandomForest(EstimatorLearner):
@@ -41,14 +41,14 @@ class RandomForest(EstimatorLearner):
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
         return ForestModel(self, evidence)
 
-    def fit_seconds(self, shape: Shape) -> float:
+    def fit_seconds(self, shape: ProblemSize) -> float:
         tried = self.columns_seen(shape) ** (0.5 if shape.classes else 1)
         return self.trees * (1e-3 + 2e-8 * tried * shape.labelled * log2(shape.labelled + 1))
 
-    def predict_seconds(self, shape: Shape) -> float:
+    def predict_seconds(self, shape: ProblemSize) -> float:
         return self.trees * (5e-8 + 2e-9 * shape.outputs)
 
-    def memory_bytes(self, shape: Shape) -> float:
+    def memory_bytes(self, shape: ProblemSize) -> float:
         nodes = 2 * self.trees * shape.labelled
         return super().memory_bytes(shape) + nodes * (64 + 8 * shape.outputs)
 
@@ -97,19 +97,19 @@ class GradientBoosting(EstimatorLearner):
             n_estimators=self.stages, max_depth=self.depth, learning_rate=self.learning_rate
         )
 
-    def _trees(self, shape: Shape) -> int:
+    def _trees(self, shape: ProblemSize) -> int:
         return self.stages * (shape.classes if shape.classes > 2 else 1)
 
-    def fit_seconds(self, shape: Shape) -> float:
+    def fit_seconds(self, shape: ProblemSize) -> float:
         each_value = 8e-8 if shape.sparse else 2e-8
         return self._trees(shape) * (
             5e-4 + each_value * self.depth * shape.labelled * shape.row_values
         )
 
-    def predict_seconds(self, shape: Shape) -> float:
+    def predict_seconds(self, shape: ProblemSize) -> float:
         return 4e-9 * self.depth * self._trees(shape)
 
-    def memory_bytes(self, shape: Shape) -> float:
+    def memory_bytes(self, shape: ProblemSize) -> float:
         nodes = 2 * self._trees(shape) * min(2**self.depth, shape.labelled)
         return super().memory_bytes(shape) + 72 * int(nodes)
 
@@ -144,17 +144,17 @@ class MultilayerPerceptron(EstimatorLearner):
             return network
         return TransformedTargetRegressor(network, transformer=StandardScaler())
 
-    def _weights(self, shape: Shape) -> float:
+    def _weights(self, shape: ProblemSize) -> float:
         return self.units * (self.columns_seen(shape) + shape.outputs)
 
-    def fit_seconds(self, shape: Shape) -> float:
+    def fit_seconds(self, shape: ProblemSize) -> float:
         passes = 2 * shape.labelled * self.predict_seconds(shape)
         return 2e-3 + self.steps * (2e-4 + passes + 3e-8 * self._weights(shape))
 
-    def predict_seconds(self, shape: Shape) -> float:
+    def predict_seconds(self, shape: ProblemSize) -> float:
         return self.units * (3e-9 + (4e-10 if shape.sparse else 6e-11) * shape.row_values)
 
-    def memory_bytes(self, shape: Shape) -> float:
+    def memory_bytes(self, shape: ProblemSize) -> float:
         # L-BFGS keeps about 40 vectors as long as the weights.
         return super().memory_bytes(shape) + 8 * (
             40 * self._weights(shape) + shape.rows * self.units

@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from askwell.core.arrays import Floats, Indices
 from askwell.core.dataset import Dataset
+from askwell.numerics.arrays import Floats, Indices
 from askwell.validation import Name, Strict, choices, quoted
 
 Price = Annotated[float, Field(ge=1e-6, le=1e9)]
@@ -31,7 +31,7 @@ class Cost(Strict):
     def least(self, row_costs: Floats, dataset: Dataset) -> float:
         return float(row_costs.min())
 
-    def objection(self, dataset: Dataset) -> str | None:
+    def incompatibility(self, dataset: Dataset) -> str | None:
         return None
 
 
@@ -57,7 +57,7 @@ class ColumnCost(Cost):
         assert dataset.costs is not None
         return dataset.costs[rows]
 
-    def objection(self, dataset: Dataset) -> str | None:
+    def incompatibility(self, dataset: Dataset) -> str | None:
         if dataset.costs is None:
             return "the data set has no cost column; upload it again with a `cost` hint"
         return None
@@ -77,7 +77,7 @@ class LengthCost(Cost):
         words = dataset.text_lengths[rows]
         return self.base + (self.per_word or 0.8 / (float(words.mean()) or 1)) * words
 
-    def objection(self, dataset: Dataset) -> str | None:
+    def incompatibility(self, dataset: Dataset) -> str | None:
         if dataset.text_lengths is None:
             return "costs by length need a text column; upload the data again with a `text` hint"
         return None
@@ -108,7 +108,7 @@ class ClassCost(Cost):
     def _by_code(self, dataset: Dataset) -> Floats:
         return np.array([self.prices.get(name, 1.0) for name in dataset.targets[0].classes])
 
-    def objection(self, dataset: Dataset) -> str | None:
+    def incompatibility(self, dataset: Dataset) -> str | None:
         classes = dataset.targets[0].classes
         if len(dataset.targets) > 1 or not classes:
             return "costs by class need one column of classes; use costs by column or by length"

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from askwell.core.capabilities import CLASSES
-from askwell.core.log import Answer, Label, Vote
 from askwell.core.oracle import Aggregator
-from askwell.core.setting import Setting
+from askwell.core.queries import Answer, Label, Vote
+from askwell.core.validation_context import ValidationContext
 from askwell.oracles.costs import Price
 from askwell.oracles.dawid_skene import revised_labels
 from askwell.oracles.noisy import ANSWER_SECONDS, Habits
@@ -93,13 +93,13 @@ class Crowd(Simulated):
     def aggregator(self) -> Aggregator | None:
         return revised_labels if self.combine == "dawid_skene" else None
 
-    def objection(self, setting: Setting) -> str | None:
+    def incompatibility(self, setting: ValidationContext) -> str | None:
         if self.combine == "dawid_skene" and min(self.votes, len(self.annotators)) < 2:
             return "dawid_skene compares annotators, so it needs at least 2 of them and 2 `votes`"
         misfits = (one.misfit(setting.dataset) for one in self.annotators)
-        return next(filter(None, misfits), None) or super().objection(setting)
+        return next(filter(None, misfits), None) or super().incompatibility(setting)
 
-    def seconds(self, setting: Setting) -> float:
+    def seconds(self, setting: ValidationContext) -> float:
         shape = setting.shape
         votes = shape.labelled * self.votes
         rounds = shape.labelled / shape.batch_size if self.aggregator() else 0

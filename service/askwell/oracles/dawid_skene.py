@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices, Labels
-from askwell.core.compiled import compiled
-from askwell.core.log import Answer, Vote
 from askwell.core.problem import Problem
+from askwell.core.queries import Answer, Vote
+from askwell.numerics.arrays import Floats, Indices, Labels
+from askwell.numerics.compiled import compiled
 
 SMOOTHING = 0.01
 _TOLERANCE = 1e-6

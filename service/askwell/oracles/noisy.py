@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 
 from askwell.core.capabilities import CLASSES
 from askwell.core.dataset import Dataset
-from askwell.core.log import Answer, Label
-from askwell.core.setting import Setting
+from askwell.core.queries import Answer, Label
+from askwell.core.validation_context import ValidationContext
 from askwell.oracles.simulated import Simulated
 from askwell.oracles.subject import Subject
 from askwell.validation import Strict, refuse
@@ -111,8 +111,8 @@ class Noisy(Habits, Simulated):
     def respond(self, subject: Subject, cost: float) -> Answer:
         return Answer(subject.query, self.say(subject, subject.generator("noise")), cost)
 
-    def objection(self, setting: Setting) -> str | None:
-        return self.misfit(setting.dataset) or super().objection(setting)
+    def incompatibility(self, setting: ValidationContext) -> str | None:
+        return self.misfit(setting.dataset) or super().incompatibility(setting)
 
-    def seconds(self, setting: Setting) -> float:
+    def seconds(self, setting: ValidationContext) -> float:
         return super().seconds(setting) + ANSWER_SECONDS * setting.shape.labelled

@@ -1,6 +1,6 @@
 from typing import Literal
 
-from askwell.core.log import Answer
+from askwell.core.queries import Answer
 from askwell.oracles.simulated import Simulated
 from askwell.oracles.subject import Subject
 

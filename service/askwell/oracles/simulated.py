@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from askwell.core.arrays import Floats
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.dataset import Dataset
 from askwell.core.learner import AnyLearner, Learner
-from askwell.core.log import Answer, Kind, Query
 from askwell.core.oracle import Oracle, Truth
 from askwell.core.problem import Prices
-from askwell.core.setting import Setting
+from askwell.core.queries import Answer, Kind, Query
+from askwell.core.validation_context import ValidationContext
+from askwell.numerics.arrays import Floats
 from askwell.oracles.costs import AnyCost, ColumnCost, Cost, LabelCost
 from askwell.oracles.subject import Subject, pool_learner, true_function
 from askwell.oracles.words import WORD_ANSWERS, WordOracle
@@ -79,15 +79,15 @@ class Simulated(Oracle):
         row_costs = self._row_costs(truth)
         return truth.shared("mean cost", lambda: self._cost(truth.dataset).mean(row_costs))
 
-    def objection(self, setting: Setting) -> str | None:
+    def incompatibility(self, setting: ValidationContext) -> str | None:
         learner = self._pool_learner(setting)
         if self.pool_model and not learner:
             return "nothing here uses `pool_model`: it serves synthesis and `by_difficulty`"
         if learner and self.uses_difficulty and PROBABILITIES not in learner.provides:
             return f"difficulty needs probabilities, and {learner.name} has none; use logistic"
-        return self._cost(setting.dataset).objection(setting.dataset)
+        return self._cost(setting.dataset).incompatibility(setting.dataset)
 
-    def _pool_learner(self, setting: Setting) -> Learner | None:
+    def _pool_learner(self, setting: ValidationContext) -> Learner | None:
         """The learner of the whole pool, if one will be fitted."""
         dataset = setting.dataset
         labels_points = SYNTHESIS in setting.available and (
@@ -99,17 +99,17 @@ class Simulated(Oracle):
     def mean_cost(self, dataset: Dataset) -> float:
         cost = self._cost(dataset)
         # The check reports an objection, and a live campaign may start with no labels.
-        if cost.objection(dataset) or not len(dataset.labelled_rows):
+        if cost.incompatibility(dataset) or not len(dataset.labelled_rows):
             return 1.0
         return self.fees[1] * float(cost.of_rows(dataset, dataset.labelled_rows).mean())
 
-    def seconds(self, setting: Setting) -> float:
+    def seconds(self, setting: ValidationContext) -> float:
         if not (learner := self._pool_learner(setting)):
             return 0.0
         shape = replace(setting.shape, labelled=setting.shape.rows)
         answering = setting.shape.labelled * (5e-5 + learner.predict_seconds(shape))
         return shape.tasks * (learner.fit_seconds(shape) + answering)
 
-    def memory_bytes(self, setting: Setting) -> float:
+    def memory_bytes(self, setting: ValidationContext) -> float:
         learner, shape = self._pool_learner(setting), setting.shape
         return learner.memory_bytes(replace(shape, labelled=shape.rows)) if learner else 0.0

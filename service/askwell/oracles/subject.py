@@ -5,20 +5,20 @@ from zlib import crc32
 
 import numpy as np
 
-from askwell.core.arrays import Floats
 from askwell.core.component import ByName
 from askwell.core.dataset import Dataset
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model
-from askwell.core.log import Label, Query
 from askwell.core.oracle import Truth
 from askwell.core.points import Points
+from askwell.core.queries import Label, Query
 from askwell.core.rescaling import Rescaling
 from askwell.core.source import DataSource
 from askwell.core.uncertainty import margin
 from askwell.datasets.sources.separable import Separable
-from askwell.learners.logistic import Logistic
-from askwell.learners.ridge import Ridge
+from askwell.learners.linear.logistic import Logistic
+from askwell.learners.linear.ridge import Ridge
+from askwell.numerics.arrays import Floats
 
 
 def true_function(dataset: Dataset) -> Separable | None:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Floats, Indices
 from askwell.core.capabilities import Capability
-from askwell.core.log import Answer, Kind, Label, Query
 from askwell.core.oracle import Truth
-from askwell.learners.word_statistics import WordsByClass, one_hot
+from askwell.core.queries import Answer, Kind, Label, Query
+from askwell.learners.text.word_statistics import WordsByClass, one_hot
+from askwell.numerics.arrays import Floats, Indices
 from askwell.validation import Strict
 
 WORD_ANSWERS = Capability("word_answers", "an oracle that answers questions about words")

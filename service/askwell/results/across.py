@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from askwell.core.arrays import Floats
 from askwell.evaluation.statistics import LEVEL, differences, holm
+from askwell.numerics.arrays import Floats
 from askwell.results.inputs import Question, verdict
 from askwell.results.replies import Across, ArmAcross, ComparisonAcross, DatasetResult
 

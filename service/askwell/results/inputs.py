@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from askwell.core.arrays import Floats
 from askwell.evaluation.curves import Curve
 from askwell.evaluation.metrics import METRICS, Metric
 from askwell.evaluation.statistics import LEVEL, t_interval
+from askwell.numerics.arrays import Floats
 from askwell.results.replies import Interval, Verdict
 
 _IN_HUNDREDTHS = ("accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "r2")

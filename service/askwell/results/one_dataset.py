@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from askwell.core.arrays import Floats
 from askwell.evaluation import statistics
 from askwell.evaluation.curves import Grid, reach_baseline
 from askwell.evaluation.statistics import LEVEL, PairedTest
+from askwell.numerics.arrays import Floats
 from askwell.results import headlines, stopping
 from askwell.results.inputs import ArmTrials, Question, areas_by_repeat, finite, interval, verdict
 from askwell.results.palette import color_and_dash

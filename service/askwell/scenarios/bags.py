@@ -2,11 +2,11 @@ from typing import Literal
 
 import numpy as np
 
-from askwell.core.arrays import Indices
 from askwell.core.bags import BAG_LABELS, BAG_OUTPUTS, Bags
 from askwell.core.capabilities import BAGS, POOL, TWO_CLASSES
 from askwell.core.dataset import Dataset
-from askwell.core.setting import Setting
+from askwell.core.validation_context import ValidationContext
+from askwell.numerics.arrays import Indices
 from askwell.scenarios.pool import Pool
 from askwell.validation import Name, choices, quoted
 
@@ -32,7 +32,7 @@ class PoolOfBags(Pool):
         _, of_row = np.unique(dataset.groups[rows], return_inverse=True)
         return Bags(of_row, np.bincount(of_row, target.values[rows] == positive) > 0, positive)
 
-    def objection(self, setting: Setting) -> str | None:
+    def incompatibility(self, setting: ValidationContext) -> str | None:
         dataset = setting.dataset
         if len(dataset.targets) > 1:
             return "bags take one label column; upload the data again with one `label`"

@@ -1,7 +1,7 @@
 from typing import Literal
 
 from askwell.core.capabilities import POOL
-from askwell.core.log import Query
+from askwell.core.queries import Query
 from askwell.core.scenario import Scenario
 from askwell.core.state import State
 

@@ -9,14 +9,14 @@ from typing import Annotated, Any, Literal, SupportsIndex
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Indices
 from askwell.core.capabilities import Capability
-from askwell.core.log import Query
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
 from askwell.core.scenario import Scenario
-from askwell.core.setting import Setting
-from askwell.core.shape import Shape
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
+from askwell.core.validation_context import ValidationContext
+from askwell.numerics.arrays import Indices
 
 STREAM = Capability("stream", "the stream scenario")
 
@@ -53,7 +53,7 @@ class Stream(Scenario):
     def axes(self, state: State) -> dict[str, float]:
         return {"seen": len(state.history.initial) + Arrivals(state).passed}
 
-    def likely_queries(self, setting: Setting) -> float:
+    def likely_queries(self, setting: ValidationContext) -> float:
         strategy, shape = setting.plan.strategy, setting.shape
         if isinstance(strategy, Selective):
             return strategy.likely_queries(shape, self.rate)
@@ -132,9 +132,9 @@ class Selective(Strategy):
         arrivals = Arrivals(state)
         return arrivals.take(self.select(state, arrivals), count)
 
-    def likely_queries(self, shape: Shape, stream_rate: float) -> float:
+    def likely_queries(self, shape: ProblemSize, stream_rate: float) -> float:
         """How many rows of the whole stream it is expected to ask about."""
         return shape.rows
 
-    def setup_seconds(self, shape: Shape) -> float:
+    def setup_seconds(self, shape: ProblemSize) -> float:
         return 3e-8 * shape.rows

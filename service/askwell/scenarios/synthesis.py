@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from askwell.core.arrays import Floats
 from askwell.core.capabilities import DENSE, Capability
 from askwell.core.dataset import BlockKind
-from askwell.core.log import Kind, Query
 from askwell.core.problem import Problem
+from askwell.core.queries import Kind, Query
 from askwell.core.scenario import Scenario
-from askwell.core.setting import Setting
 from askwell.core.state import State
+from askwell.core.validation_context import ValidationContext
+from askwell.numerics.arrays import Floats
 
 SYNTHESIS = Capability("synthesis", "the synthesis scenario")
 ANY_POINT = Capability("any_point", "an oracle that labels made-up points")
@@ -40,7 +40,7 @@ class Synthesis(Scenario):
     def most_labels(self, rows: int) -> float:
         return inf
 
-    def objection(self, setting: Setting) -> str | None:
+    def incompatibility(self, setting: ValidationContext) -> str | None:
         shape = setting.shape
         if any(block.kind is BlockKind.WORDS for block in setting.dataset.blocks):
             return "a made-up point is no text; to ask about words, use the pool scenario"

@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from askwell.core.capabilities import CLASSES
-from askwell.core.log import Kind
 from askwell.core.points import Points
+from askwell.core.queries import Kind
 from askwell.core.state import State
 from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import SampleSize, sample_size
-from askwell.learners.word_answers import known_classes
+from askwell.learners.text.word_answers import known_classes
 
 Every = Annotated[int, Field(ge=1, le=10**9)]
 

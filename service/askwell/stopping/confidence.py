@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from askwell.core.arrays import Floats
 from askwell.core.capabilities import CLASSES, PROBABILITIES
 from askwell.core.state import State
 from askwell.core.uncertainty import entropy, least_confidence
+from askwell.numerics.arrays import Floats
 from askwell.stopping.checkpoints import CheckpointRule, Every
 
 

@@ -9,9 +9,9 @@ from askwell.core.capabilities import PROBABILITIES
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner
 from askwell.core.ranking import tolerance
-from askwell.core.setting import Setting
 from askwell.core.state import State
 from askwell.core.uncertainty import least_confidence
+from askwell.core.validation_context import ValidationContext
 from askwell.stopping.stability import StabilityRule
 
 _FOLDS = 5
@@ -69,7 +69,7 @@ class CostPerformance(StabilityRule):
         changed = np.mean(predictions[0] != predictions[1]) if len(predictions) == 2 else 1
         return float(confidence * (1 - changed / 2))
 
-    def objection(self, setting: Setting) -> str | None:
+    def incompatibility(self, setting: ValidationContext) -> str | None:
         if self.estimate == "confidence" and PROBABILITIES not in setting.available:
             return f"{setting.plan.learner.name} has no probabilities; use `estimate: settled`"
         return None

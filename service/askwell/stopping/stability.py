@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.arrays import Indices
 from askwell.core.state import State
 from askwell.core.strategy import SampleSize
+from askwell.numerics.arrays import Indices
 from askwell.stopping.checkpoints import CheckpointRule
 
 

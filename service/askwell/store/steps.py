@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
-from askwell.core.arrays import Floats
+from askwell.numerics.arrays import Floats
 from askwell.store.database import upsert
 from askwell.store.tables import Status, block_scores, scoring_steps, trials
 from askwell.store.trials import pack, unpack

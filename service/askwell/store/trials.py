@@ -19,7 +19,7 @@ from sqlalchemy import (
     update,
 )
 
-from askwell.core.arrays import Floats
+from askwell.numerics.arrays import Floats
 from askwell.store.database import now, upsert
 from askwell.store.tables import (
     ACTIVE,

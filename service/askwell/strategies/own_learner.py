@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from askwell.core.learner import Learner
-from askwell.core.setting import Setting
 from askwell.core.strategy import Strategy
+from askwell.core.validation_context import ValidationContext
 
 
 class WithOwnLearner(Strategy):
@@ -21,7 +21,7 @@ class WithOwnLearner(Strategy):
             return learner
         return self.learners[0].model_validate(learner.model_dump(exclude={"name"}))
 
-    def objection(self, setting: Setting) -> str | None:
+    def incompatibility(self, setting: ValidationContext) -> str | None:
         chosen = setting.plan.learner
         if isinstance(chosen, self.learners):
             return None

@@ -1,8 +1,8 @@
 from typing import Literal
 
 from askwell.core.learner import Learner
-from askwell.core.log import Query
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 
@@ -17,5 +17,5 @@ class Random(Strategy):
     def ask(self, state: State, count: int) -> list[Query]:
         return state.plan.scenario.draw(state, count)
 
-    def round_seconds(self, shape: Shape, learner: Learner) -> float:
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
         return 0.0

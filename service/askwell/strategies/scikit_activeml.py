@@ -11,8 +11,8 @@ from pydantic import Field, field_validator
 
 from askwell.core.capabilities import CLASSES, DENSE, POOL, PROBABILITIES, REAL_TARGETS, Capability
 from askwell.core.learner import Learner
-from askwell.core.log import Query
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
 from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy, sample_size
 from askwell.validation import choices, quoted
@@ -105,11 +105,11 @@ class _PeerStrategy(Strategy):
         seed = int(state.generator("skactiveml").integers(2**31))
         return kind(random_state=seed, **METHODS[self.method].arguments, **_accepted(kind, facts))
 
-    def round_seconds(self, shape: Shape, learner: Learner) -> float:
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
         rows = sample_size(self._shown(shape.batch_size), shape.rows)
         return 2e-3 + learner.fit_seconds(shape) + rows * METHODS[self.method].row_seconds
 
-    def memory_bytes(self, shape: Shape) -> float:
+    def memory_bytes(self, shape: ProblemSize) -> float:
         # Several of them hold square matrices over all the rows that they are shown.
         return 32.0 * sample_size(shape.labelled + self._shown(shape.batch_size), shape.rows) ** 2
 

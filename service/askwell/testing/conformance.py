@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from askwell.core.arrays import dense, is_sparse
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.component import ByName, Component, registered
 from askwell.core.dataset import BlockKind, Dataset
@@ -23,6 +22,7 @@ from askwell.core.learner import Learner
 from askwell.core.scenario import Scenario
 from askwell.core.strategy import Strategy
 from askwell.errors import InvalidInput
+from askwell.numerics.arrays import dense, is_sparse
 from askwell.testing.trials import dataset_of, simulation
 from askwell.trials.simulation import Simulation
 

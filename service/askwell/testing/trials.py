@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from askwell.core.arrays import Matrix
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
 from askwell.core.state import State
+from askwell.numerics.arrays import Matrix
 from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
 from askwell.trials.check import check

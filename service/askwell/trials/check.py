@@ -9,13 +9,13 @@ import numpy as np
 from askwell.core.component import Component
 from askwell.core.dataset import Dataset
 from askwell.core.randomness import Randomness
-from askwell.core.setting import Setting
-from askwell.datasets.splits import Split
+from askwell.core.validation_context import ValidationContext
 from askwell.errors import FieldError, InvalidInput
+from askwell.features.splits import Split
 from askwell.settings import GIB, Settings
 from askwell.spec import ExperimentSpec
-from askwell.trials.complaints import complaint, listed, metric_complaint
 from askwell.trials.estimate import TrialCost, trial_cost
+from askwell.trials.incompatibilities import complaint, listed, metric_complaint
 from askwell.trials.planning import plan_for, setting_for, with_defaults
 
 
@@ -103,7 +103,7 @@ def _first_split(spec: ExperimentSpec, dataset: Dataset) -> Split:
 
 
 def _bad_pairings(
-    spec: ExperimentSpec, position: int, setting: Setting, judging: Setting
+    spec: ExperimentSpec, position: int, setting: ValidationContext, judging: ValidationContext
 ) -> Iterator[FieldError]:
     arm, field = spec.strategies[position], f"strategies.{position}"
     components: list[tuple[str, Component]] = [

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.oracle import Oracle
-from askwell.core.setting import Setting
-from askwell.datasets.splits import Split
+from askwell.core.validation_context import ValidationContext
+from askwell.features.splits import Split
 from askwell.trials.pace import machine_pace
 
 _TRIAL_SECONDS = 2e-3
@@ -29,7 +29,7 @@ class TrialCost(NamedTuple):
         return self.seconds * machine_pace()
 
 
-def trial_cost(setting: Setting, split: Split, oracle: Oracle) -> TrialCost:
+def trial_cost(setting: ValidationContext, split: Split, oracle: Oracle) -> TrialCost:
     plan, final = setting.plan, setting.shape
     learner, strategy = plan.learner, plan.strategy
     initial, tested = len(split.initial_rows), len(split.test_rows)

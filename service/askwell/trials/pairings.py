@@ -11,13 +11,13 @@ from askwell.core.dataset import Dataset
 from askwell.core.learner import Learner
 from askwell.core.oracle import Oracle
 from askwell.core.scenario import Scenario
-from askwell.core.setting import Setting
 from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import Strategy
+from askwell.core.validation_context import ValidationContext
 from askwell.evaluation.metrics import METRICS
 from askwell.spec import Arm, ExperimentSpec
 from askwell.trials.check import prepared
-from askwell.trials.complaints import complaint, metric_complaint, with_default_parameters
+from askwell.trials.incompatibilities import complaint, metric_complaint, with_default_parameters
 from askwell.trials.planning import plan_for, setting_for, with_defaults
 
 _ANY_ARM = Arm.model_validate("random")
@@ -75,9 +75,9 @@ class _Trier:
     def __init__(self, draft: Draft, datasets: Sequence[Dataset]) -> None:
         self._draft, self._datasets = draft, datasets
         self.filled, self._splits = prepared(draft.model_copy(update={"strategies": ()}), datasets)
-        self._known: dict[str, list[Setting]] = {}
+        self._known: dict[str, list[ValidationContext]] = {}
 
-    def settings(self, arm: Arm = _ANY_ARM, **changes: Component) -> list[Setting]:
+    def settings(self, arm: Arm = _ANY_ARM, **changes: Component) -> list[ValidationContext]:
         # Defaults are filled in afresh, as a strategy or a scenario may bring its own learner.
         changed = self._draft.model_copy(update={"strategies": (arm,), **changes})
         spec = with_defaults(changed, self._datasets)
@@ -116,5 +116,5 @@ def _verdicts(
     return {name: tried.get(name) for name in registered(base)}
 
 
-def _first(complaints: Iterable[str | None]) -> str | None:
-    return next(filter(None, complaints), None)
+def _first(incompatibilities: Iterable[str | None]) -> str | None:
+    return next(filter(None, incompatibilities), None)

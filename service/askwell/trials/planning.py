@@ -9,12 +9,12 @@ from askwell.core.bags import BAG_LABELS, BAG_OUTPUTS
 from askwell.core.component import ByName
 from askwell.core.dataset import Dataset
 from askwell.core.learner import Learner
+from askwell.core.problem_size import ProblemSize
 from askwell.core.run import Plan
 from askwell.core.scenario import Scenario
-from askwell.core.setting import Setting
-from askwell.core.shape import Shape
-from askwell.datasets.features import outline
-from askwell.datasets.splits import DEFAULT_TEST_SHARE, DrawnSplit, Split
+from askwell.core.validation_context import ValidationContext
+from askwell.features.matrix import outline
+from askwell.features.splits import DEFAULT_TEST_SHARE, DrawnSplit, Split
 from askwell.scenarios.bags import PoolOfBags
 from askwell.scenarios.pool import Pool
 from askwell.spec import Arm, ExperimentSpec
@@ -87,7 +87,9 @@ def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
     )
 
 
-def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split) -> Setting:
+def setting_for(
+    spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
+) -> ValidationContext:
     features = outline(dataset, spec.preprocess, plan.learner.view)
     class_counts = {len(target.classes) for target in dataset.targets}
     facts = {
@@ -104,7 +106,7 @@ def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
     )
     bought = ceil(spec.budget / spec.oracle.mean_cost(dataset))
     most_labels = plan.scenario.most_labels(len(split.train_rows))
-    shape = Shape(
+    shape = ProblemSize(
         rows=len(split.train_rows),
         dimensions=features.dimensions,
         row_values=features.row_values,
@@ -114,4 +116,4 @@ def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
         batch_size=spec.batch_size,
         tasks=len(dataset.targets),
     )
-    return Setting(plan, shape, available, dataset)
+    return ValidationContext(plan, shape, available, dataset)

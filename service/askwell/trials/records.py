@@ -6,8 +6,8 @@ from operator import itemgetter
 from typing import Any, TypeAlias
 
 from askwell.core.dataset import Target
-from askwell.core.log import Answer, Kind, Label, Query, Round, Vote
 from askwell.core.problem import Problem
+from askwell.core.queries import Answer, Kind, Label, Query, Round, Vote
 
 Record: TypeAlias = dict[str, Any]
 

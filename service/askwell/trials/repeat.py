@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from askwell.core.arrays import Indices
 from askwell.core.bags import Bags
 from askwell.core.dataset import Dataset
 from askwell.core.learner import View
@@ -10,12 +9,13 @@ from askwell.core.oracle import Truth
 from askwell.core.points import Points
 from askwell.core.problem import Memo, Problem
 from askwell.core.randomness import Randomness
-from askwell.datasets.features import Preprocess, prepare
 from askwell.evaluation.evaluator import Evaluator
+from askwell.features.matrix import Preprocess, prepare
+from askwell.numerics.arrays import Indices
 from askwell.spec import ExperimentSpec
 
 
-class Division:
+class PreparedSplit:
     """A data set's training rows and held-out rows, as each kind of learner sees them."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Division:
         return None
 
 
-class Repeat(Division):
+class Repeat(PreparedSplit):
     """One split of one data set. Arms that run in the same process share its features."""
 
     def __init__(self, spec: ExperimentSpec, dataset: Dataset, number: int) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from time import thread_time
 
-from askwell.core.log import Query, Round
+from askwell.core.queries import Query, Round
 from askwell.core.run import Run
 from askwell.spec import Arm
 from askwell.trials.planning import plan_for

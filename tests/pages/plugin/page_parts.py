@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from askwell.core.log import Answer, Kind, Query
 from askwell.core.oracle import Oracle
+from askwell.core.queries import Answer, Kind, Query
 from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import AnyStrategy, Strategy
-from askwell.strategies.uncertainty import Entropy
+from askwell.strategies.uncertainty.sampling import Entropy
 
 
 class Dawdling(Strategy):

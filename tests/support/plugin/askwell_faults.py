@@ -6,7 +6,7 @@ import time
 from typing import Literal
 
 from askwell.core.sharing import BLOCK_SECONDS
-from askwell.strategies.uncertainty import Margin
+from askwell.strategies.uncertainty.sampling import Margin
 
 
 class Paced(Margin):

@@ -6,9 +6,9 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from askwell.core.arrays import Floats, Indices
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
 from askwell.core.source import DataSource
+from askwell.numerics.arrays import Floats, Indices
 from askwell.validation import refuse
 
 _MOST_VALUES = 50_000_000

@@ -4,9 +4,9 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from askwell.core.arrays import Floats
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
 from askwell.core.source import DataSource
+from askwell.numerics.arrays import Floats
 from askwell.validation import refuse
 
 _MOST_WORDS = 20_000_000

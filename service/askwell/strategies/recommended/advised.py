@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices
 from askwell.core.learner import Learner
-from askwell.core.log import Query
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
 from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy
-from askwell.geometry.likeness import ANCHORS, KERNELS, Singles
+from askwell.geometry.kernels import ANCHORS, KERNELS, Float32s
 from askwell.geometry.space import pair_seconds
-from askwell.strategies.per_cost import PerCost
+from askwell.numerics.arrays import Floats, Indices
 from askwell.strategies.recommended.appraisal import ANSWERS, Appraisal
 from askwell.strategies.recommended.processes import processes_of
-from askwell.strategies.target_units import top_at_any_scale
+from askwell.strategies.regression.target_units import top_at_any_scale
+from askwell.strategies.wrappers.per_cost import PerCost
 
 _OTHERS = 16
 """Rows from beyond the anchors that are offered each round."""
@@ -66,7 +66,7 @@ def ask_advised(state: State, count: int, plain: Strategy | None) -> list[Query]
     return row_queries(rows[kept[chosen]], worth[chosen])
 
 
-def advised_seconds(shape: Shape, learner: Learner) -> float:
+def advised_seconds(shape: ProblemSize, learner: Learner) -> float:
     """Expected CPU time of a round, without that of `plain`."""
     anchors, count = min(shape.rows, ANCHORS), shape.batch_size
     tasks, listed = min(shape.tasks, _TASKS_AT_ONCE), min(_widened(_SHORTLIST, count), shape.rows)
@@ -82,7 +82,7 @@ def advised_seconds(shape: Shape, learner: Learner) -> float:
     return 3e-4 + adding + measuring + tasks * (3e-4 + anchors * each_anchor + looking) + varying
 
 
-def advised_bytes(shape: Shape) -> float:
+def advised_bytes(shape: ProblemSize) -> float:
     listed = min(_widened(_SHORTLIST, shape.batch_size), shape.rows)
     each_anchor = 8 * (KERNELS + 2) * shape.labelled + 80 * listed + 40 * shape.outputs
     return float(min(shape.rows, ANCHORS) * each_anchor + 8 * KERNELS * shape.labelled**2)
@@ -111,12 +111,12 @@ def _others(task: State, anchors: Indices, count: int, plain: Strategy | None) -
     return np.setdiff1d(best, anchors, assume_unique=True)
 
 
-def _finalist_seconds(shape: Shape, learner: Learner) -> float:
+def _finalist_seconds(shape: ProblemSize, learner: Learner) -> float:
     every_label = learner.predict_after_seconds(shape, min(shape.rows, ANCHORS))
     return ANSWERS * every_label / shape.outputs
 
 
-def _finalist_count(shape: Shape, learner: Learner, tasks: int, count: int) -> int:
+def _finalist_count(shape: ProblemSize, learner: Learner, tasks: int, count: int) -> int:
     """As many as there is time to look ahead from; none if that would leave little choice."""
     affordable = int(_LOOK_AHEAD_SECONDS / (tasks * _finalist_seconds(shape, learner)))
     if not shape.classes or affordable < _widened(_FEWEST_FINALISTS, count):
@@ -124,7 +124,7 @@ def _finalist_count(shape: Shape, learner: Learner, tasks: int, count: int) -> i
     return min(affordable, _widened(_FINALISTS, count))
 
 
-def _varied(state: State, worth: Floats, reach: Singles, count: int) -> Indices:
+def _varied(state: State, worth: Floats, reach: Float32s, count: int) -> Indices:
     """Take the best rows in turn, each discounted by what those before it will teach anyway."""
     reach /= np.linalg.norm(reach, axis=1, keepdims=True) + 1e-30
     overlaps = reach @ reach.T

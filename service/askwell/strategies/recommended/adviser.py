@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from askwell.core.arrays import Indices
 from askwell.core.evidence import Evidence
-from askwell.geometry.likeness import Singles
+from askwell.geometry.kernels import Float32s
+from askwell.numerics.arrays import Indices
 from askwell.strategies.recommended.processes import Processes, Standing
 
 _SHARPNESS = 0.95
@@ -34,9 +34,9 @@ class Adviser:
         fits = np.log(factors.diagonal(0, 1, 2)).sum(axis=1) - len(labels) / 2 * np.log(squares)
         weights = np.exp(_TEMPERING * (fits - fits.max()))
         weights[weights < _LEAST_SHARE] = 0
-        self.weights: Singles = weights / weights.sum()
+        self.weights: Float32s = weights / weights.sum()
 
-    def chances(self, standing: Standing) -> Singles:
+    def chances(self, standing: Standing) -> Float32s:
         """Class probabilities, shaped `(rows, classes)`. A class with no label yet has some."""
         logits = np.zeros((self._whitened.shape[2], standing.basis.shape[2]), np.float32)
         for kernel in np.flatnonzero(self.weights):
@@ -46,12 +46,12 @@ class Adviser:
         odds = np.exp(logits - logits.max(axis=0))
         return np.ascontiguousarray((odds / odds.sum(axis=0)).T)
 
-    def variances(self, standing: Standing) -> Singles:
+    def variances(self, standing: Standing) -> Float32s:
         """Of a real target, in no particular unit."""
-        mean: Singles = self.weights @ standing.variances
+        mean: Float32s = self.weights @ standing.variances
         return mean
 
-    def correlations(self, standing: Standing, positions: Indices) -> Singles:
+    def correlations(self, standing: Standing, positions: Indices) -> Float32s:
         """How far the labels at `positions` would go with each anchor's."""
         mean = np.zeros((len(positions), standing.kernels.shape[2]), np.float32)
         for kernel in np.flatnonzero(self.weights):

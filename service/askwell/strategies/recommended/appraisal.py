@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from askwell.core.arrays import Floats, Indices
-from askwell.core.compiled import compiled
 from askwell.core.state import State
-from askwell.geometry.likeness import Singles
+from askwell.geometry.kernels import Float32s
+from askwell.numerics.arrays import Floats, Indices
+from askwell.numerics.compiled import compiled
 from askwell.strategies.recommended.adviser import Adviser
 from askwell.strategies.recommended.processes import Processes, Standing
 
@@ -50,7 +50,7 @@ class Appraisal:
         likeliest = self._chances[: self._anchors].argmax(axis=1)
         return bool(np.bincount(likeliest).max() > _NEARLY_ALL * self._anchors)
 
-    def correlations(self, positions: Indices) -> Singles:
+    def correlations(self, positions: Indices) -> Float32s:
         """With the anchors, for ascending `positions`."""
         anchors, others = np.split(positions, [positions.searchsorted(self._anchors)])
         of_anchors = self._adviser.correlations(self._standings[0], anchors)
@@ -59,18 +59,18 @@ class Appraisal:
         of_others = self._adviser.correlations(self._standings[1], others - self._anchors)
         return np.concatenate([of_anchors, of_others])
 
-    def reach(self, correlations: Singles) -> Singles:
+    def reach(self, correlations: Float32s) -> Float32s:
         """Vectors that point the same way for rows that would teach the same thing."""
-        weighted: Singles = correlations * np.sqrt(self._spreads[: self._anchors].sum(axis=1))
+        weighted: Float32s = correlations * np.sqrt(self._spreads[: self._anchors].sum(axis=1))
         return weighted
 
-    def information(self, positions: Indices, correlations: Singles) -> Floats:
+    def information(self, positions: Indices, correlations: Float32s) -> Floats:
         """How much of the doubt about the anchors each row shares, class by class."""
         shared = (correlations * correlations) @ self._spreads[: self._anchors]
         ours = self._spreads[positions]
         return np.asarray(((shared + _OWN_WEIGHT * ours) * ours).sum(axis=1), np.float64)
 
-    def improvement(self, positions: Indices, correlations: Singles) -> Floats:
+    def improvement(self, positions: Indices, correlations: Float32s) -> Floats:
         """How many more anchors the learner would get right, as the adviser expects."""
         chances, points = self._chances[positions], self._task.problem.points
         labels = np.argsort(-chances, axis=1, kind="stable")[:, :ANSWERS]
@@ -92,7 +92,12 @@ class Appraisal:
 
 @compiled
 def expected_gains(
-    after: Indices, now: Indices, chances: Singles, labels: Indices, shares: Singles, sways: Singles
+    after: Indices,
+    now: Indices,
+    chances: Float32s,
+    labels: Indices,
+    shares: Float32s,
+    sways: Float32s,
 ) -> Floats:
     """The expected change in right predictions, for each candidate.
 

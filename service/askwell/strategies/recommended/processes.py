@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwell.core.arrays import Indices
 from askwell.core.state import State
-from askwell.geometry.likeness import KERNELS, Described, Likeness, Singles, likeness_of
+from askwell.geometry.kernels import KERNELS, Described, Float32s, Likeness, likeness_of
+from askwell.numerics.arrays import Indices
 
 NOISES = np.array([[0.1], [0.05], [0.05], [0.05], [0.1]], np.float32)
 """For each kernel, the variance of a label about the process."""
@@ -20,11 +20,11 @@ _GROWTH = 64
 class Standing(NamedTuple):
     """What the labelled rows explain of some others."""
 
-    kernels: Singles
+    kernels: Float32s
     """`(kernels, rows, anchors)`, before any label."""
-    basis: Singles
+    basis: Float32s
     """`(kernels, labels, rows)`: those to the labelled rows, solved through the Cholesky factor."""
-    variances: Singles
+    variances: Float32s
     """`(kernels, rows)`: what is left, with the noise."""
 
 
@@ -42,7 +42,7 @@ class Processes:
         return len(self._rows)
 
     @property
-    def inverse_factors(self) -> Singles:
+    def inverse_factors(self) -> Float32s:
         """Those of the labelled rows' Cholesky factors, shaped `(kernels, labels, labels)`."""
         return self._inverse[:, : len(self), : len(self)]
 

@@ -5,20 +5,20 @@ from typing import Literal
 from askwell.core.bags import BAG_OUTPUTS
 from askwell.core.capabilities import HYPERPLANE, POOL, PROBABILITIES
 from askwell.core.learner import Learner
-from askwell.core.log import Query
-from askwell.core.setting import Setting
-from askwell.core.shape import Shape
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
-from askwell.geometry.likeness import likeness_bytes, likeness_seconds
+from askwell.core.validation_context import ValidationContext
+from askwell.geometry.kernels import likeness_bytes, likeness_seconds
 from askwell.scenarios.stream import STREAM
-from askwell.strategies.bags import MiUncertainty
-from askwell.strategies.hyperplane import MinHyperplane
-from askwell.strategies.per_cost import PerCost
 from askwell.strategies.random import Random
 from askwell.strategies.recommended.advised import advised_bytes, advised_seconds, ask_advised
-from askwell.strategies.selective import VariableUncertainty
-from askwell.strategies.uncertainty import Margin
+from askwell.strategies.stream.selective import VariableUncertainty
+from askwell.strategies.uncertainty.hyperplane import MinHyperplane
+from askwell.strategies.uncertainty.sampling import Margin
+from askwell.strategies.wrappers.bags import MiUncertainty
+from askwell.strategies.wrappers.per_cost import PerCost
 
 MOST_ADVISED_LABELS = 600
 """Beyond this the adviser is slow, and its sample of rows is running out."""
@@ -51,12 +51,12 @@ class Recommended(Strategy):
             return Random().ask(state, count)
         return PerCost(base=plain).ask(ready[len(state.log) % len(ready)], count)
 
-    def objection(self, setting: Setting) -> str | None:
+    def incompatibility(self, setting: ValidationContext) -> str | None:
         if setting.plan.scenario.provides.isdisjoint({POOL, STREAM}):
             return "it asks about rows of a pool or stream; to make points, use boundary_synthesis"
         return None
 
-    def round_seconds(self, shape: Shape, learner: Learner) -> float:
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
         plain = _plain(shape, learner)
         seconds = plain.round_seconds(shape, learner) if plain else 0.0
         # Estimates ask about a run's middle round, so this is the mean up to twice its labels.
@@ -66,22 +66,22 @@ class Recommended(Strategy):
         share = min(1.0, MOST_ADVISED_LABELS / max(2 * shape.labelled, 1))
         return seconds + share * advised_seconds(advised, learner)
 
-    def setup_seconds(self, shape: Shape) -> float:
+    def setup_seconds(self, shape: ProblemSize) -> float:
         return likeness_seconds(shape)
 
-    def memory_bytes(self, shape: Shape) -> float:
+    def memory_bytes(self, shape: ProblemSize) -> float:
         most = MOST_ADVISED_LABELS
         advised = shape.at(min(shape.labelled, most), min(shape.batch_size, most))
         return likeness_bytes(shape) + advised_bytes(advised)
 
 
-def _is_advised(shape: Shape, learner: Learner) -> bool:
+def _is_advised(shape: ProblemSize, learner: Learner) -> bool:
     """The adviser knows nothing of the labels of bags."""
     is_early = shape.labelled + shape.batch_size <= MOST_ADVISED_LABELS
     return is_early and BAG_OUTPUTS not in learner.provides
 
 
-def _plain(shape: Shape, learner: Learner) -> Strategy | None:
+def _plain(shape: ProblemSize, learner: Learner) -> Strategy | None:
     """The quick way to score every row by this learner's own doubt, if there is one."""
     if BAG_OUTPUTS in learner.provides:
         return MiUncertainty()

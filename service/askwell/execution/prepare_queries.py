@@ -1,0 +1,157 @@
+"""The job that learns from a campaign's answers and prepares its next queries."""
+
+import time
+from contextlib import suppress
+from typing import Any
+
+import structlog
+from sqlalchemy import Row
+
+from askwell.campaigns.labelling import Labelling
+from askwell.errors import Unavailable
+from askwell.execution.preemption import Lookout
+from askwell.execution.resuming import Interrupted
+from askwell.execution.worker import Worker, describe_failure
+from askwell.store import campaign_queries, campaigns
+from askwell.store.campaign_tables import Shelf
+from askwell.trials.records import Record
+from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, data_of, spec_of
+from askwell.usecases.replies import found
+from askwell.usecases.service import Service
+
+log = structlog.get_logger()
+
+LINGER_SECONDS = 2.0
+"""How long to wait for the next answer, which saves a quick annotator waking a worker for each."""
+_POLL_SECONDS = 0.002
+_MOST_KEPT = 3
+_SLOW_SECONDS = 0.1
+_STAND_INS = 1000
+_RESERVE_ROUNDS = 10
+"""Spare queries are chosen again this often, even if none was used."""
+
+
+class Replica:
+    """A campaign's run in this process, which catches up with the stored answers."""
+
+    def __init__(self, service: Service, campaign_id: str) -> None:
+        with service.database.read() as connection:
+            row = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        self.classes = row.classes
+        self.labelling = Labelling(spec_of(row), data_of(service, row))
+        self.position = (row.epoch, 0)
+        """The epoch and the rounds that it has been told."""
+        self.fresh: list[Record] | None = None
+
+
+def prepare_queries(worker: Worker, campaign_id: str) -> None:
+    database, lookout = worker.service.database, Lookout(worker)
+    with database.write() as connection:
+        if not campaigns.claim(connection, campaign_id, worker.lease):
+            return
+    last_needed = time.monotonic()
+    with suppress(Interrupted):
+        while True:
+            with database.read() as connection:
+                campaign = campaigns.peek(connection, campaign_id)
+            if campaign is None or campaign.lease != worker.lease:
+                return
+            if campaign.prepared_revision < campaign.revision:
+                _prepare(worker, campaign)
+                last_needed = time.monotonic()
+            elif (waited := time.monotonic() - last_needed) < LINGER_SECONDS:
+                time.sleep(_POLL_SECONDS + waited / 50)
+            else:
+                return
+            lookout.attend()
+
+
+def _prepare(worker: Worker, campaign: Row[Any]) -> None:
+    shelves: dict[Shelf, list[Record]] = {}
+    changes: dict[str, Any] = {"prepared_revision": campaign.revision, "losses": 0, "error": None}
+    # It is out of the cache while it changes, so that a failure leaves no half-told run behind.
+    replica = worker.replicas.pop(campaign.id, None)
+    try:
+        if replica is None or replica.classes != campaign.classes:
+            replica = Replica(worker.service, campaign.id)
+        if not _catch_up(worker.service, replica, campaign):
+            return
+        if replica.fresh is None and replica.labelling.round_seconds > _SLOW_SECONDS:
+            _publish(
+                worker, campaign, {Shelf.LEFTOVER: replica.labelling.stand_ins(_STAND_INS)}, {}
+            )
+        changes |= _choose(worker.service, replica, campaign, shelves)
+    except Unavailable:
+        raise
+    except Exception as error:
+        log.exception("preparing queries failed")
+        changes["error"] = describe_failure(error)
+    else:
+        worker.replicas[campaign.id] = replica
+        if len(worker.replicas) > _MOST_KEPT:
+            del worker.replicas[next(iter(worker.replicas))]
+    _publish(worker, campaign, shelves, changes)
+
+
+def _catch_up(service: Service, replica: Replica, campaign: Row[Any]) -> bool:
+    """False if the past changed while it was being read."""
+    if replica.position[0] != campaign.epoch:
+        replica.labelling.restart()
+        replica.position, replica.fresh = (campaign.epoch, 0), None
+    with service.database.read() as connection:
+        new = campaign_queries.logged(connection, campaign.id, replica.position[1], campaign.rounds)
+        latest = campaigns.peek(connection, campaign.id)
+    if latest is None or latest.epoch != campaign.epoch:
+        return False
+    replica.labelling.tell(new)
+    replica.position = (campaign.epoch, campaign.rounds)
+    replica.fresh = None if new else replica.fresh
+    return True
+
+
+def _choose(
+    service: Service, replica: Replica, campaign: Row[Any], shelves: dict[Shelf, list[Record]]
+) -> dict[str, Any]:
+    """Fill `shelves`, and return what changes in the campaign's row."""
+    with service.database.read() as connection:
+        audited = campaign_queries.audited(connection, campaign.id)
+        taken = campaign_queries.count_taken(connection, campaign.id)
+    labelling = replica.labelling
+    if replica.fresh is None:
+        replica.fresh = labelling.propose()
+    shelves[Shelf.FRESH] = replica.fresh
+    is_drained = not replica.fresh
+    if campaign.reserve_wanted or is_drained or campaign.rounds % _RESERVE_ROUNDS == 0:
+        wanted = max(campaign.reserve_wanted, RESERVE_SIZE) + taken
+        shelves[Shelf.RESERVE] = [] if is_drained else labelling.propose(wanted)
+        is_drained = len(shelves[Shelf.RESERVE]) < wanted
+    # A replay skips the round in which a rule spoke, so what it once said stands.
+    said = campaign.report.get("would_stop", {})
+    would_stop = {
+        rule: answers if said.get(rule) is None else said[rule]
+        for rule, answers in labelling.opinions().items()
+    }
+    return {
+        "round_size": len(replica.fresh),
+        "is_drained": is_drained,
+        "report": labelling.audit(audited) | {"would_stop": would_stop},
+    }
+
+
+def _publish(
+    worker: Worker, before: Row[Any], shelves: dict[Shelf, list[Record]], changes: dict[str, Any]
+) -> None:
+    with worker.service.database.write() as connection:
+        campaign = campaigns.lock(connection, before.id)
+        if campaign is None or campaign.lease != worker.lease:
+            raise Interrupted
+        for shelf, records in shelves.items():
+            campaign_queries.shelve(connection, campaign.id, shelf, records)
+        if campaign.classes != before.classes:
+            changes.pop("report", None)
+        if Shelf.RESERVE in shelves and campaign.reserve_wanted <= before.reserve_wanted:
+            changes["reserve_wanted"] = 0
+        # A round that has become smaller may be complete already.
+        size = changes.setdefault("round_size", campaign.round_size)
+        closes = campaign_queries.close_round(connection, campaign.id, campaign.rounds + 1, size)
+        campaigns.change(connection, campaign.id, *["rounds", "revision"] * closes, **changes)

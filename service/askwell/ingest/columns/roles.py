@@ -1,0 +1,152 @@
+"""Giving every column its type, from the hints or else from the table."""
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+
+from askwell.core.dataset import Target
+from askwell.datasets.description import ColumnType
+from askwell.errors import InvalidInput
+from askwell.ingest.columns import kinds, names, numbers
+from askwell.ingest.columns.cells import Cells
+from askwell.ingest.columns.label_choice import choose_labels
+from askwell.ingest.hints import Hints
+from askwell.ingest.table import Table
+
+FEATURE_TYPES = frozenset(
+    {ColumnType.NUMBER, ColumnType.CATEGORY, ColumnType.TEXT, ColumnType.DATE}
+    | {ColumnType.VECTOR, ColumnType.SEQUENCE}
+)
+_FEWEST_GROUPS = 20
+
+
+def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> list[Cells]:
+    """All columns but those that can stay in the table's matrix."""
+    hint_of = {at: hint for hint, positions in reversed(hinted.items()) for at in positions}
+    columns = [
+        Cells(table, at, hints)
+        for at, column in enumerate(table.columns)
+        if column is not None or at in hint_of or _may_be_label(table, at)
+    ]
+    _settle_decimal_mark(table, hints, [c for c in columns if hint_of.get(c.position) != "ignore"])
+    for cells in columns:
+        cells.hint = hint_of.get(cells.position)
+        if cells.hint:
+            cells.type = ColumnType("ignored" if cells.hint == "ignore" else cells.hint)
+        else:
+            cells.type, cells.note = kinds.infer(cells)
+    for role in (ColumnType.LABEL, ColumnType.COST, ColumnType.GROUP, ColumnType.SPLIT):
+        _keep_one_source(role, columns, role in hinted)
+    if "label" not in hinted and not any(cells.type is ColumnType.LABEL for cells in columns):
+        for cells in choose_labels(table, columns, hints):
+            cells.type, cells.note = ColumnType.LABEL, None
+    if table.matrix is None:
+        _ensure_features(columns)
+    for cells in columns:
+        if not cells.hint and cells.position not in table.declared:
+            _warn_of_doubts(cells)
+    return columns
+
+
+def set_aside_giveaways(columns: list[Cells], target: Target) -> None:
+    """Keep out of the features what would hand a learner the label."""
+    features = [cells for cells in columns if cells.type in FEATURE_TYPES]
+    if target.is_real or len(target.classes) < 2 or len(features) < 2:
+        return
+    has_groups = any(cells.type is ColumnType.GROUP for cells in columns)
+    labels = target.values[target.is_labelled]
+    for cells in features:
+        is_namesake = names.mentions_label(cells.name)
+        if cells.hint or not (cells.type is ColumnType.CATEGORY or is_namesake):
+            continue
+        codes, spellings = cells.coded()
+        known = codes[target.is_labelled]
+        label_of_code = np.zeros(len(spellings) + 1, np.int64)
+        label_of_code[known] = labels
+        if len(known) < 2 * len(spellings) or (label_of_code[known] != labels).any():
+            continue
+        is_in_runs = np.count_nonzero(np.diff(codes)) + 1 == len(spellings)
+        if is_namesake and len(spellings) == len(target.classes):
+            cells.type, cells.note = ColumnType.IGNORED, "it is the label in other words"
+        elif is_in_runs and len(spellings) >= _FEWEST_GROUPS and not has_groups:
+            cells.type, has_groups = ColumnType.GROUP, True
+            cells.warn(
+                "names groups of neighbouring rows that share a label, so it is taken for their "
+                "group. Give it as `category` to make it a feature."
+            )
+        elif len(known) >= 10 * len(spellings):
+            cells.warn("alone tells every row's label. If it should not, give it as `ignore`.")
+
+
+def _may_be_label(table: Table, position: int) -> bool:
+    name = table.names[position]
+    is_last = position == len(table.names) - 1
+    is_named = name.lower() in ("class", "label", "@@class@@")
+    return is_last or is_named or table.declared.get(position) is ColumnType.LABEL
+
+
+def _settle_decimal_mark(table: Table, hints: Hints, columns: list[Cells]) -> None:
+    reading = table.reading
+    reading.decimal = hints.decimal or reading.decimal
+    if reading.decimal or reading.format not in ("csv", "xlsx"):
+        return
+    samples = [cells.figures for cells in columns]
+    has_semicolons = reading.delimiter == ";"
+    if has_semicolons:  # Such a file may have either mark, in a few cells that a sample misses.
+        samples += [_marked(cells) for cells in columns if cells.numeric_share >= 0.5]
+    mark, doubtful = None, None
+    if has_semicolons or any("," in cell for sample in samples for cell in sample):
+        mark, doubtful = numbers.decimal_mark(samples)
+    reading.decimal = mark or ("," if has_semicolons and "," in (doubtful or "") else ".")
+    if doubtful and not mark and (has_semicolons or "," in doubtful):
+        meaning = "a fraction" if reading.decimal in doubtful else "thousands"
+        table.warnings.append(
+            f"The mark in numbers like {doubtful} was taken to set off {meaning}. "
+            "Give `decimal` to change that."
+        )
+
+
+def _marked(cells: Cells) -> list[str]:
+    """Some cells with a point or a comma, if the sample has none."""
+    if any("." in cell or "," in cell for cell in cells.sample):
+        return []
+    marked = cells.raw.filter(pc.match_substring_regex(cells.raw, r"^[-\d]+[.,][\d.,]+$"))
+    return list(marked[:20].to_pylist())
+
+
+def _keep_one_source(role: ColumnType, columns: list[Cells], is_hinted: bool) -> None:
+    """A hint takes a role from the columns that would otherwise have it."""
+    inferred = [cells for cells in columns if cells.type is role and not cells.hint]
+    if not is_hinted and role is ColumnType.LABEL:
+        return
+    for cells in inferred[0 if is_hinted else 1 :]:
+        cells.type, cells.note = ColumnType.IGNORED, f"it is not the chosen {role} column"
+
+
+def _warn_of_doubts(cells: Cells) -> None:
+    if cells.type not in (ColumnType.CATEGORY, ColumnType.TEXT):
+        return
+    if cells.numeric_share >= 0.5 and cells.numbers.is_unreadable.any():
+        cells.warn(
+            f"has numbers but also {cells.example(cells.numbers.is_unreadable)}, so it is read as "
+            f"{cells.type}. Give it as `number` to take such cells for missing."
+        )
+    elif len(cells.table.names) == 1 and all(re.search(r"\S[,;\t|]\S", c) for c in cells.sample):
+        cells.warn(
+            "seems to hold a whole row in each cell. If so, give another `delimiter`, "
+            "or split it into columns and save it again."
+        )
+
+
+def _ensure_features(columns: list[Cells]) -> None:
+    if any(cells.type in FEATURE_TYPES for cells in columns):
+        return
+    identifiers = [cells for cells in columns if cells.note == kinds.IDENTIFIER]
+    if not identifiers:
+        found = ", ".join(f"{cells.name} ({cells.note or cells.type})" for cells in columns[:10])
+        raise InvalidInput.at("file", f"no column is left to learn from; the file has {found}")
+    cells = min(identifiers, key=lambda cells: names.is_identifier(cells.name))
+    cells.type = ColumnType.NUMBER if cells.numeric_share == 1 else ColumnType.TEXT
+    cells.note = None
+    cells.warn("seems only to identify rows, but there is no other to learn from.")

@@ -1,0 +1,125 @@
+"""From a user's file to a data set."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from askwell.core.dataset import Block, BlockKind, Dataset, Target
+from askwell.datasets.copies import copy_codes
+from askwell.datasets.description import (
+    Column,
+    ColumnType,
+    Description,
+    block_columns,
+    describe,
+    label_column,
+)
+from askwell.errors import InvalidInput
+from askwell.ingest.columns import row_facts
+from askwell.ingest.columns.blocks import feature_blocks, matrix_block
+from askwell.ingest.columns.cells import Cells
+from askwell.ingest.columns.labels import read_targets
+from askwell.ingest.columns.roles import set_aside_giveaways, typed_columns
+from askwell.ingest.columns.selection import hinted_columns
+from askwell.ingest.hints import Hints
+from askwell.ingest.readers import formats
+from askwell.ingest.table import Table, check_size
+from askwell.numerics.arrays import Indices
+from askwell.settings import Settings
+
+T = TypeVar("T")
+
+_MOST_WARNINGS = 30
+
+
+class Ingested(NamedTuple):
+    dataset: Dataset
+    description: Description
+    table: pa.Table | None
+    """The file's own columns, one row for each row of the data set. None for a matrix."""
+
+
+def ingest(path: Path, file_name: str, hints: Hints, settings: Settings) -> Ingested:
+    """Read a file, or raise `InvalidInput` or `TooLarge` with the place and the cause."""
+    with TemporaryDirectory(prefix="askwell-") as scratch:
+        table = formats.read(path, file_name, hints, settings, Path(scratch))
+        return _interpret(table, hints, settings)
+
+
+def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
+    hinted = hinted_columns(table.names, hints)
+    columns = typed_columns(table, hints, hinted)
+    labels = [cells for cells in columns if cells.type is ColumnType.LABEL]
+    targets = read_targets(labels, hints, hinted)
+    if len(targets) == 1:
+        set_aside_giveaways(columns, targets[0])
+
+    blocks = feature_blocks(columns, settings)
+    listed = []
+    if table.matrix is not None:
+        blocks.append(matrix_block(table, [cells.position for cells in columns]))
+        listed = block_columns(blocks[-1])
+    blocks = [block for block in blocks if block.matrix.shape[1]]
+    if not blocks:
+        raise InvalidInput.at("file", "there is nothing to learn from: no word or value differs")
+    check_size(0, sum(block.matrix.shape[1] for block in blocks), settings, sparse=True)
+
+    def read(role: ColumnType, reader: Callable[[Cells], T]) -> T | None:
+        return next((reader(cells) for cells in columns if cells.type is role), None)
+
+    words = next((block for block in blocks if block.kind is BlockKind.WORDS), None)
+    dataset = Dataset(
+        tuple(blocks),
+        tuple(targets),
+        costs=read(ColumnType.COST, row_facts.costs),
+        groups=read(ColumnType.GROUP, row_facts.groups),
+        is_test=read(ColumnType.SPLIT, row_facts.test_rows),
+        copies=_copies(words, blocks) if words and words.discovered else None,
+        text_lengths=words.matrix.sum(axis=1).astype(np.int64) if words else None,
+    )
+    description = describe(dataset, listed + [_column(cells, targets) for cells in columns])
+    description.reading = table.reading
+    description.warnings = _warnings(table, columns, description)
+    original = pa.table(table.columns, table.names) if table.matrix is None else None
+    return Ingested(dataset, description, original)
+
+
+def _copies(words: Block, blocks: list[Block]) -> Indices | None:
+    """A code shared by rows with the same words. Empty texts are not copies of each other."""
+    is_empty = np.diff(words.matrix.indptr) == 0
+    own_codes = np.where(is_empty, np.arange(len(is_empty)), -1)[:, None]
+    codes = copy_codes(words.matrix, own_codes)
+    if 2 * codes.max() < len(codes):  # A text that recurs so much only describes a kind of row.
+        codes = copy_codes(own_codes, *(block.matrix for block in blocks))
+    return codes if codes.max() + 1 < len(codes) else None
+
+
+def _column(cells: Cells, targets: list[Target]) -> Column:
+    if cells.type is ColumnType.LABEL:
+        for target in targets:
+            if target.name == cells.name:
+                return label_column(target, targets)
+    if cells.missing is None:
+        cells.missing = cells.raw.null_count if cells.is_typed_list else cells.strings.null_count
+    return Column(name=cells.name, type=cells.type, missing=cells.missing, note=cells.note)
+
+
+def _warnings(table: Table, columns: list[Cells], description: Description) -> list[str]:
+    for cells in columns:
+        if cells.type is ColumnType.IGNORED and cells.note:
+            cells.warn(f"is left out: {cells.note}.")
+        elif cells.type is ColumnType.SPLIT and not cells.hint:
+            cells.warn("is taken for the file's own split into train and test rows.")
+    warnings = table.warnings[:_MOST_WARNINGS]
+    if more := len(table.warnings) - len(warnings):
+        warnings.append(f"{more:,} more warnings are not shown.")
+    if description.conflicting_rows:
+        count = description.conflicting_rows
+        warnings.append(f"{count:,} rows have the same features as a row with another label.")
+    if description.task is None:
+        warnings.append("The file has no labels, so it can be labelled but not experimented on.")
+    return warnings

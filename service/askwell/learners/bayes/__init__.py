@@ -1,0 +1,1 @@
+"""Naive Bayes, with its look-ahead and its semi-supervised form."""

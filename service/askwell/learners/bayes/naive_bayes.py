@@ -1,0 +1,207 @@
+"""Multinomial naive Bayes."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction, View
+from askwell.core.points import PerPoints, Points
+from askwell.core.problem import Memo
+from askwell.core.problem_size import ProblemSize
+from askwell.core.uncertainty import likeliest
+from askwell.learners.bayes.naive_bayes_counts import (
+    WordCounts,
+    WordScores,
+    lengths,
+    with_documents,
+)
+from askwell.learners.bayes.naive_bayes_look_ahead import (
+    CountTable,
+    Odds,
+    likelihood_shifts,
+    mean_after,
+)
+from askwell.learners.distinct_rows import without_repeats
+from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix, blocks
+from askwell.numerics.fast_math import empty_lanes, softmax_in_place
+from askwell.numerics.sparse_rows import CsrArrays, row_lists
+
+Alpha = Annotated[float, Field(ge=1e-10, le=1e10)]
+
+_BLOCK_VALUES = 2**18
+"""The most shifts that a look-ahead holds at a time, unless one candidate has more."""
+
+
+class NaiveBayes(Learner):
+    """Multinomial naive Bayes on counts, as in scikit-learn (McCallum and Nigam, 1998).
+
+    A new label costs one pass over the rows that share its words. The look-ahead is exact: each
+    candidate costs one such pass over the targets, and `targets × classes` more.
+    """
+
+    name: Literal["naive_bayes"] = "naive_bayes"
+    needs = frozenset({CLASSES, COUNTS})
+    provides = frozenset({PROBABILITIES})
+    view = View.COUNTS
+
+    alpha: Alpha = 1.0
+    """The count that every word starts with in every class."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> "NaiveBayesModel":
+        by_class, known = [WordCounts()] * evidence.class_count, 0
+        if isinstance(previous, NaiveBayesModel) and evidence.extends(previous.evidence):
+            by_class, known = list(previous.by_class), len(previous.evidence)
+        by_class = with_documents(by_class, evidence.examples_from(known), evidence.labels[known:])
+        weights = evidence.label_counts.astype(np.float64)
+        return NaiveBayesModel(self, evidence, self.alpha, by_class, weights, previous)
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        walking = 1.5e-9 * shape.batch_size * shape.rows * _shared_words(shape)
+        return 1.8e-4 + 7e-10 * shape.dimensions + walking
+
+    def predict_seconds(self, shape: ProblemSize) -> float:
+        return 5e-9 + 3e-9 * shape.outputs
+
+    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
+        each_target = 1.5e-9 * _shared_words(shape) + 2e-9 * shape.outputs
+        return 1e-8 * shape.row_values * shape.outputs + targets * each_target
+
+    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
+        return self.look_ahead_seconds(shape, targets) + 1e-9 * targets * shape.outputs**2
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        met = min(shape.dimensions, shape.labelled * shape.row_values)
+        each_row = 40 * shape.row_values + 100 * shape.outputs
+        return shape.rows * each_row + 40.0 * shape.dimensions + 24 * met * shape.outputs
+
+
+def _shared_words(shape: ProblemSize) -> float:
+    """How many words two rows are expected to have in common; in prose, about an eighth."""
+    return shape.row_values * max(shape.row_values / shape.dimensions, 0.125)
+
+
+class NaiveBayesModel(Model):
+    """Naive Bayes from any counts: of labelled documents, soft labels or pseudocounts.
+
+    `weights` are proportional to the class prior, and a document weighs 1. With `previous`, only
+    the words whose counts differ from its own are scored again.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        evidence: Evidence,
+        alpha: float,
+        by_class: Sequence[WordCounts],
+        weights: Floats,
+        previous: Model | None = None,
+    ) -> None:
+        super().__init__(learner, evidence)
+        self.alpha, self.by_class, self.weights = alpha, by_class, weights
+        self._words = evidence.problem.points.dimensions
+        self._slopes = np.log([self._words + ours.total / alpha for ours in by_class])
+        with np.errstate(divide="ignore"):
+            self._log_weights = np.log(weights)
+        self._odds = Memo()
+        self._is_running = False
+        self._scores = PerPoints(lambda points: WordScores(points, len(weights), alpha))
+        if isinstance(previous, NaiveBayesModel) and previous.alpha == alpha:
+            self._is_running, self._scores = True, previous._scores
+
+    @staticmethod
+    def counted(points: Points) -> Points:
+        """The counts that the model sees in some rows."""
+        return points
+
+    def log_joint(self, points: Points) -> Floats:
+        """`ln(weight·p(words | class))`; `-inf` for a class of weight 0."""
+        return self._log_joint(points, self._log_weights)
+
+    def _log_joint(self, points: Points, log_weights: Floats) -> Floats:
+        points = self.counted(points)
+        # Both ways give the same bits. A model that is used once scores only what it is asked.
+        if self._is_running or 2 * len(points) > len(points.whole):
+            scores, rows = self._scores(points.whole), points.rows
+        else:
+            scores, rows = self._scores(points), np.arange(len(points))
+        return scores.log_joint(self.by_class, rows, self._slopes, log_weights)
+
+    def predict_proba(self, points: Points) -> Floats:
+        probabilities = self.log_joint(points)
+        softmax_in_place(probabilities)
+        return probabilities
+
+    def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
+        is_possible = self.predict_proba(candidates) > NEGLIGIBLE
+        counts = self.counted(candidates).matrix
+        return self.look_ahead_from(counts, is_possible, targets, reduction)
+
+    def look_ahead_from(
+        self,
+        counts: Matrix,
+        is_wanted: Mask,
+        targets: Points,
+        reduction: Reduction,
+        weight: float = 1.0,
+    ) -> Floats:
+        """As `look_ahead`, from any rows of counts, for the labels `is_wanted` marks; else 0.
+
+        A row adds `weight` to its class's prior: 0 leaves the prior alone. A class of weight 0
+        stays impossible.
+        """
+        odds = self._odds((targets, reduction), lambda: Odds.of(self.log_joint(targets), reduction))
+        offsets = np.log1p(weight / np.where(self.weights > 0, self.weights, np.inf))
+        kind = (reduction is Reduction.LOG, reduction is Reduction.CHANGE)
+        documents, foreseen = row_lists(counts), np.zeros(is_wanted.shape)
+        size = max(1, _BLOCK_VALUES // (len(targets) * len(self.weights)))
+        for block in blocks(len(is_wanted), size):
+            positions, labels = np.divmod(np.flatnonzero(is_wanted[block]), len(self.weights))
+            positions += block.start
+            shifts = self._shifts(documents, positions, labels, targets)
+            foreseen[positions, labels] = mean_after(odds, shifts, labels, offsets, *kind)
+        return foreseen
+
+    def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
+        before, moved = self._moved(candidates, labels, targets)
+        joint = np.tile(before, (len(labels), 1, 1))
+        joint[np.arange(len(labels)), :, labels] = moved
+        softmax_in_place(joint.reshape(-1, len(self.weights)))
+        return joint
+
+    def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
+        before, moved = self._moved(candidates, labels, targets)
+        # Only one class moves, so it meets the best of the others: the winner or the runner-up.
+        each, told, winners = np.arange(len(before)), labels[:, None], likeliest(before)
+        highest = before[each, winners]
+        before[each, winners] = -np.inf
+        runners_up, is_winner = likeliest(before), told == winners
+        rivals = np.where(is_winner, runners_up, winners)
+        to_beat = np.where(is_winner, before[each, runners_up], highest)
+        return np.where((moved > to_beat) | ((moved == to_beat) & (told < rivals)), told, rivals)
+
+    def _moved(self, candidates: Points, labels: Indices, targets: Points) -> tuple[Floats, Floats]:
+        """The targets' `log_joint` now, and that of each answer's class once it is told."""
+        distinct, positions = without_repeats(candidates)
+        documents = self.counted(distinct).row_lists
+        moved = self._shifts(documents, positions, np.ascontiguousarray(labels), targets)
+        likelihoods = self._log_joint(targets, np.zeros(len(self.weights)))
+        moved += likelihoods.T[labels]
+        moved += np.log(self.weights[labels] + 1)[:, None]
+        return likelihoods + self._log_weights, moved
+
+    def _shifts(
+        self, documents: CsrArrays, positions: Indices, labels: Indices, targets: Points
+    ) -> Floats:
+        shifts, gains = np.empty((len(labels), len(targets))), empty_lanes(len(targets))
+        pairs, targets = (documents, positions, labels), self.counted(targets)
+        likelihood_shifts(self._table, *pairs, targets.postings, lengths(targets), gains, shifts)
+        return shifts
+
+    @cached_property
+    def _table(self) -> CountTable:
+        return CountTable.of(self.by_class, self._words, self.alpha)

@@ -1,0 +1,150 @@
+"""The word counts of naive Bayes, and running sums of what they say about documents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import log1p
+
+import numpy as np
+from numpy.typing import NDArray
+
+from askwell.core.points import PerPoints, Points
+from askwell.numerics.arrays import Floats, Indices
+from askwell.numerics.compiled import compiled
+from askwell.numerics.sparse_rows import CsrArrays
+
+
+@dataclass(frozen=True, eq=False)
+class WordCounts:
+    """One class's counts before smoothing. They never change, so models share them."""
+
+    words: Indices = field(default_factory=lambda: np.empty(0, np.int64))
+    """Ascending."""
+    counts: Floats = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def of(cls, counts: Floats) -> "WordCounts":
+        """From a count for every word, such as soft labels give."""
+        words = np.flatnonzero(counts)
+        return cls(words, counts[words])
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.counts.sum())
+
+    def plus(self, words: NDArray[np.integer], counts: Floats) -> "WordCounts":
+        """With more counts. Words may repeat; they are added in order, however they are batched."""
+        every = np.concatenate([self.words, words], dtype=np.int64)
+        amounts = np.concatenate([self.counts, counts], dtype=np.float64)
+        merged, sums = np.empty_like(every), np.zeros_like(amounts)
+        distinct = _add_up(every, amounts, every.argsort(kind="stable"), merged, sums)
+        return WordCounts(merged[:distinct].copy(), sums[:distinct].copy())
+
+
+def with_documents(
+    by_class: Sequence[WordCounts], documents: Points, labels: Indices
+) -> list[WordCounts]:
+    """Each class's counts once `documents` are added under `labels`."""
+    starts, words, counts = documents.row_lists
+    # Only a synthesized point can be negative.
+    counts = np.maximum(counts, 0)
+    word_labels = np.repeat(labels, np.diff(starts).astype(np.int64))
+    updated = list(by_class)
+    for label in set(labels.tolist()):
+        is_ours = word_labels == label
+        updated[label] = updated[label].plus(words[is_ours], counts[is_ours])
+    return updated
+
+
+@PerPoints
+def lengths(documents: Points) -> Floats:
+    return np.asarray(documents.matrix.sum(axis=1), np.float64)
+
+
+class WordScores:
+    """`Σ_w document_w·ln(1 + count_w/alpha)` for each class and each of some documents.
+
+    The sums are kept in fixed point, where adding is exact. So moving from one set of counts to
+    another touches only the postings of the words that differ, and ends at the same bits
+    whichever way it came.
+    """
+
+    def __init__(self, documents: Points, class_count: int, alpha: float) -> None:
+        self._postings, self._lengths = documents.postings, lengths(documents)
+        self._alpha = alpha
+        # No logarithm reaches 2**10, so no sum reaches 2**63.
+        self._scales = np.ldexp(1.0, 53 - np.maximum(np.frexp(self._lengths)[1], -500))
+        self._sums = np.zeros((class_count, len(documents)), np.int64)
+        self._counted = [WordCounts()] * class_count
+
+    def log_joint(
+        self, by_class: Sequence[WordCounts], rows: Indices, slopes: Floats, offsets: Floats
+    ) -> Floats:
+        """`sum - length·slope + offset`, shaped `(rows, classes)`."""
+        for label, (old, new) in enumerate(zip(self._counted, by_class, strict=True)):
+            if old is not new:
+                change = (old.words, old.counts, new.words, new.counts)
+                _move(self._sums[label], self._scales, self._postings, self._alpha, *change)
+        self._counted = list(by_class)
+        joint = np.empty((len(rows), len(offsets)))
+        rows = np.ascontiguousarray(rows)
+        _read(self._sums, self._scales, self._lengths, rows, slopes, offsets, joint)
+        return joint
+
+
+@compiled
+def _add_up(words: Indices, counts: Floats, order: Indices, merged: Indices, sums: Floats) -> int:
+    distinct = 0
+    for at in order:
+        if distinct == 0 or merged[distinct - 1] != words[at]:
+            merged[distinct] = words[at]
+            distinct += 1
+        sums[distinct - 1] += counts[at]
+    return distinct
+
+
+@compiled
+def _move(
+    sums: Indices,
+    scales: Floats,
+    postings: CsrArrays,
+    alpha: float,
+    old_words: Indices,
+    old_counts: Floats,
+    new_words: Indices,
+    new_counts: Floats,
+) -> None:
+    starts, rows, values = postings
+    old = new = 0
+    while old < len(old_words) or new < len(new_words):
+        old_word = old_words[old] if old < len(old_words) else len(starts)
+        new_word = new_words[new] if new < len(new_words) else len(starts)
+        word = min(old_word, new_word)
+        before = old_counts[old] if old_word == word else 0.0
+        after = new_counts[new] if new_word == word else 0.0
+        old += old_word == word
+        new += new_word == word
+        if before != after and starts[word] < starts[word + 1]:
+            before, after = log1p(before / alpha), log1p(after / alpha)
+            for at in range(starts[word], starts[word + 1]):
+                scaled = values[at] * scales[rows[at]]
+                step = np.int64(np.rint(scaled * after)) - np.int64(np.rint(scaled * before))
+                sums[rows[at]] += step
+
+
+@compiled
+def _read(
+    sums: Indices,
+    scales: Floats,
+    lengths: Floats,
+    rows: Indices,
+    slopes: Floats,
+    offsets: Floats,
+    joint: Floats,
+) -> None:
+    for position in range(len(rows)):
+        row = rows[position]
+        unit, length = 1 / scales[row], lengths[row]
+        for label in range(len(offsets)):
+            likelihood = sums[label, row] * unit - length * slopes[label]
+            joint[position, label] = likelihood + offsets[label]

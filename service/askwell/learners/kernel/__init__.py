@@ -1,0 +1,1 @@
+"""Learners that go by the similarity of rows: kernels, graphs and neighbours."""

@@ -1,0 +1,200 @@
+"""A Gaussian process for classes and for real targets."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import DEVIATION, KERNEL, PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model, Reduction, View
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.core.validation_context import ValidationContext
+from askwell.learners.distinct_rows import without_repeats
+from askwell.learners.ensemble import DRAWS
+from askwell.learners.kernel.gaussian_look_ahead import leaders_after, mean_after
+from askwell.learners.kernel.kernel_cache import are_kept
+from askwell.learners.kernel.parzen_kernel import distance_seconds, gaussian
+from askwell.learners.kernel.posterior import (
+    Marginals,
+    Posterior,
+    posterior_bytes,
+    spread,
+    update_seconds,
+)
+from askwell.numerics.arrays import Floats, Indices, Labels, blocks
+from askwell.numerics.fast_math import softmax_in_place
+
+Gamma = Annotated[float, Field(gt=0, le=1e12)]
+Noise = Annotated[float, Field(ge=1e-6, le=1e6)]
+
+_GAMMA_BY_SPREAD = 0.5
+_CLASS_NOISE = 0.05
+_TARGET_NOISE = 0.1
+_PAIRS_AT_ONCE = 2**17
+
+
+class GaussianProcess(Learner):
+    """Kernel regression that knows its own uncertainty (Rasmussen and Williams, 2006).
+
+    It has an RBF kernel. For classes it regresses their indicators and takes a softmax of the
+    means. Real targets are standardized by the labels so far.
+
+    Each label extends a Cholesky factor and updates every row's mean and variance, which costs
+    rows × (labels + columns) and keeps rows × labels numbers. Look-ahead is an exact rank-one
+    update.
+    """
+
+    name: Literal["gaussian_process"] = "gaussian_process"
+    needs = frozenset()
+    provides = frozenset({PROBABILITIES, KERNEL, DEVIATION, DRAWS})
+    view = View.KERNEL
+
+    gamma: Gamma | None = None
+    """The kernel is `exp(-gamma·distance²)`. By default it is 1 over the mean squared distance
+    between training rows."""
+    noise: Noise | None = None
+    """A label's variance about the process, whose own is 1. By default 0.05 for classes and 0.1
+    for real targets."""
+    sharpness: float = Field(8.0, gt=0, le=100)
+    """For classes: what the means are multiplied by before the softmax."""
+
+    def posterior(self, evidence: Evidence) -> Posterior:
+        gamma = self.gamma or _GAMMA_BY_SPREAD / spread(evidence.problem)
+        noise = self.noise or (_CLASS_NOISE if evidence.class_count else _TARGET_NOISE)
+        return Posterior(gamma, noise, evidence)
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> "ProcessModel":
+        if isinstance(previous, ProcessModel) and previous.learner is self:
+            return ProcessModel(self, evidence, previous.shared_posterior)
+        return ProcessModel(self, evidence, self.posterior(evidence))
+
+    def incompatibility(self, setting: ValidationContext) -> str | None:
+        if not setting.shape.classes and self.sharpness != GaussianProcess().sharpness:
+            return "`sharpness` shapes class probabilities and this target is real; leave it out"
+        return None
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        each_label = 2e-10 * shape.labelled * (shape.labelled + 4 * shape.row_values)
+        return (
+            2e-4 + 2e-9 * shape.dimensions if shape.sparse else 1.2e-4
+        ) + shape.batch_size * each_label
+
+    def predict_seconds(self, shape: ProblemSize) -> float:
+        return update_seconds(shape) + 7e-9 * shape.outputs
+
+    def member_seconds(self, shape: ProblemSize) -> float:
+        each_pair = 2e-10 * (shape.classes or 2) + (
+            0 if are_kept(shape) else distance_seconds(shape)
+        )
+        each_row = shape.labelled * each_pair + 5e-9 * shape.outputs
+        pairs = shape.labelled**2 * (distance_seconds(shape) + 2e-10 * shape.labelled)
+        return (3e-4 if shape.sparse else 2e-4) + pairs + shape.rows * each_row
+
+    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
+        kernel = 3e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values
+        return targets * (kernel + 8e-11 * shape.labelled + 5e-9 * shape.classes)
+
+    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
+        return self.look_ahead_seconds(shape, targets) + 1.2e-8 * targets * shape.classes**2
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        return 1.4 * posterior_bytes(shape)  # The test rows are followed too.
+
+
+class ProcessModel(Model):
+    learner: GaussianProcess
+
+    def __init__(self, learner: GaussianProcess, evidence: Evidence, posterior: Posterior) -> None:
+        super().__init__(learner, evidence)
+        self.shared_posterior = posterior
+        """Other rounds' models use it too, so it may stand at their evidence."""
+
+    def _at(self, points: Points) -> tuple[Marginals, Indices]:
+        return self.shared_posterior.given(self.evidence).at(points)
+
+    def _means(self, points: Points) -> Floats:
+        if self.evidence.member and 2 * len(points) > len(points.whole):
+            # A committee's member is asked once, and for no variances.
+            means = self.shared_posterior.given(self.evidence).means_alone(points.whole)
+            return points.pick_from(means)
+        marginals, rows = self._at(points)
+        return marginals.means.take(rows, axis=0)
+
+    @cached_property
+    def _class_offsets(self) -> Floats:
+        """Added to the logits, they leave unseen classes no probability."""
+        return np.where(self.evidence.label_counts > 0, 0, -np.inf)
+
+    def kernel(self, left: Points, right: Points) -> Floats:
+        return gaussian(left, right, self.shared_posterior.gamma)
+
+    def predict(self, points: Points) -> Labels:
+        if self.evidence.class_count:
+            return super().predict(points)
+        of_targets, of_ones = self._means(points).T
+        return np.asarray(of_targets + self.evidence.labels.mean() * (1 - of_ones))
+
+    def predict_deviation(self, points: Points) -> Floats:
+        marginals, rows = self._at(points)
+        labels = self.evidence.labels
+        # While all targets are equal, nothing is known of their scale.
+        is_scaled = not self.evidence.class_count and (labels != labels[:1]).any()
+        return np.asarray(np.sqrt(marginals.variances[rows]) * (labels.std() if is_scaled else 1))
+
+    def predict_proba(self, points: Points) -> Floats:
+        return self._probabilities(self._means(points) + self._class_offsets)
+
+    def _probabilities(self, means: Floats) -> Floats:
+        logits = np.multiply(means, self.learner.sharpness, order="C")
+        softmax_in_place(logits.reshape(-1, self.evidence.class_count))
+        return logits
+
+    def draw_proba(self, points: Points, count: int) -> Floats:
+        shocks = self.evidence.generator().normal(size=(count, 1, self.evidence.class_count))
+        means = shocks * self.predict_deviation(points)[:, None]
+        means += self._means(points) + self._class_offsets
+        return self._probabilities(means)
+
+    def _gains(self, candidates: Points, targets: Points) -> Iterator[tuple[slice, Floats]]:
+        """By blocks of candidates: how far each target's mean follows a surprise at each."""
+        (at_candidates, rows), (at_targets, target_rows) = self._at(candidates), self._at(targets)
+        noise, target_basis = self.shared_posterior.noise, at_targets.basis(target_rows)
+        for part in blocks(len(candidates), max(16, _PAIRS_AT_ONCE // len(targets))):
+            gains = self.kernel(candidates[part], targets)
+            gains -= at_candidates.basis(rows[part]) @ target_basis.T
+            gains /= (at_candidates.variances[rows[part]] + noise)[:, None]
+            yield part, gains
+
+    def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
+        seen, sharpness = self.evidence.seen_classes, self.learner.sharpness
+        logits = sharpness * self._means(targets).T.take(seen, axis=0)
+        before = self.predict_proba(targets).T.take(seen, axis=0)
+        means = self._means(candidates).take(seen, axis=1)
+        kind = (reduction is Reduction.LOG, reduction is Reduction.CHANGE)
+        foreseen = np.zeros((len(candidates), self.evidence.class_count))
+        for part, gains in self._gains(candidates, targets):
+            foreseen[part, seen] = mean_after(logits, before, sharpness * gains, means[part], *kind)
+        return foreseen
+
+    def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
+        is_label = labels[:, None] == np.arange(self.evidence.class_count)
+        gains = np.concatenate([gains for _, gains in self._gains(candidates, targets)])
+        means = gains[:, :, None] * (is_label - self._means(candidates))[:, None]
+        means += self._means(targets)
+        means += np.where(is_label, 0, self._class_offsets)[:, None]
+        return self._probabilities(means)
+
+    def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
+        if not self.evidence.class_count:
+            return super().predict_after(candidates, labels, targets)
+        distinct, positions = without_repeats(candidates)
+        gains = np.concatenate([gains for _, gains in self._gains(distinct, targets)])
+        is_label = labels[:, None] == np.arange(self.evidence.class_count)
+        is_possible = is_label | (self.evidence.label_counts > 0)
+        means = np.ascontiguousarray(self._means(targets).T)
+        surprises = is_label - self._means(candidates)
+        return leaders_after(means, gains, positions, surprises, is_possible)

@@ -1,0 +1,168 @@
+from typing import Literal
+
+import numpy as np
+
+from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model, Reduction, View
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.geometry.field import HarmonicField
+from askwell.geometry.graph import OnGraph
+from askwell.numerics.arrays import Floats, Indices, Labels, blocks
+from askwell.numerics.compiled import compiled
+from askwell.numerics.fast_math import log
+
+MOST_STORED_ROWS = 3000
+_BLOCK_VALUES = 2**17
+_TYPICAL_ITERATIONS = 200
+
+
+class Harmonic(OnGraph, Learner):
+    """Labels spread along a graph of the training rows (Zhu, Ghahramani and Lafferty, 2003).
+
+    Test rows are not in the graph. Each takes the weighted mean of the training rows that your
+    `edges` join it to, or else of its nearest. The look-ahead is an exact rank-one update. Up to
+    3,000 rows the graph's Laplacian is inverted once a repeat; above that, each label and each
+    look-ahead candidate costs one sparse solve. Finding neighbours measures every pair of rows.
+    """
+
+    name: Literal["harmonic"] = "harmonic"
+    needs = frozenset({POOL, CLASSES})
+    provides = frozenset({PROBABILITIES})
+    view = View.KERNEL
+    warm_starts = True
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        is_small = len(evidence.problem.points) <= MOST_STORED_ROWS
+        if isinstance(previous, HarmonicModel) and evidence.extends(previous.evidence):
+            # On a large graph, a fresh start costs one solve a class and an update one a label.
+            added = len(evidence) - len(previous.evidence)
+            if is_small or added <= evidence.class_count:
+                return HarmonicModel(self, previous.field.updated(evidence))
+        start = HarmonicField.stored if is_small else HarmonicField.solved
+        return HarmonicModel(self, start(self.graph(evidence.problem), evidence))
+
+    def setup_seconds(self, shape: ProblemSize) -> float:
+        is_small = shape.rows <= MOST_STORED_ROWS
+        start = (
+            inversion_seconds(shape) if is_small else shape.classes * self._column_seconds(shape)
+        )
+        # The test rows need their neighbours too.
+        return 1.4 * self.graph_seconds(shape) + start
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        if shape.rows <= MOST_STORED_ROWS:
+            update = 4e-5 + shape.rows * (1e-10 * shape.rows + 2e-9 * shape.classes)
+            return shape.batch_size * update
+        return min(shape.batch_size, shape.classes) * self._column_seconds(shape)
+
+    def predict_seconds(self, shape: ProblemSize) -> float:
+        return 1e-8 * shape.classes
+
+    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
+        return self._column_seconds(shape) + 2e-9 * targets * shape.classes
+
+    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
+        return self.look_ahead_seconds(shape, targets)
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        stored = 24.0 * shape.rows**2 if shape.rows <= MOST_STORED_ROWS else 0.0
+        return stored + 80 * self.edge_count(shape) + 56 * shape.rows * shape.classes
+
+    def _column_seconds(self, shape: ProblemSize) -> float:
+        if shape.rows <= MOST_STORED_ROWS:
+            return 4e-9 * shape.rows
+        return _TYPICAL_ITERATIONS * (1e-5 + 3e-10 * self.edge_count(shape))
+
+
+def inversion_seconds(shape: ProblemSize) -> float:
+    return 2e-11 * shape.rows**3 + 1e-8 * shape.rows**2
+
+
+class HarmonicModel(Model):
+    def __init__(self, learner: Learner, field: HarmonicField) -> None:
+        super().__init__(learner, field.evidence)
+        self.field = field
+
+    def predict_proba(self, points: Points) -> Floats:
+        return np.ascontiguousarray(
+            np.clip(self.field.graph.spread(self.field.values, points), 0, 1).T
+        )
+
+    def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
+        belief = self.predict_proba(candidates)
+        before = self.field.graph.spread(self.field.values, targets)
+        foreseen = np.empty_like(belief)
+        size = max(1, _BLOCK_VALUES // len(self.evidence.problem.points))
+        for block in blocks(len(candidates), size):
+            influences = self._influences(candidates[block], targets)
+            if reduction is Reduction.CHANGE:
+                foreseen[block] = 2 * (1 - belief[block]) * influences.sum(axis=1, keepdims=True)
+            elif reduction is Reduction.LOG:
+                foreseen[block] = _entropies_after(before, belief[block], influences)
+            else:
+                foreseen[block] = _errors_after(before, belief[block], influences)
+        return foreseen / len(targets)
+
+    def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
+        size = max(1, _BLOCK_VALUES // (len(targets) * self.evidence.class_count))
+        return np.concatenate(
+            [
+                self.predict_proba_after(candidates[block], labels[block], targets).argmax(axis=2)
+                for block in blocks(len(candidates), size)
+            ]
+        )
+
+    def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
+        rows, places = np.unique(candidates.rows, return_inverse=True)
+        influences = self._influences(candidates.whole[rows], targets)[places]
+        changes = np.eye(self.evidence.class_count)[labels] - self.predict_proba(candidates)
+        after = self.predict_proba(targets) + influences[:, :, None] * changes[:, None, :]
+        return np.clip(after, 0, 1)
+
+    def _influences(self, candidates: Points, targets: Points) -> Floats:
+        return self.field.graph.spread(self.field.influences(candidates.rows), targets)
+
+
+# A label takes `influence × belief` from every class of a target, and gives its own class all of
+# `influence`. So one pass over the classes serves every label.
+
+
+@compiled
+def _errors_after(before: Floats, belief: Floats, influences: Floats) -> Floats:
+    errors, best = np.empty(belief.shape), np.empty(before.shape[1])
+    for candidate in range(len(belief)):
+        influence = influences[candidate]
+        best.fill(0.0)
+        for label in range(len(before)):
+            line, share = before[label], belief[candidate, label]
+            for target in range(len(best)):
+                kept = line[target] - influence[target] * share
+                best[target] = kept if kept > best[target] else best[target]
+        for label in range(len(before)):
+            line, rest, total = before[label], 1 - belief[candidate, label], 0.0
+            for target in range(len(best)):
+                raised = line[target] + influence[target] * rest
+                total += 1 - (raised if raised > best[target] else best[target])
+            errors[candidate, label] = total
+    return errors
+
+
+@compiled
+def _entropies_after(before: Floats, belief: Floats, influences: Floats) -> Floats:
+    entropies = np.empty(belief.shape)
+    for candidate in range(len(belief)):
+        influence, common = influences[candidate], 0.0
+        for label in range(len(before)):
+            line, share, without, own = before[label], belief[candidate, label], 0.0, 0.0
+            for target in range(len(line)):
+                kept = abs(line[target] - influence[target] * share)
+                raised = abs(kept + influence[target])
+                without -= kept * log(kept)
+                own -= raised * log(raised)
+            common += without
+            entropies[candidate, label] = own - without
+        for label in range(len(before)):
+            entropies[candidate, label] += common
+    return entropies

@@ -1,0 +1,155 @@
+"""Votes of the nearest labelled rows."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model, View
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.learners.incremental_stats import Tallies, Tally
+from askwell.learners.kernel.kernel_cache import are_kept, measured
+from askwell.learners.kernel.parzen_kernel import distance_seconds
+from askwell.numerics.arrays import Floats, Indices, Labels
+from askwell.numerics.compiled import compiled
+
+_TILE = 256
+_PLACE_BITS = 2**24 - 1
+"""Room for 16 million labels, which leaves distances eight digits."""
+_TOUCHING = 1e-200
+"""Stands for a squared distance of 0, so that a copy of a labelled row outvotes all others."""
+
+
+class NearestNeighbours(Learner):
+    """Let the nearest labelled rows vote (Cover and Hart, 1967).
+
+    It predicts as scikit-learn's does, for classes and real targets. Of rows that are equally far,
+    the one labelled first is nearer. Each row keeps its neighbours, so a new label costs one
+    distance to every row.
+    """
+
+    name: Literal["knn"] = "knn"
+    needs = frozenset()
+    provides = frozenset({PROBABILITIES})
+    view = View.KERNEL
+
+    neighbours: int = Field(5, ge=1, le=1000)
+    """How many rows vote; all of them while there are fewer."""
+    weights: Literal["distance", "uniform"] = "distance"
+    """Whether a vote counts in inverse proportion to its distance, or all count alike."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        return NeighboursModel(self, evidence, previous)
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        arranging = 8e-5 if shape.sparse else 5e-5
+        each_pair = distance_seconds(shape) + self._insert_seconds(shape)
+        return arranging + shape.batch_size * shape.rows * each_pair
+
+    def _insert_seconds(self, shape: ProblemSize) -> float:
+        return 3.5e-10 * (1 + min(self.neighbours, shape.labelled))
+
+    def member_seconds(self, shape: ProblemSize) -> float:
+        if not are_kept(shape):
+            return super().member_seconds(shape)
+        each_row = shape.labelled * self._insert_seconds(shape) + self.predict_seconds(shape)
+        return 6e-5 + shape.rows * each_row
+
+    def predict_seconds(self, shape: ProblemSize) -> float:
+        return 4e-9 * min(self.neighbours, shape.labelled) + 1e-9 * shape.outputs
+
+    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
+        afresh = self.fit_seconds(shape.afresh(targets)) + targets * self.predict_seconds(shape)
+        return shape.outputs * afresh
+
+    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
+        return self.look_ahead_seconds(shape, targets)
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        each_row = 12 * min(self.neighbours, shape.labelled) + 24 * shape.row_values
+        return super().memory_bytes(shape) + shape.rows * each_row
+
+
+class _Nearest(Tally):
+    """Each point's neighbours, nearest first, shaped `(neighbours, points)`.
+
+    A neighbour is its squared distance, whose lowest bits are given up to its place among the
+    examples. Taking the lesser of two then also settles a tie.
+    """
+
+    def __init__(self, neighbours: int, points: int) -> None:
+        self.keys = np.empty((neighbours, points))
+
+    def add(self, evidence: Evidence, known: int, points: Points) -> None:
+        for examples, distances, slots in measured(evidence, known, points, None):
+            _insert(distances, slots, examples.start, self.keys)
+
+
+class NeighboursModel(Model):
+    learner: NearestNeighbours
+
+    def __init__(
+        self, learner: NearestNeighbours, evidence: Evidence, previous: Model | None
+    ) -> None:
+        super().__init__(learner, evidence)
+        self._tallies: Tallies[_Nearest] = (
+            previous._tallies.handed_on()
+            if isinstance(previous, NeighboursModel)
+            else Tallies(lambda points: _Nearest(learner.neighbours, len(points)))
+        )
+
+    def predict(self, points: Points) -> Labels:
+        return super().predict(points) if self.evidence.class_count else self._means(points)[:, 0]
+
+    def predict_proba(self, points: Points) -> Floats:
+        return self._means(points)
+
+    def _means(self, points: Points) -> Floats:
+        """The weighted mean of the neighbours' class indicators, or of their targets."""
+        nearest, places = self._tallies.at(points, self.evidence)
+        labels, classes = self.evidence.labels.astype(np.float64), self.evidence.class_count
+        means = np.zeros((len(points), classes or 1))
+        is_weighted = self.learner.weights == "distance"
+        _vote(nearest.keys[: len(labels)], places, labels, is_weighted, classes, means)
+        return means
+
+
+@compiled
+def _insert(distances: Floats, slots: Indices, known: int, keys: Floats) -> None:
+    moving = np.empty(_TILE)
+    for first in range(0, keys.shape[1], _TILE):
+        for example in range(len(slots)):
+            line, place = distances[slots[example], first : first + _TILE], known + example
+            for at in range(len(line)):
+                bits = np.float64(line[at] if line[at] > _TOUCHING else _TOUCHING).view(np.int64)
+                moving[at] = np.int64(bits & ~_PLACE_BITS | place).view(np.float64)
+            # Sinking every newcomer through the ranks, with no branch, is quicker than asking.
+            for rank in range(min(place + 1, len(keys))):
+                held = keys[rank, first:]
+                for at in range(len(line)):
+                    ours, theirs = np.inf if rank == place else held[at], moving[at]
+                    held[at] = theirs if theirs < ours else ours
+                    moving[at] = theirs if theirs > ours else ours
+
+
+@compiled
+def _vote(
+    keys: Floats, places: Indices, labels: Floats, is_weighted: bool, classes: int, means: Floats
+) -> None:
+    for row in range(len(places)):
+        point, total = np.uint64(places[row]), 0.0
+        for rank in range(len(keys)):
+            bits = np.float64(keys[rank, point]).view(np.int64)
+            distance = np.int64(bits & ~_PLACE_BITS).view(np.float64)
+            weight = 1 / np.sqrt(distance) if is_weighted else 1.0
+            total += weight
+            label = labels[np.uint64(bits & _PLACE_BITS)]
+            if classes:
+                means[row, np.uint64(label)] += weight
+            else:
+                means[row, 0] += weight * label
+        for column in range(means.shape[1]):
+            means[row, column] /= total

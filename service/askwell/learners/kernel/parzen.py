@@ -1,0 +1,170 @@
+"""Parzen windows."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import KERNEL, PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model, Reduction, View
+from askwell.core.points import Points
+from askwell.core.problem import Memo
+from askwell.core.problem_size import ProblemSize
+from askwell.learners.distinct_rows import without_repeats
+from askwell.learners.incremental_stats import Tallies, Tally
+from askwell.learners.kernel.kernel_cache import are_kept, measured
+from askwell.learners.kernel.parzen_kernel import (
+    MOST_KEPT_ROWS,
+    KeptKernel,
+    default_gamma,
+    distance_seconds,
+    gaussian,
+    row_blocks,
+)
+from askwell.learners.kernel.parzen_look_ahead import Outlook, mean_after
+from askwell.numerics.arrays import Floats, Indices, Labels
+from askwell.numerics.compiled import compiled
+
+
+class Parzen(Learner):
+    """Each labelled row votes for its class, with a weight that fades with distance (Parzen, 1962).
+
+    A new label costs one distance to every row. The look-ahead is exact, and costs
+    `targets × classes` a candidate. The default `gamma` comes from a sample of 256 rows.
+    """
+
+    name: Literal["parzen"] = "parzen"
+    provides = frozenset({PROBABILITIES, KERNEL})
+    view = View.KERNEL
+
+    gamma: Annotated[float, Field(gt=0, le=1e12)] | None = None
+    """The kernel is `exp(-gamma·distance²)`. By default it is set from the pool's distances."""
+    prior: Annotated[float, Field(ge=1e-100, le=1e12)] = 0.001
+    """The weight that every class starts with."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> "ParzenModel":
+        return ParzenModel(self, evidence, previous)
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        arranging = 8e-5 if shape.sparse else 5e-5
+        return arranging + shape.batch_size * shape.rows * distance_seconds(shape)
+
+    def predict_seconds(self, shape: ProblemSize) -> float:
+        return 3e-9 + 6e-10 * shape.outputs
+
+    def member_seconds(self, shape: ProblemSize) -> float:
+        if not are_kept(shape):
+            return super().member_seconds(shape)
+        return 6e-5 + shape.rows * (3e-10 * shape.labelled + self.predict_seconds(shape))
+
+    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
+        kernel = distance_seconds(shape) if shape.rows > MOST_KEPT_ROWS else 0.0
+        return targets * (kernel + 1e-9 * (shape.outputs + 2))
+
+    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
+        return targets * (distance_seconds(shape) + 6e-10 * shape.outputs * (shape.outputs + 4))
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        kept = 8.0 * shape.rows**2 if shape.rows <= MOST_KEPT_ROWS else 0.0
+        each_row = 24 * shape.row_values + 48 * shape.outputs
+        return kept + shape.rows * each_row + 24.0 * shape.dimensions
+
+
+class _Masses(Tally):
+    """Shaped `(classes, points)`. Votes are added singly and in order."""
+
+    def __init__(self, gamma: float, prior: float, classes: int, points: int) -> None:
+        self._gamma, self._prior = gamma, prior
+        self.masses = np.empty((classes, points))
+
+    def add(self, evidence: Evidence, known: int, points: Points) -> None:
+        if not known:
+            self.masses[:] = self._prior
+        for examples, votes, slots in measured(evidence, known, points, self._gamma):
+            _add_votes(votes, slots, evidence.labels[examples], self.masses)
+
+
+class ParzenModel(Model):
+    learner: Parzen
+
+    def __init__(self, learner: Parzen, evidence: Evidence, previous: Model | None) -> None:
+        super().__init__(learner, evidence)
+        problem, classes = evidence.problem, evidence.class_count
+        self.gamma = learner.gamma or problem.shared("parzen gamma", lambda: default_gamma(problem))
+        self._outlooks = Memo()
+        self._tallies: Tallies[_Masses]
+        self._kept: Memo
+        if isinstance(previous, ParzenModel):
+            self._tallies, self._kept = previous._tallies.handed_on(), previous._kept
+        else:
+            given = self.gamma, learner.prior, classes
+            self._tallies, self._kept = Tallies(lambda points: _Masses(*given, len(points))), Memo()
+
+    def kernel(self, left: Points, right: Points) -> Floats:
+        if len(left) > len(right):
+            return np.ascontiguousarray(gaussian(right, left, self.gamma).T)
+        return gaussian(left, right, self.gamma)
+
+    def predict_proba(self, points: Points) -> Floats:
+        tally, columns = self._tallies.at(points, self.evidence)
+        probabilities = np.empty((len(columns), len(tally.masses)))
+        _normalize(tally.masses, columns, probabilities)
+        return probabilities
+
+    def _masses(self, points: Points) -> Floats:
+        tally, columns = self._tallies.at(points, self.evidence)
+        return tally.masses.take(columns, axis=1)
+
+    def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
+        outlook = self._outlooks(
+            (targets, reduction), lambda: Outlook.of(self._masses(targets), reduction)
+        )
+        kind = (reduction is Reduction.LOG, reduction is Reduction.CHANGE)
+        foreseen, whole = np.empty((len(candidates), len(outlook.masses))), targets.whole
+        if candidates.whole is whole and len(whole) <= MOST_KEPT_ROWS:
+            rows, columns = map(np.ascontiguousarray, (candidates.rows, targets.rows))
+            kept = self._kept(whole, lambda: KeptKernel(whole, self.gamma))
+            mean_after(outlook, kept.with_rows(rows), rows, columns, *kind, foreseen)
+            return foreseen
+        columns = np.arange(len(targets))
+        for block in row_blocks(len(candidates), len(targets)):
+            kernel = gaussian(candidates[block], targets, self.gamma)
+            mean_after(outlook, kernel, np.arange(len(kernel)), columns, *kind, foreseen[block])
+        return foreseen
+
+    def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
+        masses, votes = self._masses(targets), self._votes(candidates, targets)
+        inverses = 1 / (masses.sum(axis=0) + votes)
+        # Targets lie innermost, which gives NumPy long loops.
+        after: Floats = masses * inverses[:, None]
+        after[np.arange(len(labels)), labels] = (masses[labels] + votes) * inverses
+        return after.transpose(0, 2, 1)
+
+    def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
+        masses, told = self._masses(targets), labels[:, None]
+        grown = masses[labels] + self._votes(candidates, targets)
+        winners, largest = masses.argmax(axis=0), masses.max(axis=0)
+        return np.where(np.where(told < winners, grown >= largest, grown > largest), told, winners)
+
+    def _votes(self, candidates: Points, targets: Points) -> Floats:
+        distinct, positions = without_repeats(candidates)
+        return gaussian(distinct, targets, self.gamma).take(positions, axis=0)
+
+
+@compiled
+def _add_votes(votes: Floats, slots: Indices, labels: Indices, masses: Floats) -> None:
+    for example in range(len(labels)):
+        given, ours = votes[slots[example]], masses[labels[example]]
+        for at in range(len(ours)):
+            ours[at] += given[at]
+
+
+@compiled
+def _normalize(masses: Floats, columns: Indices, probabilities: Floats) -> None:
+    for row in range(len(columns)):
+        column, total = np.uint64(columns[row]), 0.0
+        for label in range(len(masses)):
+            total += masses[label, column]
+        for label in range(len(masses)):
+            probabilities[row, label] = masses[label, column] / total

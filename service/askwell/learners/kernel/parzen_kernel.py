@@ -1,0 +1,142 @@
+"""The Gaussian kernel of Parzen windows, and its default width."""
+
+import numpy as np
+
+from askwell.core.points import PerPoints, Points
+from askwell.core.problem import Problem
+from askwell.core.problem_size import ProblemSize
+from askwell.numerics.arrays import Floats, Indices, blocks
+from askwell.numerics.compiled import compiled
+from askwell.numerics.fast_math import exp
+
+BLOCK_VALUES = 2**18
+"""The most kernel values that are made at a time, unless one row has more."""
+MOST_KEPT_ROWS = 4096
+"""Up to this many rows, a run keeps the kernel values that it has looked ahead with: 128 MiB."""
+
+_SAMPLE_ROWS = 256
+_TILE = 128
+
+
+def default_gamma(problem: Problem) -> float:
+    """The `gamma` at which a near row outweighs a typical one by `e**6`.
+
+    It rests on the gap between those distances because in many dimensions, as in text, all rows
+    are almost equally far apart. The cap keeps votes from vanishing beside the prior.
+    """
+    count = len(problem.points)
+    drawn = problem.randomness.generator("gamma").choice(count, min(count, _SAMPLE_ROWS), False)
+    sample = problem.points[np.sort(drawn)]
+    distances = squared_distances(sample, sample)
+    # Copies say nothing of scale. Sparse distances come from products, so theirs are not quite 0.
+    distances = distances[distances > (1e-12 * sample.squared_norms if sample.is_sparse else 0)]
+    if not len(distances):
+        return 1.0
+    ranks = [len(distances) // 50, len(distances) // 2]
+    near, typical = np.sort(distances)[ranks]  # Quicker than a partition at two places.
+    return float(1 / max((typical - near) / 6, typical / 20))
+
+
+def gaussian(few: Points, many: Points, gamma: float) -> Floats:
+    """`exp(-gamma·distance²)`, shaped `(few, many)`.
+
+    Unlike those of a matrix product, a value's bits do not depend on which others are asked for.
+    """
+    values = squared_distances(few, many)
+    _decay(values.reshape(-1), gamma)
+    return values
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    return blocks(rows, max(1, BLOCK_VALUES // max(columns, 1)))
+
+
+class KeptKernel:
+    """The kernel among all of some points, each row made on first use."""
+
+    def __init__(self, points: Points, gamma: float) -> None:
+        self._points, self._gamma = points, gamma
+        self._values = np.empty((len(points), len(points)))
+        self._is_made = np.zeros(len(points), bool)
+
+    def with_rows(self, rows: Indices) -> Floats:
+        """The square matrix, in which at least `rows` are filled in."""
+        missing = rows[~self._is_made[rows]]
+        # Sparse sums follow the order of one row's entries, so a mirror image may round otherwise.
+        if 4 * len(missing) > 3 * len(self._points) and not self._points.is_sparse:
+            return self._whole()
+        for block in row_blocks(len(missing), len(self._points)):
+            part = missing[block]
+            self._values[part] = gaussian(self._points[part], self._points, self._gamma)
+        self._is_made[missing] = True
+        return self._values
+
+    def _whole(self) -> Floats:
+        """Half of it is measured, and the rest mirrored."""
+        points, values = self._points, self._values
+        for block in blocks(len(points), _TILE):
+            strip = gaussian(points[block.start :], points[block], self._gamma)
+            values[block.start :, block], values[block, block.start :] = strip, strip.T
+        self._is_made[:] = True
+        return values
+
+
+def distance_seconds(shape: ProblemSize) -> float:
+    """Expected CPU time of one of the values below."""
+    return 3e-9 + 1.5e-10 * shape.row_values
+
+
+def squared_distances(few: Points, many: Points) -> Floats:
+    if many.is_sparse:
+        distances = np.add.outer(few.squared_norms, many.squared_norms)
+        few.row_lists.add_products(many.postings, -2.0, distances)
+    else:
+        # A copy of the rows has one type, whatever the matrix, so the loop compiles once.
+        rows = few.whole.matrix.take(few.rows, axis=0)
+        distances = np.empty((len(rows), len(many.rows)))
+        _sum_squares(rows, _tiles(many), distances)
+    return distances
+
+
+@PerPoints
+def _tiles(points: Points) -> Floats:
+    """Dense rows as `(tile, column, row in the tile)`, so that loops run along rows, in cache."""
+    full, left_over = divmod(len(points), _TILE)
+    tiles = np.zeros((full + bool(left_over), points.dimensions, _TILE))
+    by_row = tiles.transpose(0, 2, 1)
+    if full:
+        by_row[:full] = points.matrix[: full * _TILE].reshape(full, _TILE, -1)
+    by_row[full:, :left_over] = points.matrix[full * _TILE :]
+    return tiles
+
+
+@compiled
+def _sum_squares(few: Floats, tiles: Floats, distances: Floats) -> None:
+    sums, width = np.empty(_TILE), few.shape[1]
+    for tile in range(len(tiles)):
+        first, theirs = tile * _TILE, tiles[tile]
+        for row in range(len(few)):
+            sums.fill(0.0)
+            # Four columns share each visit to the sums.
+            for column in range(0, width - 3, 4):
+                a, b = few[row, column], few[row, column + 1]
+                c, d = few[row, column + 2], few[row, column + 3]
+                for at in range(_TILE):
+                    sums[at] += (
+                        (theirs[column, at] - a) ** 2
+                        + (theirs[column + 1, at] - b) ** 2
+                        + (theirs[column + 2, at] - c) ** 2
+                        + (theirs[column + 3, at] - d) ** 2
+                    )
+            for column in range(width - width % 4, width):
+                for at in range(_TILE):
+                    sums[at] += (theirs[column, at] - few[row, column]) ** 2
+            line = distances[row, first:]
+            for at in range(min(_TILE, len(line))):
+                line[at] = sums[at]
+
+
+@compiled
+def _decay(values: Floats, gamma: float) -> None:
+    for at in range(len(values)):
+        values[at] = exp(-gamma * values[at] if values[at] > 0 else 0.0)

@@ -1,0 +1,262 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import HYPERPLANE, KERNEL, LINEAR, PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.core.uncertainty import likeliest
+from askwell.learners.kernel.kernel_expansion import KernelCache, function_count, linear_seconds
+from askwell.learners.linear import logistic_basis as bases
+from askwell.learners.linear.logistic_look_ahead import LookAhead
+from askwell.learners.linear.logistic_solver import Design, softmax
+from askwell.numerics.arrays import Floats, Indices, Labels
+from askwell.numerics.compiled import compiled
+
+_TOLERANCE = 1e-6
+_BLOCK = 256
+
+
+class Logistic(Learner):
+    """Logistic regression with a ridge penalty, solved to convergence (Cox, 1958).
+
+    It is scikit-learn's `LogisticRegression`: multinomial beyond two classes, with no penalty on
+    the intercept. Classes without a label yet have probability 0. A round starts from the last
+    one's weights, and costs about labels × classes × the smaller of labels and columns. The
+    look-ahead is exact: it solves every refit, starting from the current weights.
+    """
+
+    name: Literal["logistic"] = "logistic"
+    provides = frozenset({PROBABILITIES, HYPERPLANE, LINEAR, KERNEL})
+    warm_starts = True
+
+    C: float = Field(default=1.0, ge=1e-8, le=1e8)
+    """The weight of the labels against the penalty; smaller values give a smoother model."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        earlier = previous if isinstance(previous, LogisticModel) else None
+        return LogisticModel(self, evidence, earlier)
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        basis, labels = bases.quickest(shape, shape.labelled), shape.labelled
+        overhead = (3e-4 if shape.sparse else 1.4e-4) + 1e-9 * shape.dimensions
+        if basis is bases.UsedColumns:
+            each_value = 5e-8 if shape.sparse else 5e-9
+            return overhead + each_value * labels * shape.row_values * (function_count(shape) + 2)
+        factorising = 1.5e-11 * labels**3 if basis is bases.Span else 0
+        return overhead + factorising + _solve_seconds(shape)
+
+    def predict_seconds(self, shape: ProblemSize) -> float:
+        return 5e-9 * shape.outputs + linear_seconds(shape)
+
+    def member_seconds(self, shape: ProblemSize) -> float:
+        return 1.5 * super().member_seconds(shape)  # It has no weights to start from.
+
+    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
+        width = min(shape.labelled, shape.dimensions)
+        if (
+            bases.quickest(shape, shape.labelled) is bases.UsedColumns
+            and width >= bases.MOST_SPANNED
+        ):
+            return super().look_ahead_seconds(shape, targets)
+        each_target = 3e-9 * shape.outputs + 5e-11 * width * function_count(shape)
+        overlaps = 1.5e-9 * targets * shape.row_values * shape.sparse
+        return 6e-5 + overlaps + shape.outputs * (_solve_seconds(shape) + targets * each_target)
+
+    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
+        each_label = 6e-5 + _solve_seconds(shape) if shape.sparse else 2e-5
+        return self.look_ahead_seconds(shape, targets) + each_label * shape.outputs
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        basis, labels = bases.quickest(shape, shape.labelled), shape.labelled
+        width = min(shape.dimensions, labels)
+        if basis is bases.UsedColumns and width > bases.MOST_SPANNED:
+            # Earlier rounds, with fewer labels, may have been solved in their span.
+            shape = replace(shape, labelled=bases.MOST_SPANNED)
+            solving = 64 * max(labels * shape.row_values, bases.MOST_SPANNED**2)
+        else:
+            solving = 64 * labels * width
+        has_kernel = shape.dimensions > bases.FEW_COLUMNS
+        kernel = KernelCache.memory_bytes(replace(shape, labelled=min(shape.labelled, width)))
+        return super().memory_bytes(shape) + solving + kernel * has_kernel
+
+
+def _solve_seconds(shape: ProblemSize) -> float:
+    """One warm solve on a dense design."""
+    width = min(shape.labelled, shape.dimensions)
+    each_label = function_count(shape) * (1e-7 + 1.7e-9 * width) + 4e-9 * width
+    beyond_cache = 3 if shape.labelled * width > 1e6 and not shape.sparse else 1
+    return 1e-5 + beyond_cache * shape.labelled * each_label
+
+
+class LogisticModel(Model):
+    """Its probabilities are the softmax of `x @ coefficients + intercepts`."""
+
+    learner: Logistic
+
+    def __init__(
+        self, learner: Logistic, evidence: Evidence, previous: "LogisticModel | None"
+    ) -> None:
+        super().__init__(learner, evidence)
+        seen = evidence.seen_classes
+        self._labels = seen.searchsorted(evidence.labels)
+        self._basis: bases.Basis = bases.basis_for(
+            evidence, learner.C, previous._basis if previous else None
+        )
+        design = Design.of(self._basis.coordinates)
+        weights = np.zeros((1 if len(seen) == 2 else len(seen), len(design.centre) + 1))
+        slopes = weights[:, :-1]
+        if previous is not None and previous.evidence.seen_classes.tobytes() == seen.tobytes():
+            slopes[:] = self._basis.weights(previous._functions)
+            weights[:, -1] = previous._offsets + slopes @ design.centre
+        design.minimise(self._labels, learner.C, weights, _TOLERANCE)
+        self._functions: bases.Linear = self._basis.functions(slopes)
+        self._offsets: Floats = weights[:, -1] - slopes @ design.centre
+        self._shared: LookAhead | None = None
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        """Shaped `(dimensions, classes)`; 0 for an unseen class."""
+        return self._by_class(self._functions.coefficients, 0.0)
+
+    @cached_property
+    def intercepts(self) -> Floats:
+        """`-inf` for an unseen class."""
+        return self._by_class(self._offsets, -np.inf)
+
+    def _by_class(self, values: Floats, unseen: float) -> Floats:
+        """Spread a last axis of functions over the classes. A lone function is split evenly."""
+        spread = np.full((*values.shape[:-1], self.evidence.class_count), unseen)
+        is_lone = values.shape[-1] == 1
+        spread[..., self.evidence.seen_classes] = values * [-0.5, 0.5] if is_lone else values
+        return spread
+
+    def _logits(self, points: Points) -> Floats:
+        return self._by_class((self._functions(points) + self._offsets[:, None]).T, -np.inf)
+
+    def predict_proba(self, points: Points) -> Floats:
+        return self._probabilities(self._functions(points), self._offsets)
+
+    def _probabilities(self, outputs: Floats, offsets: Floats) -> Floats:
+        probabilities = np.zeros((outputs.shape[1], self.evidence.class_count))
+        _predict(outputs, offsets, self.evidence.seen_classes, probabilities)
+        return probabilities
+
+    def decision_values(self, points: Points) -> Floats:
+        """The log odds of each class."""
+        logits = self._logits(points)
+        nothing = np.full((len(logits), 1), -np.inf)
+        earlier = np.logaddexp.accumulate(np.hstack([nothing, logits[:, :-1]]), axis=1)
+        later = np.logaddexp.accumulate(np.hstack([nothing, logits[:, :0:-1]]), axis=1)
+        odds: Floats = logits - np.logaddexp(earlier, later[:, ::-1])
+        return odds
+
+    def hyperplane_distances(self, points: Points) -> Floats:
+        """The distance to the nearest point at which another class is predicted."""
+        normals = Points(self._by_class(self._basis.weights(self._functions).T, 0.0).T)
+        lengths = np.sqrt(np.maximum(normals.squared_distances(normals), 1e-30))
+        return _nearest_boundaries(self._logits(points), 1 / lengths)
+
+    def kernel(self, left: Points, right: Points) -> Floats:
+        return left.dot(right)
+
+    def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
+        if (shared := self._prepared(targets)) is None:
+            return super().look_ahead(candidates, targets, reduction)
+        seen, belief = self.evidence.seen_classes, self.predict_proba(candidates)
+        foreseen = np.zeros_like(belief)
+        foreseen[:, seen] = shared.reductions(candidates, belief[:, seen] > NEGLIGIBLE, reduction)
+        return foreseen
+
+    def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
+        shared, seen = self._prepared(targets), self.evidence.seen_classes
+        if shared is None:
+            return super().predict_after(candidates, labels, targets)
+        is_quick = self.evidence.label_counts[labels] > 0
+        quick, slow = np.flatnonzero(is_quick), np.flatnonzero(~is_quick)
+        predicted = np.empty((len(labels), len(targets)), np.int64)
+        functions = shared.functions(candidates[quick], seen.searchsorted(labels[quick]))
+        for position, (outputs, offsets) in zip(quick, functions, strict=True):
+            _lead(outputs, offsets, seen, predicted[position])
+        if len(slow):
+            predicted[slow] = super().predict_after(candidates[slow], labels[slow], targets)
+        return predicted
+
+    def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
+        return np.array(list(self._after(candidates, labels, targets)))
+
+    def _after(self, candidates: Points, labels: Indices, targets: Points) -> Iterator[Floats]:
+        shared, seen = self._prepared(targets), self.evidence.seen_classes
+        is_quick = np.isin(labels, seen) & (shared is not None)
+        quick, slow = np.flatnonzero(is_quick), np.flatnonzero(~is_quick)
+        refits = self._refits(candidates[slow], labels[slow])
+        if shared is not None:
+            functions = shared.functions(candidates[quick], seen.searchsorted(labels[quick]))
+        for has_short_cut in is_quick:
+            if has_short_cut:
+                yield self._probabilities(*next(functions))
+            else:
+                yield next(refits).predict_proba(targets)
+
+    def _prepared(self, targets: Points) -> LookAhead | None:
+        """The look-ahead to `targets`, kept for the next block; None if no dense basis suits."""
+        if self._shared is None or self._shared.targets is not targets:
+            evidence, C = self.evidence, self.learner.C
+            basis = bases.dense_basis_for(evidence, C, self._basis)
+            if basis is None:
+                return None
+            before = np.ascontiguousarray(self.predict_proba(targets).T[evidence.seen_classes])
+            curvatures = 1 - (self.predict_proba(evidence.examples) ** 2).sum(axis=1)
+            self._shared = LookAhead(
+                basis, self._labels, C, self._functions, self._offsets, targets, before, curvatures
+            )
+        return self._shared
+
+
+@compiled
+def _predict(outputs: Floats, offsets: Floats, seen: Indices, probabilities: Floats) -> None:
+    """Fill in the columns `seen`, a block of points at a time so as to stay in the cache."""
+    for first in range(0, len(probabilities), _BLOCK):
+        count = min(_BLOCK, len(probabilities) - first)
+        logits, block = np.zeros((len(seen), count)), np.empty((len(seen), count))
+        for function in range(len(outputs)):
+            source, logit = outputs[function][first:], logits[len(seen) - len(outputs) + function]
+            for point in range(count):
+                logit[point] = source[point] + offsets[function]
+        softmax(logits, block, np.empty(count))
+        filled = probabilities[first:]
+        for position, label in enumerate(seen):
+            for point in range(count):
+                filled[point, label] = block[position, point]
+
+
+@compiled
+def _nearest_boundaries(logits: Floats, inverse_lengths: Floats) -> Floats:
+    winners, nearest = likeliest(logits), np.empty(len(logits))
+    for row, best in enumerate(winners):
+        least = np.inf
+        for label in range(logits.shape[1]):
+            distance = (logits[row, best] - logits[row, label]) * inverse_lengths[best, label]
+            least = least if label == best else min(least, distance)
+        nearest[row] = least
+    return nearest
+
+
+@compiled
+def _lead(outputs: Floats, offsets: Floats, seen: Indices, predicted: Indices) -> None:
+    """Fill in each point's class of largest logit. Beside a lone function, the first one's is 0."""
+    first = len(seen) - len(outputs)
+    best = np.full(len(predicted), 0.0 if first else -np.inf)
+    predicted[:] = seen[0]
+    for function in range(len(outputs)):
+        output, offset, label = outputs[function], offsets[function], seen[first + function]
+        for point in range(len(predicted)):
+            logit = output[point] + offset
+            predicted[point] = label if logit > best[point] else predicted[point]
+            best[point] = max(best[point], logit)

@@ -1,0 +1,83 @@
+"""Ridge regression, solved directly in whichever is smaller: rows or columns."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import LINEAR, REAL_TARGETS
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.numerics.arrays import Floats, Matrix, dense, is_sparse
+
+
+class Ridge(Learner):
+    """Least squares with a penalty on the weights (Hoerl and Kennard, 1970).
+
+    It gives the predictions of scikit-learn's `Ridge`. A fit solves one system whose side is the
+    smaller of the labels and the columns.
+    """
+
+    name: Literal["ridge"] = "ridge"
+    needs = frozenset({REAL_TARGETS})
+    provides = frozenset({LINEAR})
+
+    alpha: float = Field(1.0, ge=1e-8, le=1e12)
+    """The penalty on the squared length of the weights. The intercept is free."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        matrix, level = evidence.examples.matrix, evidence.labels.mean()
+        centre = matrix.sum(axis=0) / len(evidence)
+        if is_sparse(matrix):
+            weights = self._solve(matrix, centre, evidence.labels - level)
+        else:
+            # Centring beforehand loses no digits, but it would fill a sparse matrix.
+            weights = self._solve(matrix - centre, 0 * centre, evidence.labels - level)
+        return RidgeModel(self, evidence, weights, level - centre @ weights)
+
+    def _solve(self, matrix: Matrix, centre: Floats, residuals: Floats) -> Floats:
+        """The weights for `matrix - centre`."""
+        count, dimensions = matrix.shape
+        weights: Floats
+        if dimensions <= count:
+            scatter = dense(matrix.T @ matrix) - count * np.outer(centre, centre)
+            weights = self._penalised_solve(scatter, matrix.T @ residuals)
+        else:
+            along_centre = matrix @ centre
+            gram = dense(matrix @ matrix.T) - along_centre - along_centre[:, None] + centre @ centre
+            duals = self._penalised_solve(gram, residuals)
+            weights = matrix.T @ duals - duals.sum() * centre
+        return weights
+
+    def _penalised_solve(self, square: Floats, right: Floats) -> Floats:
+        # On huge unscaled features, rounding would swallow a smaller penalty.
+        penalty = max(self.alpha, 1e-15 * square.diagonal().max())
+        square.flat[:: len(square) + 1] += penalty
+        return np.asarray(np.linalg.solve(square, right))
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        side = min(shape.labelled, shape.dimensions)
+        products = shape.labelled * shape.row_values * side
+        if shape.sparse:
+            return 7e-4 + 3e-10 * products + 2e-11 * side**3 + 3e-9 * shape.dimensions
+        return 1e-4 + 5e-11 * products + 2e-11 * side**3
+
+    def predict_seconds(self, shape: ProblemSize) -> float:
+        return 2e-9 + (1e-9 if shape.sparse else 3e-10) * shape.row_values
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        return super().memory_bytes(shape) + 32.0 * min(shape.labelled, shape.dimensions) ** 2
+
+
+class RidgeModel(Model):
+    def __init__(
+        self, learner: Learner, evidence: Evidence, weights: Floats, intercept: float
+    ) -> None:
+        super().__init__(learner, evidence)
+        self.weights = weights
+        self.intercept = intercept
+
+    def predict(self, points: Points) -> Floats:
+        return points.apply(lambda matrix: matrix @ self.weights) + self.intercept

@@ -1,0 +1,50 @@
+from typing import Literal
+
+import numpy as np
+
+from askwell.core.capabilities import TWO_CLASSES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model, View
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.geometry.stumps import Stumps
+from askwell.numerics.arrays import Labels, dense
+
+
+class Threshold(Learner):
+    """One threshold on one column, the one that makes the fewest mistakes: a decision stump.
+
+    It lies midway between two labelled values. Of equally good ones, it takes the gap that is
+    widest for its column's range. A fit sorts the labelled rows' stored values.
+    """
+
+    name: Literal["threshold"] = "threshold"
+    needs = frozenset({TWO_CLASSES})
+    view = View.RAW
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        return ThresholdModel(self, evidence)
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        return 2e-4 + 2e-7 * shape.labelled * shape.row_values + 4e-8 * shape.dimensions
+
+    def predict_seconds(self, shape: ProblemSize) -> float:
+        return 3e-9 + 1e-9 * shape.row_values * shape.sparse
+
+
+class ThresholdModel(Model):
+    def __init__(self, learner: Threshold, evidence: Evidence) -> None:
+        super().__init__(learner, evidence)
+        stumps = Stumps(evidence.examples.matrix)
+        mistakes = stumps.mistakes(np.arange(len(evidence)), evidence.labels)
+        gaps = np.diff(stumps.values, prepend=0) * stumps.is_cut
+        ranges = np.bincount(stumps.columns, gaps)[stumps.columns]
+        widths = np.where(mistakes == mistakes.min(), gaps / np.where(ranges > 0, ranges, 1), -1)
+        self.is_falling, level = divmod(int(widths.argmax()), len(gaps))
+        self.column = int(stumps.columns[level])
+        self.threshold = stumps.values[level] - gaps[level] / 2 if level else -np.inf
+
+    def predict(self, points: Points) -> Labels:
+        values = points.apply(lambda matrix: dense(matrix[:, [self.column]]))[:, 0]
+        labels: Labels = (values >= self.threshold).astype(np.int64) ^ self.is_falling
+        return labels

@@ -1,0 +1,1 @@
+"""Learners for texts, most of which also learn from labelled words."""

@@ -1,0 +1,104 @@
+"""Two naive Bayes models, on different words, that teach each other."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model, View
+from askwell.core.problem import Problem
+from askwell.core.problem_size import ProblemSize
+from askwell.core.validation_context import ValidationContext
+from askwell.learners.bayes.naive_bayes_em import (
+    Parameters,
+    TableModel,
+    UnlabelledWeight,
+    iteration_seconds,
+    smoothed_counts,
+)
+from askwell.learners.bayes.soft_labels import soft_counts
+from askwell.numerics.arrays import Floats, Indices, Mask, Matrix
+
+
+class Half(NamedTuple):
+    columns: Indices
+    documents: Matrix
+    """Those columns of every training row."""
+
+
+def halves(problem: Problem) -> list[Half]:
+    """The columns, dealt at random into two views; the same for every arm of a repeat."""
+
+    def deal() -> list[Half]:
+        order = problem.randomness.generator("views").permutation(problem.points.dimensions)
+        dealt = map(np.sort, (order[::2], order[1::2]))
+        return [Half(columns, problem.points.matrix[:, columns]) for columns in dealt]
+
+    return problem.shared("halves", deal)
+
+
+class CoEm(Learner):
+    """Naive Bayes on two halves of the words, each learning from the other's soft labels (Nigam
+    and Ghani, 2000).
+
+    The halves are drawn at random, once a repeat. A prediction is the product of the two, divided
+    by their mean class prior. Each iteration costs two passes over every stored count for each
+    class. This is our reading; the original's details were not available.
+    """
+
+    name: Literal["co_em"] = "co_em"
+    needs = frozenset({CLASSES, COUNTS})
+    provides = frozenset({PROBABILITIES})
+    view = View.COUNTS
+
+    iterations: int = Field(7, ge=0, le=100)
+    """How many times each half teaches the other."""
+    unlabelled_weight: UnlabelledWeight = 1.0
+    """What an unlabelled document counts for, beside a labelled one."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> "CoEmModel":
+        views = halves(evidence.problem)
+        all_counts, class_counts = smoothed_counts(evidence)
+        word_counts = [all_counts[view.columns] for view in views]
+        fitted = [Parameters.of(counts, class_counts) for counts in word_counts]
+        for teacher, pupil in [(0, 1), (1, 0)] * self.iterations:
+            beliefs = fitted[teacher].beliefs(views[teacher].documents)
+            beliefs *= self.unlabelled_weight
+            beliefs[evidence.rows] = 0
+            taught = soft_counts(views[pupil].documents, beliefs)
+            fitted[pupil] = Parameters.of(
+                word_counts[pupil] + taught, class_counts + beliefs.sum(axis=0)
+            )
+        return CoEmModel(self, evidence, fitted)
+
+    def incompatibility(self, setting: ValidationContext) -> str | None:
+        if setting.shape.dimensions < 2:
+            return "co_em divides the features in two, so it needs at least 2; use naive_bayes_em"
+        return None
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        return (1 + 0.7 * self.iterations) * iteration_seconds(shape)
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        return 2 * super().memory_bytes(shape) + 12 * shape.rows * shape.row_values
+
+
+class CoEmModel(TableModel):
+    def __init__(self, learner: CoEm, evidence: Evidence, by_view: list[Parameters]) -> None:
+        self._views = list(zip(halves(evidence.problem), by_view, strict=True))
+        words: Floats = np.empty((evidence.problem.points.dimensions, len(evidence.seen_classes)))
+        for view, parameters in self._views:
+            words[view.columns] = parameters.words
+        first, second = (parameters.classes for parameters in by_view)
+        combined = Parameters(words, first + second - np.logaddexp(first, second))
+        super().__init__(learner, evidence, combined, evidence.seen_classes)
+
+    def contention(self) -> Mask:
+        """Whether the two views predict different classes, for each training row."""
+        first, second = (
+            parameters.log_joint(view.documents).argmax(axis=1) for view, parameters in self._views
+        )
+        differ: Mask = first != second
+        return differ

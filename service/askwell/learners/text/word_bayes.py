@@ -1,0 +1,189 @@
+"""Forms of naive Bayes that also learn from answers about words."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner, Model, View
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Kind
+from askwell.core.validation_context import ValidationContext
+from askwell.learners.bayes.naive_bayes import Alpha, NaiveBayes, NaiveBayesModel
+from askwell.learners.bayes.naive_bayes_counts import WordCounts
+from askwell.learners.bayes.naive_bayes_em import (
+    Parameters,
+    TableModel,
+    UnlabelledWeight,
+    iteration_seconds,
+    labelled_counts,
+)
+from askwell.learners.bayes.soft_labels import bend, topped_up
+from askwell.learners.text.word_answers import known_classes, labelled_words, latest_answers
+from askwell.learners.text.word_statistics import presence, word_totals
+from askwell.numerics.arrays import Floats, Matrix, dense
+
+Pseudocount = Annotated[float, Field(ge=1e-6, le=1e9)]
+
+_MOST_PRESENT = 0.9
+_SAMPLE_ROWS = 200
+
+
+class WordLabelBayes(Learner):
+    """Learns from the classes given to single words, and so can start without any document."""
+
+    needs = frozenset({CLASSES, COUNTS})
+    provides = frozenset({PROBABILITIES})
+    view = View.COUNTS
+
+    alpha: Alpha = 1.0
+    """The count that every word starts with in every class."""
+
+    def can_fit(self, evidence: Evidence) -> bool:
+        return len(known_classes(evidence, Kind.FEATURE)) >= 2
+
+    def predict_seconds(self, shape: ProblemSize) -> float:
+        return 1e-8 * shape.outputs + shape.row_values * (6e-10 + 2e-10 * shape.outputs)
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        return 2 * super().memory_bytes(shape)
+
+
+class DualistBayes(WordLabelBayes):
+    """Naive Bayes with large priors on labelled words and one step of EM (Settles, 2011).
+
+    The priors alone label the pool softly; the model is then fitted once on the priors, the
+    labelled documents and those soft labels. The paper's model is `word_weight: 50` with neither
+    `presence` nor `balanced`; on uneven classes that one can give the whole pool to a rare class.
+
+    A fit costs two passes over every stored count for each class. Look-ahead refits, so it is slow.
+    """
+
+    name: Literal["dualist_bayes"] = "dualist_bayes"
+
+    word_weight: Pseudocount = 10.0
+    """The count that a word gains in each class that it was given."""
+    class_weight: Pseudocount = 5.0
+    """The number of documents that every class starts with."""
+    unlabelled_weight: UnlabelledWeight = 0.1
+    """What an unlabelled document counts for, beside a labelled one."""
+    presence: bool = True
+    """Count a word once in a document, however often it occurs there."""
+    balanced: bool = True
+    """Bend the soft labels to the class shares of the labelled documents, and top each class up
+    with the pool's own words until all have as many."""
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        model = _PresenceTableModel if self.presence else TableModel
+        classes = known_classes(evidence, Kind.FEATURE)
+        words, suggests = labelled_words(evidence)
+        word_counts = np.full((evidence.problem.points.dimensions, len(classes)), self.alpha)
+        word_counts[words] += self.word_weight * suggests[:, classes]
+        class_counts: Floats = np.full(len(classes), self.class_weight)
+        examples = model.counted(evidence.examples)
+        from_labels, label_counts = labelled_counts(examples, evidence.labels, classes)
+        if self.unlabelled_weight:
+            documents = model.counted(evidence.problem.points).matrix
+            start = Parameters.of(word_counts, class_counts)
+            shares = label_counts + 1 if self.balanced else None
+            soft = _from_pool(evidence, documents, start, self.unlabelled_weight, shares)
+            word_counts, class_counts = word_counts + soft[0], class_counts + soft[1]
+        parameters = Parameters.of(word_counts + from_labels, class_counts + label_counts)
+        return model(self, evidence, parameters, classes)
+
+    def incompatibility(self, setting: ValidationContext) -> str | None:
+        return _blind_to_amounts(self, setting) if self.presence else None
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        return 1.5 * iteration_seconds(shape)
+
+
+def _blind_to_amounts(learner: Learner, setting: ValidationContext) -> str | None:
+    """Measurements are hardly ever 0, so by presence all their rows would look alike."""
+    if setting.shape.sparse:
+        return None
+    step = 1 + setting.dataset.rows // _SAMPLE_ROWS
+    sample = np.hstack([dense(block.matrix[::step]) for block in setting.dataset.blocks])
+    if np.count_nonzero(sample) <= _MOST_PRESENT * sample.size:
+        return None
+    return (
+        f"{learner.name} sees only which words a row has, and here nearly every row has every "
+        "column; use it on text, or set its `presence` to false"
+    )
+
+
+def _from_pool(
+    evidence: Evidence, documents: Matrix, start: Parameters, weight: float, shares: Floats | None
+) -> tuple[Floats, Floats]:
+    """Counts of words and classes from soft labels, which are balanced if `shares` are given."""
+    beliefs = start.beliefs(documents)
+    if shares is not None:
+        bend(beliefs, shares)
+    beliefs *= weight
+    beliefs[evidence.rows] = 0
+    words = documents.T @ beliefs
+    return words if shares is None else topped_up(words, words.sum(axis=1)), beliefs.sum(axis=0)
+
+
+class _PresenceTableModel(TableModel):
+    counted = staticmethod(presence)
+
+
+class SynthesizedBayes(NaiveBayes):
+    """Naive Bayes that also learns from labelled documents synthesized from words.
+
+    Such a document adds to its class's count of each of its words, and leaves the class prior
+    alone. One balanced step of EM follows, as in `dualist_bayes`, at a cost of three passes over
+    every stored count for each class. The look-ahead is that of `naive_bayes` and holds the soft
+    labels fixed, so it equals a refit only without them. This is our reading of Chriswanto (2017);
+    the original's details were not available.
+    """
+
+    name: Literal["synthesized_bayes"] = "synthesized_bayes"  # type: ignore[assignment]
+
+    word_weight: Pseudocount = 4.0
+    """The count that each word of a synthesized document gains."""
+    unlabelled_weight: UnlabelledWeight = 0.1
+    """What an unlabelled document counts for, beside a labelled one."""
+    presence: bool = True
+    """Count a word once in a document, however often it occurs there."""
+
+    def can_fit(self, evidence: Evidence) -> bool:
+        return len(known_classes(evidence, Kind.SYNTHESIZED)) >= 2
+
+    def incompatibility(self, setting: ValidationContext) -> str | None:
+        return _blind_to_amounts(self, setting) if self.presence else None
+
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> NaiveBayesModel:
+        model = _PresenceModel if self.presence else NaiveBayesModel
+        known = known_classes(evidence, Kind.SYNTHESIZED)
+        counts, sizes = labelled_counts(model.counted(evidence.examples), evidence.labels, known)
+        for words, classes in latest_answers(evidence, Kind.SYNTHESIZED).items():
+            counts[np.ix_(np.array(words), known.searchsorted(classes))] += self.word_weight
+        sizes = np.maximum(sizes, 1)
+        if self.unlabelled_weight:
+            documents = model.counted(evidence.problem.points)
+            even = topped_up(counts, word_totals(documents))
+            start = Parameters.of(even + self.alpha, sizes + 1)
+            soft = _from_pool(evidence, documents.matrix, start, self.unlabelled_weight, sizes + 1)
+            counts, sizes = counts + soft[0], sizes + soft[1]
+        by_class, weights = [WordCounts()] * evidence.class_count, np.zeros(evidence.class_count)
+        weights[known] = sizes
+        for label, ours in zip(known, counts.T, strict=True):
+            by_class[label] = WordCounts.of(ours)
+        return model(self, evidence, self.alpha, by_class, weights, previous)
+
+    def fit_seconds(self, shape: ProblemSize) -> float:
+        counting = 1e-8 * (shape.dimensions + shape.labelled * shape.row_values) * shape.outputs
+        rescoring = 2e-9 * shape.rows * shape.row_values * shape.outputs
+        from_pool = 1.5 * iteration_seconds(shape) + rescoring if self.unlabelled_weight else 0
+        return super().fit_seconds(shape) + counting + from_pool
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        return super().memory_bytes(shape) + 96.0 * shape.dimensions * shape.outputs
+
+
+class _PresenceModel(NaiveBayesModel):
+    counted = staticmethod(presence)

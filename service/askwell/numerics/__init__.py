@@ -1,0 +1,1 @@
+"""Array types, and the compiled arithmetic that the methods share."""

@@ -1,0 +1,1 @@
+"""Strategies that choose a diverse batch of rows."""

@@ -1,0 +1,66 @@
+"""Batches whose gradients are long and point in different directions."""
+
+from typing import Literal
+
+import numpy as np
+
+from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
+from askwell.core.learner import Learner
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
+from askwell.core.state import State
+from askwell.core.strategy import Strategy
+from askwell.core.uncertainty import likeliest
+from askwell.geometry.space import sweep_seconds, to_squared_distances
+from askwell.numerics.arrays import Floats
+
+
+class Badge(Strategy):
+    """Spread a batch over the gradients that the predicted labels give (Ash and others, 2020).
+
+    It takes the longest gradient, then draws each further row in proportion to its squared
+    distance from the nearest one taken, which is its score. The gradients are never formed, so a
+    pick costs rows × (columns + classes).
+    """
+
+    name: Literal["badge"] = "badge"
+    needs = frozenset({POOL, CLASSES, PROBABILITIES})
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        rows, gradients = state.pool.rows, Gradients(state)
+        taken = [int(state.top(gradients.squared_lengths)[0])]
+        queries = [Query(int(rows[taken[0]]), float(gradients.squared_lengths[taken[0]]))]
+        distances, generator = np.full(len(rows), np.inf), state.generator("badge")
+        while len(taken) < min(count, len(rows)):
+            gradients.lower(distances, taken[-1])
+            if not (chances := distances.cumsum())[-1]:
+                chances = np.isin(np.arange(len(rows)), taken, invert=True).cumsum()
+            taken.append(int(chances.searchsorted(generator.random() * chances[-1], "right")))
+            queries.append(Query(int(rows[taken[-1]]), float(distances[taken[-1]])))
+        return queries
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        pick = 4e-5 + sweep_seconds(shape) + shape.rows * (5e-9 + 5e-10 * shape.classes)
+        return super().round_seconds(shape, learner) + shape.batch_size * pick
+
+
+class Gradients:
+    """The outer products of each pool row with its predicted error, kept as their two factors."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        probabilities = np.ascontiguousarray(state.model.predict_proba(state.pool))
+        self._errors = probabilities.T.copy()
+        self._errors[likeliest(probabilities), np.arange(len(probabilities))] -= 1
+        error_lengths = np.einsum("ij,ij->j", self._errors, self._errors)
+        self.squared_lengths: Floats = error_lengths * state.pool.squared_norms
+
+    def lower(self, distances: Floats, position: int) -> None:
+        """Lower each row's squared distance to that from the row at `position`, if that is less."""
+        pool = self._state.pool
+        products = pool.dot(pool[position : position + 1]).reshape(1, -1)
+        products *= self._errors[:, position] @ self._errors
+        lengths = self.squared_lengths
+        to_squared_distances(products, lengths[position : position + 1], lengths)
+        np.minimum(distances, products[0], out=distances)
+        distances[position] = 0

@@ -1,0 +1,55 @@
+"""Spreading the labels evenly over the pool."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from askwell.core.learner import Learner
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
+from askwell.core.state import State
+from askwell.core.strategy import Strategy
+from askwell.geometry.nearest import nearest_labelled
+from askwell.geometry.space import space_of, space_seconds, sweep_seconds
+
+
+class CoreSet(Strategy):
+    """Ask about the row farthest from every labelled one: k-center (Sener and Savarese, 2018).
+
+    With nothing labelled, it starts at the row nearest the mean. It uses no model, so it suits
+    regression too. Each label costs one pass over the rows.
+    """
+
+    name: Literal["core_set"] = "core_set"
+    uses_model = False
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        return farthest_first(state, count)
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        return 2e-5 + (2 * shape.batch_size - 1) * sweep_seconds(shape)
+
+    def setup_seconds(self, shape: ProblemSize) -> float:
+        return space_seconds(shape)
+
+
+def farthest_first(state: State, count: int, begun: Sequence[Query] = ()) -> list[Query]:
+    """Fill a batch up to `count`, each time with the row farthest from all that came before."""
+    space, rows = space_of(state.problem), state.pool.rows
+    distances = nearest_labelled(state)
+    queries = list(begun)
+    if not queries and not len(state.evidence.rows):
+        points = space.points
+        closeness = 2 * (points.matrix @ points.matrix.mean(axis=0)) - points.squared_norms
+        queries.append(Query(int(rows[state.top(closeness[rows])[0]])))
+    measured = 0
+    while len(queries) < min(count, len(rows)):
+        for query in queries[measured:]:
+            assert query.row is not None
+            np.minimum(distances, space.squared_distances_from(query.row), out=distances)
+            distances[query.row] = -np.inf
+        measured = len(queries)
+        row = int(rows[state.top(distances[rows])[0]])
+        queries.append(Query(row, float(np.sqrt(distances[row]))))
+    return queries

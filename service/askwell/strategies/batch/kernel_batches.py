@@ -1,0 +1,138 @@
+"""Batches near a hyperplane whose rows differ in the learner's own kernel."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+
+from askwell.core.capabilities import CLASSES, HYPERPLANE, KERNEL, POOL
+from askwell.core.learner import Learner, Model
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
+from askwell.core.state import State, row_queries
+from askwell.core.strategy import Strategy
+from askwell.core.uncertainty import top_two_gap
+from askwell.geometry.kmeans import MOST_ITERATIONS
+from askwell.geometry.space import pair_seconds
+from askwell.numerics.arrays import Floats, Indices, blocks
+
+_FIRST_RIVALS = 16
+_DIAGONAL_BLOCK = 64
+
+
+class KernelBatch(Strategy):
+    needs = frozenset({POOL, CLASSES, HYPERPLANE, KERNEL})
+
+
+class AngleDiversity(KernelBatch):
+    """Pick rows near the hyperplane that lie at wide angles to each other (Brinker, 2003).
+
+    Each pick minimizes `balance·|output| + (1 - balance)·|cosine to the nearest earlier pick|`,
+    and its score is that, negated. A pick costs one kernel value for each row that could win.
+    """
+
+    name: Literal["angle_diversity"] = "angle_diversity"
+
+    balance: float = Field(0.5, ge=0, le=1)
+    """1 heeds only the hyperplane, 0 only the angles."""
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        pool = state.pool
+        nearness = -self.balance * np.abs(state.model.decision_values(pool)).min(axis=1)
+        if count == 1:
+            return state.best(pool, nearness, 1)
+        size = _FIRST_RIVALS * count
+        while True:
+            rivals = np.sort(state.top(nearness, size))
+            queries = self._pick(state, pool[rivals], nearness[rivals], count)
+            # Angles only lower a score, so a row that starts below the last pick's cannot win.
+            if len(rivals) == len(pool) or nearness[rivals].min() < (queries[-1].score or 0):
+                return queries
+            size *= 4
+
+    def _pick(self, state: State, rivals: Points, nearness: Floats, count: int) -> list[Query]:
+        model = state.model
+        lengths = np.sqrt(_kernel_diagonal(model, rivals))
+        lengths[lengths == 0] = np.inf
+        scores, queries = nearness.copy(), []
+        for _ in range(min(count, len(rivals))):
+            best = state.top(scores)[0]
+            queries.append(Query(int(rivals.rows[best]), float(scores[best])))
+            kernel = model.kernel(rivals, rivals[best : best + 1])[:, 0]
+            cosines = np.abs(kernel) / (lengths * lengths[best])
+            np.minimum(scores, nearness - (1 - self.balance) * cosines, out=scores)
+            scores[best] = -np.inf
+        return queries
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        # In the usual case a third of the rows have to be tried.
+        pairs = shape.rows / 3 * (shape.batch_size + _DIAGONAL_BLOCK) * (shape.batch_size > 1)
+        picking = 8e-5 * shape.batch_size + pairs * _kernel_seconds(shape)
+        return super().round_seconds(shape, learner) + picking
+
+
+class McluEcbd(KernelBatch):
+    """Cluster the least confident rows and take one from each cluster (Demir and others, 2011).
+
+    Confidence is the gap between the two largest outputs, and the score is that, negated. The
+    clusters come from kernel k-means, which costs the square of the shortlist.
+    """
+
+    name: Literal["mclu_ecbd"] = "mclu_ecbd"
+
+    shortlist: int = Field(4, ge=1, le=1000)
+    """How many of the least confident rows are clustered for each query of the batch."""
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        model, pool = state.model, state.pool
+        scores = -top_two_gap(model.decision_values(pool))
+        if count == 1:
+            return state.best(pool, scores, 1)
+        doubtful = state.top(scores, self.shortlist * count)
+        points = pool[doubtful]
+        cluster_of = kernel_k_means(model.kernel(points, points), count)
+        # The shortlist is in order, so each cluster's first row is its least confident.
+        is_follower = np.ones(len(doubtful), bool)
+        is_follower[np.unique(cluster_of, return_index=True)[1]] = False
+        chosen = doubtful[np.argsort(is_follower, kind="stable")[:count]]
+        return row_queries(pool.rows[chosen], scores[chosen])
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        clustering = self._pairs(shape) * 2 * _kernel_seconds(shape)
+        return super().round_seconds(shape, learner) + clustering + 5e-4 * (shape.batch_size > 1)
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        return 32.0 * self._pairs(shape)
+
+    def _pairs(self, shape: ProblemSize) -> int:
+        return min(shape.rows, self.shortlist * shape.batch_size) ** 2
+
+
+def kernel_k_means(gram: Floats, count: int) -> Indices:
+    """Each row's cluster. The seeds are the first row, then each time the farthest from all."""
+    rows, own = np.arange(len(gram)), gram.diagonal()
+    cluster_of, nearest, seed = np.zeros(len(gram), np.int64), np.full(len(gram), np.inf), 0
+    for cluster in range(min(count, len(gram))):
+        distances = own + own[seed] - 2 * gram[seed]
+        cluster_of[distances < nearest] = cluster
+        np.minimum(nearest, distances, out=nearest)
+        seed = int(nearest.argmax())
+    for _ in range(MOST_ITERATIONS):
+        _, cluster_of, sizes = np.unique(cluster_of, return_inverse=True, return_counts=True)
+        means = sparse.csr_array((1 / sizes[cluster_of], (cluster_of, rows))) @ gram
+        centre_lengths = np.bincount(cluster_of, means[cluster_of, rows]) / sizes
+        before, cluster_of = cluster_of, (centre_lengths[:, None] - 2 * means).argmin(axis=0)
+        if np.array_equal(before, cluster_of):
+            break
+    return cluster_of
+
+
+def _kernel_seconds(shape: ProblemSize) -> float:
+    return 2e-8 + pair_seconds(shape) * (10 if shape.sparse else 1)
+
+
+def _kernel_diagonal(model: Model, points: Points) -> Floats:
+    parts = (points[block] for block in blocks(len(points), _DIAGONAL_BLOCK))
+    return np.concatenate([model.kernel(part, part).diagonal() for part in parts])

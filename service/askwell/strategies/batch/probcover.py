@@ -1,0 +1,128 @@
+"""Covering the pool with balls that are small enough to hold one class."""
+
+from copy import copy
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.learner import Learner
+from askwell.core.problem import Problem
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
+from askwell.core.state import State
+from askwell.core.strategy import Strategy
+from askwell.geometry.kmeans import KMeans
+from askwell.geometry.nearest import nearest_labelled
+from askwell.geometry.sample import in_pool, sample_of
+from askwell.geometry.space import Space, built_once, pair_seconds, sweep_seconds
+from askwell.numerics.arrays import Indices, Mask, blocks
+from askwell.strategies.batch.core_set import farthest_first
+
+PURITY = 0.95
+REGRESSION_CLUSTERS = 10
+_JUST_BELOW = 1 - 1e-9
+_UNPACKED_ROWS = 255
+"""So many bits can be summed in a byte."""
+
+
+class ProbCover(Strategy):
+    """Ask about the row whose ball holds the most rows not yet covered (Yehuda and others, 2022).
+
+    Once every row is covered it goes on as `core_set`. It uses no model, so it suits regression
+    too. Every pair of rows is measured once a repeat and kept as one bit; after that a label costs
+    one pass over the rows. Large pools are represented by one fixed sample.
+    """
+
+    name: Literal["probcover"] = "probcover"
+    uses_model = False
+
+    radius: float | None = Field(None, gt=0, le=1e100)
+    """Of each ball. By default the largest at which 95% of balls lie within one k-means cluster,
+    with a cluster for each class, or 10 for regression."""
+    sample: int = Field(20_000, ge=2, le=10**5)
+    """The most rows that balls are drawn around and counted on."""
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        rows, balls = sample_of(state.problem, self.sample).rows, self.balls(state.problem)
+        cover = state.remember(self, lambda: _Cover(balls))
+        cover.add(nearest_labelled(state)[rows] <= balls.squared_radius)
+        cover, is_open = copy(cover), in_pool(state)[rows]
+        # Gains are whole numbers that often tie, so one draw of fractions settles every pick.
+        fractions = state.generator("ties").random(len(rows))
+        queries: list[Query] = []
+        while len(queries) < count and (gains := cover.gains * is_open).any():
+            best = int((gains + fractions).argmax())
+            queries.append(Query(int(rows[best]), float(gains[best])))
+            is_open[best] = False
+            if len(queries) < count:
+                cover.add(balls.members(best))
+        return queries if len(queries) == count else farthest_first(state, count, queries)
+
+    def balls(self, problem: Problem) -> "Balls":
+        def build() -> Balls:
+            space = sample_of(problem, self.sample).space
+            if self.radius:
+                return Balls(space, self.radius**2)
+            count = max(problem.class_counts) or REGRESSION_CLUSTERS
+            clusters = KMeans.of(space, count, problem.randomness.generator("k-means"))
+            return Balls(space, pure_squared_radius(space, clusters.cluster_of))
+
+        return built_once(problem, ("balls", self.radius, self.sample), build)
+
+    def setup_seconds(self, shape: ProblemSize) -> float:
+        passes = 1.0 if self.radius else 1.5
+        return 3e-3 + passes * min(shape.rows, self.sample) ** 2 * pair_seconds(shape)
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        return 6e-5 + shape.batch_size * (1e-5 + sweep_seconds(shape))
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        rows = min(shape.rows, self.sample)
+        return rows * (rows / 8 + 8 * shape.classes + 36 * shape.row_values)
+
+
+def pure_squared_radius(space: Space, cluster_of: Indices) -> float:
+    """The largest at which a share `PURITY` of the balls hold rows of one cluster only."""
+    to_stranger = np.full(len(space), np.inf)
+    for cluster in np.unique(cluster_of)[:-1]:
+        own, later = np.flatnonzero(cluster_of == cluster), np.flatnonzero(cluster_of > cluster)
+        for block, distances in space.part(later).scan(space.points[own]):
+            to_stranger[own[block]] = np.minimum(to_stranger[own[block]], distances.min(axis=1))
+            to_stranger[later] = np.minimum(to_stranger[later], distances.min(axis=0))
+    limit = np.sort(to_stranger)[len(space) - int(np.ceil(PURITY * len(space) * _JUST_BELOW))]
+    return float(limit * _JUST_BELOW) if np.isfinite(limit) else 0.0
+
+
+class Balls:
+    """Which rows lie within a radius of each other."""
+
+    def __init__(self, space: Space, squared_radius: float) -> None:
+        self.squared_radius = squared_radius
+        self._bits = np.empty((len(space), (len(space) + 7) // 8), np.uint8)
+        for block, distances in space.scan(space.points):
+            self._bits[block] = np.packbits(distances <= squared_radius, axis=1)
+        self.sizes = self.holding(space.points.rows)
+
+    def members(self, row: int) -> Mask:
+        return np.unpackbits(self._bits[row], count=len(self._bits)).astype(bool)
+
+    def holding(self, rows: Indices) -> Indices:
+        """How many of `rows` each ball holds."""
+        counts = np.zeros(len(self._bits), np.int64)
+        for block in blocks(len(rows), _UNPACKED_ROWS):
+            bits = np.unpackbits(self._bits[rows[block]], axis=1, count=len(self._bits))
+            counts += bits.sum(axis=0, dtype=np.uint8)
+        return counts
+
+
+class _Cover:
+    """The rows covered so far, and how many more each ball would cover."""
+
+    def __init__(self, balls: Balls) -> None:
+        self.balls, self.gains = balls, balls.sizes
+        self.is_covered = np.zeros(len(self.gains), bool)
+
+    def add(self, is_covered: Mask) -> None:
+        self.gains = self.gains - self.balls.holding(np.flatnonzero(is_covered & ~self.is_covered))
+        self.is_covered = self.is_covered | is_covered

@@ -1,0 +1,1 @@
+"""Strategies that work on a graph or a tree of the pool."""

@@ -1,0 +1,25 @@
+"""Ranking scores that are measured in a real target's units."""
+
+import numpy as np
+
+from askwell.core.capabilities import POOL, REAL_TARGETS
+from askwell.core.queries import Query
+from askwell.core.state import State, row_queries
+from askwell.core.strategy import Strategy
+from askwell.numerics.arrays import Floats, Indices
+
+
+def top_at_any_scale(state: State, scores: Floats, count: int) -> Indices:
+    """`state.top`, except that scores do not tie just because all of them are tiny."""
+    return state.top(scores / np.clip(abs(scores.max()), 1e-100, 1), count)
+
+
+class InTargetUnits(Strategy):
+    """Asks the same whether targets are given in metres or in nanometres."""
+
+    needs = frozenset({POOL, REAL_TARGETS})
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        scores = state.score(self, state.pool)
+        chosen = top_at_any_scale(state, scores, count)
+        return row_queries(state.pool.rows[chosen], scores[chosen])

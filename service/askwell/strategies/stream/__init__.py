@@ -1,0 +1,1 @@
+"""Strategies that accept or pass each row of a stream."""

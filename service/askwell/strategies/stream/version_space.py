@@ -1,0 +1,173 @@
+"""Stream strategies that ask where the hypotheses that fit every label disagree."""
+
+from collections.abc import Iterator
+from math import log
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.capabilities import DENSE, TWO_CLASSES
+from askwell.core.evidence import Evidence
+from askwell.core.learner import Learner
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Query
+from askwell.core.state import State
+from askwell.core.validation_context import ValidationContext
+from askwell.geometry.cone import Walker, compromise, directions, is_implied, separator
+from askwell.learners.linear.logistic import Logistic
+from askwell.learners.linear.perceptron import view_for
+from askwell.learners.views import evidence_as
+from askwell.numerics.arrays import Floats, Mask
+from askwell.scenarios.stream import STREAM, Arrivals, Selective
+
+SEPARATING_LEARNER = Logistic(C=1e6)
+"""Labels close to the boundary teach little to a learner that may get some of them wrong."""
+
+
+def walls_of(evidence: Evidence, intercept: bool) -> Floats:
+    """Each labelled row at unit length, negated for the first class."""
+    walls = directions(evidence.examples.matrix, intercept) * (2 * evidence.labels[:, None] - 1)
+    return np.asarray(walls[walls.any(axis=1)])
+
+
+class VersionSpace(Selective):
+    needs = frozenset({STREAM, TWO_CLASSES, DENSE})
+    uses_model = False
+
+    def default_learner(self) -> Learner:
+        return SEPARATING_LEARNER
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        return 64.0 * shape.labelled * shape.dimensions
+
+
+class Cal(VersionSpace):
+    """Ask exactly when hypotheses that fit every label disagree (Cohn, Atlas and Ladner, 1994).
+
+    A row on which they agree is discarded, as its label follows from the others. Once none fits,
+    every row is asked about, and its note says `separable: false`. With hyperplanes, each arriving
+    row costs a nonnegative least-squares fit of labels × columns. Its default learner is
+    `logistic` with `C=1e6`, which fits every label that it can.
+    """
+
+    name: Literal["cal"] = "cal"
+
+    hypotheses: Literal["linear", "thresholds", "stumps"] = "linear"
+    """Hyperplanes, thresholds on the only column, or thresholds on any one column."""
+
+    def select(self, state: State, arrivals: Arrivals) -> Iterator[Query]:
+        evidence = evidence_as(view_for(intercept=True), state)
+        space = _Hyperplanes(evidence) if self.hypotheses == "linear" else _Stumps(evidence)
+        for rows in arrivals:
+            if space.is_empty:
+                yield from (arrivals.query(at, separable=False) for at in range(len(rows)))
+            else:
+                yield from map(arrivals.query, space.disputed(evidence.problem.points.matrix[rows]))
+
+    def incompatibility(self, setting: ValidationContext) -> str | None:
+        if self.hypotheses == "thresholds" and (columns := setting.shape.dimensions) > 1:
+            return f"thresholds need one feature column, not {columns}; set `hypotheses` to stumps"
+        return None
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        values = shape.labelled * shape.dimensions
+        if self.hypotheses != "linear":
+            return 1e-4 + 3e-9 * (values + shape.rows * shape.dimensions / max(shape.labelled, 1))
+        # Each column takes some ten labels to pin down; after that, queries thin out exponentially.
+        gap = np.exp(min(shape.labelled / (5 * shape.dimensions), 20))
+        looked_at = shape.batch_size * min(gap, shape.rows / max(shape.labelled, 1))
+        fit = 1e-5 + 1e-9 * values * min(shape.labelled, shape.dimensions)
+        return float(2e-4 + (2 + looked_at) * fit)
+
+
+class _Hyperplanes:
+    def __init__(self, evidence: Evidence) -> None:
+        self._walls = walls_of(evidence, intercept=True)
+        self._normal = separator(self._walls)
+        self.is_empty = self._normal is None
+
+    def disputed(self, matrix: Floats) -> Iterator[int]:
+        """The label that one fitting hyperplane gives is the only one that could be implied."""
+        assert self._normal is not None
+        for position, direction in enumerate(directions(matrix, intercept=True)):
+            if not is_implied(self._walls, direction * np.copysign(1, direction @ self._normal)):
+                yield position
+
+
+class _Stumps:
+    """For each column and direction, the range of the thresholds that fit."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        both_ways, is_positive = _both_ways(evidence.examples.matrix), evidence.labels == 1
+        low = both_ways[~is_positive].max(axis=0, initial=-np.inf)
+        high = both_ways[is_positive].min(axis=0, initial=np.inf)
+        self._fits: Mask = low < high
+        self._low, self._high = low[self._fits], high[self._fits]
+        self.is_empty = not self._fits.any()
+
+    def disputed(self, matrix: Floats) -> Iterator[int]:
+        values = _both_ways(matrix)[:, self._fits]
+        is_disputed = (values > self._low).any(axis=1) & (values < self._high).any(axis=1)
+        return iter(np.flatnonzero(is_disputed).tolist())
+
+
+def _both_ways(matrix: Floats) -> Floats:
+    return np.hstack([matrix, -matrix])
+
+
+class GibbsCommittee(VersionSpace):
+    """Ask when two random hyperplanes that fit every label disagree (Freund and others, 1997).
+
+    They are drawn by a random walk, at `2 × steps × labels × columns` for each arriving row. It
+    assumes noiseless labels; where no hyperplane fits them all, the walk leaves some out. A trial
+    ends after `patience` rows in a row are discarded. Its default learner is `logistic` with
+    `C=1e6`, which fits every label that it can.
+    """
+
+    name: Literal["gibbs_committee"] = "gibbs_committee"
+
+    intercept: bool = True
+    """Without one, hyperplanes pass through the origin."""
+    walk: Literal["hit_and_run", "billiard"] = "hit_and_run"
+    """A `billiard` step goes further, and costs about one `hit_and_run` step a column."""
+    steps: int = Field(100, ge=1, le=1000)
+    """Steps between draws."""
+    patience: int = Field(1000, ge=1, le=100_000)
+    """The error left at the end is a few times 1 over this."""
+
+    def select(self, state: State, arrivals: Arrivals) -> Iterator[Query]:
+        evidence = evidence_as(view_for(self.intercept), state)
+        walls, start = self._setting_out(state, walls_of(evidence, self.intercept))
+        walker = Walker(walls, start, self.walk == "billiard", state.generator("walk"))
+        discarded = 0
+        for rows in arrivals:
+            arrived = directions(evidence.problem.points.matrix[rows], self.intercept)
+            for position, direction in enumerate(arrived):
+                draws = walker.draw(self.steps), walker.draw(self.steps)
+                if (draws[0] @ direction) * (draws[1] @ direction) < 0:
+                    discarded = 0
+                    yield arrivals.query(position, draws=[draw.tolist() for draw in draws])
+                elif (discarded := discarded + 1) == self.patience:
+                    return
+
+    def _setting_out(self, state: State, walls: Floats) -> tuple[Floats, Floats]:
+        """The walls to keep within, and a point inside them: a last draw, if one is still right."""
+        answers = state.log[-1] if state.log else ()
+        newest = walls[len(walls) - sum(answer.label is not None for answer in answers) :]
+        for draw in (np.array(draw) for answer in answers for draw in answer.query.note["draws"]):
+            if (newest @ draw > 0).all():
+                return walls[walls @ draw > 0], draw
+        start = compromise(walls) / 2
+        return walls[walls @ start > 0], start
+
+    def likely_queries(self, shape: ProblemSize, stream_rate: float) -> float:
+        return 1.2 * shape.dimensions * log(2 + min(shape.rows, 5 * self.patience))
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        gap = 3 * np.exp(min(shape.labelled / (1.2 * shape.dimensions), 20))
+        looked_at = min(gap, self.patience / 10, shape.rows / max(shape.labelled, 1))
+        step = 1e-8 * shape.dimensions + shape.labelled * (1e-9 + 1e-10 * shape.dimensions)
+        if self.walk == "billiard":
+            step *= shape.dimensions
+        return float(1e-4 + shape.batch_size * looked_at * 2 * (1e-5 + self.steps * step))

@@ -1,0 +1,1 @@
+"""Strategies that search for a boundary by halving the hypotheses."""

@@ -1,0 +1,1 @@
+"""Strategies for texts, most of which also ask about words."""

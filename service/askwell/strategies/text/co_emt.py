@@ -1,0 +1,34 @@
+from typing import Literal
+
+from askwell.core.capabilities import CLASSES, COUNTS, POOL
+from askwell.core.learner import Learner
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.core.state import State
+from askwell.core.uncertainty import least_confidence
+from askwell.learners.bayes.naive_bayes_em import iteration_seconds
+from askwell.learners.text.co_em import CoEm, CoEmModel
+from askwell.numerics.arrays import Floats
+from askwell.strategies.own_learner import WithOwnLearner
+
+
+class CoEmt(WithOwnLearner):
+    """Prefer the least certain of the rows on which two views disagree (Muslea and others, 2002).
+
+    The score is `1 - p1`, plus 1 where the views of `co_em` predict different classes. A round
+    costs two predictions for each row. This is our reading; the original's details were not
+    available.
+    """
+
+    name: Literal["co_emt"] = "co_emt"
+    needs = frozenset({POOL, CLASSES, COUNTS})
+    learners = (CoEm,)
+
+    def score(self, state: State, candidates: Points) -> Floats:
+        model = state.model
+        assert isinstance(model, CoEmModel)
+        is_contended = state.this_round("contention", model.contention)[candidates.rows]
+        return least_confidence(model.predict_proba(candidates)) + is_contended
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        return iteration_seconds(shape)

@@ -1,0 +1,90 @@
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from askwell.core.learner import NEGLIGIBLE, Learner
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Kind, Query
+from askwell.core.state import State
+from askwell.core.uncertainty import entropy
+from askwell.learners.bayes.naive_bayes import NaiveBayes
+from askwell.learners.text.pooling import PoolingModel, PoolingMultinomials
+from askwell.learners.text.pooling_look_ahead import LogFit
+from askwell.learners.text.word_answers import latest_answers
+from askwell.numerics.arrays import Floats, Indices
+from askwell.numerics.fast_math import softmax_in_place
+from askwell.strategies.text.word_queries import (
+    WordStrategy,
+    best_unasked_words,
+    best_value,
+    word_query,
+)
+
+_MOST_JUDGED = 500
+
+
+class ExpectedUtility(WordStrategy):
+    """Ask about the document or word expected to improve the fit most for its price (Attenberg and
+    others, 2010).
+
+    The fit is the log probability of the labels already bought, or of 500 of them. This is our
+    reading; the original's details were not available.
+
+    It runs with `pooling_multinomials`, to which `naive_bayes` is extended. A round costs one
+    prediction for each pool row, and candidates × classes × the words of the labelled documents.
+    """
+
+    name: Literal["expected_utility"] = "expected_utility"
+    learners = (PoolingMultinomials,)
+    extends = NaiveBayes
+
+    documents: int = Field(100, ge=1, le=5000)
+    """How many documents of highest entropy are scored each round."""
+    words: int = Field(100, ge=0, le=5000)
+    """How many words are scored: those whose probability differs most between classes."""
+    held_out: bool = True
+    """Predict each labelled document without its own counts. With them, naive Bayes is so sure of
+    its training data that every answer seems worthless."""
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        model, pool = state.model, state.pool
+        if not len(pool):
+            return []
+        assert isinstance(model, PoolingModel)
+        judged = np.sort(state.generator("judged").permutation(len(state.evidence))[:_MOST_JUDGED])
+        fit = LogFit(model, judged, self.held_out)
+
+        beliefs = model.predict_proba(pool)[:, model.classes]
+        listed = np.sort(state.top(entropy(beliefs), max(self.documents, count), "shortlist"))
+        after = fit.after_documents(pool[listed], beliefs[listed] > NEGLIGIBLE)
+        gains = (beliefs[listed] * (after - fit.now)).sum(axis=1)
+
+        table = model.parameters.words.T.copy()
+        words = np.sort(best_unasked_words(state, np.ptp(table, axis=0), self.words))
+        queries = [Query(row) for row in pool.rows[listed].tolist()]
+        queries += [word_query(word, 0) for word in words]
+        return best_value(state, queries, np.append(gains, _word_gains(model, fit, words)), count)
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        judged, classes = min(shape.labelled, _MOST_JUDGED), shape.outputs
+        documents = min(max(self.documents, shape.batch_size), shape.rows)
+        entries = judged * shape.row_values * classes * (8e-8 + 1.5e-9 * documents)
+        tables = 3e-9 * (documents + self.words) * judged * classes**2
+        listing = super().round_seconds(shape, learner) + 5e-9 * shape.dimensions * classes
+        return 1e-3 + entries + tables + listing
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        listed = max(self.documents, shape.batch_size) + 3 * self.words
+        each = (64 * shape.row_values + 8 * listed) * shape.outputs
+        return min(shape.labelled, _MOST_JUDGED) * each
+
+
+def _word_gains(model: PoolingModel, fit: LogFit, words: Indices) -> Floats:
+    after = fit.after_words(words)
+    answered = len(latest_answers(model.evidence, Kind.FEATURE))
+    chances = model.parameters.words[words]
+    softmax_in_place(chances)
+    chances *= (len(model.words) + 1) / (answered + 2)
+    gains: Floats = (chances * (after - fit.now)).sum(axis=1)
+    return gains

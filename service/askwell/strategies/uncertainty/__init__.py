@@ -1,0 +1,1 @@
+"""Strategies that ask where a model, or a committee of models, is unsure."""

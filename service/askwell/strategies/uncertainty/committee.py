@@ -1,0 +1,204 @@
+"""Strategies that ask where models fitted on resamples of the labels disagree."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, cast
+
+import numpy as np
+from pydantic import Discriminator, Field, StrictInt, Tag, field_validator
+
+from askwell.core.capabilities import (
+    CLASSES,
+    LINEAR,
+    POOL,
+    PROBABILITIES,
+    REAL_TARGETS,
+    Capability,
+)
+from askwell.core.learner import AnyLearner, Learner, Model
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.core.state import State
+from askwell.core.strategy import Strategy
+from askwell.core.uncertainty import entropy
+from askwell.core.validation_context import ValidationContext
+from askwell.learners.ensemble import DRAWS, DrawingModel, bootstrap_models
+from askwell.learners.kernel.kernel_cache import kept_bytes
+from askwell.learners.views import rows_as
+from askwell.numerics.arrays import Floats, Labels
+from askwell.strategies.regression.target_units import InTargetUnits
+
+MOST_MEMBERS = 200
+Size = Annotated[StrictInt, Field(ge=2, le=MOST_MEMBERS)]
+Members = Annotated[
+    Annotated[Size, Tag("a number")]
+    | Annotated[tuple[AnyLearner, ...], Field(min_length=2, max_length=MOST_MEMBERS), Tag("list")],
+    Discriminator(lambda given: "list" if isinstance(given, list | tuple) else "a number"),
+]
+
+
+def mean_divergence(probabilities: Floats) -> Floats:
+    """The members' mean KL divergence from their mean, given `(members, rows, classes)`."""
+    divergences = entropy(probabilities.mean(axis=0)) - entropy(probabilities).mean(axis=0)
+    return np.asarray(np.maximum(divergences, 0))
+
+
+def vote_entropy(votes: Labels, class_count: int) -> Floats:
+    """The entropy of the class codes in each column of `(members, rows)`."""
+    members, rows = votes.shape
+    cells = (votes + class_count * np.arange(rows)).ravel()
+    tallies = np.bincount(cells, minlength=rows * class_count).reshape(rows, class_count)
+    return entropy(tallies / members)
+
+
+class Resampling(Strategy):
+    """Scores rows through models that are each fitted on a bootstrap of the labels."""
+
+    members: Members = 5
+    """How many copies of the arm's learner to fit, or a list of learners, one a member."""
+
+    @field_validator("members", mode="before")
+    @classmethod
+    def _can_disagree(cls, members: object) -> object:
+        if (len(members) if isinstance(members, list | tuple) else members) in (0, 1):
+            raise ValueError("it takes two to disagree; give at least 2 members")
+        return members
+
+    def learners(self, own: Learner) -> tuple[Learner, ...]:
+        return (own,) * self.members if isinstance(self.members, int) else self.members
+
+    def models(self, state: State) -> list[Model]:
+        return bootstrap_models(state, self.learners(state.learner))
+
+    def predictions(self, state: State, candidates: Points) -> Labels:
+        return np.array([model.predict(rows) for model, rows in self._asked(state, candidates)])
+
+    def probabilities(self, state: State, candidates: Points) -> Floats:
+        asked = self._asked(state, candidates)
+        return np.array([model.predict_proba(rows) for model, rows in asked])
+
+    def _asked(self, state: State, candidates: Points) -> Iterator[tuple[Model, Points]]:
+        for model in self.models(state):
+            yield model, rows_as(model.learner.view, state, candidates)
+
+    def member_needs(self) -> frozenset[Capability]:
+        """What every member must provide."""
+        return frozenset()
+
+    def requirements(self) -> frozenset[Capability]:
+        of_the_arm = self.member_needs() if isinstance(self.members, int) else frozenset()
+        return super().requirements() | of_the_arm
+
+    def incompatibility(self, setting: ValidationContext) -> str | None:
+        for learner in self.learners(setting.plan.learner):
+            for lacking in self.member_needs() - learner.provides:
+                return (
+                    f"{self.name} needs {lacking.description} from each of its `members`, "
+                    f"which {learner.name} does not give; replace that member"
+                )
+        return None
+
+    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        comparing = 3e-9 * shape.outputs
+        return sum(member.predict_seconds(shape) + comparing for member in self.learners(learner))
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        comparing = 7e-5 + 3e-9 * shape.outputs * shape.rows
+        return sum(member.member_seconds(shape) + comparing for member in self.learners(learner))
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        if isinstance(self.members, int):
+            models = 32.0 * self.members * (shape.rows + shape.dimensions) * shape.outputs
+        else:
+            models = sum(member.memory_bytes(shape) for member in self.members)
+        return models + kept_bytes(shape)
+
+
+class Committee(Resampling):
+    """Prefer the row on which a committee disagrees most (Seung, Opper and Sompolinsky, 1992).
+
+    Each member is fitted on a bootstrap of the labels, drawn within classes (Abe and Mamitsuka,
+    1998), and sees the features that suit it. A round costs one fit and one pass
+    over the pool for each member.
+    """
+
+    name: Literal["committee"] = "committee"
+    needs = frozenset({POOL, CLASSES})
+
+    measure: Literal["vote_entropy", "soft_vote_entropy", "mean_kl"] = "vote_entropy"
+    """The entropy of the members' votes, the entropy of their mean probabilities, or their mean
+    divergence from those. Only the first does without probabilities."""
+
+    def member_needs(self) -> frozenset[Capability]:
+        return frozenset() if self.measure == "vote_entropy" else frozenset({PROBABILITIES})
+
+    def score(self, state: State, candidates: Points) -> Floats:
+        if self.measure == "vote_entropy":
+            return vote_entropy(self.predictions(state, candidates), state.evidence.class_count)
+        probabilities = self.probabilities(state, candidates)
+        if self.measure == "mean_kl":
+            return mean_divergence(probabilities)
+        return entropy(probabilities.mean(axis=0))
+
+
+class Bald(Resampling):
+    """Prefer the row whose label says most about the model (Houlsby and others, 2011).
+
+    The score is the entropy of the draws' mean prediction less their mean entropy.
+    `gaussian_process` draws from its posterior and `random_forest` deals out its trees, at no
+    further fit. Any other learner is fitted on one bootstrap a draw.
+    """
+
+    name: Literal["bald"] = "bald"
+    needs = frozenset({POOL, CLASSES})
+
+    members: Members = 20
+    """How many draws to take from the arm's learner, or a list of learners, one a draw."""
+
+    def member_needs(self) -> frozenset[Capability]:
+        return frozenset({PROBABILITIES})
+
+    def _own_draws(self, learner: Learner) -> int:
+        return self.members if isinstance(self.members, int) and DRAWS in learner.provides else 0
+
+    def score(self, state: State, candidates: Points) -> Floats:
+        if count := self._own_draws(state.learner):
+            return mean_divergence(cast(DrawingModel, state.model).draw_proba(candidates, count))
+        return mean_divergence(self.probabilities(state, candidates))
+
+    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        if count := self._own_draws(learner):
+            return learner.predict_seconds(shape) + 7e-9 * count * shape.outputs
+        return super().candidate_seconds(shape, learner)
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        if self._own_draws(learner):
+            return shape.rows * self.candidate_seconds(shape, learner)
+        return super().round_seconds(shape, learner)
+
+
+class CommitteeVariance(Resampling, InTargetUnits):
+    """Prefer the row whose target a committee predicts most variously (Krogh and Vedelsby, 1995).
+
+    Each member is fitted on a bootstrap of the labels. A round costs one fit and one pass over
+    the pool for each member.
+    """
+
+    name: Literal["committee_variance"] = "committee_variance"
+
+    def score(self, state: State, candidates: Points) -> Floats:
+        return np.asarray(self.predictions(state, candidates).var(axis=0))
+
+
+class ModelChange(Resampling, InTargetUnits):
+    """Prefer the row expected to move a linear model furthest (Cai, Zhang and Zhou, 2013).
+
+    Models fitted on bootstraps stand in for the unknown target. A round costs one fit and one
+    pass over the pool for each of them.
+    """
+
+    name: Literal["model_change"] = "model_change"
+    needs = frozenset({POOL, REAL_TARGETS, LINEAR})
+
+    def score(self, state: State, candidates: Points) -> Floats:
+        errors = np.abs(self.predictions(state, candidates) - state.model.predict(candidates))
+        return np.asarray(np.sqrt(candidates.squared_norms + 1) * errors.mean(axis=0))

@@ -1,0 +1,41 @@
+"""Uncertainty sampling: ask where the model is least sure."""
+
+from typing import Literal
+
+from askwell.core import uncertainty
+from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
+from askwell.core.points import Points
+from askwell.core.state import State
+from askwell.core.strategy import Strategy
+from askwell.numerics.arrays import Floats
+
+
+class UncertaintySampling(Strategy):
+    needs = frozenset({POOL, CLASSES, PROBABILITIES})
+
+
+class LeastConfidence(UncertaintySampling):
+    """Prefer the row whose likeliest class is least likely (Lewis and Gale, 1994)."""
+
+    name: Literal["least_confidence"] = "least_confidence"
+
+    def score(self, state: State, candidates: Points) -> Floats:
+        return uncertainty.least_confidence(state.model.predict_proba(candidates))
+
+
+class Margin(UncertaintySampling):
+    """Prefer the row whose two likeliest classes are closest (Scheffer and others, 2001)."""
+
+    name: Literal["margin"] = "margin"
+
+    def score(self, state: State, candidates: Points) -> Floats:
+        return uncertainty.margin(state.model.predict_proba(candidates))
+
+
+class Entropy(UncertaintySampling):
+    """Prefer the row whose class probabilities have the most entropy (Shannon, 1948)."""
+
+    name: Literal["entropy"] = "entropy"
+
+    def score(self, state: State, candidates: Points) -> Floats:
+        return uncertainty.entropy(state.model.predict_proba(candidates))

@@ -1,0 +1,1 @@
+"""Strategies that build on another strategy's scores."""

@@ -1,0 +1,63 @@
+"""Strategies that work on the scores of another."""
+
+from abc import abstractmethod
+
+from pydantic import field_validator
+
+from askwell.core.learner import Learner
+from askwell.core.points import Points
+from askwell.core.problem_size import ProblemSize
+from askwell.core.queries import Kind, Query
+from askwell.core.state import State
+from askwell.core.strategy import AnyStrategy, Strategy
+from askwell.numerics.arrays import Floats
+from askwell.strategies.uncertainty.sampling import Margin
+
+
+class Wrapper(Strategy):
+    """Its scores may depend on all the candidates, so it has `rate` in place of `score`."""
+
+    base: AnyStrategy = Margin()
+    """A strategy that gives each row a score."""
+
+    @field_validator("base")
+    @classmethod
+    def _scores_rows(cls, base: Strategy) -> Strategy:
+        if base.kinds != {Kind.ROW} or not (base.scores_rows or isinstance(base, Wrapper)):
+            raise ValueError(f"{base.name} does not rank rows by a score; use one such as margin")
+        return base
+
+    @abstractmethod
+    def rate(self, state: State, candidates: Points) -> Floats:
+        """Higher is better."""
+
+    def base_scores(self, state: State, candidates: Points) -> Floats:
+        if isinstance(self.base, Wrapper):
+            return self.base.rate(state, candidates)
+        return state.score(self.base, candidates)
+
+    def ask(self, state: State, count: int) -> list[Query]:
+        candidates = self.offer(state, count)
+        return state.best(candidates, self.rate(state, candidates), count)
+
+    def offer(self, state: State, count: int) -> Points:
+        return self.base.offer(state, count)
+
+    @property
+    def uses_model(self) -> bool:  # type: ignore[override]
+        return self.base.uses_model
+
+    def default_learner(self) -> Learner | None:
+        return self.base.default_learner()
+
+    def adapt(self, learner: Learner) -> Learner:
+        return self.base.adapt(learner)
+
+    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
+        return self.base.round_seconds(shape, learner)
+
+    def setup_seconds(self, shape: ProblemSize) -> float:
+        return self.base.setup_seconds(shape)
+
+    def memory_bytes(self, shape: ProblemSize) -> float:
+        return self.base.memory_bytes(shape)

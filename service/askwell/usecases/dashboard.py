@@ -1,0 +1,197 @@
+"""An experiment's results as they stand, aggregated."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from sqlalchemy import Connection, Row
+
+from askwell.core.capabilities import REAL_TARGETS
+from askwell.errors import InvalidInput
+from askwell.evaluation.curves import Curve
+from askwell.evaluation.metrics import METRICS
+from askwell.results import across, headlines, one_dataset
+from askwell.results.inputs import ArmTrials, Outcome, Question, StopAt, areas_by_repeat
+from askwell.results.replies import Dashboard, MetricChoice
+from askwell.store import experiments, results
+from askwell.store.tables import Status
+from askwell.store.trials import unpack
+from askwell.usecases.replies import found
+from askwell.usecases.service import Service
+from askwell.validation import Strict, choices, quoted, refuse
+
+_POINTS_AT_ONCE = 2_000_000
+
+
+class DashboardQuery(Strict):
+    metric: str | None = None
+    """By default the specification's. One task's is `accuracy:TASK`."""
+    x: str = "cost"
+    """The curves' axis: `cost`, `labels`, or another that the scenario records."""
+    baseline: str | None = None
+    """An arm's label. By default the `random` arm, or else the first."""
+    label_price: float | None = Field(None, ge=0, le=1e15)
+    """What one unit of cost, normally one label, costs you."""
+    point_value: float | None = Field(None, ge=0, le=1e15)
+    """What a point of score is worth: 0.01 where a perfect score is 1, otherwise one unit."""
+
+    @model_validator(mode="after")
+    def _both_prices(self) -> Self:
+        if (self.label_price is None) != (self.point_value is None):
+            lacking = "label_price" if self.label_price is None else "point_value"
+            refuse({lacking: "give `label_price` and `point_value` together"})
+        return self
+
+
+class ExportQuery(DashboardQuery):
+    table: Literal["curves", "queries", "trials", "summary"] = "curves"
+    format: Literal["csv", "parquet", "json"] = "csv"
+
+    @model_validator(mode="after")
+    def _nothing_ignored(self) -> Self:
+        given = self.model_fields_set & DashboardQuery.model_fields.keys()
+        if given and self.table != "summary":
+            refuse(dict.fromkeys(given, "only `table=summary` takes this; the others hold it all"))
+        return self
+
+
+class FigureQuery(DashboardQuery):
+    format: Literal["svg", "pdf", "png"] = "svg"
+    kind: Literal["curves", "difference"] = "curves"
+    """`difference` is each arm's paired difference from the baseline."""
+    dataset: str | None = None
+    """A name or id. By default each data set has a panel."""
+
+
+class TableQuery(DashboardQuery):
+    format: Literal["markdown", "latex"] = "markdown"
+
+
+def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboard:
+    with service.database.read() as connection:
+        row = found(experiments.get(connection, experiment_id), "experiment", experiment_id)
+        arm_rows = results.arms_of(connection, experiment_id)
+        trials = results.trials_of(connection, experiment_id)
+        succeeded = [trial for trial in trials if trial.status == Status.SUCCEEDED]
+        recorded = results.series_names(connection, succeeded)
+        metrics, axes = metrics_and_axes(recorded, row.spec["metric"])
+        question = _question(query, row, arm_rows, metrics, axes)
+        used = row.provenance["datasets"]
+        arms = {one["id"]: [_no_trials(arm, row.spec) for arm in arm_rows] for one in used}
+        for trial in trials:
+            _count(arms[trial.dataset_id][trial.arm], trial)
+        for trial, scored, lines in _scores(connection, experiment_id, succeeded, question):
+            _add(arms[trial.dataset_id][trial.arm], trial.repeat, scored, lines, question)
+    datasets = [one_dataset.compare(at["id"], at["name"], arms[at["id"]], question) for at in used]
+    overall = across.compare(datasets, [areas_by_repeat(one) for one in arms.values()], question)
+    return Dashboard(
+        experiment=row.id,
+        name=row.name,
+        status=row.status,
+        headline=headlines.of_experiment(datasets, overall),
+        metric=question.series,
+        metric_title=question.title,
+        higher_is_better=question.metric.higher_is_better,
+        metrics=[
+            MetricChoice(name=one.series, title=one.title, higher_is_better=one.sign > 0)
+            for one in map(Question, metrics)
+        ],
+        x=question.x,
+        axes=axes,
+        baseline=arm_rows[question.baseline].label,
+        repeats=row.repeats,
+        looks=row.looks,
+        datasets=datasets,
+        across=overall,
+    )
+
+
+def metrics_and_axes(recorded: Sequence[str], default: str) -> tuple[list[str], list[str]]:
+    per_task = sorted(name for name in recorded if ":" in name and name.split(":")[0] in METRICS)
+    metrics = [name for name in METRICS if name in recorded or name == default] + per_task
+    return metrics, ["cost", "labels", *sorted(set(recorded) - {*metrics, "cost", "labels"})]
+
+
+def _question(
+    query: DashboardQuery, row: Row[Any], arms: list[Row[Any]], metrics: list[str], axes: list[str]
+) -> Question:
+    spec, labels = row.spec, [arm.label for arm in arms]
+    # A metric of the right task may yet be recorded by an arm that is still running.
+    is_real = REAL_TARGETS in METRICS[spec["metric"]].needs
+    of_task = [name for name, one in METRICS.items() if (REAL_TARGETS in one.needs) == is_real]
+    for field, noun, known in (
+        ("metric", "metric", list(dict.fromkeys(metrics + of_task))),
+        ("x", "axis", axes),
+        ("baseline", "arm", labels),
+    ):
+        if (given := getattr(query, field)) is not None and given not in known:
+            message = f"this experiment has no {noun} {quoted(given)}; {choices(given, known)}"
+            raise InvalidInput.at(field, message)
+    random = next((arm.label for arm in arms if arm.strategy == "random"), labels[0])
+    return Question(
+        series=query.metric or spec["metric"],
+        x=query.x,
+        baseline=labels.index(query.baseline or random),
+        looks=row.looks,
+        watched=tuple(rule["name"] for rule in spec["watch"]),
+        obeyed=tuple(rule["name"] for rule in spec["stop_when"]),
+        label_price=query.label_price,
+        point_value=query.point_value,
+    )
+
+
+def _no_trials(arm: Row[Any], spec: dict[str, Any]) -> ArmTrials:
+    given = spec["strategies"][arm.position]
+    chooser = (given.get("learner") or spec["learner"]) | {"name": arm.learner}
+    judge = given.get("judged_by") or chooser
+    return ArmTrials(arm.label, arm.strategy, judge["name"], judge, chooser)
+
+
+def _count(arm: ArmTrials, trial: Row[Any]) -> None:
+    if trial.status == Status.FAILED:
+        arm.failed += 1
+        arm.error = arm.error or trial.error
+    elif trial.status != Status.SUCCEEDED:
+        arm.missing += 1
+
+
+def _scores(
+    connection: Connection, experiment_id: str, succeeded: list[Row[Any]], question: Question
+) -> Iterator[tuple[Row[Any], Row[Any], dict[str, Any]]]:
+    """Each trial with its scores and axes. One that has finished since it was listed waits."""
+    if not succeeded:
+        return
+    usual = results.points(connection, succeeded[0].id, ["labels", "cost", question.x])
+    usual_lines = {name: unpack(packed) for name, packed in usual.items()}
+    for listed in results.in_batches(succeeded, _POINTS_AT_ONCE):
+        for scored in results.scores(connection, experiment_id, listed, question.series, usual):
+            own = zip(usual, scored[-len(usual) :], strict=True)
+            lines = usual_lines | {name: unpack(packed) for name, packed in own if packed}
+            if scored.position in listed:
+                yield listed[scored.position], scored, lines
+
+
+def _add(
+    arm: ArmTrials, repeat: int, scored: Row[Any], lines: dict[str, Any], question: Question
+) -> None:
+    labels, cost, x = lines["labels"], lines["cost"], lines[question.x]
+    arm.queries += labels[-1] - labels[0]
+    arm.selection_seconds += scored.selection_seconds
+    if (reference := (scored.reference or {}).get(question.series)) is not None:
+        arm.references.append(reference)
+    if scored.area is None or scored.final is None:
+        arm.undefined += 1
+        arm.is_recorded = scored.points is not None
+        return
+    values = unpack(scored.points)
+
+    def at(position: int, score: float) -> StopAt:
+        return StopAt(labels[position], cost[position], x[position], score)
+
+    stops = {
+        rule: at(one["round"], values[one["kept_round"]]) for rule, one in scored.stops.items()
+    }
+    stops = {rule: stop for rule, stop in stops.items() if np.isfinite(stop.score)}
+    curve = Curve(x, values).thinned()
+    arm.outcomes[repeat] = Outcome(curve, scored.area, at(-1, scored.final), stops)

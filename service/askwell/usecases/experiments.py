@@ -1,0 +1,225 @@
+"""Reading experiments, and changing those that were submitted."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+from pydantic import field_validator, model_validator
+from sqlalchemy import ColumnElement, Connection, Row
+
+from askwell.errors import InvalidInput
+from askwell.evaluation import sequential
+from askwell.evaluation.metrics import METRICS
+from askwell.spec import DEFAULT_MAX_REPEATS, Repeats
+from askwell.store import experiments, results, workers
+from askwell.store.tables import ACTIVE, Status, utc_now
+from askwell.trials.check import check_trial_count
+from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
+from askwell.usecases.service import Job, JobKind, Service
+from askwell.validation import Strict
+
+_LONGEST_FORECAST = timedelta(days=3650)
+
+
+class Progress(Reply):
+    done: int
+    failed: int
+    total: int
+
+
+class UsedDataset(Reply):
+    id: str
+    name: str
+    hash: str
+    """SHA-256 of the stored data."""
+
+
+class Provenance(Reply):
+    """What it takes to run the experiment again."""
+
+    datasets: list[UsedDataset]
+    versions: dict[str, str]
+
+
+class Experiment(Reply):
+    id: str
+    name: str
+    status: Status
+    spec: dict[str, Any]
+    """With every default filled in."""
+    progress: Progress
+    provenance: Provenance
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    expected_finish: datetime | None
+    """Null once it has ended, and while there is no worker."""
+
+
+class ExperimentPage(Page[Experiment]):
+    pass
+
+
+class ExperimentQuery(PageQuery):
+    status: Status | None = None
+    dataset: str | None = None
+    """A data set's name or id."""
+    strategy: str | None = None
+    """A strategy's name or an arm's label."""
+    name: str | None = None
+    """A part of the experiment's name, in either case."""
+    since: datetime | None = None
+    """Submitted at this time or later. A date means its start; the default zone is UTC."""
+    until: datetime | None = None
+    """Submitted before this time."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blank_filters(cls, given: Any) -> Any:
+        """A form sends its empty boxes too."""
+        is_form = isinstance(given, dict)
+        return {key: value for key, value in given.items() if value != ""} if is_form else given
+
+    @field_validator("since", "until")
+    @classmethod
+    def _within_reason(cls, moment: datetime | None) -> datetime | None:
+        if moment and not 1970 <= moment.year < 9999:
+            raise ValueError("give a time from 1970 to 9998")
+        return moment
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return experiments.matching(
+            self.status, self.dataset, self.strategy, self.name, self.since, self.until
+        )
+
+
+class Extension(Strict):
+    repeats: Repeats
+    """The new total."""
+
+
+def get(service: Service, experiment_id: str) -> Experiment:
+    with service.database.read() as connection:
+        return _replier(connection)(_row(connection, experiment_id))
+
+
+def page(service: Service, query: ExperimentQuery) -> ExperimentPage:
+    with service.database.read() as connection:
+        rows = experiments.page(connection, query.limit + 1, query.cursor, *query.conditions())
+        return ExperimentPage(**page_fields(rows, query, _replier(connection)))
+
+
+def cancel(service: Service, experiment_id: str) -> Experiment:
+    with service.database.write() as connection:
+        if _locked(connection, experiment_id).status in ACTIVE:
+            experiments.cancel(connection, experiment_id)
+    return get(service, experiment_id)
+
+
+def retry(service: Service, experiment_id: str) -> Experiment:
+    """Queue the failed and cancelled trials again. Each goes on from its stored rounds."""
+    with service.database.write() as connection:
+        _locked(connection, experiment_id)
+        if experiments.requeue(connection, experiment_id, (Status.FAILED, Status.CANCELLED)):
+            experiments.reopen(connection, experiment_id, failed=0)
+    return _announced(service, experiment_id)
+
+
+def extend(service: Service, experiment_id: str, extension: Extension) -> Experiment:
+    """Raise the number of repeats, keeping what is done. Cancelled trials run too."""
+    repeats, spec = extension.repeats, service.cache.spec(experiment_id)
+    check_trial_count(spec.model_copy(update={"repeats": repeats}), service.settings)
+    with service.database.write() as connection:
+        row = _locked(connection, experiment_id)
+        if repeats < row.repeats:
+            raise InvalidInput.at("repeats", f"it has {row.repeats} already; give a higher total")
+        if repeats > row.repeats:
+            if isinstance(spec.split, tuple):
+                message = "its `split` lists one a repeat; submit a new experiment with more"
+                raise InvalidInput.at("repeats", message)
+            experiments.requeue(connection, experiment_id, (Status.CANCELLED,))
+            experiments.add_repeats(connection, experiment_id, row.repeats, repeats)
+            # What `repeats: auto` has seen so far still counts against the level.
+            looks = row.looks + (row.looks > 1)
+            fixed = row.spec | {"repeats": repeats, "max_repeats": DEFAULT_MAX_REPEATS}
+            experiments.reopen(connection, experiment_id, spec=fixed, looks=looks)
+    return _announced(service, experiment_id)
+
+
+def delete(service: Service, experiment_id: str) -> None:
+    with service.database.write() as connection:
+        _locked(connection, experiment_id)
+        experiments.remove(connection, experiment_id)
+
+
+def count_finished(connection: Connection, experiment_id: str, **added: float) -> int:
+    """Add to a locked experiment's counters, and end it if that was its last trial.
+
+    With `repeats: auto` it may queue more trials instead, and returns how many.
+    """
+    row = experiments.count_finished(connection, experiment_id, **added)
+    if row.status not in ACTIVE or row.done + row.failed < row.total:
+        return 0
+    if not row.failed and (repeats := _repeats_wanted(connection, experiment_id)) > row.repeats:
+        experiments.add_repeats(connection, experiment_id, row.repeats, repeats)
+        return int((repeats - row.repeats) * row.total // row.repeats)
+    status = Status.FAILED if row.failed else Status.SUCCEEDED
+    experiments.change(connection, experiment_id, status=status, finished_at=utc_now())
+    return 0
+
+
+def _repeats_wanted(connection: Connection, experiment_id: str) -> int:
+    """Judged only when every trial so far has succeeded, so that timing plays no part."""
+    row = _row(connection, experiment_id)
+    repeats: int = row.repeats
+    if row.spec["repeats"] != "auto":
+        return repeats
+    metric = METRICS[row.spec["metric"]]
+    areas = np.array(results.areas(connection, experiment_id, metric.name), float)
+    areas = areas.reshape(repeats, -1, len(row.spec["strategies"])).transpose(1, 2, 0)
+    sign = 1 if metric.higher_is_better else -1
+    if all(sequential.is_settled(sign * of_dataset, row.looks) for of_dataset in areas):
+        return repeats
+    return sequential.next_look(repeats, row.spec["max_repeats"])
+
+
+def _row(connection: Connection, experiment_id: str) -> Row[Any]:
+    return found(experiments.get(connection, experiment_id), "experiment", experiment_id)
+
+
+def _locked(connection: Connection, experiment_id: str) -> Row[Any]:
+    experiments.lock(connection, experiment_id)
+    return _row(connection, experiment_id)
+
+
+def _announced(service: Service, experiment_id: str) -> Experiment:
+    experiment = get(service, experiment_id)
+    if experiment.status in ACTIVE:
+        service.announce(Job(JobKind.RUN_TRIALS, experiment_id), experiment.progress.total)
+    return experiment
+
+
+def _replier(connection: Connection) -> Callable[[Row[Any]], Experiment]:
+    slots, _ = workers.count_live(connection)
+    share = slots / max(experiments.count_active(connection), 1)
+    return lambda row: Experiment.model_validate(
+        {
+            **row._mapping,
+            "progress": {"done": row.done, "failed": row.failed, "total": row.total},
+            "expected_finish": _expected_finish(row, share),
+        }
+    )
+
+
+def _expected_finish(row: Row[Any], slots: float) -> datetime | None:
+    """From the time that its finished trials took or, before there are any, from the estimate."""
+    if row.status not in ACTIVE or not slots:
+        return None
+    each = row.done_seconds / row.done if row.done else row.estimated_trial_seconds
+    unfinished = row.total - row.done - row.failed
+    under_way = row.spent_seconds - row.done_seconds
+    # Trials that have outrun the expectation are taken to have a tenth as much still to go.
+    left = max(each * unfinished - under_way, 0.1 * under_way)
+    seconds = min(left / min(slots, max(unfinished, 1)), _LONGEST_FORECAST.total_seconds())
+    return utc_now() + timedelta(seconds=seconds)

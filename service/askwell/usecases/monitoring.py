@@ -1,0 +1,48 @@
+"""The state of the workers and the backlog."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from askwell.store import experiments, trials, workers
+from askwell.usecases.replies import Page, PageQuery, Reply, page_fields
+from askwell.usecases.service import JobKind, Service
+
+
+class WorkerSlot(Reply):
+    """One process that runs jobs, one at a time."""
+
+    name: str
+    engine: str
+    """The version of askwell that it runs."""
+    job: JobKind | None
+    """Null while it is idle."""
+    subject: str | None
+    """The id of what the job is about."""
+    started_at: datetime
+    seen_at: datetime
+
+
+class WorkerPage(Page[WorkerSlot]):
+    pass
+
+
+class Load(NamedTuple):
+    experiments: dict[str, int]
+    trials: dict[str, int]
+    """Only the queued and the running."""
+    slots: dict[str, int]
+
+
+def worker_page(service: Service, query: PageQuery) -> WorkerPage:
+    with service.database.read() as connection:
+        rows = workers.live(connection, query.limit + 1, query.cursor or "")
+    return WorkerPage(**page_fields(rows, query, lambda row: dict(row._mapping), "name"))
+
+
+def load(service: Service) -> Load:
+    with service.database.read() as connection:
+        slots, idle = workers.count_live(connection)
+        by_state = {"busy": slots - idle, "idle": idle}
+        return Load(
+            experiments.count_by_status(connection), trials.count_active(connection), by_state
+        )

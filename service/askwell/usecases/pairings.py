@@ -1,0 +1,9 @@
+"""Finding what would work on stored data sets."""
+
+from askwell.trials.pairings import Draft, Pairings, pairings
+from askwell.usecases import datasets
+from askwell.usecases.service import Service
+
+
+def find(service: Service, draft: Draft) -> Pairings:
+    return pairings(draft, datasets.load_all(service, draft.datasets))

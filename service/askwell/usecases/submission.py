@@ -1,0 +1,106 @@
+"""Checking a specification against its data, and accepting it."""
+
+import hashlib
+from typing import Any
+
+import structlog
+from sqlalchemy.exc import IntegrityError
+
+from askwell.errors import Conflict
+from askwell.evaluation.sequential import count_looks
+from askwell.spec import ExperimentSpec
+from askwell.store import experiments as store
+from askwell.store.database import new_id
+from askwell.trials.check import check
+from askwell.trials.estimate import TrialCost
+from askwell.trials.planning import first_repeats, plan_for
+from askwell.usecases import datasets, experiments
+from askwell.usecases.replies import Reply
+from askwell.usecases.service import Job, JobKind, Service
+from askwell.versions import library_versions
+
+log = structlog.get_logger()
+
+
+class Estimate(Reply):
+    trials: int
+    """With `repeats: auto`, those of the first repeats."""
+    cpu_seconds: float
+    """For all trials, on one core as fast as those of the machine that answers."""
+    memory_bytes: int
+    """For the largest trial."""
+    spec: dict[str, Any]
+    """With every default filled in."""
+
+
+def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
+    spec, costs = _accept(service, spec)
+    repeats = first_repeats(spec)
+    return Estimate(
+        trials=repeats * len(costs),
+        cpu_seconds=repeats * sum(cost.seconds_here for cost in costs),
+        memory_bytes=int(max(cost.memory_bytes for cost in costs)),
+        spec=spec.model_dump(mode="json"),
+    )
+
+
+def submit(
+    service: Service, spec: ExperimentSpec, idempotency_key: str | None = None, pin: bool = False
+) -> experiments.Experiment:
+    """With `pin`, this process keeps `spec` itself, which may then hold Python objects."""
+    request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
+    if earlier := _submitted_before(service, idempotency_key, request_hash):
+        return earlier
+    spec, costs = _accept(service, spec)
+    dataset_rows = [datasets.resolve(service, one, "datasets") for one in spec.datasets]
+    experiment_id, repeats = new_id(), first_repeats(spec)
+    if pin:
+        service.cache.pinned[experiment_id] = spec
+    arms = [
+        {"label": label, "strategy": arm.strategy.name, "learner": plan_for(spec, arm).learner.name}
+        for label, arm in zip(spec.labels, spec.strategies, strict=True)
+    ]
+    used = [{"id": row.id, "name": row.name, "hash": row.content_hash} for row in dataset_rows]
+    try:
+        with service.database.write() as connection:
+            is_new = store.add(
+                connection,
+                [row.id for row in dataset_rows],
+                arms,
+                id=experiment_id,
+                name=spec.name,
+                spec=spec.model_dump(mode="json"),
+                provenance={"datasets": used, "versions": library_versions()},
+                estimated_trial_seconds=sum(cost.seconds_here for cost in costs) / len(costs),
+                looks=count_looks(repeats, spec.max_repeats) if spec.repeats == "auto" else 1,
+                idempotency_key=idempotency_key,
+                request_hash=request_hash,
+            )
+            if is_new:
+                store.add_repeats(connection, experiment_id, 0, repeats)
+    except IntegrityError:
+        raise Conflict("a data set was deleted while the experiment was submitted") from None
+    if not is_new and (earlier := _submitted_before(service, idempotency_key, request_hash)):
+        return earlier
+    log.info("experiment submitted", experiment=experiment_id, trials=repeats * len(costs))
+    experiment = experiments.get(service, experiment_id)
+    service.announce(Job(JobKind.RUN_TRIALS, experiment_id), experiment.progress.total)
+    return experiment
+
+
+def _submitted_before(
+    service: Service, idempotency_key: str | None, request_hash: str
+) -> experiments.Experiment | None:
+    if idempotency_key is None:
+        return None
+    with service.database.read() as connection:
+        row = store.with_idempotency_key(connection, idempotency_key)
+    if row and row.request_hash != request_hash:
+        raise Conflict("this Idempotency-Key was used with another body; use a new key")
+    return experiments.get(service, row.id) if row else None
+
+
+def _accept(service: Service, spec: ExperimentSpec) -> tuple[ExperimentSpec, list[TrialCost]]:
+    """The specification with its defaults, and the costs of one repeat's trials."""
+    spec, costs = check(spec, datasets.load_all(service, spec.datasets), service.settings)
+    return spec, [cost for of_dataset in costs for cost in of_dataset]

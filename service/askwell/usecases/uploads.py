@@ -1,0 +1,124 @@
+"""Receiving a file, and reading it: at once if it is small, else on a worker."""
+
+import hashlib
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from askwell.core.component import registered
+from askwell.core.source import DataSource
+from askwell.errors import InvalidInput, TooLarge
+from askwell.execution.worker import Worker
+from askwell.ingest.hints import Hints
+from askwell.settings import Settings
+from askwell.store import datasets
+from askwell.store.database import new_id
+from askwell.store.tables import DatasetStatus
+from askwell.usecases.cache import hash_of_file
+from askwell.usecases.datasets import DatasetReply, pack, reply_for
+from askwell.usecases.replies import found
+from askwell.usecases.service import Job, JobKind, Service
+from askwell.validation import Name
+
+READ_AT_ONCE_BYTES = 2 * 1024**2
+_UPLOAD = "upload"
+
+
+class UploadOptions(Hints):
+    name: Name | None = None
+    """What to call the data set; by default the file's name."""
+
+
+def upload(
+    service: Service, content: IO[bytes], file_name: str, options: UploadOptions
+) -> tuple[DatasetReply, bool]:
+    """Store a file. The flag is false where the same bytes and hints were there already."""
+    name = _usable_name(options.name or file_name)
+    with TemporaryDirectory() as scratch:
+        path, folder = Path(scratch, _UPLOAD), Path(scratch, "read")
+        with path.open("wb") as file:
+            shutil.copyfileobj(content, file, 1024**2)
+        if path.stat().st_size > service.settings.max_upload_bytes:
+            raise upload_too_large(service.settings)
+        identity = hash_of_file(path) + options.model_dump_json(exclude_defaults=True)
+        upload_hash = hashlib.sha256(identity.encode()).hexdigest()
+        with service.database.read() as connection:
+            earlier = datasets.with_upload_hash(connection, upload_hash)
+        if earlier and earlier.status != DatasetStatus.FAILED:
+            return reply_for(earlier), False
+
+        if _is_small(path):
+            columns = _read(path, file_name, options, service.settings, folder)
+            files = list(folder.iterdir())
+        else:
+            columns, files = {"status": DatasetStatus.PROCESSING}, [path]
+        with service.database.write() as connection:
+            if earlier:
+                datasets.remove(connection, earlier.id)
+            is_new = datasets.add(
+                connection,
+                files,
+                id=new_id(),
+                name=name,
+                built_in=False,
+                upload_hash=upload_hash,
+                file_name=file_name,
+                hints=options.model_dump(mode="json", exclude_defaults=True, exclude={"name"}),
+                **columns,
+            )
+            row = found(datasets.with_upload_hash(connection, upload_hash), "data set", name)
+    if row.status == DatasetStatus.PROCESSING:
+        service.announce(Job(JobKind.READ_DATASET, row.id))
+    return reply_for(row), is_new
+
+
+def upload_too_large(settings: Settings) -> TooLarge:
+    limit = settings.max_upload_bytes
+    return TooLarge(f"the file is over the limit of {limit:,} bytes (ASKWELL_MAX_UPLOAD_BYTES)")
+
+
+def read_dataset(worker: Worker, dataset_id: str) -> None:
+    """The job that reads a large upload."""
+    service = worker.service
+    with service.database.write() as connection:
+        row = datasets.claim(connection, dataset_id, worker.lease)
+    if row is None:
+        return
+    with TemporaryDirectory() as scratch:
+        path, folder = Path(scratch, _UPLOAD), Path(scratch, "read")
+        with service.database.read() as connection:
+            datasets.download(connection, dataset_id, Path(scratch))
+        try:
+            columns = _read(path, row.file_name, Hints(**row.hints), service.settings, folder)
+            files = list(folder.iterdir())
+        except (InvalidInput, TooLarge) as refusal:
+            columns, files = {"status": DatasetStatus.FAILED, "error": str(refusal)}, []
+        with service.database.write() as connection:
+            datasets.conclude(connection, worker.lease, files, **columns)
+
+
+def _is_small(path: Path) -> bool:
+    from askwell.ingest.readers.unpacking import unpacked_size
+
+    return unpacked_size(path, READ_AT_ONCE_BYTES) <= READ_AT_ONCE_BYTES
+
+
+def _read(
+    path: Path, file_name: str, hints: Hints, settings: Settings, folder: Path
+) -> dict[str, Any]:
+    from askwell.ingest.pipeline import ingest  # The readers take a while to import.
+
+    dataset, description, table = ingest(path, file_name, hints, settings)
+    return pack(dataset, description, table, folder)
+
+
+def _usable_name(name: str) -> str:
+    if name in registered(DataSource):
+        raise InvalidInput.at("name", f"'{name}' is a built-in data set; choose another `name`")
+    try:
+        return TypeAdapter(Name).validate_python(name)
+    except ValidationError:
+        raise InvalidInput.at("name", "give a `name` of 1 to 255 characters on one line") from None
