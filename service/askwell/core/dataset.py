@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix, is_sparse
 
@@ -70,6 +71,23 @@ class Target:
 
 
 @dataclass(frozen=True, eq=False)
+class Encoding:
+    """What a pretrained model made of each row's text or image."""
+
+    views: Mapping[str, NDArray[np.float16]]
+    """Arrays of shape (n_rows, d), in half precision: convert the rows that you use.
+
+    `mean` is the usual embedding, at unit length. Text also has `first` (the last layer's first
+    three tokens side by side, each less their text's mean) and `max` (the maximum over tokens).
+    """
+    class_vectors: tuple[Floats, ...] = ()
+    """For each target, the `mean` view of its classes' names or descriptions, (n_classes, d).
+
+    A class with nothing to say, such as a tag's absence, has zeros. Empty for images.
+    """
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     blocks: tuple[Block, ...]
     targets: tuple[Target, ...]
@@ -85,6 +103,8 @@ class Dataset:
     """Words in each row's text."""
     origin: Mapping[str, Any] = field(default_factory=dict)
     """For generated data, the component that made it."""
+    encoding: Encoding | None = None
+    """Attached for an arm or campaign that has an encoder. It is not part of the archive."""
 
     @property
     def rows(self) -> int:

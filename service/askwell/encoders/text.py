@@ -1,0 +1,83 @@
+"""Encoding texts of any length, whichever runtime holds the model."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+from math import ceil
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Views: TypeAlias = dict[str, NDArray[np.float16]]
+TokenStates: TypeAlias = NDArray[np.float32]
+"""The last layer's output for one window, (n_tokens, d)."""
+
+WINDOW_TOKENS = 126
+"""With its two special tokens, the length on which most sentence encoders were trained."""
+MAX_WINDOWS = 4
+_FIRST_TOKENS = 3
+
+
+def window_bounds(tokens: int) -> list[tuple[int, int]]:
+    """Where to cut a text: into equal windows, or if it is too long, an even spread of them."""
+    count = max(1, ceil(tokens / WINDOW_TOKENS))
+    if count <= MAX_WINDOWS:
+        return list(pairwise(tokens * at // count for at in range(count + 1)))
+    starts = ((tokens - WINDOW_TOKENS) * at // (MAX_WINDOWS - 1) for at in range(MAX_WINDOWS))
+    return [(start, start + WINDOW_TOKENS) for start in starts]
+
+
+class TextEncoder(ABC):
+    """Cuts texts into windows of tokens, and pools the model's output for each text."""
+
+    def __init__(self, folder: Path) -> None:
+        from tokenizers import Tokenizer
+
+        settings = json.loads((folder / "tokenizer.json").read_bytes())
+        tokenizer: Any = Tokenizer.from_str(
+            json.dumps(settings | {"padding": None, "truncation": None})
+        )
+        # From tokenizers 1.0 only a compiled tokenizer encodes; transformers still needs 0.x.
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        wrapped, bare = self._tokenizer.encode("a").ids, self._token_ids("a")
+        start = wrapped.index(bare[0])
+        self._opening, self._closing = wrapped[:start], wrapped[start + len(bare) :]
+
+    def encode(self, texts: Sequence[str]) -> Views:
+        """The views of `Encoding` for one or more texts. No text's depend on the others."""
+        windows = [self._windows(text) for text in texts]
+        states = iter(self._run([window for of_text in windows for window in of_text]))
+        pooled = [self._pool(list(islice(states, len(of_text)))) for of_text in windows]
+        return {name: np.stack([row[name] for row in pooled]) for name in pooled[0]}
+
+    @abstractmethod
+    def _run(self, windows: list[list[int]]) -> Iterable[TokenStates]:
+        """The model's output for each window of token ids, in order."""
+
+    def _embedding(self, windows: list[TokenStates], mean: TokenStates) -> TokenStates:
+        """The text's embedding, for models that define it otherwise than as the tokens' mean."""
+        return mean
+
+    def _token_ids(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def _windows(self, text: str) -> list[list[int]]:
+        ids = self._token_ids(text)
+        bounds = window_bounds(len(ids))
+        return [self._opening + ids[start:stop] + self._closing for start, stop in bounds]
+
+    def _pool(self, windows: list[TokenStates]) -> Views:
+        states = windows[0] if len(windows) == 1 else np.concatenate(windows)
+        mean = states.mean(axis=0)
+        leading = states[len(self._opening) :][:_FIRST_TOKENS]
+        first = np.zeros((_FIRST_TOKENS, len(mean)), np.float16)
+        first[: len(leading)] = leading - mean
+        embedding = self._embedding(windows, mean)
+        return {
+            "mean": (embedding / np.linalg.norm(embedding)).astype(np.float16),
+            "first": first.ravel(),
+            "max": states.max(axis=0).astype(np.float16),
+        }
