@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationErr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from askwell.errors import AskwellError
+from askwell.validation_messages import plain_message
 
 GIB = 1024**3
 
@@ -47,5 +48,8 @@ def load_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as failure:
-        causes = (f"ASKWELL_{at['loc'][0]}".upper() + f": {at['msg']}" for at in failure.errors())
+        causes = (
+            f"ASKWELL_{error['loc'][0]}".upper() + f": {plain_message([error])}"
+            for error in failure.errors()
+        )
         raise AskwellError("; ".join(causes)) from None

@@ -9,10 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from askwell.errors import FieldError, InvalidInput
+from askwell.validation_messages import ONE_LINE, plain_message
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
-Name = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Name = Annotated[str, Field(min_length=1, max_length=255, pattern=ONE_LINE)]
 """One line of a user's text."""
 
 _LONGEST_ECHO = 80
@@ -81,14 +82,15 @@ def parse(model: type[ModelT], given: object) -> ModelT:
 
 
 def explain(failure: ValidationError, given: object) -> InvalidInput:
-    messages: dict[str, list[str]] = defaultdict(list)
-    for error in failure.errors()[:_MOST_ERRORS]:
-        if error["type"] == "too_short" and error["input"]:
+    """Turn pydantic's errors about `given` into one plain message a field."""
+    by_field: dict[str, list[ErrorDetails]] = defaultdict(list)
+    errors = failure.errors()[:_MOST_ERRORS]
+    for error in errors:
+        is_short = error["type"] == "too_short"
+        if is_short and len(errors) > 1 and len(error["input"]) >= error["ctx"]["min_length"]:
             continue  # It is short only of the items that have their own errors.
-        messages[_field_of(error, given)].append(error["msg"].removeprefix("Value error, "))
-    return InvalidInput(
-        FieldError(field, ", or ".join(dict.fromkeys(texts))) for field, texts in messages.items()
-    )
+        by_field[_field_of(error, given)].append(error)
+    return InvalidInput(FieldError(field, plain_message(own)) for field, own in by_field.items())
 
 
 def _field_of(error: ErrorDetails, given: Any) -> str:

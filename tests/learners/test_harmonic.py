@@ -102,7 +102,7 @@ def test_edges_are_in_file_rows_and_lead_a_test_row_to_its_class():
     ("graph", "message"),
     [
         ({"edges": [[0, 60]]}, "names row 60, but rows count from 0 to 59"),
-        ({"edges": [[0, 1, -1]]}, "edges.0.2: Input should be greater than 0$"),
+        ({"edges": [[0, 1, -1]]}, "edges.0.2: must be greater than 0, not -1$"),
         ({"edges": [[0, 1], [2]]}, r"edges.1: an edge is \[row, row\] or"),
         ({"edges": [[0, 1]], "neighbours": 3}, "leave one of them out"),
     ],

@@ -32,7 +32,7 @@ def test_a_plug_in_gets_fields_and_errors_appear_beside_them(open_page, served):
     arm = page.locator("#arms [data-key='2']")
     arm.get_by_text("Options").click()
     arm.get_by_label("Seconds").fill("7")
-    expect(arm.locator("[data-key=seconds]")).to_contain_text("less than or equal to 1")
+    expect(arm.locator("[data-key=seconds]")).to_contain_text("must be at most 1, not 7")
 
     arm.get_by_label("Seconds").fill("0.5")
     arm.get_by_label("Inner").select_option("eer")

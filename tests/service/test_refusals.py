@@ -17,7 +17,7 @@ VALID = {"datasets": ["iris"], "strategies": ["margin"]}
         ({"strategies": [{"name": "eer", "loss": "hinge"}]}, "strategies.0.loss", "zero_one"),
         ({"strategies": [{"name": "eer", "targets": 0}]}, "strategies.0.targets", "'all'"),
         ({"strategies": ["margin", "margin"]}, "strategies", "its own `label`"),
-        ({"learner": {"name": "logistic", "C": -1}}, "learner.C", "greater than"),
+        ({"learner": {"name": "logistic", "C": -1}}, "learner.C", "at least 1e-08"),
         ({"learner": "svm"}, "strategies.0", "logistic"),
         ({"learner": "svm"}, "strategies.0", "min_hyperplane"),
         ({"learner": "svm", "strategies": ["random"], "metric": "log_loss"}, "metric", "accuracy"),
@@ -36,7 +36,7 @@ VALID = {"datasets": ["iris"], "strategies": ["margin"]}
         ({"repeats": 5, "max_repeats": 50}, "max_repeats", "auto"),
         ({"budget": 0}, "budget", "greater than 0"),
         ({"repeats": True}, "repeats", "integer"),
-        ({"name": "a\0b"}, "name", "pattern"),
+        ({"name": "a\0b"}, "name", "one line"),
     ],
 )
 def test_a_bad_specification(api, changes, field, advice):
