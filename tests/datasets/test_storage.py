@@ -51,7 +51,8 @@ def test_every_field_comes_back_from_the_archive(stored):
 
 def test_loading_needs_none_of_the_readers(stored):
     script = (
-        "import sys, pathlib; from askwell.datasets import archive, description, hints;"
+        "import sys, pathlib; from askwell.datasets import archive, description;"
+        "from askwell.ingest import hints;"
         "archive.load(pathlib.Path(sys.argv[1]));"
         "assert not {'pandas', 'duckdb', 'pyarrow'} & set(sys.modules)"
     )
