@@ -55,7 +55,11 @@ def table(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) 
 def results(result: Result) -> None:
     for position, one in enumerate(tables(result.dashboard)):
         say("\n" * bool(position) + one.title, "bold")
-        say(f"{one.sentence}\n" if one.sentence else "")
+        if one.sentence:
+            say(one.sentence)
+        for note in one.notes:
+            say(f"note: {note}", "yellow")
+        say("")
         table(one.header, one.alignment, one.rows)
 
 

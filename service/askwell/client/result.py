@@ -60,6 +60,11 @@ class Result:
     def headline(self) -> str:
         return self.dashboard.headline
 
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what limits the verdict. Read them with the headline."""
+        return self.dashboard.notes
+
     @cached_property
     def summary(self) -> "pd.DataFrame":
         """A row for each data set and arm, best first."""
@@ -155,7 +160,8 @@ class Result:
         return f"{counts['failed']:,} of {counts['total']:,} trials failed{cause}"
 
     def __repr__(self) -> str:
-        return f"<Result {self.id} ({self.status}): {printable(self.headline)}>"
+        verdict = " ".join([self.headline, *self.notes])
+        return f"<Result {self.id} ({self.status}): {printable(verdict)}>"
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()

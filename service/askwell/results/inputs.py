@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from askwell.datasets.description import ColumnType, Description
 from askwell.evaluation.curves import Curve
 from askwell.evaluation.metrics import METRICS, Metric
 from askwell.evaluation.statistics import LEVEL, t_interval
@@ -68,6 +69,20 @@ class ArmTrials:
 
     def differs_in_learner(self, other: "ArmTrials") -> bool:
         return (self.scored_with, self.chooses_with) != (other.scored_with, other.chooses_with)
+
+
+@dataclass
+class DatasetTrials:
+    """Every arm's trials on one data set."""
+
+    id: str
+    name: str
+    description: Description
+    arms: list[ArmTrials]
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [one.name for one in self.description.columns if one.type is ColumnType.LABEL]
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,22 @@ from askwell.evaluation import statistics
 from askwell.evaluation.curves import Grid, reach_baseline
 from askwell.evaluation.statistics import LEVEL, PairedTest
 from askwell.numerics.arrays import Floats
-from askwell.results import headlines, stopping
-from askwell.results.inputs import ArmTrials, Question, areas_by_repeat, finite, interval, verdict
+from askwell.results import headlines, notes, stopping
+from askwell.results.inputs import (
+    ArmTrials,
+    DatasetTrials,
+    Question,
+    areas_by_repeat,
+    finite,
+    interval,
+    verdict,
+)
 from askwell.results.palette import color_and_dash
 from askwell.results.replies import ArmResult, Band, Comparison, DatasetResult, Reference, Saving
 
 
-def compare(dataset_id: str, name: str, arms: list[ArmTrials], question: Question) -> DatasetResult:
+def compare(trials: DatasetTrials, question: Question) -> DatasetResult:
+    arms = trials.arms
     results = [_summary(arms, position, question) for position in range(len(arms))]
     tests = statistics.paired_tests(question.sign * areas_by_repeat(arms), question.looks)
     for result, rank in zip(results, statistics.ranks(tests, len(arms)), strict=True):
@@ -30,8 +39,9 @@ def compare(dataset_id: str, name: str, arms: list[ArmTrials], question: Questio
     counts_labels = question.x == "cost" and all(end.cost == end.labels for end in ends)
     open_tests = sum(len(test.gaps) > 1 and not test.is_decided for test in tests)
     compared = DatasetResult(
-        dataset=dataset_id,
-        name=name,
+        dataset=trials.id,
+        name=trials.name,
+        predicts=trials.label_columns,
         leader=min(ranked, key=lambda result: result.rank or 0).label if ranked else None,
         settled=statistics.winner(contested) is not None,
         unit="labels" if counts_labels else question.x,
@@ -41,6 +51,7 @@ def compare(dataset_id: str, name: str, arms: list[ArmTrials], question: Questio
     )
     stopping.add_summaries(compared, arms, question)
     compared.headline = headlines.of_dataset(compared, question)
+    compared.notes = notes.of_dataset(trials, compared, question)
     return compared
 
 

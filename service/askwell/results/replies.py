@@ -145,7 +145,11 @@ class DatasetResult(Part):
     dataset: str
     """The id."""
     name: str
+    predicts: list[str]
+    """The label columns."""
     headline: str = ""
+    notes: list[str] = []
+    """What limits this verdict, to be shown under the headline."""
     leader: str | None
     settled: bool
     """Whether the leader is better than every other arm with results."""
@@ -203,6 +207,8 @@ class Dashboard(Part):
     name: str
     status: str
     headline: str
+    notes: list[str]
+    """What limits the verdict: the notes of the design and of every data set."""
     metric: str
     metric_title: str
     higher_is_better: bool

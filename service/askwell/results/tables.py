@@ -1,7 +1,7 @@
 """The dashboard as tables of text, for the terminal, Markdown and LaTeX."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from askwell.results.replies import Across, ArmResult, Dashboard, DatasetResult, Interval
@@ -22,6 +22,7 @@ class TextTable(NamedTuple):
     alignment: str
     """`l` or `r` for each column."""
     rows: list[list[str]]
+    notes: Sequence[str] = ()
 
 
 def tables(board: Dashboard) -> Iterator[TextTable]:
@@ -46,6 +47,7 @@ def markdown(board: Dashboard) -> str:
         parts.append(f"### {escaped(table.title)}")
         # At the start of a line, more marks have a meaning: those of lists and quotations.
         parts.append(re.sub(r"^(\d*)([-+>.)])", r"\1\\\2", escaped(table.sentence).lstrip()))
+        parts += [f"**Note:** {escaped(note)}" for note in table.notes]
         parts.append("\n".join([line(table.header), rule, *map(line, table.rows)]))
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -58,7 +60,9 @@ def latex(board: Dashboard) -> str:
 
     lines = []
     for table in tables(board):
-        caption = f"{table.title}. {table.sentence}".strip().translate(_LATEX)
+        caption = (
+            " ".join([f"{table.title}.", table.sentence, *table.notes]).strip().translate(_LATEX)
+        )
         lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
         lines += [rf"\begin{{tabular}}{{{table.alignment}}}", r"\toprule", line(table.header)]
         lines += [r"\midrule", *map(line, table.rows), r"\bottomrule"]
@@ -90,7 +94,7 @@ def _ranking(board: Dashboard, dataset: DatasetResult) -> TextTable:
     ]
     title = f"{dataset.name}: {board.metric_title}"
     title += "" if board.higher_is_better else " (lower is better)"
-    return TextTable(title, dataset.headline, header, "rlrrlrrr", rows)
+    return TextTable(title, dataset.headline, header, "rlrrlrrr", rows, dataset.notes)
 
 
 def _stopping(dataset: DatasetResult) -> TextTable:

@@ -35,6 +35,13 @@ def arms_of(connection: Connection, experiment_id: str) -> list[Row[Any]]:
     return list(connection.execute(own.order_by(arms.c.position)))
 
 
+def descriptions(connection: Connection, experiment_id: str) -> dict[str, dict[str, Any]]:
+    """The description of each of the experiment's data sets, by id."""
+    own = select(datasets.c.id, datasets.c.description).join_from(experiment_datasets, datasets)
+    own = own.where(experiment_datasets.c.experiment_id == experiment_id)
+    return dict(connection.execute(own).all())
+
+
 def trials_of(connection: Connection, experiment_id: str) -> list[Row[Any]]:
     own = select(*trials.c["id", "position", "dataset_id", "arm", "repeat", "status", "rounds"])
     own = own.add_columns(*trials.c["error", "stop_reason", "seconds"])

@@ -8,11 +8,19 @@ from pydantic import Field, model_validator
 from sqlalchemy import Connection, Row
 
 from askwell.core.capabilities import REAL_TARGETS
+from askwell.datasets.description import Description
 from askwell.errors import InvalidInput
 from askwell.evaluation.curves import Curve
 from askwell.evaluation.metrics import METRICS
-from askwell.results import across, headlines, one_dataset
-from askwell.results.inputs import ArmTrials, Outcome, Question, StopAt, areas_by_repeat
+from askwell.results import across, headlines, notes, one_dataset
+from askwell.results.inputs import (
+    ArmTrials,
+    DatasetTrials,
+    Outcome,
+    Question,
+    StopAt,
+    areas_by_repeat,
+)
 from askwell.results.replies import Dashboard, MetricChoice
 from askwell.store import experiments, results
 from askwell.store.tables import Status
@@ -78,18 +86,24 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
         metrics, axes = metrics_and_axes(recorded, row.spec["metric"])
         question = _question(query, row, arm_rows, metrics, axes)
         used = row.provenance["datasets"]
+        described = results.descriptions(connection, experiment_id)
         arms = {one["id"]: [_no_trials(arm, row.spec) for arm in arm_rows] for one in used}
         for trial in trials:
             _count(arms[trial.dataset_id][trial.arm], trial)
         for trial, scored, lines in _scores(connection, experiment_id, succeeded, question):
             _add(arms[trial.dataset_id][trial.arm], trial.repeat, scored, lines, question)
-    datasets = [one_dataset.compare(at["id"], at["name"], arms[at["id"]], question) for at in used]
+    gathered = [
+        DatasetTrials(key, name, Description.model_validate(described[key]), arms[key])
+        for key, name in ((one["id"], one["name"]) for one in used)
+    ]
+    datasets = [one_dataset.compare(one, question) for one in gathered]
     overall = across.compare(datasets, [areas_by_repeat(one) for one in arms.values()], question)
     return Dashboard(
         experiment=row.id,
         name=row.name,
         status=row.status,
         headline=headlines.of_experiment(datasets, overall),
+        notes=notes.of_experiment(datasets),
         metric=question.series,
         metric_title=question.title,
         higher_is_better=question.metric.higher_is_better,

@@ -47,12 +47,14 @@ def _summary(board: Dashboard) -> _Table:
         | dict.fromkeys(bounded, _REAL)
         | dict.fromkeys(["baseline", "versus_baseline"], _TEXT)
         | dict.fromkeys([*saved, "seconds_per_query"], _REAL)
+        | dict.fromkeys(["predicts", "notes"], _TEXT)
     )
     rows = []
     for dataset in board.datasets:
         for arm in dataset.ranked_arms():
             row = dict(arm) | {"dataset": dataset.dataset, "dataset_name": dataset.name}
             row |= {"strategy": arm.label, "metric": board.metric, "baseline": board.baseline}
+            row |= {"predicts": ", ".join(dataset.predicts), "notes": " ".join(dataset.notes)}
             row |= zip(bounded, (value for _, value in (*arm.area, *arm.final)), strict=True)
             if saving := arm.labels_saved:
                 row |= zip(saved, (saving.saved, saving.low, saving.high), strict=True)

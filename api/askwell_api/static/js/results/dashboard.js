@@ -6,7 +6,7 @@ import { byId, fill, h } from "../lib/dom.js";
 import { axisTitle, plural, signed } from "../lib/format.js";
 import { chooser } from "../lib/widgets.js";
 import { shapeKey, shapeOf } from "./stops.js";
-import { acrossDatasets, ranking, stoppingTable, winMatrix } from "./tables.js";
+import { acrossDatasets, noteList, ranking, stoppingTable, winMatrix } from "./tables.js";
 
 const MOST_ARMS_SIDE_BY_SIDE = 4;
 const MOST_LETTERS_SIDE_BY_SIDE = 32;
@@ -72,7 +72,7 @@ function showFailures({ datasets }, arms) {
 export function showDashboard(experiment, dashboard, result, choose) {
   const arms = armsOf(experiment);
   const isFinal = ["succeeded", "failed"].includes(dashboard.status);
-  fill(byId("verdict"), h("h2", isFinal ? "Verdict" : "So far"), h("p.headline", dashboard.headline));
+  fill(byId("verdict"), h("h2", isFinal ? "Verdict" : "So far"), h("p.headline", dashboard.headline), noteList(dashboard.notes));
   showFailures(dashboard, arms);
 
   byId("across").hidden = dashboard.datasets.length < 2;

@@ -13,6 +13,8 @@ const ranked = ({ arms }) => arms.toSorted((one, other) => (one.rank ?? Infinity
 const remark = (...text) => h("p.help.padded", text);
 const verdictBadge = (verdict, text = verdict) => badge(VERDICTS[verdict][0] + text, VERDICTS[verdict][1]);
 
+export const noteList = (notes) => notes.length > 0 && h("ul.notes", notes.map((note) => h("li", note)));
+
 /** A mean above its interval. */
 function withInterval({ mean, low, high }, format = score) {
   return [format(mean), low !== null && high !== null && low !== high && h("span.help", `${format(low)} to ${format(high)}`)];
