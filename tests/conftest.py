@@ -8,7 +8,7 @@ from askwell.settings import Settings
 from askwell.store.database import Database
 from askwell.store.schema import migrate
 from askwell.usecases.service import Service
-from tests.support.processes import Postgres, Redis, started_or_skipped
+from tests.support.processes import PgBouncer, Postgres, Redis, started_or_skipped
 from tests.support.services import InProcessApi
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -31,6 +31,12 @@ def isolated_process(tmp_path_factory):
 @pytest.fixture(scope="session")
 def postgres():
     with started_or_skipped(Postgres) as server:
+        yield server
+
+
+@pytest.fixture
+def pgbouncer(postgres):
+    with started_or_skipped(lambda: PgBouncer(postgres)) as server:
         yield server
 
 

@@ -22,6 +22,7 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: user_data_path("askwell"))
     database_url: SecretStr | None = None
+    database_timeout_seconds: PositiveFloat = 60
     broker_url: SecretStr | None = None
     lease_seconds: PositiveFloat = 30
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"

@@ -1,8 +1,14 @@
+import psycopg
+import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from sqlalchemy import inspect
 
+from askwell.errors import AskwellError
 from askwell.settings import Settings
 from askwell.store.database import Database
+from askwell.store.schema import VERSION_TABLE, alembic_config, migrate, require_current
 from askwell.store.tables import metadata
 from askwell.usecases.service import Service
 from tests.support.services import Deployment, InProcessApi
@@ -10,7 +16,8 @@ from tests.support.services import Deployment, InProcessApi
 
 def test_the_migrations_build_the_tables_that_the_code_uses(any_api):
     with any_api.service.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, metadata) == []
 
 
 def test_three_processes_migrate_an_empty_database_at_once(tmp_path, database_url):
@@ -28,3 +35,59 @@ def test_a_database_without_a_schema_says_what_to_do(tmp_path, database_url):
     for reply in (api.get(f"{api.url}/readyz"), api.get("/experiments")):
         assert reply.status_code == 503
         assert "askwell migrate" in reply.json()["detail"]
+
+
+@pytest.fixture
+def database(tmp_path, database_url):
+    empty = Database(Settings(home=tmp_path, database_url=database_url))
+    yield empty
+    empty.engine.dispose()
+
+
+def execute(database, *statements):
+    with database.write() as connection:
+        results = [connection.exec_driver_sql(statement) for statement in statements]
+        return results[-1].all() if results[-1].returns_rows else None
+
+
+ALEMBIC_DEFAULT = (
+    "CREATE TABLE alembic_version (version_num varchar(32) PRIMARY KEY)",
+    "INSERT INTO alembic_version VALUES ('0003')",
+)
+
+
+def test_the_first_release_s_version_table_is_replaced(database):
+    with database.write() as connection:
+        command.upgrade(alembic_config(connection), "0003")
+    token = "INSERT INTO tokens VALUES ('hash', 'kept', false, '2026-01-01 00:00:00', NULL)"
+    execute(database, f"DROP TABLE {VERSION_TABLE}", *ALEMBIC_DEFAULT, token)
+    migrate(database)
+    require_current(database)
+    assert execute(database, "SELECT name FROM tokens") == [("kept",)]
+    assert not inspect(database.engine).has_table("alembic_version")
+
+
+def test_another_application_s_version_table_is_left_alone(database):
+    execute(database, *ALEMBIC_DEFAULT)
+    migrate(database)
+    assert execute(database, "SELECT count(*) FROM trials") == [(0,)]
+    assert execute(database, "SELECT * FROM alembic_version") == [("0003",)]
+
+
+def test_another_application_s_table_of_the_same_name_is_named(database):
+    execute(database, "CREATE TABLE experiments (id int)")
+    with pytest.raises(AskwellError, match=r"did not make \(experiments\)"):
+        migrate(database)
+
+
+def test_migrate_refuses_another_encoding_and_too_few_rights(postgres):
+    with psycopg.connect(postgres.url("postgres"), autocommit=True) as connection:
+        connection.execute("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
+        connection.execute("CREATE ROLE guest LOGIN")
+    with pytest.raises(AskwellError, match="encoding is LATIN1"):
+        migrate(Database(Settings(database_url=postgres.url("latin"))))
+    url = postgres.new_database()
+    with psycopg.connect(url) as connection:
+        connection.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    with pytest.raises(AskwellError, match='"guest" may not create tables'):
+        migrate(Database(Settings(database_url=url.replace("askwell@", "guest@"))))

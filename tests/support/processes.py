@@ -50,7 +50,9 @@ def is_listening(port):
 def find_program(name):
     # Debian keeps Postgres's programs off the PATH.
     folders = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-    if found := shutil.which(name, path=os.pathsep.join([*folders, os.environ["PATH"]])):
+    if found := shutil.which(
+        name, path=os.pathsep.join([*folders, os.environ["PATH"], "/usr/sbin"])
+    ):
         return found
     raise MissingProgram(f"{name} is not installed")
 
@@ -141,6 +143,31 @@ class Postgres:
     def close(self):
         if (self._folder / "data" / "postmaster.pid").exists():
             self.crash()
+        shutil.rmtree(self._folder)
+
+
+class PgBouncer:
+    """In transaction mode, in front of all of a server's databases."""
+
+    def __init__(self, postgres, pool_size=4):
+        program, self.port = find_program("pgbouncer"), free_port()
+        self._postgres, self._folder = postgres, Path(tempfile.mkdtemp(prefix="askwell-pooler-"))
+        self._folder.chmod(0o755)
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=askwell\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+            f"default_pool_size = {pool_size}\nserver_round_robin = 1\nserver_login_retry = 1\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+        self.process = Process([program, self._folder / "pgbouncer.ini"], user=user)
+        self.process.wait_for_port(self.port)
+
+    def new_database(self):
+        return self._postgres.new_database().replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def close(self):
+        self.process.kill()
         shutil.rmtree(self._folder)
 
 

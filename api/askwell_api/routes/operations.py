@@ -27,8 +27,10 @@ def healthz() -> Health:
 @blueprint.get("/readyz")
 @blueprint.output(Health)
 def readyz() -> Health:
-    """Say that the database answers and has the current schema."""
-    schema.require_current(current_service().database)
+    """Say that the database answers, has the current schema and can be written to."""
+    database = current_service().database
+    schema.require_current(database)
+    database.check_writable()
     return Health()
 
 

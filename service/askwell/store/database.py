@@ -1,29 +1,28 @@
 """Connections and transactions that behave alike on SQLite and Postgres."""
 
 import secrets
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import URL, Connection, Engine, Float, Table, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, Float, Table, create_engine, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from askwell.errors import AskwellError, Unavailable
 from askwell.settings import Settings
+from askwell.store.sqlite import Sqlite
 
-_SQLITE_BUSY_SECONDS = 60
-_UNDEFINED_TABLE = "42P01"
-_USELESS_CONNECTION = ("25P03", "25006")
-"""Its transaction idled too long, or its server has become a read-only standby."""
+if TYPE_CHECKING:
+    from askwell.store.postgres import Postgres
 
 
 class Database:
+    """A pool of connections. A fault of the database is raised as `Unavailable`, with its cause."""
+
     def __init__(self, settings: Settings, connections: int = 2) -> None:
         """At most `connections` are open at once, and half of them are kept when idle."""
         url = database_url(settings)
@@ -36,39 +35,52 @@ class Database:
             hide_parameters=True,
             json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
             json_deserializer=from_json,
-            connect_args=(
-                {"timeout": _SQLITE_BUSY_SECONDS, "isolation_level": None}
-                if self.is_sqlite
-                else {"connect_timeout": 2, "tcp_user_timeout": 10_000, "keepalives_idle": 10}
-            ),
         )
-        self._lease_seconds = settings.lease_seconds
-        event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else self._set_up)
-        event.listen(self.engine, "handle_error", _discard_if_useless)
+        timeout = settings.database_timeout_seconds
+        self.backend: Sqlite | Postgres
+        if self.is_sqlite:
+            self.backend = Sqlite(self.engine, timeout)
+        else:
+            from askwell.store import postgres  # A laptop need not import the driver.
 
-    def _set_up(self, connection: Any, _: Any) -> None:
-        # A frozen process must lose its row locks along with its lease.
-        milliseconds = int(1000 * max(self._lease_seconds, 5))
-        connection.execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
-        connection.execute("SET jit = off")
-        connection.commit()
+            self.backend = postgres.Postgres(self.engine, settings.lease_seconds, timeout)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A connection on which each statement sees the latest commits."""
-        with _reporting_outages(), self.engine.connect() as connection:
-            if not self.is_sqlite:
-                connection.execution_options(isolation_level="AUTOCOMMIT")
-            yield connection
+        try:
+            with self.engine.connect() as connection:
+                self.backend.prepare(connection)
+                yield connection
+        except exc.TimeoutError as error:
+            raise Unavailable("every database connection is busy") from error
+        except exc.DBAPIError as error:
+            if cause := self.backend.cause_of(error.orig or error):
+                raise Unavailable(cause) from error
+            is_outage = isinstance(error, exc.OperationalError | exc.InterfaceError)
+            if error.connection_invalidated or (is_outage and not self.is_sqlite):
+                raise Unavailable("the database cannot be reached") from error
+            raise
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction, on disk by the time the block ends."""
-        with _reporting_outages(), self.engine.begin() as connection:
-            if self.is_sqlite:
-                # A deferred write would fail at once, whatever the busy timeout.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self.read() as connection, connection.begin():
+            self.backend.begin(connection)
             yield connection
+
+    @contextmanager
+    def deleting(self) -> Iterator[Connection]:
+        """Like `write`, for a transaction that frees space. It works on a full disk too."""
+        with self.read() as connection, self.backend.freeing_space(connection):
+            self.backend.begin(connection)
+            yield connection
+            connection.commit()
+
+    def check_writable(self) -> None:
+        """Raise `Unavailable` if the disk is full or the database is read-only."""
+        with self.read() as connection:
+            self.backend.check_writable(connection)
 
 
 def database_url(settings: Settings) -> URL:
@@ -89,46 +101,10 @@ def database_url(settings: Settings) -> URL:
     return url
 
 
-def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
-    # Switching a new file to WAL ignores the busy timeout, so processes take turns by hand.
-    for attempts_left in reversed(range(200)):
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
-                raise
-            time.sleep(0.05)
-    connection.execute("PRAGMA synchronous = FULL")
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute(f"PRAGMA journal_size_limit = {64 * 1024**2}")
-
-
-def _discard_if_useless(context: ExceptionContext) -> None:
-    if getattr(context.original_exception, "sqlstate", None) in _USELESS_CONNECTION:
-        context.is_disconnect = True
-
-
 def explain(failure: Exception) -> str:
     """For operators' logs: with the driver's own words, which name hosts and users."""
     cause = getattr(failure.__cause__, "orig", None)
     return f"{failure}: {cause}".partition("\n")[0] if cause else repr(failure)
-
-
-@contextmanager
-def _reporting_outages() -> Iterator[None]:
-    try:
-        yield
-    except exc.TimeoutError as error:
-        raise Unavailable("every database connection is busy") from error
-    except exc.DBAPIError as error:
-        state = getattr(error.orig, "sqlstate", None)
-        if state == _UNDEFINED_TABLE or "no such table" in str(error.orig):
-            raise Unavailable("the database has no schema; run `askwell migrate`") from error
-        is_outage = isinstance(error, exc.OperationalError | exc.InterfaceError)
-        if is_outage or error.connection_invalidated:
-            raise Unavailable("the database cannot be reached") from error
-        raise
 
 
 class now(FunctionElement[float]):
