@@ -88,10 +88,8 @@ class Sqlite:
     def keep_reserve(self) -> None:
         """Set space aside for `freeing_space`, if there is room."""
         with suppress(OSError):
-            if (
-                not self._reserve.exists()
-                and self._free_bytes() > RESERVE_BYTES + _FULL_BELOW_BYTES
-            ):
+            has_room = self._free_bytes() > RESERVE_BYTES + _FULL_BELOW_BYTES
+            if has_room and not self._reserve.exists():
                 self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros may be compressed.
 
     @contextmanager

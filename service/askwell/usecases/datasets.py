@@ -78,7 +78,7 @@ def delete(service: Service, dataset_id: str) -> None:
     if dataset_id in registered(DataSource):
         raise Conflict(f"'{dataset_id}' is built in and cannot be deleted")
     try:
-        with service.database.write() as connection:
+        with service.database.deleting() as connection:
             found(datasets.get(connection, dataset_id), "data set", dataset_id)
             datasets.remove(connection, dataset_id)
     except IntegrityError:

@@ -148,7 +148,7 @@ def extend(service: Service, experiment_id: str, extension: Extension) -> Experi
 
 
 def delete(service: Service, experiment_id: str) -> None:
-    with service.database.write() as connection:
+    with service.database.deleting() as connection:
         _locked(connection, experiment_id)
         experiments.remove(connection, experiment_id)
 

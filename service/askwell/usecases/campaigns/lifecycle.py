@@ -155,7 +155,7 @@ def add_classes(service: Service, campaign_id: str, new: NewClasses) -> Campaign
 
 
 def delete(service: Service, campaign_id: str) -> None:
-    with service.database.write() as connection:
+    with service.database.deleting() as connection:
         locked(connection, campaign_id)
         campaigns.remove(connection, campaign_id)
 
