@@ -75,7 +75,7 @@ def catalog() -> Catalog:
         metrics=[
             MetricEntry(
                 name=metric.name,
-                title=metric.title,
+                title=metric.display_name,
                 needs=sorted(need.name for need in metric.needs),
                 higher_is_better=metric.higher_is_better,
             )

@@ -130,7 +130,8 @@ class ExperimentSpec(Strict):
     preprocess: Preprocess = "auto"
     """`auto` suits each learner: scaled numbers and TF-IDF, or plain counts for naive Bayes."""
     metric: str | None = None
-    """What the verdict is about. By default `accuracy`, or `rmse` for regression."""
+    """What the verdict is about. By default `accuracy`; `balanced_accuracy` where one class
+    has three quarters of the rows; `rmse` for regression."""
     scenario: AnyScenario = Pool()
     oracle: AnyOracle = Perfect()
     stop_when: tuple[AnyStoppingRule, ...] = ()

@@ -1,11 +1,17 @@
+from typing import Literal
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
+from askwell.core import component
+from askwell.core.capabilities import CLASSES
 from askwell.evaluation.areas import area
-from askwell.evaluation.metrics import label_scores, probability_scores, regression_scores
+from askwell.evaluation.metric import Metric
+from askwell.evaluation.scores import label_scores, probability_scores, regression_scores
+from askwell.testing.trials import dataset_of, simulation
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -26,8 +32,10 @@ def test_scores_match_scikit_learn_with_ties_and_absent_classes(seed, classes, r
     )
     curves = [metrics.roc_auc_score(truth == at, probabilities[:, at]) for at in np.unique(truth)]
     loss = metrics.log_loss(truth, probabilities, labels=range(classes))
-    expected = (*label_scores(truth, predicted, classes), np.mean(curves), loss)
-    assert probability_scores(truth, probabilities) == pytest.approx(expected)
+    ranked = [seed % 2] if classes == 2 else np.unique(truth)
+    precise = [metrics.average_precision_score(truth == at, probabilities[:, at]) for at in ranked]
+    expected = np.mean(curves), np.mean(precise), loss
+    assert probability_scores(truth, probabilities, seed % 2) == pytest.approx(expected)
 
 
 def test_regression_scores_by_hand():
@@ -40,6 +48,7 @@ def test_an_area_carries_the_last_value_on_to_the_budget():
     cost, values = np.array([10.0, 11.0, 13.0]), np.array([0.5, 0.7, 0.9])
     assert area(cost, values, 3) == pytest.approx((0.6 + 2 * 0.8) / 3)
     assert area(cost, values, 5) == pytest.approx((0.6 + 2 * 0.8 + 2 * 0.9) / 5)
+    assert area(cost, values, 2) == pytest.approx((0.6 + 0.75) / 2)
 
 
 def test_an_undefined_metric_is_null_with_a_reason(api):
@@ -47,5 +56,71 @@ def test_an_undefined_metric_is_null_with_a_reason(api):
     spec = {"datasets": ["iris"], "strategies": ["margin"], "repeats": 1, "budget": 2}
     (trial,) = api.trials(api.finish(**spec, split=split))
     assert trial["curve"]["roc_auc"] == [None] * 3
-    assert trial["undefined"] == {"roc_auc": "the test rows hold only one class"}
+    assert trial["undefined"] == dict.fromkeys(
+        ["average_precision", "roc_auc"], "the test rows hold only one class"
+    )
     assert trial["curve"]["accuracy"] == [1.0] * 3
+
+
+@pytest.mark.parametrize(("rare", "metric"), [(2, "balanced_accuracy"), (40, "accuracy")])
+def test_a_constant_guess_cannot_win_the_default_metric(api, rare, metric):
+    lines = [f"{row * 7 % 13},{row * 5 % 11}.5,{'ab'[row % 100 < rare]}" for row in range(500)]
+    dataset = api.upload("a.csv", "\n".join(["u,v,label", *lines])).json()["id"]
+    experiment = api.submit(datasets=[dataset], strategies=["random"])
+    assert api.fetch(f"/experiments/{experiment}")["spec"]["metric"] == metric
+
+
+def test_the_scores_of_a_constant_guess_by_hand():
+    dataset = dataset_of(np.arange(100.0)[:, None], [0] * 10 + [1] * 90)
+    log_loss = -0.1 * np.log(0.1) - 0.9 * np.log(0.9)
+    assert simulation(dataset, "random").constant_scores == pytest.approx(
+        {"accuracy": 0.9, "balanced_accuracy": 0.5, "macro_f1": 0.9 / 1.9}
+        | {"roc_auc": 0.5, "average_precision": 0.1, "log_loss": log_loss}
+    )
+
+
+@pytest.mark.parametrize(("oracle", "pool_cost"), [({}, 95), ({"cost": 2}, 190)])
+def test_a_budget_past_the_pool_gives_the_area_of_the_pool(api, oracle, pool_cost):
+    def mean(budget):
+        spec = {"datasets": ["iris"], "strategies": ["margin"], "repeats": 1, "batch_size": 19}
+        experiment = api.finish(**spec, budget=budget, oracle={"name": "perfect", **oracle})
+        return api.fetch(f"/experiments/{experiment}/dashboard")["datasets"][0]["arms"][0]["area"]
+
+    assert mean(5000) == mean(pool_cost)
+
+
+@pytest.mark.parametrize(
+    ("changes", "field"),
+    [
+        ({"budget": 0.5}, "budget"),
+        ({"budget": 2, "oracle": {"name": "perfect", "cost": 3}}, "budget"),
+        ({"split": {"initial": 105}}, "split"),
+    ],
+)
+def test_a_specification_that_allows_no_query_is_refused(api, changes, field):
+    reply = api.post(
+        "/experiments", json={"datasets": ["iris"], "strategies": ["margin"]} | changes
+    )
+    assert (reply.status_code, reply.json()["errors"][0]["field"]) == (422, field)
+
+
+def test_a_new_metric_is_recorded_where_it_is_named(api, monkeypatch):
+    monkeypatch.setitem(component._registry, "metric", dict(component._registry["metric"]))
+
+    class ErrorRate(Metric):
+        """The share of mistakes."""
+
+        name: Literal["error_rate"] = "error_rate"
+        needs = frozenset({CLASSES})
+        higher_is_better = False
+
+        def score(self, predictions):
+            return np.mean(predictions.truth != predictions.predicted)
+
+    spec = {"datasets": ["iris"], "strategies": ["margin"], "repeats": 1, "budget": 3}
+    experiment = api.finish(**spec, metric="error_rate")
+    curve = api.trials(experiment)[0]["curve"]
+    assert curve["error_rate"] == pytest.approx(1 - np.array(curve["accuracy"]))
+    reply = api.fetch(f"/experiments/{experiment}/dashboard")
+    assert (reply["metric_title"], reply["higher_is_better"]) == ("error rate", False)
+    assert "error_rate" not in api.trials(api.finish(**spec))[0]["curve"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
 from askwell.core.component import ByName, Component
 from askwell.core.dataset import Dataset
 from askwell.core.problem import Memo, Prices, Problem
-from askwell.core.queries import Answer, Label, Query
+from askwell.core.queries import Answer, Kind, Label, Query
 from askwell.numerics.arrays import Labels
 
 if TYPE_CHECKING:
@@ -49,6 +49,10 @@ class Oracle(Component):
     def aggregator(self) -> Aggregator | None:
         """How later votes revise earlier labels, if they do."""
         return None
+
+    def least_cost(self, dataset: Dataset, kind: Kind) -> float:
+        """No answer of this kind costs less. A smaller budget is refused."""
+        return 0.0
 
     def mean_cost(self, dataset: Dataset) -> float:
         """What an answer about a row is expected to cost, for estimates."""

@@ -1,33 +1,42 @@
-"""The holder of test labels."""
+"""Scoring models on the test rows, whose labels nothing else holds."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from askwell.core.bags import BagModel, Bags
-from askwell.core.capabilities import PROBABILITIES
+from askwell.core.capabilities import CLASSES, PROBABILITIES, REAL_TARGETS
 from askwell.core.dataset import Target
 from askwell.core.learner import Model
 from askwell.core.points import Points
-from askwell.evaluation.metrics import label_scores, probability_scores, regression_scores
+from askwell.core.uncertainty import likeliest
+from askwell.evaluation.metric import Metric, Predictions
+from askwell.evaluation.metrics import METRICS
 from askwell.numerics.arrays import Floats, Indices, Labels
-
-_OF_LABELS = ("accuracy", "balanced_accuracy", "macro_f1")
-_OF_PROBABILITIES = (*_OF_LABELS, "roc_auc", "log_loss")
 
 
 class Evaluator:
-    """Scores models on the test rows or, given their `bags`, on those."""
+    """Scores models on the test `rows` or, given their `bags`, on those.
+
+    It records the built-in metrics that apply, and the one named `metric`.
+    """
 
     def __init__(
-        self, points: Points, rows: Indices, targets: Sequence[Target], bags: Bags | None = None
+        self,
+        points: Points,
+        rows: Indices,
+        targets: Sequence[Target],
+        bags: Bags | None = None,
+        metric: str | None = None,
     ) -> None:
         self._points = points
         self._targets = targets
         self._truths = [target.values[rows] for target in targets]
         self._bags = bags
-        self._latest: dict[int, tuple[Labels, tuple[float, ...]]] = {}
+        self._metric = metric
+        self._latest: dict[int, Predictions] = {}
         if bags:
             positive = bags.positive_class
             self._truths = [np.where(bags.is_positive, positive, 1 - positive)]
@@ -37,33 +46,76 @@ class Evaluator:
 
         With several tasks, `accuracy` is their mean and `accuracy:NAME` is one task's.
         """
-        if len(models) == 1:
-            return self._task_scores(models[0], 0)
-        by_task = [self._task_scores(model, task) for task, model in enumerate(models)]
-        scores = {name: float(np.mean([task[name] for task in by_task])) for name in by_task[0]}
-        for target, task_scores in zip(self._targets, by_task, strict=True):
+        return self._scores([self._predict(model, task) for task, model in enumerate(models)])
+
+    @cached_property
+    def constant_scores(self) -> dict[str, float]:
+        """The `scores` of a constant guess: the test rows' class shares, or their mean."""
+        return self._scores([self._guess(task) for task in range(len(self._targets))])
+
+    def _scores(self, by_task: list[Predictions]) -> dict[str, float]:
+        metrics = self._metrics[by_task[0].probabilities is not None]
+        scored = [{one.name: float(one.score(task)) for one in metrics} for task in by_task]
+        if len(scored) == 1:
+            return scored[0]
+        scores = {name: float(np.mean([task[name] for task in scored])) for name in scored[0]}
+        for target, task_scores in zip(self._targets, scored, strict=True):
             scores |= {f"{name}:{target.name}": value for name, value in task_scores.items()}
         return scores
 
-    def _task_scores(self, model: Model, task: int) -> dict[str, float]:
+    @cached_property
+    def _metrics(self) -> dict[bool, list[Metric]]:
+        """Those to record, by whether the learner gives probabilities."""
+        task = {REAL_TARGETS} if self._targets[0].is_real else {CLASSES}
+        known = METRICS.values()
+        return {
+            has_probabilities: [
+                one
+                for one in known
+                if one.name == self._metric or (one.always_recorded and one.needs <= available)
+            ]
+            for has_probabilities, available in ((False, task), (True, task | {PROBABILITIES}))
+        }
+
+    def _predict(self, model: Model, task: int) -> Predictions:
+        target, probabilities = self._targets[task], None
+        if not target.is_real and PROBABILITIES in model.learner.provides:
+            probabilities = np.ascontiguousarray(self._probabilities(model))
+        predicted = (
+            model.predict(self._points) if probabilities is None else likeliest(probabilities)
+        )
+        labelled = model.evidence.problem.file_rows[model.evidence.rows]
+        predictions = self._predictions(task, predicted, probabilities, target.values[labelled])
+        # A model that a round has left unchanged may hand back the very same predictions.
+        if (latest := self._latest.get(task)) and latest.predicted is predicted:
+            predictions.shared = latest.shared
+        self._latest[task] = predictions
+        return predictions
+
+    def _guess(self, task: int) -> Predictions:
         truth, target = self._truths[task], self._targets[task]
         if target.is_real:
-            rmse, r2 = regression_scores(truth, model.predict(self._points))
-            found = target.values[model.evidence.problem.file_rows[model.evidence.rows]]
-            best = float(found.max()) if len(found) else np.nan
-            return {"rmse": rmse, "r2": r2, "best_target": best}
-        if PROBABILITIES in model.learner.provides:
-            probabilities = np.ascontiguousarray(self._probabilities(model))
-            return dict(
-                zip(_OF_PROBABILITIES, probability_scores(truth, probabilities), strict=True)
-            )
-        predicted = model.predict(self._points)
-        # A model that a round has left unchanged may hand back the very same predictions.
-        if task not in self._latest or self._latest[task][0] is not predicted:
-            self._latest[task] = predicted, label_scores(truth, predicted, len(target.classes))
-        return dict(zip(_OF_LABELS, self._latest[task][1], strict=True))
+            return self._predictions(task, np.full(len(truth), truth.mean()), None, truth[:0])
+        shares = np.bincount(truth, minlength=len(target.classes)) / len(truth)
+        probabilities = np.tile(shares, (len(truth), 1))
+        return self._predictions(task, likeliest(probabilities), probabilities, truth[:0])
+
+    def _predictions(
+        self, task: int, predicted: Labels, probabilities: Floats | None, labelled: Labels
+    ) -> Predictions:
+        classes, rare = self._targets[task].classes, self._rare_classes[task]
+        return Predictions(self._truths[task], predicted, probabilities, classes, rare, labelled)
+
+    @cached_property
+    def _rare_classes(self) -> list[int]:
+        return [0 if target.is_real else _rarest(target) for target in self._targets]
 
     def _probabilities(self, model: Model) -> Floats:
         if not (bags := self._bags):
             return model.predict_proba(self._points)
         return bags.by_class(cast(BagModel, model).bag_outputs(self._points, bags.of_row))
+
+
+def _rarest(target: Target) -> int:
+    counts = np.bincount(target.values[target.is_labelled], minlength=len(target.classes))
+    return len(counts) - 1 - int(counts[::-1].argmin())

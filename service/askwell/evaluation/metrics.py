@@ -1,183 +1,174 @@
-"""The measures of a model's quality."""
+"""The built-in metrics, and the lookup of every metric by name."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from math import nan
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from askwell.core.capabilities import CLASSES, PROBABILITIES, REAL_TARGETS, Capability
-from askwell.core.uncertainty import likeliest
-from askwell.numerics.arrays import Floats, Indices
-from askwell.numerics.compiled import compiled
+from askwell.core.capabilities import CLASSES, PROBABILITIES, REAL_TARGETS
+from askwell.core.component import registered
+from askwell.core.dataset import Dataset
+from askwell.evaluation.metric import Metric, Predictions
+from askwell.evaluation.scores import label_scores, probability_scores, regression_scores
 
-SMALLEST_PROBABILITY = float(np.finfo(float).eps)
-"""Log loss clips here, as scikit-learn does, so that an unseen class costs a finite amount."""
-_PAIRED_ROWS_A_CLASS = 256
-"""With up to this many test rows for each class, comparing pairs is quicker than sorting."""
+LOPSIDED_SHARE = 0.75
+"""Where a constant guess gets this accuracy, accuracy says too little to be the default."""
 
 
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    title: str
-    """As it reads within a sentence."""
-    needs: frozenset[Capability]
-    higher_is_better: bool = True
-    undefined_when: str | None = None
-    """Why a value may be null."""
+class _Registered(Mapping[str, Metric]):
+    def __getitem__(self, name: str) -> Metric:
+        return registered(Metric)[name](name=name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(registered(Metric))
+
+    def __len__(self) -> int:
+        return len(registered(Metric))
 
 
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("accuracy", "accuracy", frozenset({CLASSES})),
-        Metric("balanced_accuracy", "balanced accuracy", frozenset({CLASSES})),
-        Metric("macro_f1", "macro F1", frozenset({CLASSES})),
-        Metric(
-            "roc_auc",
-            "ROC AUC",
-            frozenset({CLASSES, PROBABILITIES}),
-            undefined_when="the test rows hold only one class",
-        ),
-        Metric("log_loss", "log loss", frozenset({CLASSES, PROBABILITIES}), False),
-        Metric("rmse", "RMSE", frozenset({REAL_TARGETS}), False),
-        Metric(
-            "r2", "R²", frozenset({REAL_TARGETS}), undefined_when="all test targets are the same"
-        ),
-        Metric(
-            "best_target",
-            "best target found",
-            frozenset({REAL_TARGETS}),
-            undefined_when="no row has been labelled yet",
-        ),
+METRICS: Mapping[str, Metric] = _Registered()
+"""Every metric that is defined now, plug-ins' included."""
+
+
+def default_metric(datasets: Sequence[Dataset]) -> str:
+    """The name of a metric on which a constant guess scores well on none of `datasets`."""
+    if datasets[0].is_regression:
+        return "rmse"
+    is_lopsided = any(_constant_accuracy(dataset) >= LOPSIDED_SHARE for dataset in datasets)
+    return "balanced_accuracy" if is_lopsided else "accuracy"
+
+
+def _constant_accuracy(dataset: Dataset) -> float:
+    rows = dataset.labelled_rows
+    commonest = [np.bincount(one.values[rows], minlength=1).max() for one in dataset.targets]
+    return float(np.mean(commonest)) / max(len(rows), 1)
+
+
+def _of_labels(given: Predictions) -> tuple[float, ...]:
+    return given.shared(
+        "labels", lambda: label_scores(given.truth, given.predicted, len(given.classes))
     )
-}
 
 
-@compiled
-def label_scores(truth: Indices, predicted: Indices, class_count: int) -> tuple[float, ...]:
-    """Accuracy, balanced accuracy and macro F1, over the classes that scikit-learn counts."""
-    counts = np.zeros((class_count, 3))
-    for row in range(len(truth)):
-        counts[truth[row], 0] += truth[row] == predicted[row]
-        counts[truth[row], 1] += 1
-        counts[predicted[row], 2] += 1
-    correct = recall = f1 = present = mentioned = 0.0
-    for label in range(class_count):
-        hits, actual, claimed = counts[label, 0], counts[label, 1], counts[label, 2]
-        correct += hits
-        if actual:
-            recall += hits / actual
-            present += 1
-        if actual + claimed:
-            f1 += 2 * hits / (actual + claimed)
-            mentioned += 1
-    return correct / len(truth), recall / present, f1 / mentioned
+def _of_probabilities(given: Predictions) -> tuple[float, ...]:
+    probabilities = given.probabilities
+    assert probabilities is not None
+    return given.shared(
+        "probabilities", lambda: probability_scores(given.truth, probabilities, given.rare_class)
+    )
 
 
-def probability_scores(truth: Indices, probabilities: Floats) -> tuple[float, ...]:
-    """The `label_scores` of the likeliest classes, ROC AUC and log loss.
-
-    ROC AUC is each class's against the rest, averaged.
-    """
-    rows, class_count = probabilities.shape
-    lowest, loss = _own_probabilities(truth, probabilities)
-    if rows <= _PAIRED_ROWS_A_CLASS * class_count:
-        auc = _auc_by_pairs(truth, probabilities, lowest)
-    else:
-        keys = _sort_keys(truth, probabilities.view(np.uint64))
-        keys.sort(axis=1)
-        auc = _auc_by_ranks(keys)
-    return *label_scores(truth, likeliest(probabilities), class_count), auc, loss
+def _of_errors(given: Predictions) -> tuple[float, ...]:
+    return given.shared("errors", lambda: regression_scores(given.truth, given.predicted))
 
 
-@compiled
-def _own_probabilities(truth: Indices, probabilities: Floats) -> tuple[Floats, float]:
-    """The lowest probability that each class's rows get for it, and log loss."""
-    rows, class_count = probabilities.shape
-    lowest = np.empty(class_count)
-    lowest.fill(np.inf)
-    loss, likelihood = 0.0, 1.0
-    for row in range(rows):
-        label = truth[row]
-        own = probabilities[row, label]
-        lowest[label] = min(lowest[label], own)
-        likelihood *= SMALLEST_PROBABILITY if own < SMALLEST_PROBABILITY else own
-        # One logarithm serves as many rows as can be multiplied without underflow.
-        if likelihood < 1e-280 or row == rows - 1:
-            loss, likelihood = loss - np.log(likelihood), 1.0
-    return lowest, loss / rows
+class _BuiltIn(Metric):
+    always_recorded = True
 
 
-@compiled
-def _auc_by_pairs(truth: Indices, probabilities: Floats, lowest: Floats) -> float:
-    """Compares each positive with the negatives, but for those below every positive."""
-    rows, class_count = probabilities.shape
-    own, rivals = np.empty(rows), np.empty(rows)
-    total = defined = 0.0
-    # With two classes, one curve is the other's mirror image.
-    for label in range(1 if class_count == 2 else 0, class_count):
-        positives = contenders = np.uint64(0)
-        for row in range(rows):
-            value, is_positive = probabilities[row, label], truth[row] == label
-            own[positives] = rivals[contenders] = value
-            positives += np.uint64(is_positive)
-            contenders += np.uint64((value >= lowest[label]) & (not is_positive))
-        highest, twice_losses = -np.inf, np.int64(0)
-        for rival in range(contenders):
-            highest = max(highest, rivals[rival])
-        for positive in range(positives):
-            value = own[positive]
-            for rival in range(contenders if value <= highest else np.uint64(0)):
-                twice_losses += np.int64(rivals[rival] > value) + np.int64(rivals[rival] >= value)
-        pairs = np.int64(positives) * (rows - np.int64(positives))
-        if pairs:
-            total += (2 * pairs - twice_losses) / (2 * pairs)
-            defined += 1
-    return total / defined if defined else np.nan
+class _Share(_BuiltIn):
+    """A classification score between 0 and 1."""
+
+    needs = frozenset({CLASSES})
+    point = 0.01
 
 
-@compiled
-def _sort_keys(truth: Indices, bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """A probability's bits sort as it does, and its unused sign bit makes room for the truth."""
-    first = 1 if bits.shape[1] == 2 else 0
-    keys = np.empty((bits.shape[1] - first, len(truth)), np.uint64)
-    for label in range(first, bits.shape[1]):
-        for row in range(len(truth)):
-            shifted = bits[row, label] << np.uint64(1)
-            keys[label - first, row] = shifted | np.uint64(truth[row] == label)
-    return keys
+class Accuracy(_Share):
+    """The share of test rows that are classified rightly."""
+
+    name: Literal["accuracy"] = "accuracy"
+
+    def score(self, predictions: Predictions) -> float:
+        return _of_labels(predictions)[0]
 
 
-@compiled
-def _auc_by_ranks(keys: NDArray[np.uint64]) -> float:
-    total = defined = 0.0
-    for curve in range(len(keys)):
-        positives = negatives = lower_negatives = twice_wins = 0
-        last = np.uint64(0)
-        for key in keys[curve]:
-            value, is_positive = key >> np.uint64(1), np.int64(key & np.uint64(1))
-            # Among equal values the negatives come first, and each counts half.
-            lower_negatives = lower_negatives if value == last else negatives
-            twice_wins += int(is_positive) * (lower_negatives + negatives)
-            positives += int(is_positive)
-            negatives += 1 - int(is_positive)
-            last = value
-        if positives and negatives:
-            total += twice_wins / (2 * positives * negatives)
-            defined += 1
-    return total / defined if defined else np.nan
+class BalancedAccuracy(_Share):
+    """The mean recall of the classes. A constant guess scores one over their number."""
+
+    name: Literal["balanced_accuracy"] = "balanced_accuracy"
+
+    def score(self, predictions: Predictions) -> float:
+        return _of_labels(predictions)[1]
 
 
-@compiled
-def regression_scores(truth: Floats, predicted: Floats) -> tuple[float, float]:
-    """RMSE and R²."""
-    total = errors = spread = 0.0
-    differing = 0
-    for row in range(len(truth)):
-        total += truth[row]
-        errors += (truth[row] - predicted[row]) ** 2
-        differing += truth[row] != truth[0]
-    for row in range(len(truth)):
-        spread += (truth[row] - total / len(truth)) ** 2
-    return (errors / len(truth)) ** 0.5, 1 - errors / spread if differing else np.nan
+class MacroF1(_Share):
+    """The mean F1 score of the classes."""
+
+    name: Literal["macro_f1"] = "macro_f1"
+    title = "macro F1"
+
+    def score(self, predictions: Predictions) -> float:
+        return _of_labels(predictions)[2]
+
+
+class RocAuc(_Share):
+    """The area under the ROC curve of each class against the rest, averaged."""
+
+    name: Literal["roc_auc"] = "roc_auc"
+    title = "ROC AUC"
+    needs = frozenset({CLASSES, PROBABILITIES})
+    undefined_when = "the test rows hold only one class"
+
+    def score(self, predictions: Predictions) -> float:
+        return _of_probabilities(predictions)[0]
+
+
+class AveragePrecision(_Share):
+    """The area under the precision-recall curve: of the rarer of two classes, else the mean."""
+
+    name: Literal["average_precision"] = "average_precision"
+    needs = frozenset({CLASSES, PROBABILITIES})
+    undefined_when = "the test rows hold only one class"
+
+    def score(self, predictions: Predictions) -> float:
+        return _of_probabilities(predictions)[1]
+
+
+class LogLoss(_BuiltIn):
+    """The mean negative logarithm of the probability given to the true class."""
+
+    name: Literal["log_loss"] = "log_loss"
+    needs = frozenset({CLASSES, PROBABILITIES})
+    higher_is_better = False
+
+    def score(self, predictions: Predictions) -> float:
+        return _of_probabilities(predictions)[2]
+
+
+class Rmse(_BuiltIn):
+    """The root of the mean squared error."""
+
+    name: Literal["rmse"] = "rmse"
+    title = "RMSE"
+    needs = frozenset({REAL_TARGETS})
+    higher_is_better = False
+
+    def score(self, predictions: Predictions) -> float:
+        return _of_errors(predictions)[0]
+
+
+class R2(_BuiltIn):
+    """The share of the test targets' variance that is explained."""
+
+    name: Literal["r2"] = "r2"
+    title = "R²"
+    needs = frozenset({REAL_TARGETS})
+    point = 0.01
+    undefined_when = "all test targets are the same"
+
+    def score(self, predictions: Predictions) -> float:
+        return _of_errors(predictions)[1]
+
+
+class BestTarget(_BuiltIn):
+    """The highest target among the rows labelled so far."""
+
+    name: Literal["best_target"] = "best_target"
+    title = "best target found"
+    needs = frozenset({REAL_TARGETS})
+    undefined_when = "no row has been labelled yet"
+
+    def score(self, predictions: Predictions) -> float:
+        found = predictions.labelled_truth
+        return float(found.max()) if len(found) else nan

@@ -82,7 +82,11 @@ def _series(simulation: Simulation) -> list[dict[str, Any]]:
         values = np.array(points, np.float64)
         # A rule may keep an earlier model, but what was spent stays spent.
         final = values[stop.kept_round if stop and name not in simulation.axes else -1]
-        summary = {"area": area(cost, values, run.plan.budget), "final": float(final)}
+        summary = {
+            "area": area(cost, values, simulation.spendable),
+            "final": float(final),
+            "constant": simulation.constant_scores.get(name, np.nan),
+        }
         defined = {key: value if isfinite(value) else None for key, value in summary.items()}
         rows.append({"series": name, "points": pack(values), **defined})
     return rows

@@ -62,11 +62,18 @@ class Simulated(Oracle):
 
     def prices(self, truth: Truth) -> Prices:
         cost, row_costs = self._cost(truth.dataset), self._row_costs(truth)
-        least_fee, usual_fee = self.fees
-        by_kind = dict.fromkeys(Kind, least_fee * cost.least(row_costs, truth.dataset))
-        by_kind |= self.words.prices(self._mean_row_cost(truth))
+        by_kind = self._least_costs(truth.dataset, row_costs)
         rows_differ = cost.is_known and np.ptp(row_costs) > 0
-        return Prices(by_kind, usual_fee * row_costs if rows_differ else None)
+        return Prices(by_kind, self.fees[1] * row_costs if rows_differ else None)
+
+    def least_cost(self, dataset: Dataset, kind: Kind) -> float:
+        row_costs = self._cost(dataset).of_rows(dataset, dataset.labelled_rows)
+        return self._least_costs(dataset, row_costs)[kind]
+
+    def _least_costs(self, dataset: Dataset, row_costs: Floats) -> dict[Kind, float]:
+        cost = self._cost(dataset)
+        by_kind = dict.fromkeys(Kind, self.fees[0] * cost.least(row_costs, dataset))
+        return by_kind | self.words.prices(cost.mean(row_costs))
 
     def _cost(self, dataset: Dataset) -> Cost:
         return self.cost or (_UNIT_COST if dataset.costs is None else _COLUMN_COST)

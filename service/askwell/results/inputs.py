@@ -1,6 +1,7 @@
 """What a dashboard is computed from."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -8,12 +9,11 @@ import numpy as np
 
 from askwell.datasets.description import ColumnType, Description
 from askwell.evaluation.curves import Curve
-from askwell.evaluation.metrics import METRICS, Metric
+from askwell.evaluation.metric import Metric
+from askwell.evaluation.metrics import METRICS
 from askwell.evaluation.statistics import LEVEL, t_interval
 from askwell.numerics.arrays import Floats
 from askwell.results.replies import Interval, Verdict
-
-_IN_HUNDREDTHS = ("accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "r2")
 
 
 class StopAt(NamedTuple):
@@ -99,14 +99,14 @@ class Question:
     label_price: float | None = None
     point_value: float | None = None
 
-    @property
+    @cached_property
     def metric(self) -> Metric:
         return METRICS[self.series.partition(":")[0]]
 
     @property
     def title(self) -> str:
         task = self.series.partition(":")[2]
-        return f"{self.metric.title} on {task}" if task else self.metric.title
+        return self.metric.display_name + (f" on {task}" if task else "")
 
     @property
     def sign(self) -> int:
@@ -116,7 +116,7 @@ class Question:
     @property
     def point(self) -> float:
         """A point of score: a hundredth where a perfect score is 1, otherwise one unit."""
-        return 0.01 if self.metric.name in _IN_HUNDREDTHS else 1.0
+        return self.metric.point
 
 
 def areas_by_repeat(arms: list[ArmTrials]) -> Floats:

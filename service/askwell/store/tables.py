@@ -193,6 +193,7 @@ curves = Table(
     required("points", LargeBinary),  # little-endian float64, one a round
     Column("area", Double),
     Column("final", Double),
+    Column("constant", Double),  # the score of a constant guess on the same test rows
 )
 
 scoring_steps = Table(

@@ -162,7 +162,7 @@ def save(connection: Connection, checkpoints: Sequence[Checkpoint]) -> None:
         connection.execute(insert(trial_logs), logs)
     if series := [{"trial_id": at.trial_id, **one} for at in checkpoints for one in at.series]:
         statement = upsert(connection, curves)
-        replacing = {name: statement.excluded[name] for name in ("points", "area", "final")}
+        replacing = {one.name: one for one in statement.excluded if not one.primary_key}
         connection.execute(
             statement.on_conflict_do_update(index_elements=curves.primary_key, set_=replacing),
             series,

@@ -37,7 +37,7 @@ def dataset_of(features: Matrix, labels: ArrayLike, kind: BlockKind = BlockKind.
 def simulation(dataset: Dataset, strategy: Any, *, repeat: int = 0, **spec: Any) -> Simulation:
     """A checked trial that has not started. Keywords are those of a specification."""
     given = parse(ExperimentSpec, {"datasets": ["given"], "strategies": [strategy], **spec})
-    checked = check(given, [dataset], Settings()).spec
+    checked = check(given, [dataset], Settings(), must_query=False).spec
     return Simulation(Repeat(checked, dataset, repeat), checked.strategies[0])
 
 

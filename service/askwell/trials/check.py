@@ -8,7 +8,9 @@ import numpy as np
 
 from askwell.core.component import Component
 from askwell.core.dataset import Dataset
+from askwell.core.queries import Kind
 from askwell.core.randomness import Randomness
+from askwell.core.state import COST_SLACK
 from askwell.core.validation_context import ValidationContext
 from askwell.errors import FieldError, InvalidInput
 from askwell.features.splits import Split
@@ -26,7 +28,9 @@ class Checked(NamedTuple):
     """Of one trial, by data set and arm."""
 
 
-def check(spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings) -> Checked:
+def check(
+    spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings, must_query: bool = True
+) -> Checked:
     """Raise `InvalidInput` unless every trial of `spec` can run on `datasets`."""
     spec, splits = prepared(spec, datasets)
     check_trial_count(spec, settings)
@@ -43,6 +47,8 @@ def check(spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings)
             if refusals := list(_bad_pairings(spec, position, setting, judging)):
                 errors += refusals  # A cost model may assume that its needs are met.
                 continue
+            if must_query:
+                errors += _no_query(spec, setting, split)
             costs[-1].append(trial_cost(setting, split, spec.oracle))
             if message := memory_complaint(costs[-1][-1], settings):
                 errors.append(FieldError(f"strategies.{position}", message))
@@ -124,6 +130,20 @@ def _bad_pairings(
         yield FieldError(f"{field}.judged_by", message)
     if spec.metric and (message := metric_complaint(spec.metric, judging)):
         yield FieldError("metric", message)
+
+
+def _no_query(
+    spec: ExperimentSpec, setting: ValidationContext, split: Split
+) -> Iterator[FieldError]:
+    """A trial that can ask nothing would give every arm the same score."""
+    plan, rows = setting.plan, len(split.train_rows)
+    least = min(spec.oracle.least_cost(setting.dataset, kind) for kind in plan.strategy.kinds)
+    if plan.budget < least - COST_SLACK:
+        yield FieldError("budget", f"it buys no query; the cheapest costs {least:g}")
+    asks_rows = plan.strategy.kinds == {Kind.ROW}
+    if asks_rows and plan.scenario.most_labels(rows) <= len(split.initial_rows):
+        message = f"all {rows:,} training rows are labelled at the start, so none is left to query"
+        yield FieldError("split", f"{message}; use fewer initial rows")
 
 
 def memory_complaint(cost: TrialCost, settings: Settings) -> str | None:

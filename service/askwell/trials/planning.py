@@ -13,6 +13,7 @@ from askwell.core.problem_size import ProblemSize
 from askwell.core.run import Plan
 from askwell.core.scenario import Scenario
 from askwell.core.validation_context import ValidationContext
+from askwell.evaluation.metrics import default_metric
 from askwell.features.matrix import outline
 from askwell.features.splits import DEFAULT_TEST_SHARE, DrawnSplit, Split
 from askwell.scenarios.bags import PoolOfBags
@@ -34,7 +35,7 @@ def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> Experime
         "learner": learner,
         "strategies": arms,
         "scenario": _scenario_for(spec, [arm.learner or learner for arm in arms]),
-        "metric": spec.metric or ("rmse" if is_regression else "accuracy"),
+        "metric": spec.metric or default_metric(datasets),
         "repeats": spec.repeats or listed,
     }
     if isinstance(spec.split, DrawnSplit):

@@ -72,8 +72,8 @@ class Repeat(PreparedSplit):
         return self._built(("truth", view), build)
 
     def evaluator(self, view: View) -> Evaluator:
-        rows = self.split.test_rows
-        return Evaluator(self.held_out(view), rows, self.dataset.targets, self._bags(rows))
+        rows, targets = self.split.test_rows, self.dataset.targets
+        return Evaluator(self.held_out(view), rows, targets, self._bags(rows), self.spec.metric)
 
     def _bags(self, rows: Indices) -> Bags | None:
         return self.spec.scenario.bags(self.dataset, rows)

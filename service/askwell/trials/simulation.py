@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from math import inf
 from time import thread_time
 
-from askwell.core.queries import Query, Round
+from askwell.core.queries import Kind, Query, Round
 from askwell.core.run import Run
 from askwell.spec import Arm
 from askwell.trials.planning import plan_for
@@ -25,6 +27,7 @@ class Simulation:
         self._labels = len(initial)
 
         self.run = Run(plan, problem, initial, self._oracle.prices(self._truth))
+        self._pool_rows = self.run.state.history.is_unasked.nonzero()[0]
         self._judges = self.run.state.tasks
         if judge := arm.judged_by:
             judged = repeat.problem(judge.view)
@@ -47,6 +50,21 @@ class Simulation:
         state = self.run.state
         cost = self._initial_cost + state.history.spent
         return {"labels": self._labels, "cost": cost, **state.plan.scenario.axes(state)}
+
+    @property
+    def constant_scores(self) -> dict[str, float]:
+        """What a constant guess scores on this trial's test rows, by metric."""
+        return self._evaluator.constant_scores
+
+    @cached_property
+    def spendable(self) -> float:
+        """The budget or, if that is less, the cost of the whole pool. Areas are means over it."""
+        plan, rows = self.run.plan, self._pool_rows
+        least = len(rows) * self.run.state.prices.by_kind[Kind.ROW]
+        if not len(rows) or least >= plan.budget or plan.scenario.most_labels(len(rows)) == inf:
+            return plan.budget
+        costs = (self._oracle.answer(Query(row), self._truth).cost for row in rows.tolist())
+        return min(plan.budget, sum(costs))
 
     def replay(self, queries: Sequence[Record], curve: Mapping[str, Sequence[float]]) -> None:
         """Take up stored rounds that follow those run so far, with the curve up to their end."""

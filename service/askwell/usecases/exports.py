@@ -54,7 +54,10 @@ def _summary(board: Dashboard) -> _Table:
         for arm in dataset.ranked_arms():
             row = dict(arm) | {"dataset": dataset.dataset, "dataset_name": dataset.name}
             row |= {"strategy": arm.label, "metric": board.metric, "baseline": board.baseline}
-            row |= {"predicts": ", ".join(dataset.predicts), "notes": " ".join(dataset.notes)}
+            row |= {
+                "predicts": ", ".join(dataset.predicts),
+                "notes": " ".join(dataset.notes) or None,
+            }
             row |= zip(bounded, (value for _, value in (*arm.area, *arm.final)), strict=True)
             if saving := arm.labels_saved:
                 row |= zip(saved, (saving.saved, saving.low, saving.high), strict=True)

@@ -1,0 +1,57 @@
+"""The interface of a metric, and the predictions that it scores."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from askwell.core.component import Component
+from askwell.core.problem import Memo
+from askwell.numerics.arrays import Floats, Labels
+
+
+@dataclass(slots=True)
+class Predictions:
+    """What one model says of the test rows, for one label column."""
+
+    truth: Labels
+    """Shaped `(rows,)`: class codes that index `classes`, or real targets."""
+    predicted: Labels
+    """Shaped `(rows,)`, coded as `truth` is."""
+    probabilities: Floats | None
+    """Shaped `(rows, classes)`. Never None for a metric that needs `PROBABILITIES`."""
+    classes: tuple[str, ...]
+    """The class names; empty for regression."""
+    rare_class: int
+    """The code of the class with the fewest rows in the data set; among equals, the last."""
+    labelled_truth: Labels
+    """The true labels of the rows that the model was trained on."""
+    shared: Memo = field(default_factory=Memo)
+    """`shared(key, build)` computes once what several metrics use."""
+
+
+class Metric(Component):
+    """A measure of a model's quality on the test rows. A specification's `metric` names one.
+
+    A subclass gives `name` a default, declares its `needs`, and defines `score`. It has no
+    parameters, so that a name means the same in every experiment.
+    """
+
+    family: ClassVar[str] = "metric"
+
+    title: ClassVar[str] = ""
+    """As it reads within a sentence. By default the name, with spaces for underscores."""
+    higher_is_better: ClassVar[bool] = True
+    point: ClassVar[float] = 1.0
+    """The size of a point of score in verdicts and prices: 0.01 where a perfect score is 1."""
+    undefined_when: ClassVar[str | None] = None
+    """Why `score` may return NaN."""
+    always_recorded: ClassVar[bool] = False
+    """Whether every trial that meets its needs records it, not only those that name it."""
+
+    @abstractmethod
+    def score(self, predictions: Predictions) -> float:
+        """The score of one model, or NaN where it is undefined. Called once a round."""
+
+    @property
+    def display_name(self) -> str:
+        return self.title or self.name.replace("_", " ")
