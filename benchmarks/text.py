@@ -9,7 +9,6 @@ has all 20 classes. Memory is the peak of a new process that runs one trial on t
 import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import mean
@@ -25,6 +24,7 @@ from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
 from askwell.testing.trials import simulation
 from askwell.trials.check import check
+from askwell.trials.probe import trial_seconds
 from askwell.validation import parse
 from benchmarks.sweep.report import print_head, print_row
 from benchmarks.timing import duration
@@ -46,10 +46,7 @@ ARMS = {
 
 def sample_of(dataset: Dataset, count: int) -> Dataset:
     rows = np.sort(np.random.default_rng(0).choice(dataset.rows, count, replace=False))
-    return Dataset(
-        tuple(replace(block, matrix=block.matrix[rows]) for block in dataset.blocks),
-        tuple(replace(target, values=target.values[rows]) for target in dataset.targets),
-    )
+    return dataset.take(rows)
 
 
 def time_rounds(whole: Dataset) -> bool:
@@ -65,11 +62,12 @@ def time_rounds(whole: Dataset) -> bool:
             clock.append(process_time())
         first, *rounds = np.diff(clock)
         spec = parse(ExperimentSpec, {"datasets": ["given"], "strategies": [arm], **settings})
-        ((estimate,),) = check(spec, [dataset], Settings()).costs
+        spec = check(spec, [dataset], Settings()).spec
+        estimate = trial_seconds(spec, dataset, spec.strategies[0], 0.5)
         limit = MOST_SECONDS.get(title, 0.1)
         is_missed |= (is_slow := bool(mean(rounds) > limit))
         seconds = clock[-1] - clock[0]
-        times = first, mean(rounds), max(rounds), limit, seconds, estimate.seconds_here
+        times = first, mean(rounds), max(rounds), limit, seconds, estimate
         print_row(title + " MISSED" * is_slow, *map(duration, times))
     return is_missed
 

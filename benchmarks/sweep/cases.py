@@ -15,6 +15,7 @@ from askwell.errors import InvalidInput
 from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
 from askwell.trials.check import Checked, check
+from askwell.trials.probe import trial_seconds
 from askwell.validation import parse
 from benchmarks.sweep.inputs import KINDS, SIZES, dataset
 
@@ -25,6 +26,7 @@ SLOWEST_SECONDS = 0.6
 """A learner that would need longer for the fewest rounds does not suit the strategy."""
 
 _SETTINGS = Settings()
+_PROBE_SECONDS = 0.05
 _BATCH = 10
 _IN_BATCHES = {
     *("angle_diversity", "badge", "core_set", "discriminative_batch", "facility_location"),
@@ -73,7 +75,8 @@ class Case:
         return check(given, [self.dataset(rows)], _SETTINGS)
 
     def estimate(self, rows: int) -> float:
-        return self.checked(rows).costs[0][0].seconds
+        spec = self.checked(rows).spec
+        return trial_seconds(spec, self.dataset(rows), spec.strategies[0], _PROBE_SECONDS)
 
 
 def chosen(words: list[str], title: str) -> bool:
@@ -134,4 +137,5 @@ def _sized(case: Case, is_needed: bool) -> Case | None:
             continue
         if least > SLOWEST_SECONDS and not is_needed:
             return None
-        return next(one for one in trials if one.estimate(rows) <= least + ROUNDS_SECONDS)
+        short = (one for one in trials[:-1] if one.estimate(rows) <= least + ROUNDS_SECONDS)
+        return next(short, trials[-1])

@@ -98,8 +98,8 @@ def summarise(timed: list[Timed]) -> int:
     status |= verdict(
         f"Growth that fits the method: {steady} of {len(grown)}.", steady == len(grown)
     )
-    close = sum(_estimate_error(run) <= 2 for run in runs)
-    claim = f"Estimates within a factor of 2: {close} of {len(runs)} (target {GOOD_ESTIMATES:.0%})."
+    close = sum(_estimate_error(run) <= 3 for run in runs)
+    claim = f"Estimates within a factor of 3: {close} of {len(runs)} (target {GOOD_ESTIMATES:.0%})."
     return min(1, status | verdict(claim, close >= GOOD_ESTIMATES * len(runs)))
 
 

@@ -64,8 +64,8 @@ def time_case(case: Case) -> Timed:
     has_quick_peer = True
     for rows in SIZES:
         try:
-            spec, ((cost,),) = case.checked(rows)
-            if cost.seconds > LONGEST_SECONDS:
+            spec, estimate = case.checked(rows).spec, case.estimate(rows)
+            if estimate > LONGEST_SECONDS:
                 break
             work = partial(_run, spec, case.dataset(rows))
             seconds, (repeat, trial) = _warm(work)
@@ -78,7 +78,7 @@ def time_case(case: Case) -> Timed:
             break
         except Exception as failure:
             return Timed(case, timings, repr(failure))
-        timings.append(Timing(rows, trial.rounds, seconds, cost.seconds_here, peer, peer_seconds))
+        timings.append(Timing(rows, trial.rounds, seconds, estimate, peer, peer_seconds))
         has_quick_peer = (peer_seconds or 0) < _SLOW_ROUND_SECONDS * (trial.rounds + 1)
     return Timed(case, timings)
 

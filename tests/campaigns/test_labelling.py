@@ -1,5 +1,6 @@
 import csv
 import time
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +8,8 @@ from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sqlalchemy import update
 
+from askwell.campaigns import labelling
+from askwell.core.strategy import vectorized
 from askwell.stopping.confidence import OverallUncertainty
 from askwell.store.campaign_tables import campaign_answers
 from askwell.strategies.uncertainty.sampling import Entropy, Margin
@@ -233,8 +236,7 @@ def test_nobody_waits_for_a_slow_strategy_s_first_step(any_api, monkeypatch):
             meanwhile.extend(annotator.post("ask", count=40, wait=0).json()["queries"])
         return sound_score(self, state, candidates)
 
-    monkeypatch.setattr(Entropy, "round_seconds", lambda *_: 60)
-    monkeypatch.setattr(Entropy, "score", score)
+    monkeypatch.setattr(Entropy, "score", vectorized(score))
     any_api.work()
     assert len(set(rows(meanwhile))) == 40 and all(query["stand_in"] for query in meanwhile)
     for query in meanwhile:
@@ -277,7 +279,8 @@ def test_random_rows_stand_in_only_until_a_worker_comes(api):
 
 
 def test_a_plain_ask_waits_for_a_slow_strategy_only_if_it_must(api, monkeypatch):
-    monkeypatch.setattr(Margin, "round_seconds", lambda *_: 60)
+    monkeypatch.setattr(labelling, "_TIMED_ROUNDS", 1)
+    monkeypatch.setattr(labelling, "thread_time", count(step=60).__next__)
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: api.work())
     monkeypatch.setattr(asking, "time", clock)
     annotator = Annotator(api, start(api, csv_of(POINTS, LABELS, range(57)), **PLAIN))

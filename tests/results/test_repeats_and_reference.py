@@ -3,8 +3,8 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.naive_bayes import MultinomialNB
 
+from askwell.core.growth import Growth
 from askwell.learners.bayes.naive_bayes import NaiveBayes
-from askwell.trials import reference
 from tests.support import made_up
 
 WINE = {"datasets": ["wine"], "learner": "naive_bayes", "preprocess": "none", "budget": 2}
@@ -53,10 +53,7 @@ def test_a_failure_holds_automatic_repeats_until_it_is_retried(api):
     assert feed(api, experiment, leads, [0])["progress"]["total"] == 40
 
 
-def test_the_reference_is_a_plain_fit_on_the_whole_pool(api, monkeypatch):
-    monkeypatch.setattr(reference, "_PROBED_ROWS", 100)
-    monkeypatch.setattr(reference, "_FREE_SECONDS", 1000)
-    monkeypatch.setattr(reference, "_SINGLE_FIT_SECONDS", 1000)
+def test_the_reference_is_a_plain_fit_on_the_whole_pool(api):
     strategies = ["random", "margin", {"name": "entropy", "learner": "parzen"}]
     experiment = api.finish(**WINE, strategies=strategies, repeats=6)
     features, labels = load_wine(return_X_y=True)
@@ -71,7 +68,7 @@ def test_the_reference_is_a_plain_fit_on_the_whole_pool(api, monkeypatch):
     assert own["mean"] == pytest.approx(np.mean(scores))
 
 
-@pytest.mark.parametrize("method", ["fit", "fit_seconds", "memory_bytes"])
+@pytest.mark.parametrize("method", ["fit", "memory_bytes"])
 def test_a_reference_that_fails_or_costs_too_much_is_left_out(api, monkeypatch, method):
     plain = getattr(NaiveBayes, method)
 
@@ -82,4 +79,10 @@ def test_a_reference_that_fails_or_costs_too_much_is_left_out(api, monkeypatch, 
 
     monkeypatch.setattr(NaiveBayes, method, troubled)
     experiment = api.finish(**WINE, strategies=["random"], repeats=2)
+    assert dashboard(api, experiment)["datasets"][0]["references"] == []
+
+
+def test_a_reference_whose_fit_grows_too_steeply_is_left_out(api, monkeypatch):
+    monkeypatch.setattr(NaiveBayes, "growth", Growth(fit=20))
+    experiment = api.finish(**WINE | {"datasets": ["digits"]}, strategies=["random"], repeats=2)
     assert dashboard(api, experiment)["datasets"][0]["references"] == []

@@ -6,7 +6,6 @@ import time
 import pytest
 from sqlalchemy import select, update
 
-from askwell.core.sharing import BLOCK_SECONDS
 from askwell.execution import recovery, run_trials, shard_owner
 from askwell.execution.work import work_until_idle
 from askwell.execution.worker import Worker
@@ -84,7 +83,7 @@ def test_frequent_checkpoints_do_not_keep_a_newcomer_waiting(api, on_round, monk
     monkeypatch.setattr(run_trials, "CHECKPOINT_SECONDS", 0.05)
     monkeypatch.setattr(run_trials, "_LONGEST_CHECKPOINT_GAP", 0.05)
     monkeypatch.setattr(shard_owner, "WORTH_SHARING_SECONDS", 0)
-    monkeypatch.setattr(Margin, "candidate_seconds", lambda *_: 2 * BLOCK_SECONDS / 100)
+    monkeypatch.setattr(Margin, "block_count", lambda *_: 3)
     newcomer = []
 
     def submit_once(_):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from askwell.core import state as state_module
+from askwell.core import sharing
 from askwell.core.learner import Learner, Model, Reduction
 from askwell.testing.trials import state_of
 from tests.learners.plain import NAIVE_BAYES, PARZEN, documents, reduced, refit
@@ -63,7 +63,7 @@ def test_bagged_eer_tells_every_member_the_answer(learner, loss):
 def test_one_block_and_many_give_the_same_scores(monkeypatch, learner, name):
     state, strategy = start(learner, name)
     together = state.score(strategy, state.pool)
-    monkeypatch.setattr(state_module, "BLOCK_SECONDS", 1e-12)
+    monkeypatch.setattr(sharing, "BLOCK_VALUES", 1)
     state, strategy = start(learner, name)
     np.testing.assert_allclose(state.score(strategy, state.pool), together, atol=1e-15, rtol=0)
 

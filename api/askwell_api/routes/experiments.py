@@ -5,7 +5,7 @@ from flask import request, url_for
 
 from askwell.errors import InvalidInput
 from askwell.spec import ExperimentSpec
-from askwell.usecases import experiments, submission, trials
+from askwell.usecases import estimates, experiments, submission, trials
 from askwell.usecases.experiments import Experiment, ExperimentPage, ExperimentQuery, Extension
 from askwell_api.context import API, GONE, current_service
 
@@ -39,7 +39,7 @@ def submit(spec: ExperimentSpec) -> tuple[Experiment, dict[str, str]]:
 @blueprint.output(submission.Estimate)
 def estimate(spec: ExperimentSpec) -> submission.Estimate:
     """Check an experiment and say what it would cost, without running it."""
-    return submission.estimate(current_service(), spec)
+    return estimates.estimate(current_service(), spec)
 
 
 @blueprint.get("/experiments")

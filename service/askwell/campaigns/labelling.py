@@ -1,14 +1,17 @@
 """A campaign's run. It is a trial's run, told answers that came from outside."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from statistics import NormalDist
+from time import thread_time
 from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
 
-from askwell.campaigns.setup import divide
+from askwell.campaigns.setup import divide, quick_enough
 from askwell.campaigns.spec import CampaignSpec
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.dataset import Dataset
@@ -26,6 +29,7 @@ from askwell.trials.repeat import PreparedSplit
 _Z = NormalDist().inv_cdf(0.975)
 _LOOKS = (0, 20, 40, 60)
 """Answers before the end: as many looks as `stable_predictions` needs."""
+_TIMED_ROUNDS = 3
 
 
 class Labelling:
@@ -46,6 +50,7 @@ class Labelling:
         self._prices = experiment.oracle.prices(known)
         initial_rows = split.train_rows.searchsorted(split.initial_rows).tolist()
         self._initial = tuple(Answer(Query(row), known.label(row)) for row in initial_rows)
+        self._timings: deque[float] = deque(maxlen=_TIMED_ROUNDS)
         self.restart()
 
     def restart(self) -> None:
@@ -67,13 +72,28 @@ class Labelling:
 
     def propose(self, count: int | None = None) -> list[Record]:
         """The next round's queries, or `count` of them to hand out while that is under way."""
+        started = thread_time()
         queries = self._run.propose(count or self._plan.batch_size)
+        if count is None and not any(query.cold_start for query in queries):
+            self._timings.append(thread_time() - started)
         return [self._recorder.describe(query) for query in queries]
 
     @property
     def round_seconds(self) -> float:
-        """How long `propose` is expected to take."""
-        return self._plan.strategy.round_seconds(self._run.state.shape, self._plan.learner)
+        """The least CPU time of the last few rounds, as some compile code; `inf` before any."""
+        return min(self._timings, default=inf)
+
+    @property
+    def is_quick(self) -> bool | None:
+        """Whether `ask` should wait for new queries; None until a few rounds have been timed."""
+        if len(self._timings) < _TIMED_ROUNDS:
+            return None
+        return quick_enough(self.round_seconds, len(self.target.values))
+
+    @property
+    def is_cold(self) -> bool:
+        """Whether rows are still drawn at random, because no model can be fitted."""
+        return self._plan.strategy.uses_model and not self._run.state.has_model
 
     def stand_ins(self, count: int) -> list[Record]:
         """Queries that cost little to choose, for when a slow strategy's own have run out."""

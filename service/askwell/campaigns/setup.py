@@ -18,9 +18,8 @@ from askwell.features.splits import Split
 from askwell.numerics.arrays import Indices
 from askwell.scenarios.pool import Pool
 from askwell.settings import Settings
-from askwell.trials.check import memory_complaint
-from askwell.trials.estimate import trial_cost
 from askwell.trials.incompatibilities import complaint
+from askwell.trials.memory import memory_complaint, trial_bytes
 from askwell.trials.planning import plan_for, setting_for, with_defaults
 from askwell.validation import quoted
 
@@ -48,7 +47,7 @@ class Accepted(NamedTuple):
     from_file: dict[str, Any]
     """The `use` of its labels, and counts of the `labelled` and `unlabelled` rows and `classes`."""
     is_quick: bool
-    """Whether choosing a query is expected to be quick enough for `ask` to wait for it."""
+    """Whether choosing a query is taken to be `quick_enough`, until it has been timed."""
 
 
 def accept(
@@ -86,7 +85,7 @@ def accept(
         FieldError(field, message) for field, message in incompatibilities.items() if message
     ]:
         raise InvalidInput(errors)
-    if message := memory_complaint(trial_cost(setting, split, experiment.oracle), settings):
+    if message := memory_complaint(trial_bytes(setting, split, experiment.oracle), settings):
         raise InvalidInput.at("dataset", message)
 
     (target,) = dataset.targets
@@ -97,16 +96,21 @@ def accept(
         "unlabelled": len(unlabelled),
         "classes": {name: known[code] for code, name in enumerate(target.classes)},
     }
-    seconds = arm.strategy.round_seconds(setting.shape, learner) + learner.fit_seconds(
-        setting.shape
-    )
-    longest = _QUICK_SECONDS_IF_SMALL if dataset.rows <= _SMALL_ROWS else _QUICK_SECONDS
     filled = {"learner": arm.learner or experiment.learner, "watch": rules}
     pool = np.setdiff1d(unlabelled, audit_rows, assume_unique=True)
     stand_ins = Randomness(spec.seed, 0).generator("stand-ins").permutation(pool)[:_STAND_INS]
     return Accepted(
-        spec.model_copy(update=filled), audit_rows, stand_ins, from_file, seconds <= longest
+        spec.model_copy(update=filled),
+        audit_rows,
+        stand_ins,
+        from_file,
+        dataset.rows <= _SMALL_ROWS,
     )
+
+
+def quick_enough(round_seconds: float, rows: int) -> bool:
+    """Whether `ask` should wait for a round that takes so long, on a file of so many rows."""
+    return round_seconds <= (_QUICK_SECONDS_IF_SMALL if rows <= _SMALL_ROWS else _QUICK_SECONDS)
 
 
 def _simulated_only() -> frozenset[Capability]:

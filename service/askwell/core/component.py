@@ -10,6 +10,7 @@ from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import core_schema
 
 from askwell.core.capabilities import Capability
+from askwell.core.growth import Growth
 from askwell.validation import Strict, choices, quoted, refuse
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ class Component(Strict):
     family: ClassVar[str]
     needs: ClassVar[frozenset[Capability]] = frozenset()
     provides: ClassVar[frozenset[Capability]] = frozenset()
+    growth: ClassVar[Growth] = Growth()
+    """How its CPU time grows with the problem, for estimates. Linear unless declared."""
 
     name: str
 

@@ -1,7 +1,7 @@
 """A data set as it is stored: typed columns, before any split or scaling."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -113,6 +113,25 @@ class Dataset:
     @property
     def is_regression(self) -> bool:
         return any(target.is_real for target in self.targets)
+
+    def take(self, rows: Indices) -> "Dataset":
+        """A data set of these rows alone, with the same columns and classes."""
+        by_row: dict[str, Any] = {
+            one.name: values[rows]
+            for one in fields(self)
+            if isinstance(values := getattr(self, one.name), np.ndarray)
+        }
+        if self.groups is not None:
+            by_row["groups"] = np.unique(by_row["groups"], return_inverse=True)[1]
+        if encoding := self.encoding:
+            views = {name: view[rows] for name, view in encoding.views.items()}
+            by_row["encoding"] = replace(encoding, views=views)
+        return replace(
+            self,
+            blocks=tuple(replace(block, matrix=block.matrix[rows]) for block in self.blocks),
+            targets=tuple(replace(target, values=target.values[rows]) for target in self.targets),
+            **by_row,
+        )
 
     @cached_property
     def labelled_rows(self) -> Indices:

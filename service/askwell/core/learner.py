@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from enum import StrEnum
+from math import inf
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -67,33 +68,6 @@ class Learner(Component):
         if not self.can_fit(evidence):
             return Guess(self, evidence)
         return self.fit(evidence, None if isinstance(previous, Guess) else previous)
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        """Expected CPU time spent once a trial, as on a graph."""
-        return 0.0
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        """Expected CPU time of one round's fit."""
-        return 1e-3 + 2e-8 * shape.labelled * shape.row_values * shape.outputs
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        """Expected CPU time to predict one row."""
-        return (1e-8 + 3e-10 * shape.row_values) * shape.outputs
-
-    def member_seconds(self, shape: ProblemSize) -> float:
-        """Expected CPU time to fit a committee's member on a resample, and predict every row."""
-        afresh = shape.afresh(shape.rows)
-        return self.fit_seconds(afresh) + shape.rows * self.predict_seconds(afresh)
-
-    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
-        """Expected CPU time to look ahead from one candidate."""
-        afresh = shape.afresh(shape.rows)
-        refit = 1e-4 + self.fit_seconds(afresh) + targets * self.predict_seconds(afresh)
-        return shape.outputs * refit
-
-    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
-        """Expected CPU time of `Model.predict_after` for one candidate with every label."""
-        return Learner.look_ahead_seconds(self, shape, targets)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         """Expected peak memory, beyond the features."""
@@ -162,6 +136,12 @@ class Model:
         """As `predict_after`, shaped `(candidates, targets, classes)`: ask for few at a time."""
         refits = self._refits(candidates, labels)
         return np.array([model.predict_proba(targets) for model in refits])
+
+    def look_ahead_values(self, targets: int) -> float:
+        """How many values `look_ahead` computes for each candidate; `inf` if it refits."""
+        if type(self).look_ahead is Model.look_ahead:
+            return inf
+        return targets * self.evidence.class_count
 
     def _refits(self, candidates: Points, labels: Indices) -> Iterator["Model"]:
         for row, label in zip(candidates.rows, labels, strict=True):

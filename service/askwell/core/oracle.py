@@ -58,10 +58,6 @@ class Oracle(Component):
         """What an answer about a row is expected to cost, for estimates."""
         return 1.0
 
-    def seconds(self, setting: "ValidationContext") -> float:
-        """Expected CPU time of one trial's answers."""
-        return 0.0
-
     def memory_bytes(self, setting: "ValidationContext") -> float:
         """Expected peak memory."""
         return 0.0

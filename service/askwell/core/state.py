@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from copy import copy
 from itertools import count as counter
-from math import isfinite
+from math import ceil, isfinite
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +16,7 @@ from askwell.core.problem import Memo, Prices, Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query, Round
 from askwell.core.ranking import top
-from askwell.core.sharing import BLOCK_SECONDS, ScoringStep, Sharer, compute_alone
+from askwell.core.sharing import ScoringStep, Sharer, compute_alone
 from askwell.core.strategy import SampleSize, Strategy, sample_size
 from askwell.numerics.arrays import Floats, Indices, blocks
 
@@ -137,20 +137,33 @@ class State:
         return self.this_round(("sample", purpose, size), draw)
 
     def score(self, strategy: Strategy, candidates: Points) -> Floats:
-        """`strategy.score`, in blocks that idle workers may take over if it is slow."""
-        seconds = strategy.candidate_seconds(self.shape, self.learner)
-        if seconds * len(candidates) <= BLOCK_SECONDS:
-            return strategy.score(self, candidates) if len(candidates) else np.empty(0)
-        parts = blocks(len(candidates), max(1, int(BLOCK_SECONDS / seconds)))
+        """`strategy.score`, shaped `(candidates,)`, in blocks that idle workers may take over."""
+        if not len(candidates):
+            return np.empty(0)
+        count = strategy.block_count(self, len(candidates))
+        if min(count, len(candidates)) <= 1:
+            return self._score_block(strategy, candidates)
+        parts = blocks(len(candidates), ceil(len(candidates) / count))
         step = ScoringStep(
             self.round,
             next(self._root.scoring_calls),
             len(parts),
-            lambda block: strategy.score(self, candidates[parts[block]]),
+            lambda block: self._score_block(strategy, candidates[parts[block]]),
         )
-        # A campaign asks twice in a round: for its batch, and for spare queries.
-        key = ("scores", strategy, candidates)
-        return np.concatenate(self.this_round(key, lambda: self._root.sharer(step)))
+        # A campaign asks twice in a round: for its batch, and for spare queries. The entry holds
+        # the strategy, so that no other can be given its id.
+        key = ("scores", id(strategy), candidates)
+        _, scores = self.this_round(key, lambda: (strategy, self._root.sharer(step)))
+        return np.concatenate(scores)
+
+    def _score_block(self, strategy: Strategy, candidates: Points) -> Floats:
+        scores = np.asarray(strategy.score(self, candidates), np.float64)
+        if scores.shape != (len(candidates),):
+            raise ValueError(
+                f"{strategy.name}.score must give one number for each of its {len(candidates)} "
+                f"candidates, but gave an array of shape {scores.shape}"
+            )
+        return scores
 
     def top(self, scores: Floats, count: int = 1, purpose: str = "ties") -> Indices:
         """Positions of the highest scores, best first, with ties broken by this round's draw."""

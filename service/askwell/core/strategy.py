@@ -1,6 +1,8 @@
 """Query strategies."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeAlias
+from collections.abc import Callable
+from math import ceil
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeAlias, TypeVar
 
 from pydantic import Field
 
@@ -16,10 +18,23 @@ if TYPE_CHECKING:
     from askwell.core.state import State
 
 SampleSize: TypeAlias = Annotated[int, Field(ge=1, le=10**9)] | Literal["all"]
+_Score = TypeVar("_Score", bound=Callable[..., Floats])
+
+_FEWEST_BLOCKS, _MOST_BLOCKS, _BLOCK_ROWS = 8, 64, 2048
+_VECTORIZED_BLOCK_VALUES = 2**28
 
 
 def sample_size(size: SampleSize, available: int) -> int:
     return available if size == "all" else min(size, available)
+
+
+def vectorized(score: _Score) -> _Score:
+    """Mark a `score` method as one quick pass over the candidates, not worth cutting into blocks.
+
+    The mark is the method's, so a subclass that overrides `score` does not inherit it.
+    """
+    score.is_vectorized = True  # type: ignore[attr-defined]
+    return score
 
 
 class Strategy(Component):
@@ -48,6 +63,16 @@ class Strategy(Component):
         """Higher is better. No score may depend on the other candidates: workers share them out."""
         raise NotImplementedError
 
+    def block_count(self, state: "State", candidates: int) -> int:
+        """Into how many calls of `score` to cut so many candidates, for workers to share.
+
+        It may depend on the problem's shape, but never on the clock.
+        """
+        if getattr(self.score, "is_vectorized", False):
+            shape = state.problem.shape
+            return ceil(candidates * shape.row_values * shape.outputs / _VECTORIZED_BLOCK_VALUES)
+        return min(max(_FEWEST_BLOCKS, candidates // _BLOCK_ROWS), _MOST_BLOCKS)
+
     @property
     def scores_rows(self) -> bool:
         """Whether it defines `score`, so that another strategy can wrap it."""
@@ -61,21 +86,9 @@ class Strategy(Component):
         """The learner to run with, for methods whose answers change how a model is trained."""
         return learner
 
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        """Expected CPU time to score one candidate. It also sets the size of shared blocks."""
-        return learner.predict_seconds(shape)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        """Expected CPU time of one `ask`."""
-        return 4e-5 + shape.rows * (3e-9 + self.candidate_seconds(shape, learner))
-
     def cost_of_a_pick(self) -> float:
         """What is expected to be spent for each place in a batch, in prices of a row."""
         return 1.0
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        """Expected CPU time spent once a trial, as on a tree or a graph."""
-        return 0.0
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         """Expected peak memory, beyond the features and the model."""

@@ -76,7 +76,8 @@ def _prepare(worker: Worker, campaign: Row[Any]) -> None:
             replica = Replica(worker.service, campaign.id)
         if not _catch_up(worker.service, replica, campaign):
             return
-        if replica.fresh is None and replica.labelling.round_seconds > _SLOW_SECONDS:
+        is_slow = not replica.labelling.is_cold and replica.labelling.round_seconds > _SLOW_SECONDS
+        if replica.fresh is None and is_slow:
             _publish(
                 worker, campaign, {Shelf.LEFTOVER: replica.labelling.stand_ins(_STAND_INS)}, {}
             )
@@ -134,6 +135,7 @@ def _choose(
     return {
         "round_size": len(replica.fresh),
         "is_drained": is_drained,
+        "is_quick": campaign.is_quick if labelling.is_quick is None else labelling.is_quick,
         "report": labelling.audit(audited) | {"would_stop": would_stop},
     }
 

@@ -44,14 +44,6 @@ def directions(problem: Problem, most: int) -> Directions:
     return problem.shared(("directions", most), build)
 
 
-def directions_seconds(shape: ProblemSize, most: int) -> float:
-    if shape.dimensions <= most:
-        return 2e-8 * shape.rows * shape.dimensions
-    axes = most + _SPARE_AXES
-    product = (6e-10 if shape.sparse else 6e-11) * shape.rows * shape.row_values * axes
-    return (2 * _POWER_STEPS + 3) * (product + 1.5e-10 * shape.rows * axes**2)
-
-
 def directions_bytes(shape: ProblemSize, most: int) -> float:
     return (40.0 * shape.rows + 16 * shape.dimensions) * min(most + _SPARE_AXES, shape.dimensions)
 

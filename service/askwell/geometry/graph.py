@@ -13,7 +13,7 @@ from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.core.validation_context import ValidationContext
-from askwell.geometry.neighbours import Neighbours, nearest_others, nearest_rows, neighbour_seconds
+from askwell.geometry.neighbours import Neighbours, nearest_others, nearest_rows
 from askwell.geometry.space import space_of
 from askwell.numerics.arrays import Floats, Indices, Matrix
 from askwell.validation import refuse
@@ -60,9 +60,6 @@ class OnGraph(Component):
         return problem.shared(
             ("graph", count, self.edges), lambda: Graph(problem, count, self.edges)
         )
-
-    def graph_seconds(self, shape: ProblemSize) -> float:
-        return 2e-6 * len(self.edges) if self.edges else neighbour_seconds(shape)
 
     def edge_count(self, shape: ProblemSize) -> float:
         """About how many edges there are, each counted from both ends."""

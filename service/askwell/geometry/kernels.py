@@ -10,7 +10,7 @@ from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.geometry.sample import sample_of
-from askwell.geometry.space import Space, built_once, pair_seconds, space_of, space_seconds
+from askwell.geometry.space import Space, built_once, space_of
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
 
@@ -102,14 +102,6 @@ class Likeness:
 
 def likeness_of(problem: Problem) -> Likeness:
     return built_once(problem, "likeness", lambda: Likeness(problem))
-
-
-def likeness_seconds(shape: ProblemSize) -> float:
-    """Expected CPU time to build it."""
-    anchors = min(shape.rows, ANCHORS)
-    each_pair = 6e-8 + 5e-11 * anchors + pair_seconds(shape)
-    ranking = 0 if shape.sparse else 6e-8 * anchors * shape.dimensions
-    return space_seconds(shape) + ranking + anchors**2 * each_pair
 
 
 def likeness_bytes(shape: ProblemSize) -> float:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askwell.core.points import Points
-from askwell.core.problem_size import ProblemSize
-from askwell.geometry.space import Space, pair_seconds
+from askwell.geometry.space import Space
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
 
@@ -45,13 +44,6 @@ def nearest_others(space: Space, count: int) -> Neighbours:
     is_other[is_other.all(axis=1), -1] = False
     shape = (len(space), rows.shape[1] - 1)
     return Neighbours(rows[is_other].reshape(shape), distances[is_other].reshape(shape))
-
-
-def neighbour_seconds(shape: ProblemSize) -> float:
-    """Expected CPU time to find every row's nearest few."""
-    if _suits_tree(shape.rows, shape.dimensions, shape.sparse):
-        return 2e-6 * shape.rows * 1.5**shape.dimensions
-    return shape.rows**2 * (pair_seconds(shape) + 3e-10)
 
 
 def _suits_tree(rows: int, dimensions: int, is_sparse: bool) -> bool:

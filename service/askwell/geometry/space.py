@@ -10,7 +10,6 @@ from scipy import sparse
 from askwell.core.learner import View
 from askwell.core.points import Points
 from askwell.core.problem import Problem
-from askwell.core.problem_size import ProblemSize
 from askwell.numerics.arrays import Floats, Indices, Matrix, blocks
 from askwell.numerics.compiled import compiled
 
@@ -78,21 +77,6 @@ def space_of(problem: Problem) -> Space:
 def built_once(problem: Problem, key: Hashable, build: Callable[[], T]) -> T:
     """For what follows from `space_of` alone, and so serves the arms of every learner."""
     return problem.seen_as(View.KERNEL).shared(key, build)
-
-
-def space_seconds(shape: ProblemSize) -> float:
-    """Expected CPU time to scale the rows and index them."""
-    return 5e-4 + (5e-8 if shape.sparse else 1e-8) * shape.rows * shape.row_values
-
-
-def pair_seconds(shape: ProblemSize) -> float:
-    """Expected CPU time to measure one pair of rows within a block."""
-    return 1e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values
-
-
-def sweep_seconds(shape: ProblemSize) -> float:
-    """Expected CPU time to measure one row against all."""
-    return 1.5e-5 + shape.rows * (2e-9 + (4e-11 if shape.sparse else 2e-10) * shape.row_values)
 
 
 def _with_empty_texts_apart(points: Points) -> Matrix:

@@ -1,14 +1,13 @@
 """Ward's tree of the training rows."""
 
 from dataclasses import dataclass
-from math import log2
 
 import numpy as np
 
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.geometry.kmeans import KMeans, principal_offsets
-from askwell.geometry.space import Space, built_once, pair_seconds, space_of, sweep_seconds
+from askwell.geometry.space import Space, built_once, space_of
 from askwell.numerics.arrays import Indices
 
 MOST_EXACT_ROWS = 4096
@@ -82,14 +81,6 @@ def ward_tree(problem: Problem) -> Tree:
         return Tree.of(np.vstack(merges))
 
     return built_once(problem, "ward tree", build)
-
-
-def ward_seconds(shape: ProblemSize) -> float:
-    halvings = max(0.0, log2(shape.rows / MOST_EXACT_ROWS) + 1)
-    part = min(shape.rows, 0.75 * MOST_EXACT_ROWS)
-    return shape.rows * part * (pair_seconds(shape) + 1.2e-8) + 300 * halvings * sweep_seconds(
-        shape
-    )
 
 
 def ward_bytes(shape: ProblemSize) -> float:

@@ -1,7 +1,6 @@
 """Learning about rows from the labels of their bags."""
 
 from functools import cached_property
-from math import sqrt
 from typing import Literal
 
 import numpy as np
@@ -71,16 +70,6 @@ class MultipleInstance(Learner):
         squared_errors = bag_errors @ bag_errors + row_errors @ row_errors
         gradient = np.append(slopes @ points.matrix, slopes.sum()) + 2 * self.penalty * weights
         return float(squared_errors / 2 + self.penalty * weights @ weights), gradient
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return (100 if shape.sparse else 30) * self._pass_seconds(shape)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        return 17 * sqrt(min(shape.batch_size, 16)) * self._pass_seconds(shape)
-
-    def _pass_seconds(self, shape: ProblemSize) -> float:
-        each_row = 5e-9 + (3e-9 if shape.sparse else 2e-10) * shape.row_values
-        return 9e-5 + 2e-8 * shape.dimensions + shape.rows * each_row
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 100.0 * shape.rows + 300 * shape.dimensions

@@ -1,6 +1,5 @@
 """Learners that scikit-learn fits. Each serves both classification and regression."""
 
-from math import log2
 from typing import Any, Literal
 
 import numpy as np
@@ -40,13 +39,6 @@ class RandomForest(EstimatorLearner):
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
         return ForestModel(self, evidence)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        tried = self.columns_seen(shape) ** (0.5 if shape.classes else 1)
-        return self.trees * (1e-3 + 2e-8 * tried * shape.labelled * log2(shape.labelled + 1))
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return self.trees * (5e-8 + 2e-9 * shape.outputs)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         nodes = 2 * self.trees * shape.labelled
@@ -100,15 +92,6 @@ class GradientBoosting(EstimatorLearner):
     def _trees(self, shape: ProblemSize) -> int:
         return self.stages * (shape.classes if shape.classes > 2 else 1)
 
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        each_value = 8e-8 if shape.sparse else 2e-8
-        return self._trees(shape) * (
-            5e-4 + each_value * self.depth * shape.labelled * shape.row_values
-        )
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 4e-9 * self.depth * self._trees(shape)
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         nodes = 2 * self._trees(shape) * min(2**self.depth, shape.labelled)
         return super().memory_bytes(shape) + 72 * int(nodes)
@@ -146,13 +129,6 @@ class MultilayerPerceptron(EstimatorLearner):
 
     def _weights(self, shape: ProblemSize) -> float:
         return self.units * (self.columns_seen(shape) + shape.outputs)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        passes = 2 * shape.labelled * self.predict_seconds(shape)
-        return 2e-3 + self.steps * (2e-4 + passes + 3e-8 * self._weights(shape))
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return self.units * (3e-9 + (4e-10 if shape.sparse else 6e-11) * shape.row_values)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         # L-BFGS keeps about 40 vectors as long as the weights.

@@ -13,7 +13,7 @@ from askwell.core.queries import Answer, Label, Vote
 from askwell.core.validation_context import ValidationContext
 from askwell.oracles.costs import Price
 from askwell.oracles.dawid_skene import revised_labels
-from askwell.oracles.noisy import ANSWER_SECONDS, Habits
+from askwell.oracles.noisy import Habits
 from askwell.oracles.simulated import Simulated
 from askwell.oracles.subject import Subject
 from askwell.validation import Name
@@ -98,13 +98,6 @@ class Crowd(Simulated):
             return "dawid_skene compares annotators, so it needs at least 2 of them and 2 `votes`"
         misfits = (one.misfit(setting.dataset) for one in self.annotators)
         return next(filter(None, misfits), None) or super().incompatibility(setting)
-
-    def seconds(self, setting: ValidationContext) -> float:
-        shape = setting.shape
-        votes = shape.labelled * self.votes
-        rounds = shape.labelled / shape.batch_size if self.aggregator() else 0
-        revising = rounds * votes / 2 * (3e-7 + 2e-7 * shape.classes)
-        return super().seconds(setting) + 1.5 * ANSWER_SECONDS * votes + revising
 
 
 def majority(labels: Sequence[Label], generator: np.random.Generator) -> Label:

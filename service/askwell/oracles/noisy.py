@@ -16,8 +16,6 @@ from askwell.validation import Strict, refuse
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 
-ANSWER_SECONDS = 3e-5
-
 
 class Habits(Strict):
     """How an annotator's answers stray from the truth."""
@@ -113,6 +111,3 @@ class Noisy(Habits, Simulated):
 
     def incompatibility(self, setting: ValidationContext) -> str | None:
         return self.misfit(setting.dataset) or super().incompatibility(setting)
-
-    def seconds(self, setting: ValidationContext) -> float:
-        return super().seconds(setting) + ANSWER_SECONDS * setting.shape.labelled

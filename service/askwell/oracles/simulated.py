@@ -110,13 +110,6 @@ class Simulated(Oracle):
             return 1.0
         return self.fees[1] * float(cost.of_rows(dataset, dataset.labelled_rows).mean())
 
-    def seconds(self, setting: ValidationContext) -> float:
-        if not (learner := self._pool_learner(setting)):
-            return 0.0
-        shape = replace(setting.shape, labelled=setting.shape.rows)
-        answering = setting.shape.labelled * (5e-5 + learner.predict_seconds(shape))
-        return shape.tasks * (learner.fit_seconds(shape) + answering)
-
     def memory_bytes(self, setting: ValidationContext) -> float:
         learner, shape = self._pool_learner(setting), setting.shape
         return learner.memory_bytes(replace(shape, labelled=shape.rows)) if learner else 0.0

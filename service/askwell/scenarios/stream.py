@@ -135,6 +135,3 @@ class Selective(Strategy):
     def likely_queries(self, shape: ProblemSize, stream_rate: float) -> float:
         """How many rows of the whole stream it is expected to ask about."""
         return shape.rows
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return 3e-8 * shape.rows

@@ -1,7 +1,5 @@
 from typing import Literal
 
-from askwell.core.learner import Learner
-from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
@@ -16,6 +14,3 @@ class Random(Strategy):
 
     def ask(self, state: State, count: int) -> list[Query]:
         return state.plan.scenario.draw(state, count)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 0.0

@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from askwell.core.capabilities import CLASSES, DENSE, POOL, PROBABILITIES, REAL_TARGETS, Capability
-from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State, row_queries
@@ -26,8 +25,6 @@ _MEMBERS = 5
 class _Method:
     needs: frozenset[Capability] = frozenset()
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    row_seconds: float = 5e-6
-    """About what each pool row that it is shown costs a round."""
     sample: int = 2048
     """The pool rows that it is shown by default."""
 
@@ -37,24 +34,24 @@ METHODS = {
     "Badge": _Method(_BELIEFS),
     "BatchBALD": _Method(_BELIEFS),
     "Clue": _Method(_BELIEFS),
-    "ContrastiveAL": _Method(_BELIEFS, row_seconds=1e-5),
+    "ContrastiveAL": _Method(_BELIEFS),
     "CoreSet": _Method(),
-    "DropQuery": _Method(_BELIEFS, row_seconds=1e-5),
+    "DropQuery": _Method(_BELIEFS),
     "ExpectedModelChangeMaximization": _Method(_TARGETS),
     "Falcun": _Method(_BELIEFS),
     "GreedyBALD": _Method(_BELIEFS),
-    "GreedySamplingTarget": _Method(_TARGETS, row_seconds=1e-5),
-    "GreedySamplingX": _Method(row_seconds=1e-5),
-    "MaxHerding": _Method(row_seconds=5e-5),
-    "MonteCarloEER": _Method(_BELIEFS, row_seconds=5e-3, sample=128),
-    "ProbCover": _Method(frozenset({CLASSES}), row_seconds=1e-4),
-    "ProbabilisticAL": _Method(_BELIEFS, {"metric": "rbf"}, row_seconds=3e-4, sample=512),
+    "GreedySamplingTarget": _Method(_TARGETS),
+    "GreedySamplingX": _Method(),
+    "MaxHerding": _Method(),
+    "MonteCarloEER": _Method(_BELIEFS, sample=128),
+    "ProbCover": _Method(frozenset({CLASSES})),
+    "ProbabilisticAL": _Method(_BELIEFS, {"metric": "rbf"}, sample=512),
     "QueryByCommittee": _Method(_BELIEFS),
     "QueryByCommittee:variation_ratios": _Method(_BELIEFS, {"method": "variation_ratios"}),
     "QueryByCommittee:vote_entropy": _Method(_BELIEFS, {"method": "vote_entropy"}),
-    "Quire": _Method(frozenset({CLASSES}), row_seconds=2e-3, sample=256),
+    "Quire": _Method(frozenset({CLASSES}), sample=256),
     "RandomSampling": _Method(),
-    "TypiClust": _Method(row_seconds=3e-5),
+    "TypiClust": _Method(),
     "UncertaintySampling": _Method(_BELIEFS),
     "UncertaintySampling:entropy": _Method(_BELIEFS, {"method": "entropy"}),
     "UncertaintySampling:margin_sampling": _Method(_BELIEFS, {"method": "margin_sampling"}),
@@ -104,10 +101,6 @@ class _PeerStrategy(Strategy):
         facts = {"classes": list(range(class_count)), "n_classes": class_count}
         seed = int(state.generator("skactiveml").integers(2**31))
         return kind(random_state=seed, **METHODS[self.method].arguments, **_accepted(kind, facts))
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        rows = sample_size(self._shown(shape.batch_size), shape.rows)
-        return 2e-3 + learner.fit_seconds(shape) + rows * METHODS[self.method].row_seconds
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         # Several of them hold square matrices over all the rows that they are shown.

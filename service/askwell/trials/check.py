@@ -14,18 +14,18 @@ from askwell.core.state import COST_SLACK
 from askwell.core.validation_context import ValidationContext
 from askwell.errors import FieldError, InvalidInput
 from askwell.features.splits import Split
-from askwell.settings import GIB, Settings
+from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
-from askwell.trials.estimate import TrialCost, trial_cost
 from askwell.trials.incompatibilities import complaint, listed, metric_complaint
+from askwell.trials.memory import memory_complaint, trial_bytes
 from askwell.trials.planning import plan_for, setting_for, with_defaults
 
 
 class Checked(NamedTuple):
     spec: ExperimentSpec
     """With every default filled in."""
-    costs: list[list[TrialCost]]
-    """Of one trial, by data set and arm."""
+    memory_bytes: float
+    """The peak of the largest trial."""
 
 
 def check(
@@ -34,10 +34,9 @@ def check(
     """Raise `InvalidInput` unless every trial of `spec` can run on `datasets`."""
     spec, splits = prepared(spec, datasets)
     check_trial_count(spec, settings)
-    costs: list[list[TrialCost]] = []
+    largest = 0.0
     errors: list[FieldError] = []
     for dataset, split in zip(datasets, splits, strict=True):
-        costs.append([])
         for position, arm in enumerate(spec.strategies):
             setting = setting_for(spec, plan_for(spec, arm), dataset, split)
             judging = setting
@@ -45,15 +44,16 @@ def check(
                 plan = replace(setting.plan, learner=arm.judged_by)
                 judging = setting_for(spec, plan, dataset, split)
             if refusals := list(_bad_pairings(spec, position, setting, judging)):
-                errors += refusals  # A cost model may assume that its needs are met.
+                errors += refusals  # A memory model may assume that its needs are met.
                 continue
             if must_query:
                 errors += _no_query(spec, setting, split)
-            costs[-1].append(trial_cost(setting, split, spec.oracle))
-            if message := memory_complaint(costs[-1][-1], settings):
+            needed = trial_bytes(setting, split, spec.oracle)
+            largest = max(largest, needed)
+            if message := memory_complaint(needed, settings):
                 errors.append(FieldError(f"strategies.{position}", message))
     _raise_any(iter(errors))
-    return Checked(spec, costs)
+    return Checked(spec, largest)
 
 
 def prepared(
@@ -144,13 +144,3 @@ def _no_query(
     if asks_rows and plan.scenario.most_labels(rows) <= len(split.initial_rows):
         message = f"all {rows:,} training rows are labelled at the start, so none is left to query"
         yield FieldError("split", f"{message}; use fewer initial rows")
-
-
-def memory_complaint(cost: TrialCost, settings: Settings) -> str | None:
-    needed, allowed = cost.memory_bytes / GIB, settings.max_trial_bytes / GIB
-    if needed <= allowed:
-        return None
-    return (
-        f"this would need about {needed:.3g} GiB of memory and the limit is {allowed:.3g} GiB "
-        "(ASKWELL_MAX_TRIAL_BYTES); use fewer rows, a smaller budget or a lighter method"
-    )

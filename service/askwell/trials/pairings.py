@@ -20,6 +20,10 @@ from askwell.trials.check import prepared
 from askwell.trials.incompatibilities import complaint, metric_complaint, with_default_parameters
 from askwell.trials.planning import plan_for, setting_for, with_defaults
 
+_USUAL_LEARNERS = {
+    name: rank
+    for rank, name in enumerate(("logistic", "ridge", "naive_bayes", "svm", "gaussian_process"))
+}
 _ANY_ARM = Arm.model_validate("random")
 
 
@@ -41,7 +45,7 @@ class Pairings(BaseModel):
     scenarios: dict[str, str | None]
     metrics: dict[str, str | None]
     other_learner: dict[str, str]
-    """For strategies that the draft's learner rules out, the quickest that would do instead."""
+    """For strategies that the draft's learner rules out, the most usual that would do instead."""
     spec: dict[str, Any]
     """The draft, with every default filled in."""
 
@@ -51,7 +55,7 @@ def pairings(draft: Draft, datasets: Sequence[Dataset]) -> Pairings:
     learners = _verdicts(Learner, lambda one: trier.complaint(one, learner=one))
     strategies = _verdicts(Strategy, trier.of_strategy)
     usable = [one for name, one in with_default_parameters(Learner).items() if not learners[name]]
-    usable.sort(key=trier.fit_seconds)
+    usable.sort(key=lambda one: _USUAL_LEARNERS.get(one.name, len(_USUAL_LEARNERS)))
     settings = trier.settings()
     return Pairings(
         learners=learners,
@@ -100,9 +104,6 @@ class _Trier:
             for setting in self.settings(arm)
             for component in (strategy, setting.plan.learner)
         )
-
-    def fit_seconds(self, learner: Learner) -> float:
-        return sum(learner.fit_seconds(at.shape) for at in self.settings(learner=learner))
 
     def learner_for(self, strategy: Strategy, learners: Iterable[Learner]) -> Learner | None:
         return next((one for one in learners if not self.of_strategy(strategy, one)), None)

@@ -118,3 +118,10 @@ def setting_for(
         tasks=len(dataset.targets),
     )
     return ValidationContext(plan, shape, available, dataset)
+
+
+def expected_queries(setting: ValidationContext, split: Split) -> float:
+    """How many queries a trial makes, unless a stopping rule ends it early."""
+    plan = setting.plan
+    bought = setting.shape.labelled - len(split.initial_rows)
+    return min(bought, plan.scenario.likely_queries(setting)) / plan.strategy.cost_of_a_pick()

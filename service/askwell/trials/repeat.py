@@ -11,6 +11,7 @@ from askwell.core.problem import Memo, Problem
 from askwell.core.randomness import Randomness
 from askwell.evaluation.evaluator import Evaluator
 from askwell.features.matrix import Preprocess, prepare
+from askwell.features.splits import Split
 from askwell.numerics.arrays import Indices
 from askwell.spec import ExperimentSpec
 
@@ -58,10 +59,12 @@ class PreparedSplit:
 class Repeat(PreparedSplit):
     """One split of one data set. Arms that run in the same process share its features."""
 
-    def __init__(self, spec: ExperimentSpec, dataset: Dataset, number: int) -> None:
+    def __init__(
+        self, spec: ExperimentSpec, dataset: Dataset, number: int, split: Split | None = None
+    ) -> None:
         randomness = Randomness(spec.seed, number)
         self.spec = spec
-        self.split = split = spec.split_for(number).draw(dataset, randomness)
+        self.split = split = split or spec.split_for(number).draw(dataset, randomness)
         super().__init__(dataset, split.train_rows, split.test_rows, spec.preprocess, randomness)
 
     def truth(self, view: View) -> Truth:

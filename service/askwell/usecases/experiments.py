@@ -217,6 +217,8 @@ def _expected_finish(row: Row[Any], slots: float) -> datetime | None:
     if row.status not in ACTIVE or not slots:
         return None
     each = row.done_seconds / row.done if row.done else row.estimated_trial_seconds
+    if not each:
+        return None
     unfinished = row.total - row.done - row.failed
     under_way = row.spent_seconds - row.done_seconds
     # Trials that have outrun the expectation are taken to have a tenth as much still to go.

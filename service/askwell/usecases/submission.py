@@ -11,8 +11,7 @@ from askwell.evaluation.sequential import count_looks
 from askwell.spec import ExperimentSpec
 from askwell.store import experiments as store
 from askwell.store.database import new_id
-from askwell.trials.check import check
-from askwell.trials.estimate import TrialCost
+from askwell.trials.check import Checked, check
 from askwell.trials.planning import first_repeats, plan_for
 from askwell.usecases import datasets, experiments
 from askwell.usecases.replies import Reply
@@ -25,8 +24,8 @@ log = structlog.get_logger()
 class Estimate(Reply):
     trials: int
     """With `repeats: auto`, those of the first repeats."""
-    cpu_seconds: float
-    """For all trials, on one core as fast as those of the machine that answers."""
+    cpu_seconds: float | None = None
+    """For all trials, as timed on a sample of the data."""
     memory_bytes: int
     """For the largest trial."""
     spec: dict[str, Any]
@@ -34,12 +33,11 @@ class Estimate(Reply):
 
 
 def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
-    spec, costs = _accept(service, spec)
-    repeats = first_repeats(spec)
+    """All but the time, which `estimates.estimate` adds."""
+    spec, memory_bytes = _accept(service, spec)
     return Estimate(
-        trials=repeats * len(costs),
-        cpu_seconds=repeats * sum(cost.seconds_here for cost in costs),
-        memory_bytes=int(max(cost.memory_bytes for cost in costs)),
+        trials=first_repeats(spec) * len(spec.datasets) * len(spec.strategies),
+        memory_bytes=int(memory_bytes),
         spec=spec.model_dump(mode="json"),
     )
 
@@ -51,7 +49,7 @@ def submit(
     request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
     if earlier := _submitted_before(service, idempotency_key, request_hash):
         return earlier
-    spec, costs = _accept(service, spec)
+    spec = _accept(service, spec).spec
     dataset_rows = [datasets.resolve(service, one, "datasets") for one in spec.datasets]
     experiment_id, repeats = new_id(), first_repeats(spec)
     if pin:
@@ -71,7 +69,7 @@ def submit(
                 name=spec.name,
                 spec=spec.model_dump(mode="json"),
                 provenance={"datasets": used, "versions": library_versions()},
-                estimated_trial_seconds=sum(cost.seconds_here for cost in costs) / len(costs),
+                estimated_trial_seconds=0.0,
                 looks=count_looks(repeats, spec.max_repeats) if spec.repeats == "auto" else 1,
                 idempotency_key=idempotency_key,
                 request_hash=request_hash,
@@ -82,8 +80,8 @@ def submit(
         raise Conflict("a data set was deleted while the experiment was submitted") from None
     if not is_new and (earlier := _submitted_before(service, idempotency_key, request_hash)):
         return earlier
-    log.info("experiment submitted", experiment=experiment_id, trials=repeats * len(costs))
     experiment = experiments.get(service, experiment_id)
+    log.info("experiment submitted", experiment=experiment_id, trials=experiment.progress.total)
     service.announce(Job(JobKind.RUN_TRIALS, experiment_id), experiment.progress.total)
     return experiment
 
@@ -100,7 +98,5 @@ def _submitted_before(
     return experiments.get(service, row.id) if row else None
 
 
-def _accept(service: Service, spec: ExperimentSpec) -> tuple[ExperimentSpec, list[TrialCost]]:
-    """The specification with its defaults, and the costs of one repeat's trials."""
-    spec, costs = check(spec, datasets.load_all(service, spec.datasets), service.settings)
-    return spec, [cost for of_dataset in costs for cost in of_dataset]
+def _accept(service: Service, spec: ExperimentSpec) -> Checked:
+    return check(spec, datasets.load_all(service, spec.datasets), service.settings)

@@ -5,7 +5,6 @@ import signal
 import time
 from typing import Literal
 
-from askwell.core.sharing import BLOCK_SECONDS
 from askwell.strategies.uncertainty.sampling import Margin
 
 
@@ -20,8 +19,8 @@ class Paced(Margin):
         time.sleep(self.seconds)
         return super().score(state, candidates)
 
-    def candidate_seconds(self, shape, learner):
-        return BLOCK_SECONDS * self.blocks / shape.rows * 0.99
+    def block_count(self, state, candidates):
+        return self.blocks
 
 
 class Deadly(Margin):

@@ -60,29 +60,10 @@ class NaiveBayes(Learner):
         weights = evidence.label_counts.astype(np.float64)
         return NaiveBayesModel(self, evidence, self.alpha, by_class, weights, previous)
 
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        walking = 1.5e-9 * shape.batch_size * shape.rows * _shared_words(shape)
-        return 1.8e-4 + 7e-10 * shape.dimensions + walking
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 5e-9 + 3e-9 * shape.outputs
-
-    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
-        each_target = 1.5e-9 * _shared_words(shape) + 2e-9 * shape.outputs
-        return 1e-8 * shape.row_values * shape.outputs + targets * each_target
-
-    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
-        return self.look_ahead_seconds(shape, targets) + 1e-9 * targets * shape.outputs**2
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         met = min(shape.dimensions, shape.labelled * shape.row_values)
         each_row = 40 * shape.row_values + 100 * shape.outputs
         return shape.rows * each_row + 40.0 * shape.dimensions + 24 * met * shape.outputs
-
-
-def _shared_words(shape: ProblemSize) -> float:
-    """How many words two rows are expected to have in common; in prose, about an eighth."""
-    return shape.row_values * max(shape.row_values / shape.dimensions, 0.125)
 
 
 class NaiveBayesModel(Model):

@@ -124,19 +124,8 @@ class NaiveBayesEm(Learner):
             parameters = self._parameters(evidence, words, class_counts + beliefs.sum(axis=0))
             yield float(objective), parameters
 
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        # It tends to converge within eight iterations.
-        return (1 + min(self.iterations, 8)) * iteration_seconds(shape)
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 2 * super().memory_bytes(shape)
-
-
-def iteration_seconds(shape: ProblemSize) -> float:
-    """Expected CPU time to label every row softly, and to count and normalize the result."""
-    values = shape.rows * shape.row_values
-    passes = values * (2.5e-9 + 5e-10 * shape.classes if shape.sparse else 1e-10 * shape.classes)
-    return 5e-5 + passes + 6e-9 * (shape.rows + shape.dimensions) * shape.classes
 
 
 class TableModel(Model):

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from askwell.core.capabilities import DEVIATION, KERNEL, PROBABILITIES
 from askwell.core.evidence import Evidence
+from askwell.core.growth import Growth
 from askwell.core.learner import Learner, Model, Reduction, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
@@ -16,14 +17,12 @@ from askwell.core.validation_context import ValidationContext
 from askwell.learners.distinct_rows import without_repeats
 from askwell.learners.ensemble import DRAWS
 from askwell.learners.kernel.gaussian_look_ahead import leaders_after, mean_after
-from askwell.learners.kernel.kernel_cache import are_kept
-from askwell.learners.kernel.parzen_kernel import distance_seconds, gaussian
+from askwell.learners.kernel.parzen_kernel import gaussian
 from askwell.learners.kernel.posterior import (
     Marginals,
     Posterior,
     posterior_bytes,
     spread,
-    update_seconds,
 )
 from askwell.numerics.arrays import Floats, Indices, Labels, blocks
 from askwell.numerics.fast_math import softmax_in_place
@@ -49,6 +48,7 @@ class GaussianProcess(Learner):
     """
 
     name: Literal["gaussian_process"] = "gaussian_process"
+    growth = Growth(fit=3)
     needs = frozenset()
     provides = frozenset({PROBABILITIES, KERNEL, DEVIATION, DRAWS})
     view = View.KERNEL
@@ -76,30 +76,6 @@ class GaussianProcess(Learner):
         if not setting.shape.classes and self.sharpness != GaussianProcess().sharpness:
             return "`sharpness` shapes class probabilities and this target is real; leave it out"
         return None
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        each_label = 2e-10 * shape.labelled * (shape.labelled + 4 * shape.row_values)
-        return (
-            2e-4 + 2e-9 * shape.dimensions if shape.sparse else 1.2e-4
-        ) + shape.batch_size * each_label
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return update_seconds(shape) + 7e-9 * shape.outputs
-
-    def member_seconds(self, shape: ProblemSize) -> float:
-        each_pair = 2e-10 * (shape.classes or 2) + (
-            0 if are_kept(shape) else distance_seconds(shape)
-        )
-        each_row = shape.labelled * each_pair + 5e-9 * shape.outputs
-        pairs = shape.labelled**2 * (distance_seconds(shape) + 2e-10 * shape.labelled)
-        return (3e-4 if shape.sparse else 2e-4) + pairs + shape.rows * each_row
-
-    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
-        kernel = 3e-9 + (1e-10 if shape.sparse else 5e-11) * shape.row_values
-        return targets * (kernel + 8e-11 * shape.labelled + 5e-9 * shape.classes)
-
-    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
-        return self.look_ahead_seconds(shape, targets) + 1.2e-8 * targets * shape.classes**2
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 1.4 * posterior_bytes(shape)  # The test rows are followed too.

@@ -4,6 +4,7 @@ import numpy as np
 
 from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
 from askwell.core.evidence import Evidence
+from askwell.core.growth import Growth
 from askwell.core.learner import Learner, Model, Reduction, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
@@ -15,7 +16,6 @@ from askwell.numerics.fast_math import log
 
 MOST_STORED_ROWS = 3000
 _BLOCK_VALUES = 2**17
-_TYPICAL_ITERATIONS = 200
 
 
 class Harmonic(OnGraph, Learner):
@@ -28,6 +28,7 @@ class Harmonic(OnGraph, Learner):
     """
 
     name: Literal["harmonic"] = "harmonic"
+    growth = Growth(setup=2)
     needs = frozenset({POOL, CLASSES})
     provides = frozenset({PROBABILITIES})
     view = View.KERNEL
@@ -43,41 +44,9 @@ class Harmonic(OnGraph, Learner):
         start = HarmonicField.stored if is_small else HarmonicField.solved
         return HarmonicModel(self, start(self.graph(evidence.problem), evidence))
 
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        is_small = shape.rows <= MOST_STORED_ROWS
-        start = (
-            inversion_seconds(shape) if is_small else shape.classes * self._column_seconds(shape)
-        )
-        # The test rows need their neighbours too.
-        return 1.4 * self.graph_seconds(shape) + start
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        if shape.rows <= MOST_STORED_ROWS:
-            update = 4e-5 + shape.rows * (1e-10 * shape.rows + 2e-9 * shape.classes)
-            return shape.batch_size * update
-        return min(shape.batch_size, shape.classes) * self._column_seconds(shape)
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 1e-8 * shape.classes
-
-    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
-        return self._column_seconds(shape) + 2e-9 * targets * shape.classes
-
-    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
-        return self.look_ahead_seconds(shape, targets)
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         stored = 24.0 * shape.rows**2 if shape.rows <= MOST_STORED_ROWS else 0.0
         return stored + 80 * self.edge_count(shape) + 56 * shape.rows * shape.classes
-
-    def _column_seconds(self, shape: ProblemSize) -> float:
-        if shape.rows <= MOST_STORED_ROWS:
-            return 4e-9 * shape.rows
-        return _TYPICAL_ITERATIONS * (1e-5 + 3e-10 * self.edge_count(shape))
-
-
-def inversion_seconds(shape: ProblemSize) -> float:
-    return 2e-11 * shape.rows**3 + 1e-8 * shape.rows**2
 
 
 class HarmonicModel(Model):

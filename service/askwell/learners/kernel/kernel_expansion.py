@@ -97,7 +97,7 @@ class Expansion:
         self._uses_cache = added is not None
         if kernel.gamma is None and added is not None:
             shape = replace(evidence.problem.shape, labelled=len(evidence), batch_size=abs(added))
-            self._uses_cache = cached_seconds(shape) <= linear_seconds(shape)
+            self._uses_cache = _is_cache_cheaper(shape)
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -155,15 +155,12 @@ def function_count(shape: ProblemSize) -> int:
     return 1 if shape.outputs == 2 else shape.outputs
 
 
-def linear_seconds(shape: ProblemSize) -> float:
-    """Expected CPU time of a point's linear functions, by their weights or from the cache."""
+def _is_cache_cheaper(shape: ProblemSize) -> bool:
+    """Whether a point's linear functions read fewer values from the cache than by their weights.
+
+    Each pass over the values serves several functions at once; a sparse value has an index too.
+    """
     functions = function_count(shape)
-    each_value = 8e-10 if shape.sparse else 2.5e-10
-    direct = each_value * shape.row_values * (1 + (functions - 1) / (2 if shape.sparse else 3))
-    return min(direct, cached_seconds(shape))
-
-
-def cached_seconds(shape: ProblemSize) -> float:
-    """Expected CPU time to add a round's kernel values for a point, and to sum over them all."""
-    summing = shape.labelled * (3e-10 + 4e-11 * function_count(shape))
-    return shape.batch_size * (3e-9 + 2.5e-10 * shape.row_values) + summing
+    from_cache = shape.batch_size * (shape.row_values + 12) + shape.labelled * (1 + functions / 6)
+    passes = 3 * (functions + 1) / 2 if shape.sparse else (functions + 2) / 3
+    return from_cache <= shape.row_values * passes

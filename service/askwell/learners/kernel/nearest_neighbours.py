@@ -11,8 +11,7 @@ from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.learners.incremental_stats import Tallies, Tally
-from askwell.learners.kernel.kernel_cache import are_kept, measured
-from askwell.learners.kernel.parzen_kernel import distance_seconds
+from askwell.learners.kernel.kernel_cache import measured
 from askwell.numerics.arrays import Floats, Indices, Labels
 from askwell.numerics.compiled import compiled
 
@@ -43,30 +42,6 @@ class NearestNeighbours(Learner):
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
         return NeighboursModel(self, evidence, previous)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        arranging = 8e-5 if shape.sparse else 5e-5
-        each_pair = distance_seconds(shape) + self._insert_seconds(shape)
-        return arranging + shape.batch_size * shape.rows * each_pair
-
-    def _insert_seconds(self, shape: ProblemSize) -> float:
-        return 3.5e-10 * (1 + min(self.neighbours, shape.labelled))
-
-    def member_seconds(self, shape: ProblemSize) -> float:
-        if not are_kept(shape):
-            return super().member_seconds(shape)
-        each_row = shape.labelled * self._insert_seconds(shape) + self.predict_seconds(shape)
-        return 6e-5 + shape.rows * each_row
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 4e-9 * min(self.neighbours, shape.labelled) + 1e-9 * shape.outputs
-
-    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
-        afresh = self.fit_seconds(shape.afresh(targets)) + targets * self.predict_seconds(shape)
-        return shape.outputs * afresh
-
-    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
-        return self.look_ahead_seconds(shape, targets)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         each_row = 12 * min(self.neighbours, shape.labelled) + 24 * shape.row_values

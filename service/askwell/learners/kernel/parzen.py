@@ -7,18 +7,18 @@ from pydantic import Field
 
 from askwell.core.capabilities import KERNEL, PROBABILITIES
 from askwell.core.evidence import Evidence
+from askwell.core.growth import Growth
 from askwell.core.learner import Learner, Model, Reduction, View
 from askwell.core.points import Points
 from askwell.core.problem import Memo
 from askwell.core.problem_size import ProblemSize
 from askwell.learners.distinct_rows import without_repeats
 from askwell.learners.incremental_stats import Tallies, Tally
-from askwell.learners.kernel.kernel_cache import are_kept, measured
+from askwell.learners.kernel.kernel_cache import measured
 from askwell.learners.kernel.parzen_kernel import (
     MOST_KEPT_ROWS,
     KeptKernel,
     default_gamma,
-    distance_seconds,
     gaussian,
     row_blocks,
 )
@@ -35,6 +35,7 @@ class Parzen(Learner):
     """
 
     name: Literal["parzen"] = "parzen"
+    growth = Growth(fit=2)
     provides = frozenset({PROBABILITIES, KERNEL})
     view = View.KERNEL
 
@@ -45,25 +46,6 @@ class Parzen(Learner):
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> "ParzenModel":
         return ParzenModel(self, evidence, previous)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        arranging = 8e-5 if shape.sparse else 5e-5
-        return arranging + shape.batch_size * shape.rows * distance_seconds(shape)
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 3e-9 + 6e-10 * shape.outputs
-
-    def member_seconds(self, shape: ProblemSize) -> float:
-        if not are_kept(shape):
-            return super().member_seconds(shape)
-        return 6e-5 + shape.rows * (3e-10 * shape.labelled + self.predict_seconds(shape))
-
-    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
-        kernel = distance_seconds(shape) if shape.rows > MOST_KEPT_ROWS else 0.0
-        return targets * (kernel + 1e-9 * (shape.outputs + 2))
-
-    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
-        return targets * (distance_seconds(shape) + 6e-10 * shape.outputs * (shape.outputs + 4))
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         kept = 8.0 * shape.rows**2 if shape.rows <= MOST_KEPT_ROWS else 0.0

@@ -4,7 +4,6 @@ import numpy as np
 
 from askwell.core.points import PerPoints, Points
 from askwell.core.problem import Problem
-from askwell.core.problem_size import ProblemSize
 from askwell.numerics.arrays import Floats, Indices, blocks
 from askwell.numerics.compiled import compiled
 from askwell.numerics.fast_math import exp
@@ -79,11 +78,6 @@ class KeptKernel:
             values[block.start :, block], values[block, block.start :] = strip, strip.T
         self._is_made[:] = True
         return values
-
-
-def distance_seconds(shape: ProblemSize) -> float:
-    """Expected CPU time of one of the values below."""
-    return 3e-9 + 1.5e-10 * shape.row_values
 
 
 def squared_distances(few: Points, many: Points) -> Floats:

@@ -146,12 +146,6 @@ def posterior_bytes(shape: ProblemSize) -> float:
     return 24.0 * width**2 + shape.rows * each_row
 
 
-def update_seconds(shape: ProblemSize) -> float:
-    """The CPU time to bring one point up to date with a round's labels."""
-    kernel = 2e-9 + (2e-10 if shape.sparse else 1.5e-10) * shape.row_values
-    return shape.batch_size * (kernel + 4e-9 + 1.5e-10 * shape.labelled + 4e-10 * shape.outputs)
-
-
 @compiled
 def _inner(left: Floats, right: Floats, count: int) -> float:
     total = 0.0

@@ -5,15 +5,13 @@ from pydantic import Field, model_validator
 
 from askwell.core.capabilities import HYPERPLANE, KERNEL
 from askwell.core.evidence import Evidence
+from askwell.core.growth import Growth
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.learners.kernel.kernel_expansion import (
     Expansion,
     KernelCache,
-    cached_seconds,
-    function_count,
-    linear_seconds,
 )
 from askwell.learners.kernel.svm_solver import solve
 from askwell.numerics.arrays import Floats, Labels
@@ -29,6 +27,7 @@ class SupportVectorMachine(Learner):
     """
 
     name: Literal["svm"] = "svm"
+    growth = Growth(fit=2)
     provides = frozenset({HYPERPLANE, KERNEL})
     warm_starts = True
 
@@ -47,18 +46,6 @@ class SupportVectorMachine(Learner):
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
         return SvmModel(self, evidence, previous if isinstance(previous, SvmModel) else None)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        each_pair = 1.5e-9 if self.kernel == "linear" else 5e-10
-        solving = function_count(shape) * shape.labelled * (1e-7 + each_pair * shape.labelled)
-        return (3e-4 if shape.sparse else 1.6e-4) + 1e-9 * shape.dimensions + solving
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        if self.kernel == "linear":
-            return 4e-9 * shape.outputs + linear_seconds(shape)
-        uncached = max(0, shape.labelled - KernelCache.capacity(shape.rows))
-        each_uncached = 5e-9 + (2e-9 if shape.sparse else 4e-11) * shape.row_values
-        return 4e-9 * shape.outputs + cached_seconds(shape) + uncached * each_uncached
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return super().memory_bytes(shape) + KernelCache.memory_bytes(shape)

@@ -12,7 +12,7 @@ from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import likeliest
-from askwell.learners.kernel.kernel_expansion import KernelCache, function_count, linear_seconds
+from askwell.learners.kernel.kernel_expansion import KernelCache
 from askwell.learners.linear import logistic_basis as bases
 from askwell.learners.linear.logistic_look_ahead import LookAhead
 from askwell.learners.linear.logistic_solver import Design, softmax
@@ -43,36 +43,6 @@ class Logistic(Learner):
         earlier = previous if isinstance(previous, LogisticModel) else None
         return LogisticModel(self, evidence, earlier)
 
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        basis, labels = bases.quickest(shape, shape.labelled), shape.labelled
-        overhead = (3e-4 if shape.sparse else 1.4e-4) + 1e-9 * shape.dimensions
-        if basis is bases.UsedColumns:
-            each_value = 5e-8 if shape.sparse else 5e-9
-            return overhead + each_value * labels * shape.row_values * (function_count(shape) + 2)
-        factorising = 1.5e-11 * labels**3 if basis is bases.Span else 0
-        return overhead + factorising + _solve_seconds(shape)
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 5e-9 * shape.outputs + linear_seconds(shape)
-
-    def member_seconds(self, shape: ProblemSize) -> float:
-        return 1.5 * super().member_seconds(shape)  # It has no weights to start from.
-
-    def look_ahead_seconds(self, shape: ProblemSize, targets: int) -> float:
-        width = min(shape.labelled, shape.dimensions)
-        if (
-            bases.quickest(shape, shape.labelled) is bases.UsedColumns
-            and width >= bases.MOST_SPANNED
-        ):
-            return super().look_ahead_seconds(shape, targets)
-        each_target = 3e-9 * shape.outputs + 5e-11 * width * function_count(shape)
-        overlaps = 1.5e-9 * targets * shape.row_values * shape.sparse
-        return 6e-5 + overlaps + shape.outputs * (_solve_seconds(shape) + targets * each_target)
-
-    def predict_after_seconds(self, shape: ProblemSize, targets: int) -> float:
-        each_label = 6e-5 + _solve_seconds(shape) if shape.sparse else 2e-5
-        return self.look_ahead_seconds(shape, targets) + each_label * shape.outputs
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         basis, labels = bases.quickest(shape, shape.labelled), shape.labelled
         width = min(shape.dimensions, labels)
@@ -85,14 +55,6 @@ class Logistic(Learner):
         has_kernel = shape.dimensions > bases.FEW_COLUMNS
         kernel = KernelCache.memory_bytes(replace(shape, labelled=min(shape.labelled, width)))
         return super().memory_bytes(shape) + solving + kernel * has_kernel
-
-
-def _solve_seconds(shape: ProblemSize) -> float:
-    """One warm solve on a dense design."""
-    width = min(shape.labelled, shape.dimensions)
-    each_label = function_count(shape) * (1e-7 + 1.7e-9 * width) + 4e-9 * width
-    beyond_cache = 3 if shape.labelled * width > 1e6 and not shape.sparse else 1
-    return 1e-5 + beyond_cache * shape.labelled * each_label
 
 
 class LogisticModel(Model):
@@ -173,6 +135,9 @@ class LogisticModel(Model):
         foreseen = np.zeros_like(belief)
         foreseen[:, seen] = shared.reductions(candidates, belief[:, seen] > NEGLIGIBLE, reduction)
         return foreseen
+
+    def look_ahead_values(self, targets: int) -> float:
+        return targets * self.evidence.class_count**2
 
     def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
         shared, seen = self._prepared(targets), self.evidence.seen_classes

@@ -9,7 +9,6 @@ from askwell.core.capabilities import HYPERPLANE, TWO_CLASSES
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
-from askwell.core.problem_size import ProblemSize
 from askwell.numerics.arrays import Floats, Labels, dense
 
 _FIRST_BLOCK = 16
@@ -44,13 +43,6 @@ class Perceptron(Learner):
 
     def can_fit(self, evidence: Evidence) -> bool:
         return len(evidence) > 0
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        each_label = 1e-4 + 3e-9 * shape.dimensions if shape.sparse else 1e-5
-        return 6e-5 + shape.batch_size * each_label
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 2e-9 + (1e-9 if shape.sparse else 3e-10) * shape.row_values
 
 
 class PerceptronModel(Model):

@@ -57,16 +57,6 @@ class Ridge(Learner):
         square.flat[:: len(square) + 1] += penalty
         return np.asarray(np.linalg.solve(square, right))
 
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        side = min(shape.labelled, shape.dimensions)
-        products = shape.labelled * shape.row_values * side
-        if shape.sparse:
-            return 7e-4 + 3e-10 * products + 2e-11 * side**3 + 3e-9 * shape.dimensions
-        return 1e-4 + 5e-11 * products + 2e-11 * side**3
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 2e-9 + (1e-9 if shape.sparse else 3e-10) * shape.row_values
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         return super().memory_bytes(shape) + 32.0 * min(shape.labelled, shape.dimensions) ** 2
 

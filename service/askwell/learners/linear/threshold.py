@@ -6,7 +6,6 @@ from askwell.core.capabilities import TWO_CLASSES
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
-from askwell.core.problem_size import ProblemSize
 from askwell.geometry.stumps import Stumps
 from askwell.numerics.arrays import Labels, dense
 
@@ -24,12 +23,6 @@ class Threshold(Learner):
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
         return ThresholdModel(self, evidence)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        return 2e-4 + 2e-7 * shape.labelled * shape.row_values + 4e-8 * shape.dimensions
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 3e-9 + 1e-9 * shape.row_values * shape.sparse
 
 
 class ThresholdModel(Model):

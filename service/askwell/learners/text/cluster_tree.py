@@ -12,7 +12,7 @@ from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import top_two_gap
-from askwell.geometry.directions import directions, directions_bytes, directions_seconds
+from askwell.geometry.directions import directions, directions_bytes
 from askwell.geometry.kmeans import MOST_ITERATIONS
 from askwell.learners.text.word_statistics import one_hot
 from askwell.numerics.arrays import Floats, Indices
@@ -46,15 +46,6 @@ class ClusterTree(Learner):
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> "ClusterTreeModel":
         return ClusterTreeModel(self, evidence)
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return directions_seconds(shape, self.dimensions)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        return 1e-5 * shape.labelled + 12 * shape.rows * self.predict_seconds(shape)
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 5e-8 + min(self.dimensions, shape.dimensions) * (1e-9 + 2e-10 * shape.outputs)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return directions_bytes(shape, self.dimensions) + 32 * shape.rows * shape.outputs

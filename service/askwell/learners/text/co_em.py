@@ -15,7 +15,6 @@ from askwell.learners.bayes.naive_bayes_em import (
     Parameters,
     TableModel,
     UnlabelledWeight,
-    iteration_seconds,
     smoothed_counts,
 )
 from askwell.learners.bayes.soft_labels import soft_counts
@@ -77,9 +76,6 @@ class CoEm(Learner):
         if setting.shape.dimensions < 2:
             return "co_em divides the features in two, so it needs at least 2; use naive_bayes_em"
         return None
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        return (1 + 0.7 * self.iterations) * iteration_seconds(shape)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 2 * super().memory_bytes(shape) + 12 * shape.rows * shape.row_values

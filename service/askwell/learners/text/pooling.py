@@ -7,7 +7,6 @@ from pydantic import Field
 
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Model
-from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Kind
 from askwell.learners.bayes.naive_bayes_em import Parameters, TableModel, labelled_counts
 from askwell.learners.text.word_answers import known_classes, labelled_words
@@ -46,12 +45,6 @@ class PoolingMultinomials(WordLabelBayes):
         shares[:, UNLABELLED] = left_over / max(words - labelled, 1)
         totals = labelled - left_over[:, None] * (words == labelled)
         return Pooling(1 - self.word_share, self.word_share * shares / totals)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        return (
-            4e-4
-            + (1e-8 * shape.dimensions + 3e-9 * shape.labelled * shape.row_values) * shape.outputs
-        )
 
 
 class Pooling(NamedTuple):

@@ -33,14 +33,6 @@ class TandemSvm(SupportVectorMachine):
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
         return _TandemModel(self, evidence)
 
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        gram = shape.labelled**2 * (1e-8 + 1e-9 * shape.row_values)
-        return 2e-4 + gram + 2 * super().fit_seconds(replace(shape, rows=0))
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        products = shape.outputs if self.kernel == "linear" else shape.labelled
-        return shape.row_values * (4e-9 + 3e-10 * products)
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         return super().memory_bytes(shape) + 24 * shape.rows * shape.row_values
 

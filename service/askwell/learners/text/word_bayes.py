@@ -17,7 +17,6 @@ from askwell.learners.bayes.naive_bayes_em import (
     Parameters,
     TableModel,
     UnlabelledWeight,
-    iteration_seconds,
     labelled_counts,
 )
 from askwell.learners.bayes.soft_labels import bend, topped_up
@@ -43,9 +42,6 @@ class WordLabelBayes(Learner):
 
     def can_fit(self, evidence: Evidence) -> bool:
         return len(known_classes(evidence, Kind.FEATURE)) >= 2
-
-    def predict_seconds(self, shape: ProblemSize) -> float:
-        return 1e-8 * shape.outputs + shape.row_values * (6e-10 + 2e-10 * shape.outputs)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 2 * super().memory_bytes(shape)
@@ -95,9 +91,6 @@ class DualistBayes(WordLabelBayes):
 
     def incompatibility(self, setting: ValidationContext) -> str | None:
         return _blind_to_amounts(self, setting) if self.presence else None
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        return 1.5 * iteration_seconds(shape)
 
 
 def _blind_to_amounts(learner: Learner, setting: ValidationContext) -> str | None:
@@ -174,12 +167,6 @@ class SynthesizedBayes(NaiveBayes):
         for label, ours in zip(known, counts.T, strict=True):
             by_class[label] = WordCounts.of(ours)
         return model(self, evidence, self.alpha, by_class, weights, previous)
-
-    def fit_seconds(self, shape: ProblemSize) -> float:
-        counting = 1e-8 * (shape.dimensions + shape.labelled * shape.row_values) * shape.outputs
-        rescoring = 2e-9 * shape.rows * shape.row_values * shape.outputs
-        from_pool = 1.5 * iteration_seconds(shape) + rescoring if self.unlabelled_weight else 0
-        return super().fit_seconds(shape) + counting + from_pool
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return super().memory_bytes(shape) + 96.0 * shape.dimensions * shape.outputs

@@ -5,13 +5,11 @@ from typing import Literal
 import numpy as np
 
 from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
-from askwell.core.learner import Learner
-from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import likeliest
-from askwell.geometry.space import sweep_seconds, to_squared_distances
+from askwell.geometry.space import to_squared_distances
 from askwell.numerics.arrays import Floats
 
 
@@ -38,10 +36,6 @@ class Badge(Strategy):
             taken.append(int(chances.searchsorted(generator.random() * chances[-1], "right")))
             queries.append(Query(int(rows[taken[-1]]), float(distances[taken[-1]])))
         return queries
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        pick = 4e-5 + sweep_seconds(shape) + shape.rows * (5e-9 + 5e-10 * shape.classes)
-        return super().round_seconds(shape, learner) + shape.batch_size * pick
 
 
 class Gradients:

@@ -5,13 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from askwell.core.learner import Learner
-from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.geometry.nearest import nearest_labelled
-from askwell.geometry.space import space_of, space_seconds, sweep_seconds
+from askwell.geometry.space import space_of
 
 
 class CoreSet(Strategy):
@@ -26,12 +24,6 @@ class CoreSet(Strategy):
 
     def ask(self, state: State, count: int) -> list[Query]:
         return farthest_first(state, count)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 2e-5 + (2 * shape.batch_size - 1) * sweep_seconds(shape)
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return space_seconds(shape)
 
 
 def farthest_first(state: State, count: int, begun: Sequence[Query] = ()) -> list[Query]:

@@ -1,16 +1,14 @@
 """Batches chosen as if their labels were known."""
 
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
-from askwell.core.learner import Learner
 from askwell.core.points import Points
-from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
+from askwell.core.sharing import count_blocks
 from askwell.core.state import State
 from askwell.core.strategy import SampleSize, Strategy, sample_size
 from askwell.core.uncertainty import entropy
@@ -62,20 +60,6 @@ class DiscriminativeBatch(Strategy):
             queries.append(Query(row, float(scores[best]), note=guess))
         return queries
 
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        targets = sample_size(self.targets, shape.rows) + shape.labelled
-        tried = sample_size(self.guesses, shape.classes) / shape.classes
-        measuring = 4e-9 * targets * shape.classes**2
-        return tried * (learner.predict_after_seconds(shape, targets) + measuring)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        tried = shape.batch_size * self._shortlisted(shape.rows, shape.batch_size)
-        # About every other round follows a wrong guess.
-        targets = sample_size(self.targets, shape.rows)
-        supposing = shape.batch_size * (8e-4 + learner.member_seconds(replace(shape, rows=targets)))
-        looking = (supposing + tried * self.candidate_seconds(shape, learner)) / 2
-        return looking + shape.rows * learner.predict_seconds(shape)
-
     def _shortlisted(self, rows: int, count: int) -> int:
         return max(sample_size(self.shortlist, rows), min(2 * count, rows))
 
@@ -96,6 +80,11 @@ class _NextPick(Strategy):
     picks: dict[int, int]
     """The guessed label of each row in the batch so far."""
     shortlist: list[int]
+
+    def block_count(self, state: State, candidates: int) -> int:
+        targets = sample_size(self.method.targets, len(state.pool)) + len(state.evidence)
+        guesses = sample_size(self.method.guesses, state.evidence.class_count)
+        return count_blocks(candidates, guesses * state.model.look_ahead_values(targets))
 
     def score(self, state: State, candidates: Points) -> Floats:
         best: Floats = self.objectives(state, candidates).max(axis=1)
@@ -118,9 +107,6 @@ class _NextPick(Strategy):
             fit, doubt = supposed.measure(candidates[places[block]], labels[block])
             objectives[places[block], labels[block]] = fit - self.method.alpha * doubt
         return objectives
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return self.method.candidate_seconds(shape, learner)
 
 
 class _Supposition:

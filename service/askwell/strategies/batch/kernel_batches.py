@@ -7,7 +7,7 @@ from pydantic import Field
 from scipy import sparse
 
 from askwell.core.capabilities import CLASSES, HYPERPLANE, KERNEL, POOL
-from askwell.core.learner import Learner, Model
+from askwell.core.learner import Model
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
@@ -15,7 +15,6 @@ from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import top_two_gap
 from askwell.geometry.kmeans import MOST_ITERATIONS
-from askwell.geometry.space import pair_seconds
 from askwell.numerics.arrays import Floats, Indices, blocks
 
 _FIRST_RIVALS = 16
@@ -66,12 +65,6 @@ class AngleDiversity(KernelBatch):
             scores[best] = -np.inf
         return queries
 
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        # In the usual case a third of the rows have to be tried.
-        pairs = shape.rows / 3 * (shape.batch_size + _DIAGONAL_BLOCK) * (shape.batch_size > 1)
-        picking = 8e-5 * shape.batch_size + pairs * _kernel_seconds(shape)
-        return super().round_seconds(shape, learner) + picking
-
 
 class McluEcbd(KernelBatch):
     """Cluster the least confident rows and take one from each cluster (Demir and others, 2011).
@@ -99,10 +92,6 @@ class McluEcbd(KernelBatch):
         chosen = doubtful[np.argsort(is_follower, kind="stable")[:count]]
         return row_queries(pool.rows[chosen], scores[chosen])
 
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        clustering = self._pairs(shape) * 2 * _kernel_seconds(shape)
-        return super().round_seconds(shape, learner) + clustering + 5e-4 * (shape.batch_size > 1)
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 32.0 * self._pairs(shape)
 
@@ -127,10 +116,6 @@ def kernel_k_means(gram: Floats, count: int) -> Indices:
         if np.array_equal(before, cluster_of):
             break
     return cluster_of
-
-
-def _kernel_seconds(shape: ProblemSize) -> float:
-    return 2e-8 + pair_seconds(shape) * (10 if shape.sparse else 1)
 
 
 def _kernel_diagonal(model: Model, points: Points) -> Floats:

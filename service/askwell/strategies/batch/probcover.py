@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.learner import Learner
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
@@ -15,7 +14,7 @@ from askwell.core.strategy import Strategy
 from askwell.geometry.kmeans import KMeans
 from askwell.geometry.nearest import nearest_labelled
 from askwell.geometry.sample import in_pool, sample_of
-from askwell.geometry.space import Space, built_once, pair_seconds, sweep_seconds
+from askwell.geometry.space import Space, built_once
 from askwell.numerics.arrays import Indices, Mask, blocks
 from askwell.strategies.batch.core_set import farthest_first
 
@@ -69,13 +68,6 @@ class ProbCover(Strategy):
             return Balls(space, pure_squared_radius(space, clusters.cluster_of))
 
         return built_once(problem, ("balls", self.radius, self.sample), build)
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        passes = 1.0 if self.radius else 1.5
-        return 3e-3 + passes * min(shape.rows, self.sample) ** 2 * pair_seconds(shape)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 6e-5 + shape.batch_size * (1e-5 + sweep_seconds(shape))
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         rows = min(shape.rows, self.sample)

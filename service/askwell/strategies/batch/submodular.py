@@ -2,13 +2,12 @@
 
 import heapq
 from abc import abstractmethod
-from typing import ClassVar, Literal, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from pydantic import Field
 
 from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES, Capability
-from askwell.core.learner import Learner
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
@@ -16,7 +15,7 @@ from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import entropy
 from askwell.geometry.nearest import least_over_labelled
-from askwell.geometry.space import built_once, pair_seconds, space_of
+from askwell.geometry.space import built_once, space_of
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
 
@@ -53,9 +52,6 @@ def lazy_greedy(objective: Objective, candidates: Indices, count: int) -> dict[i
 class SubmodularBatch(Strategy):
     """Picks among rows of the pool by the cosines between them."""
 
-    pick_seconds: ClassVar[float]
-    """Expected CPU time of a pick after the first, for each row compared."""
-
     sample: int = Field(2048, ge=2, le=10**5)
     """The most pool rows that are compared in a round, unless the batch is larger."""
 
@@ -82,14 +78,6 @@ class SubmodularBatch(Strategy):
     def objective(self, state: State, rows: Indices, cosines: Floats, weights: Floats) -> Objective:
         """The function to maximize. Rows outside the pool have weight 0."""
 
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        rows = self._rows(shape)
-        measuring = rows**2 * (pair_seconds(shape) + 1e-9) if rows < shape.rows else 0.0
-        return measuring + rows * (rows * 3e-10 + self.pick_seconds * (shape.batch_size - 1))
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return self._rows(shape) ** 2 * pair_seconds(shape)
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 8.0 * self._rows(shape) ** 2
 
@@ -106,7 +94,6 @@ class FacilityLocation(SubmodularBatch):
 
     name: Literal["facility_location"] = "facility_location"
     uses_model = False
-    pick_seconds = 5e-8
 
     weights: Literal["uniform", "entropy"] = "uniform"
     """How much each pool row matters: all alike, or by the entropy of its prediction."""
@@ -138,7 +125,6 @@ class Fisher(SubmodularBatch):
 
     name: Literal["fisher"] = "fisher"
     needs = frozenset({POOL, CLASSES, PROBABILITIES})
-    pick_seconds = 1.3e-6
 
     delta: float = Field(0.01, ge=1e-12, le=1e6)
     """The information that every direction starts with."""

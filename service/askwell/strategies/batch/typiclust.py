@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
@@ -14,7 +13,7 @@ from askwell.core.strategy import Strategy
 from askwell.geometry.kmeans import KMeans
 from askwell.geometry.neighbours import nearest_rows
 from askwell.geometry.sample import Sample, in_pool, sample_of
-from askwell.geometry.space import Space, pair_seconds, space_of
+from askwell.geometry.space import Space, space_of
 from askwell.numerics.arrays import Floats, Indices
 
 
@@ -79,12 +78,6 @@ class TypiClust(Strategy):
             distances.partition(others)  # Each row's own 0 is among the first.
             sums[block] = np.sqrt(distances[:, : others + 1]).sum(axis=1)
         return sums / max(others, 1)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        rows, clusters = self._size(shape)
-        moving = min(clusters, 10 + 2 * shape.batch_size)
-        pair = 4e-9 + pair_seconds(shape) * (5 if shape.sparse else 1)
-        return 3e-4 + 1.5e-4 * shape.batch_size + 8 * moving * rows * pair
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         rows, clusters = self._size(shape)

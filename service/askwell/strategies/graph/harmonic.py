@@ -6,15 +6,17 @@ import numpy as np
 from pydantic import Field
 
 from askwell.core.capabilities import CLASSES, POOL
-from askwell.core.learner import Learner, Reduction
+from askwell.core.growth import Growth
+from askwell.core.learner import Reduction
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
+from askwell.core.sharing import count_blocks
 from askwell.core.state import State
-from askwell.core.strategy import Strategy
+from askwell.core.strategy import Strategy, vectorized
 from askwell.core.validation_context import ValidationContext
 from askwell.geometry.field import HarmonicField, StoredGreen
 from askwell.geometry.graph import Graph, OnGraph
-from askwell.learners.kernel.harmonic import HarmonicModel, inversion_seconds
+from askwell.learners.kernel.harmonic import HarmonicModel
 from askwell.numerics.arrays import Floats, Indices, Mask, blocks
 from askwell.numerics.compiled import compiled
 from askwell.numerics.fast_math import exp
@@ -33,9 +35,6 @@ class GraphStrategy(OnGraph, Strategy):
         owner = state.learner if inherits and isinstance(state.learner, OnGraph) else self
         # Looking a graph up hashes all its edges, so it is done once.
         return state.remember(("graph", id(owner)), lambda: owner.graph(state.problem))
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return self.graph_seconds(shape)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 100 * self.edge_count(shape)
@@ -64,8 +63,8 @@ class FieldStrategy(GraphStrategy):
             )
         return super().incompatibility(setting)
 
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return super().setup_seconds(shape) + inversion_seconds(shape)
+    def block_count(self, state: State, candidates: int) -> int:
+        return count_blocks(candidates, state.shape.rows * state.shape.classes)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return super().memory_bytes(shape) + 24.0 * shape.rows**2
@@ -79,6 +78,7 @@ class HarmonicExpectedError(FieldStrategy):
     """
 
     name: Literal["harmonic_eer"] = "harmonic_eer"
+    growth = Growth(setup=3, round=2)
 
     def score(self, state: State, candidates: Points) -> Floats:
         model, rows = HarmonicModel(state.learner, self.field(state)), state.problem.points
@@ -86,9 +86,6 @@ class HarmonicExpectedError(FieldStrategy):
         errors_after = len(rows) * model.look_ahead(candidates, rows, Reduction.ZERO_ONE)
         scores: Floats = errors_now - (model.predict_proba(candidates) * errors_after).sum(axis=1)
         return scores
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return shape.rows * (4e-9 + 4e-10 * shape.classes)
 
 
 class TwoStepApproximation(FieldStrategy):
@@ -100,6 +97,7 @@ class TwoStepApproximation(FieldStrategy):
     """
 
     name: Literal["tsa"] = "tsa"
+    growth = Growth(setup=3, round=2)
     is_signed = True
 
     beta: float = Field(1.0, gt=0, le=1e6)
@@ -128,9 +126,6 @@ class TwoStepApproximation(FieldStrategy):
         marginals: Floats = np.ascontiguousarray((weights / weights.sum(axis=0)).T)
         return marginals
 
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return shape.rows * (4e-9 + 4e-9 * shape.classes)
-
 
 class ShortestShortestPath(GraphStrategy):
     """Bisect the shortest path between two different labels: S2 (Dasarathy, Nowak and Zhu, 2015).
@@ -141,7 +136,9 @@ class ShortestShortestPath(GraphStrategy):
     """
 
     name: Literal["s2"] = "s2"
+    growth = Growth(setup=2)
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         graph, evidence = self.graph_in(state), state.evidence
 
@@ -152,12 +149,6 @@ class ShortestShortestPath(GraphStrategy):
             return -_lengths_through_middles(starts.astype(np.int64), ends.astype(np.int64), labels)
 
         return candidates.pick_from(state.this_round(("s2", graph), search))
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 0.0
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 5e-5 + 5e-9 * self.edge_count(shape)
 
 
 @compiled

@@ -6,13 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from askwell.core.capabilities import CLASSES, POOL
-from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query, Round
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.geometry.sample import in_pool
-from askwell.geometry.ward import Tree, ward_bytes, ward_seconds, ward_tree
+from askwell.geometry.ward import Tree, ward_bytes, ward_tree
 from askwell.numerics.arrays import Floats, Indices, Mask
 
 _ROUNDING = 1e-12
@@ -62,12 +61,6 @@ class Hierarchical(Strategy):
         for answers in [state.history.initial, *state.log][pruning.rounds :]:
             pruning.take(answers, state.task)
         return pruning
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return ward_seconds(shape)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 1e-4 + 1e-8 * shape.rows + 7e-5 * shape.batch_size
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return ward_bytes(shape) + 18.0 * shape.rows * shape.classes

@@ -3,13 +3,13 @@ from typing import Literal
 import numpy as np
 
 from askwell.core.capabilities import CLASSES, POOL
-from askwell.core.learner import Learner, View
+from askwell.core.learner import View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.state import State
-from askwell.core.strategy import Strategy
+from askwell.core.strategy import Strategy, vectorized
 from askwell.learners.kernel.gaussian_process import Gamma, Noise
-from askwell.learners.kernel.posterior import Posterior, posterior_bytes, spread, update_seconds
+from askwell.learners.kernel.posterior import Posterior, posterior_bytes, spread
 from askwell.learners.views import evidence_as, rows_as
 from askwell.numerics.arrays import Floats
 
@@ -36,6 +36,7 @@ class Quire(Strategy):
     penalty: Noise = 1.0
     """The paper's λ, which is added to the kernel's diagonal."""
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         evidence = evidence_as(View.KERNEL, state)
         gamma = self.gamma or 1 / spread(evidence.problem)
@@ -48,12 +49,6 @@ class Quire(Strategy):
         losses /= marginals.variances[rows] + self.penalty
         losses += np.square(posterior.whitened @ to_signs).sum(axis=0)[:, None]
         return np.asarray(-losses.max(axis=0))
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 5e-9 * shape.classes
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 1e-4 + shape.rows * update_seconds(shape) + super().round_seconds(shape, learner)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return posterior_bytes(shape)

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from askwell.core.capabilities import CLASSES, POOL
-from askwell.core.learner import Learner
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
+from askwell.core.sharing import count_blocks
 from askwell.core.state import State
-from askwell.core.strategy import SampleSize, Strategy, sample_size
+from askwell.core.strategy import SampleSize, Strategy
 from askwell.numerics.arrays import Floats, Indices, Labels, blocks
 from askwell.strategies.look_ahead.expected_error import at_least
 
@@ -45,6 +45,10 @@ class Curiosity(Strategy):
 
     def offer(self, state: State, count: int) -> Points:
         return state.sample_pool(at_least(self.candidates, count), "candidates")
+
+    def block_count(self, state: State, candidates: int) -> int:
+        values = state.model.look_ahead_values(len(state.evidence))
+        return count_blocks(candidates, state.evidence.class_count * values)
 
     def score(self, state: State, candidates: Points) -> Floats:
         gains = self.gains(state, candidates)
@@ -81,16 +85,6 @@ class Curiosity(Strategy):
         spread = np.sqrt((count**2 - (said**2).sum(axis=1)) * (count**2 - (true**2).sum(axis=1)))
         correlation: Floats = covariance / np.where(spread > 0, spread, np.inf)
         return correlation
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        updating = self.folds * learner.predict_after_seconds(shape, shape.labelled // self.folds)
-        return updating + 1e-8 * shape.labelled * shape.outputs
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        candidates = sample_size(at_least(self.candidates, shape.batch_size), shape.rows)
-        fold = shape.afresh(shape.labelled // self.folds)
-        fitting = self.folds * (3e-4 + learner.fit_seconds(fold))
-        return fitting + candidates * self.candidate_seconds(shape, learner)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         each_fold = 32 * shape.labelled * shape.row_values + 24 * shape.dimensions

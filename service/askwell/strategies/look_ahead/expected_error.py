@@ -1,6 +1,5 @@
 """Strategies that ask what the model would predict after each possible answer."""
 
-from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
+from askwell.core.sharing import count_blocks
 from askwell.core.state import State
 from askwell.core.strategy import SampleSize, Strategy, sample_size
 from askwell.core.uncertainty import margin
@@ -58,6 +58,11 @@ class ExpectedErrorReduction(Strategy):
     def offer(self, state: State, count: int) -> Points:
         return state.sample_pool(at_least(self.candidates, count), "candidates")
 
+    def block_count(self, state: State, candidates: int) -> int:
+        values = state.model.look_ahead_values(sample_size(self.targets, len(state.pool)))
+        bagged = self.bags * state.evidence.class_count if self.bags > 1 else 1
+        return count_blocks(candidates, bagged * values)
+
     def score(self, state: State, candidates: Points) -> Floats:
         loss, targets = Reduction(self.loss), state.sample_pool(self.targets, "targets")
 
@@ -69,22 +74,6 @@ class ExpectedErrorReduction(Strategy):
 
         model, risk = state.this_round(self, begin)
         return risk - expectation(model, candidates, targets, loss)
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        targets = sample_size(self.targets, shape.rows)
-        if self.bags == 1:
-            return learner.look_ahead_seconds(shape, targets)
-        reducing = 2e-9 * targets * shape.outputs**2
-        return self.bags * learner.predict_after_seconds(shape, targets) + reducing
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        candidates = sample_size(at_least(self.candidates, shape.batch_size), shape.rows)
-        seconds = _preparing_seconds(shape, self.targets)
-        if self.bags > 1:
-            rows = candidates + sample_size(self.targets, shape.rows)
-            afresh = replace(shape, rows=rows, batch_size=shape.labelled)
-            seconds += self.bags * learner.fit_seconds(afresh)
-        return seconds + candidates * self.candidate_seconds(shape, learner)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return _target_bytes(shape, self.targets, self.bags)
@@ -142,27 +131,16 @@ class OutputChange(Strategy):
             return pool
         return pool[np.sort(state.top(margin(state.model.predict_proba(pool)), size, "shortlist"))]
 
+    def block_count(self, state: State, candidates: int) -> int:
+        targets = sample_size(self.targets, len(state.pool))
+        return count_blocks(candidates, state.model.look_ahead_values(targets))
+
     def score(self, state: State, candidates: Points) -> Floats:
         targets = state.sample_pool(self.targets, "targets")
         return expectation(state.model, candidates, targets, Reduction.CHANGE)
 
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return learner.look_ahead_seconds(shape, sample_size(self.targets, shape.rows))
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        listed = sample_size(at_least(self.shortlist, shape.batch_size), shape.rows)
-        listing = shape.rows * learner.predict_seconds(shape)
-        scoring = listed * self.candidate_seconds(shape, learner)
-        return listing + _preparing_seconds(shape, self.targets) + scoring
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         return _target_bytes(shape, self.targets, 1)
-
-
-def _preparing_seconds(shape: ProblemSize, targets: SampleSize) -> float:
-    """Drawing the targets, arranging their features and summing up their predictions."""
-    each_target = 1e-8 * shape.outputs + (8e-9 if shape.sparse else 1e-9) * shape.row_values
-    return 1e-4 + 2e-9 * shape.dimensions + sample_size(targets, shape.rows) * each_target
 
 
 def _target_bytes(shape: ProblemSize, targets: SampleSize, models: int) -> float:

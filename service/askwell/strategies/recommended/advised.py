@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy
 from askwell.geometry.kernels import ANCHORS, KERNELS, Float32s
-from askwell.geometry.space import pair_seconds
 from askwell.numerics.arrays import Floats, Indices
 from askwell.strategies.recommended.appraisal import ANSWERS, Appraisal
 from askwell.strategies.recommended.processes import processes_of
@@ -22,7 +20,7 @@ _FINALISTS = 24
 _FEWEST_FINALISTS = 6
 _FOR_EACH_QUERY = 3
 """In a batch, each stage keeps at least this many rows for each that is wanted."""
-_LOOK_AHEAD_SECONDS = 0.02
+_LOOK_AHEAD_VALUES = 2**23
 """By the learner's cost model, never by the clock, so that results repeat."""
 _TASKS_AT_ONCE = 4
 _SHUFFLING = 0.3
@@ -51,7 +49,7 @@ def ask_advised(state: State, count: int, plain: Strategy | None) -> list[Query]
     pairs = list(zip(appraisals, correlations, strict=True))
     worth = sum(one.information(kept, theirs) for one, theirs in pairs) / prices[kept]
 
-    finalists = _finalist_count(state.shape, state.learner, len(tasks), count)
+    finalists = _finalist_count(state, len(tasks), count)
     if finalists and all(task.has_model for task in tasks):
         best = top_at_any_scale(state, worth, finalists)
         kept, pairs = kept[best], [(one, theirs[best]) for one, theirs in pairs]
@@ -64,22 +62,6 @@ def ask_advised(state: State, count: int, plain: Strategy | None) -> list[Query]
         reach = np.hstack([one.reach(theirs) for one, theirs in pairs])
         chosen = _varied(state, worth, reach, count)
     return row_queries(rows[kept[chosen]], worth[chosen])
-
-
-def advised_seconds(shape: ProblemSize, learner: Learner) -> float:
-    """Expected CPU time of a round, without that of `plain`."""
-    anchors, count = min(shape.rows, ANCHORS), shape.batch_size
-    tasks, listed = min(shape.tasks, _TASKS_AT_ONCE), min(_widened(_SHORTLIST, count), shape.rows)
-    adding = count * (2e-4 + 1e-10 * KERNELS * anchors * shape.labelled)
-    measuring = 0.0
-    if shape.rows > ANCHORS:
-        measured = 2 * _widened(_OTHERS, count) * (anchors + shape.labelled)
-        measuring = 1.5e-3 + measured * (1e-8 + 2 * pair_seconds(shape))
-    each_anchor = listed * (8e-9 + 4e-11 * shape.labelled)
-    each_anchor += shape.outputs * (1e-8 + 6e-11 * shape.labelled) + learner.predict_seconds(shape)
-    looking = _finalist_count(shape, learner, tasks, count) * _finalist_seconds(shape, learner)
-    varying = 2e-11 * tasks * anchors * listed**2 * (count > 1)
-    return 3e-4 + adding + measuring + tasks * (3e-4 + anchors * each_anchor + looking) + varying
 
 
 def advised_bytes(shape: ProblemSize) -> float:
@@ -111,14 +93,11 @@ def _others(task: State, anchors: Indices, count: int, plain: Strategy | None) -
     return np.setdiff1d(best, anchors, assume_unique=True)
 
 
-def _finalist_seconds(shape: ProblemSize, learner: Learner) -> float:
-    every_label = learner.predict_after_seconds(shape, min(shape.rows, ANCHORS))
-    return ANSWERS * every_label / shape.outputs
-
-
-def _finalist_count(shape: ProblemSize, learner: Learner, tasks: int, count: int) -> int:
-    """As many as there is time to look ahead from; none if that would leave little choice."""
-    affordable = int(_LOOK_AHEAD_SECONDS / (tasks * _finalist_seconds(shape, learner)))
+def _finalist_count(task: State, tasks: int, count: int) -> int:
+    """As many as it is cheap to look ahead from; none if that would leave little choice."""
+    shape = task.shape
+    values = ANSWERS * task.model.look_ahead_values(min(shape.rows, ANCHORS))
+    affordable = int(_LOOK_AHEAD_VALUES / max(tasks * values, 1))
     if not shape.classes or affordable < _widened(_FEWEST_FINALISTS, count):
         return 0
     return min(affordable, _widened(_FINALISTS, count))

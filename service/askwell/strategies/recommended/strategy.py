@@ -10,10 +10,10 @@ from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.core.validation_context import ValidationContext
-from askwell.geometry.kernels import likeness_bytes, likeness_seconds
+from askwell.geometry.kernels import likeness_bytes
 from askwell.scenarios.stream import STREAM
 from askwell.strategies.random import Random
-from askwell.strategies.recommended.advised import advised_bytes, advised_seconds, ask_advised
+from askwell.strategies.recommended.advised import advised_bytes, ask_advised
 from askwell.strategies.stream.selective import VariableUncertainty
 from askwell.strategies.uncertainty.hyperplane import MinHyperplane
 from askwell.strategies.uncertainty.sampling import Margin
@@ -55,19 +55,6 @@ class Recommended(Strategy):
         if setting.plan.scenario.provides.isdisjoint({POOL, STREAM}):
             return "it asks about rows of a pool or stream; to make points, use boundary_synthesis"
         return None
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        plain = _plain(shape, learner)
-        seconds = plain.round_seconds(shape, learner) if plain else 0.0
-        # Estimates ask about a run's middle round, so this is the mean up to twice its labels.
-        advised = shape.at(min(shape.labelled, MOST_ADVISED_LABELS // 2), shape.batch_size)
-        if not _is_advised(advised, learner):
-            return seconds
-        share = min(1.0, MOST_ADVISED_LABELS / max(2 * shape.labelled, 1))
-        return seconds + share * advised_seconds(advised, learner)
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return likeness_seconds(shape)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         most = MOST_ADVISED_LABELS

@@ -3,12 +3,11 @@ from typing import Literal
 import numpy as np
 
 from askwell.core.capabilities import POOL, REAL_TARGETS
-from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
-from askwell.geometry.space import Space, space_of, sweep_seconds
+from askwell.geometry.space import Space, space_of
 from askwell.numerics.arrays import Floats
 from askwell.numerics.compiled import compiled
 from askwell.strategies.batch.core_set import farthest_first
@@ -55,13 +54,6 @@ class GreedySampling(Strategy):
         if self.distance == "targets":
             return np.empty(0)
         return np.sqrt(space.squared_distances_from(row))
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        measuring = (2 * shape.batch_size - 1) * sweep_seconds(shape)
-        if self.distance == "inputs":
-            return measuring
-        comparing = (shape.labelled + shape.batch_size) * (1e-6 + 6e-10 * shape.rows)
-        return measuring + comparing + super().round_seconds(shape, learner)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         kept = 8 * shape.labelled if self.distance == "both" else 0

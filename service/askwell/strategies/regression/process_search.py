@@ -14,8 +14,9 @@ from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
+from askwell.core.strategy import vectorized
 from askwell.learners.kernel.gaussian_process import Gamma, GaussianProcess, Noise, ProcessModel
-from askwell.learners.kernel.posterior import posterior_bytes, update_seconds
+from askwell.learners.kernel.posterior import posterior_bytes
 from askwell.learners.views import evidence_as, rows_as
 from askwell.numerics.arrays import Floats
 from askwell.strategies.regression.target_units import InTargetUnits
@@ -40,13 +41,6 @@ class ProcessStrategy(InTargetUnits):
         first = state.remember(self, lambda: self.process(state.learner).fit(evidence))
         return first.learner.fit(evidence, first)
 
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 2e-8
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        upkeep = self.process(learner).fit_seconds(shape) + shape.rows * update_seconds(shape)
-        return upkeep + super().round_seconds(shape, learner)
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         return posterior_bytes(shape)
 
@@ -62,6 +56,7 @@ class ProcessVariance(ProcessStrategy):
     name: Literal["gp_variance"] = "gp_variance"
     uses_model = False
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         return self._variances(state, _without_targets(state), candidates)
 
@@ -113,6 +108,7 @@ class UpperConfidence(Search):
     deviations: float = Field(2.0, ge=0, le=1e3)
     """How many deviations are added to the mean; more explores more."""
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         means, deviations = self.beliefs(state, candidates)
         return means + self.deviations * deviations
@@ -127,6 +123,7 @@ class ExpectedImprovement(Search):
 
     name: Literal["expected_improvement"] = "expected_improvement"
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         means, deviations = self.beliefs(state, candidates)
         return expected_excess(means - state.evidence.labels.max(), deviations)

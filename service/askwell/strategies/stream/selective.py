@@ -61,10 +61,6 @@ class BudgetedUncertainty(Selective):
     def likely_queries(self, shape: ProblemSize, stream_rate: float) -> float:
         return (self.rate or stream_rate) * shape.rows
 
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        looked_at = min(shape.rows, max(32, 2 * shape.batch_size / (self.rate or 0.1)))
-        return 5e-5 + looked_at * (2e-7 + learner.predict_seconds(shape))
-
 
 def _few(points: Points, rows: Indices) -> Points:
     """Some models keep running totals for all of `whole`, which a long stream would not repay."""
@@ -167,11 +163,6 @@ class RandomizedCommittee(Selective):
         logs -= logs.max(axis=-1, keepdims=True)
         return np.asarray(logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True)))
 
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        words = min(shape.dimensions, max(32, 3 * shape.batch_size) * shape.row_values / 2)
-        counting = 6e-4 + 1e-8 * shape.labelled * shape.row_values
-        return counting + self.members * (5e-5 + 3e-8 * words * shape.classes)
-
 
 class DkmPerceptron(Selective):
     """Ask about rows within a shrinking band around a perceptron (Dasgupta and others, 2005).
@@ -216,8 +207,3 @@ class DkmPerceptron(Selective):
     def likely_queries(self, shape: ProblemSize, stream_rate: float) -> float:
         """On separable data; where mistakes go on, the band stays wide."""
         return (3.5 * self.streak + 1.5 * shape.dimensions) * log(2 + shape.rows / shape.dimensions)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        # The band narrows fast, so a run of a few hundred labels reads the whole stream.
-        looked_at = shape.rows * shape.batch_size / max(2 * shape.labelled, 400)
-        return 1e-4 + looked_at * (3e-8 + 3e-9 * shape.row_values)

@@ -70,16 +70,6 @@ class Cal(VersionSpace):
             return f"thresholds need one feature column, not {columns}; set `hypotheses` to stumps"
         return None
 
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        values = shape.labelled * shape.dimensions
-        if self.hypotheses != "linear":
-            return 1e-4 + 3e-9 * (values + shape.rows * shape.dimensions / max(shape.labelled, 1))
-        # Each column takes some ten labels to pin down; after that, queries thin out exponentially.
-        gap = np.exp(min(shape.labelled / (5 * shape.dimensions), 20))
-        looked_at = shape.batch_size * min(gap, shape.rows / max(shape.labelled, 1))
-        fit = 1e-5 + 1e-9 * values * min(shape.labelled, shape.dimensions)
-        return float(2e-4 + (2 + looked_at) * fit)
-
 
 class _Hyperplanes:
     def __init__(self, evidence: Evidence) -> None:
@@ -163,11 +153,3 @@ class GibbsCommittee(VersionSpace):
 
     def likely_queries(self, shape: ProblemSize, stream_rate: float) -> float:
         return 1.2 * shape.dimensions * log(2 + min(shape.rows, 5 * self.patience))
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        gap = 3 * np.exp(min(shape.labelled / (1.2 * shape.dimensions), 20))
-        looked_at = min(gap, self.patience / 10, shape.rows / max(shape.labelled, 1))
-        step = 1e-8 * shape.dimensions + shape.labelled * (1e-9 + 1e-10 * shape.dimensions)
-        if self.walk == "billiard":
-            step *= shape.dimensions
-        return float(1e-4 + shape.batch_size * looked_at * 2 * (1e-5 + self.steps * step))

@@ -59,12 +59,6 @@ class BinarySearch(Strategy):
             return f"thresholds need one feature column, not {columns}; set `hypotheses` to stumps"
         return None
 
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return 3e-7 * self._levels(shape)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 1e-4 + 4e-8 * self._levels(shape)
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 130 * self._levels(shape)
 

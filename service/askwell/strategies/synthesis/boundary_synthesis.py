@@ -9,7 +9,6 @@ from pydantic import Field
 
 from askwell.core.capabilities import CLASSES
 from askwell.core.learner import Learner
-from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Kind, Label, Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
@@ -72,9 +71,6 @@ class BoundarySynthesis(Strategy):
         if setting.plan.batch_size > 1:
             return "each probe depends on the last answer; set `batch_size` to 1"
         return None
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 2e-5 + 3e-8 * shape.labelled * shape.dimensions
 
 
 class _Search:

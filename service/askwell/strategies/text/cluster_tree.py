@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 
 from askwell.core.capabilities import CLASSES, POOL
-from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
@@ -80,9 +79,6 @@ class ClusterTreeSampling(WithOwnLearner):
             at = take(-nearness)
             np.maximum(nearness, vectors @ vectors[at], out=nearness)
             yield int(rows[at])
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 5e-5 * shape.batch_size + 2 * super().round_seconds(shape, learner)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 8.0 * shape.rows * shape.labelled * (self.pick == "farthest")

@@ -1,12 +1,10 @@
 from typing import Literal
 
 from askwell.core.capabilities import CLASSES, COUNTS, POOL
-from askwell.core.learner import Learner
 from askwell.core.points import Points
-from askwell.core.problem_size import ProblemSize
 from askwell.core.state import State
+from askwell.core.strategy import vectorized
 from askwell.core.uncertainty import least_confidence
-from askwell.learners.bayes.naive_bayes_em import iteration_seconds
 from askwell.learners.text.co_em import CoEm, CoEmModel
 from askwell.numerics.arrays import Floats
 from askwell.strategies.own_learner import WithOwnLearner
@@ -24,11 +22,9 @@ class CoEmt(WithOwnLearner):
     needs = frozenset({POOL, CLASSES, COUNTS})
     learners = (CoEm,)
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         model = state.model
         assert isinstance(model, CoEmModel)
         is_contended = state.this_round("contention", model.contention)[candidates.rows]
         return least_confidence(model.predict_proba(candidates)) + is_contended
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return iteration_seconds(shape)

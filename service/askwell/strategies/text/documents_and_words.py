@@ -6,13 +6,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.uncertainty import entropy
 from askwell.learners.bayes.naive_bayes import NaiveBayes
-from askwell.learners.bayes.naive_bayes_em import iteration_seconds
 from askwell.learners.kernel.svm import SupportVectorMachine
 from askwell.learners.text.pooling import PoolingMultinomials
 from askwell.learners.text.tandem_svm import TandemSvm
@@ -93,9 +91,6 @@ class Dualist(WordsWithEachDocument):
         queries = documents + [word_query(word, shares[word]) for word in words]
         return [replace(query, cold_start=True) for query in queries]
 
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return iteration_seconds(shape)
-
 
 class Tandem(WordsWithEachDocument):
     """Ask about the document nearest an SVM's boundary, and whether words are relevant (Raghavan
@@ -122,6 +117,3 @@ class Tandem(WordsWithEachDocument):
         gains = table.information_gain
         words = best_unasked_words(state, gains, self.words * len(documents))
         return affordable(state, documents + [word_query(word, gains[word]) for word in words])
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return super().round_seconds(shape, learner) + 4e-9 * shape.dimensions * shape.outputs

@@ -3,7 +3,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.learner import NEGLIGIBLE, Learner
+from askwell.core.learner import NEGLIGIBLE
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Kind, Query
 from askwell.core.state import State
@@ -65,14 +65,6 @@ class ExpectedUtility(WordStrategy):
         queries = [Query(row) for row in pool.rows[listed].tolist()]
         queries += [word_query(word, 0) for word in words]
         return best_value(state, queries, np.append(gains, _word_gains(model, fit, words)), count)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        judged, classes = min(shape.labelled, _MOST_JUDGED), shape.outputs
-        documents = min(max(self.documents, shape.batch_size), shape.rows)
-        entries = judged * shape.row_values * classes * (8e-8 + 1.5e-9 * documents)
-        tables = 3e-9 * (documents + self.words) * judged * classes**2
-        listing = super().round_seconds(shape, learner) + 5e-9 * shape.dimensions * classes
-        return 1e-3 + entries + tables + listing
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         listed = max(self.documents, shape.batch_size) + 3 * self.words

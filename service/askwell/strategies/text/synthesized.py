@@ -8,16 +8,15 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from askwell.core.learner import NEGLIGIBLE, Learner, Reduction
+from askwell.core.learner import NEGLIGIBLE, Reduction
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Kind, Query
 from askwell.core.state import State
 from askwell.core.strategy import SampleSize
-from askwell.geometry.ward import Tree, ward_bytes, ward_seconds, ward_tree
+from askwell.geometry.ward import Tree, ward_bytes, ward_tree
 from askwell.learners.bayes.naive_bayes import NaiveBayes, NaiveBayesModel
-from askwell.learners.bayes.naive_bayes_em import iteration_seconds
 from askwell.learners.text.word_answers import unasked_words
 from askwell.learners.text.word_bayes import SynthesizedBayes
 from askwell.learners.text.word_statistics import (
@@ -126,14 +125,6 @@ class SynthesizedFeatures(WordStrategy):
         foreseen = model.look_ahead_from(counts, is_possible, targets, Reduction.CHANGE, weight=0)
         changes: Floats = (beliefs * foreseen).sum(axis=1)
         return changes
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return ward_seconds(shape)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        each = 5e-5 + 3e-9 * shape.dimensions + self._on_documents.candidate_seconds(shape, learner)
-        synthesizing = 0.5 * iteration_seconds(shape) + self.clusters * each
-        return synthesizing + self._on_documents.round_seconds(shape, learner)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         words = shape.dimensions * (32.0 * shape.outputs + 8 * _CACHED_CLUSTERS)

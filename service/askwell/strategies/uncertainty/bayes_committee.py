@@ -5,11 +5,11 @@ from pydantic import Field
 from scipy import sparse
 
 from askwell.core.capabilities import CLASSES, COUNTS, POOL
-from askwell.core.learner import Learner, Model, View
+from askwell.core.learner import Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.state import State
-from askwell.core.strategy import Strategy
+from askwell.core.strategy import Strategy, vectorized
 from askwell.learners.bayes.naive_bayes_em import (
     Iterations,
     NaiveBayesEm,
@@ -52,6 +52,7 @@ class BayesCommittee(Strategy):
         weight, iterations = self.unlabelled_weight, self.iterations
         return NaiveBayesEm(unlabelled_weight=weight, iterations=iterations, balanced=False)
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         problem, candidates = (
             state.problem.seen_as(View.COUNTS),
@@ -76,13 +77,6 @@ class BayesCommittee(Strategy):
             for _ in range(self.members)
         )
         return [self._member.fit_from(evidence, start) for start in starts]
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return self.members * self._member.predict_seconds(shape)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        fitting = self.members * self._member.fit_seconds(shape)
-        return fitting + super().round_seconds(shape, learner)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         kept = 24 * self.members * (shape.rows + shape.dimensions) * shape.classes

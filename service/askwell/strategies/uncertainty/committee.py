@@ -18,7 +18,7 @@ from askwell.core.learner import AnyLearner, Learner, Model
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.state import State
-from askwell.core.strategy import Strategy
+from askwell.core.strategy import Strategy, vectorized
 from askwell.core.uncertainty import entropy
 from askwell.core.validation_context import ValidationContext
 from askwell.learners.ensemble import DRAWS, DrawingModel, bootstrap_models
@@ -97,14 +97,6 @@ class Resampling(Strategy):
                 )
         return None
 
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        comparing = 3e-9 * shape.outputs
-        return sum(member.predict_seconds(shape) + comparing for member in self.learners(learner))
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        comparing = 7e-5 + 3e-9 * shape.outputs * shape.rows
-        return sum(member.member_seconds(shape) + comparing for member in self.learners(learner))
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         if isinstance(self.members, int):
             models = 32.0 * self.members * (shape.rows + shape.dimensions) * shape.outputs
@@ -131,6 +123,7 @@ class Committee(Resampling):
     def member_needs(self) -> frozenset[Capability]:
         return frozenset() if self.measure == "vote_entropy" else frozenset({PROBABILITIES})
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         if self.measure == "vote_entropy":
             return vote_entropy(self.predictions(state, candidates), state.evidence.class_count)
@@ -160,20 +153,11 @@ class Bald(Resampling):
     def _own_draws(self, learner: Learner) -> int:
         return self.members if isinstance(self.members, int) and DRAWS in learner.provides else 0
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         if count := self._own_draws(state.learner):
             return mean_divergence(cast(DrawingModel, state.model).draw_proba(candidates, count))
         return mean_divergence(self.probabilities(state, candidates))
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        if count := self._own_draws(learner):
-            return learner.predict_seconds(shape) + 7e-9 * count * shape.outputs
-        return super().candidate_seconds(shape, learner)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        if self._own_draws(learner):
-            return shape.rows * self.candidate_seconds(shape, learner)
-        return super().round_seconds(shape, learner)
 
 
 class CommitteeVariance(Resampling, InTargetUnits):
@@ -185,6 +169,7 @@ class CommitteeVariance(Resampling, InTargetUnits):
 
     name: Literal["committee_variance"] = "committee_variance"
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         return np.asarray(self.predictions(state, candidates).var(axis=0))
 
@@ -199,6 +184,7 @@ class ModelChange(Resampling, InTargetUnits):
     name: Literal["model_change"] = "model_change"
     needs = frozenset({POOL, REAL_TARGETS, LINEAR})
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         errors = np.abs(self.predictions(state, candidates) - state.model.predict(candidates))
         return np.asarray(np.sqrt(candidates.squared_norms + 1) * errors.mean(axis=0))

@@ -13,8 +13,8 @@ from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.core.state import State
-from askwell.core.strategy import AnyStrategy, SampleSize, Strategy, sample_size
-from askwell.geometry.space import pair_seconds, space_of, sweep_seconds
+from askwell.core.strategy import AnyStrategy, SampleSize, Strategy, sample_size, vectorized
+from askwell.geometry.space import space_of
 from askwell.learners.kernel.gaussian_process import Gamma
 from askwell.learners.kernel.posterior import spread
 from askwell.numerics.arrays import Floats, Indices, Mask
@@ -67,6 +67,9 @@ class InformationDensity(Strategy):
     def adapt(self, learner: Learner) -> Learner:
         return self.base.adapt(learner)
 
+    def block_count(self, state: State, candidates: int) -> int:
+        return self.base.block_count(state, candidates)
+
     def score(self, state: State, candidates: Points) -> Floats:
         problem = state.problem.seen_as(View.KERNEL)
         cosines = state.remember(
@@ -75,17 +78,6 @@ class InformationDensity(Strategy):
         weights = cosines.means(state.evidence.rows, candidates.rows) ** self.beta
         scores = self.base.score(state, candidates)
         return np.where(scores < 0, scores / np.maximum(weights, 1e-12), scores * weights)
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return self.base.candidate_seconds(shape, learner)
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        upkeep = shape.batch_size * sweep_seconds(shape) + 2e-8 * shape.rows
-        return self.base.round_seconds(shape, learner) + upkeep
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        pairs = shape.rows * sample_size(self.sample, shape.rows)
-        return self.base.setup_seconds(shape) + pairs * (pair_seconds(shape) + 1e-9)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return self.base.memory_bytes(shape) + shape.rows * (200 + 16 * shape.row_values)
@@ -141,6 +133,7 @@ class McPal(Strategy):
     sample: SampleSize = 2048
     """How many rows, drawn once, density is measured against."""
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         problem = state.problem.seen_as(View.KERNEL)
         gamma, space = self.gamma or 1 / spread(problem), space_of(problem)
@@ -156,16 +149,6 @@ class McPal(Strategy):
         nearby = state.remember(("nearby labels", gamma), lambda: _NearbyLabels(state.evidence))
         counts = nearby.counts(state.evidence, kernel).take(candidates.rows, axis=0)
         return one_label_gains(counts + self.prior) * density[candidates.rows]
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return 1e-8 + 3e-9 * shape.classes
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        upkeep = shape.batch_size * (sweep_seconds(shape) + 5e-9 * shape.rows)
-        return upkeep + super().round_seconds(shape, learner)
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return shape.rows * sample_size(self.sample, shape.rows) * (pair_seconds(shape) + 4e-9)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return shape.rows * (200 + 16 * shape.row_values + 24.0 * shape.classes)

@@ -3,11 +3,9 @@ from typing import Literal
 import numpy as np
 
 from askwell.core.capabilities import CLASSES, LINEAR, POOL, PROBABILITIES
-from askwell.core.learner import Learner
 from askwell.core.points import Points
-from askwell.core.problem_size import ProblemSize
 from askwell.core.state import State
-from askwell.core.strategy import Strategy
+from askwell.core.strategy import Strategy, vectorized
 from askwell.numerics.arrays import Floats
 from askwell.numerics.compiled import compiled
 
@@ -22,12 +20,10 @@ class GradientLength(Strategy):
     name: Literal["gradient_length"] = "gradient_length"
     needs = frozenset({POOL, CLASSES, PROBABILITIES, LINEAR})
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         residuals = _expected_residual_lengths(state.model.predict_proba(candidates))
         return np.asarray(np.sqrt(candidates.squared_norms + 1) * residuals)
-
-    def candidate_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return learner.predict_seconds(shape) + 3e-9 * shape.classes
 
 
 @compiled

@@ -11,7 +11,7 @@ from askwell.core.capabilities import CLASSES, HYPERPLANE, POOL
 from askwell.core.points import Points
 from askwell.core.queries import Query
 from askwell.core.state import State
-from askwell.core.strategy import Strategy
+from askwell.core.strategy import Strategy, vectorized
 from askwell.numerics.arrays import Floats
 
 
@@ -27,6 +27,7 @@ class MinHyperplane(HyperplaneSampling):
 
     name: Literal["min_hyperplane"] = "min_hyperplane"
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         return -state.model.hyperplane_distances(candidates)
 
@@ -39,6 +40,7 @@ class MaxHyperplane(HyperplaneSampling):
 
     name: Literal["max_hyperplane"] = "max_hyperplane"
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         return state.model.hyperplane_distances(candidates)
 

@@ -6,7 +6,7 @@ from askwell.core import uncertainty
 from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
 from askwell.core.points import Points
 from askwell.core.state import State
-from askwell.core.strategy import Strategy
+from askwell.core.strategy import Strategy, vectorized
 from askwell.numerics.arrays import Floats
 
 
@@ -19,6 +19,7 @@ class LeastConfidence(UncertaintySampling):
 
     name: Literal["least_confidence"] = "least_confidence"
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         return uncertainty.least_confidence(state.model.predict_proba(candidates))
 
@@ -28,6 +29,7 @@ class Margin(UncertaintySampling):
 
     name: Literal["margin"] = "margin"
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         return uncertainty.margin(state.model.predict_proba(candidates))
 
@@ -37,5 +39,6 @@ class Entropy(UncertaintySampling):
 
     name: Literal["entropy"] = "entropy"
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         return uncertainty.entropy(state.model.predict_proba(candidates))

@@ -8,7 +8,7 @@ from askwell.core.bags import BAG_OUTPUTS, BagModel
 from askwell.core.capabilities import POOL, PROBABILITIES
 from askwell.core.points import Points
 from askwell.core.state import State
-from askwell.core.strategy import Strategy
+from askwell.core.strategy import Strategy, vectorized
 from askwell.numerics.arrays import Floats
 
 
@@ -27,6 +27,7 @@ class MiUncertainty(BagStrategy):
 
     name: Literal["mi_uncertainty"] = "mi_uncertainty"
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         influences = cast(BagModel, state.model).influences[candidates.rows]
         scores: Floats = 2 * influences * state.model.predict_proba(candidates).prod(axis=1)
@@ -44,6 +45,7 @@ class MiGradientLength(BagStrategy):
 
     name: Literal["mi_gradient_length"] = "mi_gradient_length"
 
+    @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
         variances = state.model.predict_proba(candidates).prod(axis=1)
         scores: Floats = 2 * variances**2 * np.sqrt(candidates.squared_norms + 1)

@@ -53,11 +53,5 @@ class Wrapper(Strategy):
     def adapt(self, learner: Learner) -> Learner:
         return self.base.adapt(learner)
 
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return self.base.round_seconds(shape, learner)
-
-    def setup_seconds(self, shape: ProblemSize) -> float:
-        return self.base.setup_seconds(shape)
-
     def memory_bytes(self, shape: ProblemSize) -> float:
         return self.base.memory_bytes(shape)

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 
 from askwell.core.evidence import Evidence
-from askwell.core.learner import Learner
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
@@ -55,13 +54,6 @@ class PerCost(Wrapper):
         bounds = np.log([costs.min(), costs.max()])
         predicted: Floats = np.exp(model.predict(problem.points[candidates.rows]).clip(*bounds))
         return predicted
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        seconds = super().round_seconds(shape, learner) + 2e-5 + 5e-9 * shape.rows
-        if self.costs == "known":
-            return seconds
-        predicting = shape.rows * _COST_LEARNER.predict_seconds(shape)
-        return seconds + _COST_LEARNER.fit_seconds(shape) + predicting
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return super().memory_bytes(shape) + _COST_LEARNER.memory_bytes(shape)

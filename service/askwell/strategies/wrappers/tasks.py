@@ -7,9 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from askwell.core.capabilities import POOL, SEVERAL_TASKS
-from askwell.core.learner import Learner
 from askwell.core.points import Points
-from askwell.core.problem_size import ProblemSize
 from askwell.core.state import State
 from askwell.numerics.arrays import Floats
 from askwell.strategies.wrappers.base import Wrapper
@@ -67,9 +65,6 @@ class RankCombination(AcrossTasks):
     def rate(self, state: State, candidates: Points) -> Floats:
         by_task = [ranks(self.base_scores(task, candidates)) for task in self.ready_tasks(state)]
         return -np.asarray(np.sum(by_task, axis=0))
-
-    def round_seconds(self, shape: ProblemSize, learner: Learner) -> float:
-        return shape.tasks * (super().round_seconds(shape, learner) + 3e-5 + 5e-8 * shape.rows)
 
 
 def ranks(scores: Floats) -> Floats:

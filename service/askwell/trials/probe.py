@@ -1,0 +1,159 @@
+"""Estimating a trial's CPU time by timing a few of its rounds on samples of the data.
+
+Samples grow until the data set or the time allowed is used up. The last two timings are then
+extrapolated as `a + b × rows^g`, with the exponent `g` that the components declare.
+"""
+
+import sys
+from collections.abc import Iterator
+from math import ceil
+from time import thread_time
+from typing import NamedTuple
+
+import numpy as np
+from numba.core.event import install_recorder
+
+from askwell.core.component import Component
+from askwell.core.dataset import Dataset
+from askwell.core.growth import Growth
+from askwell.core.randomness import Randomness
+from askwell.features.splits import Split
+from askwell.numerics.arrays import Indices
+from askwell.spec import Arm, ExperimentSpec
+from askwell.trials.planning import expected_queries, plan_for, setting_for
+from askwell.trials.repeat import Repeat
+from askwell.trials.simulation import Simulation
+
+_FIRST_ROWS = 200
+_SIZE_FACTOR = 3
+_MOST_ROUNDS = 4
+_MOST_LABELLED_SHARE = 0.6
+
+
+class _Timing(NamedTuple):
+    """CPU seconds of the parts of a trial on a sample with so many training `rows`."""
+
+    rows: int
+    features: float
+    setup: float
+    round: float
+
+
+def trial_seconds(spec: ExperimentSpec, dataset: Dataset, arm: Arm, allowance: float) -> float:
+    """The expected CPU seconds of one trial, measured in about `allowance` seconds.
+
+    `spec` has passed `check`. Two small samples are timed however long they take.
+    """
+    split = spec.split_for(0).draw(dataset, Randomness(spec.seed, 0))
+    plan = plan_for(spec, arm)
+    queries = expected_queries(setting_for(spec, plan, dataset, split), split)
+    rounds, rows = ceil(queries / spec.batch_size), len(split.train_rows)
+    # The middle round stands for all of them.
+    labelled = len(split.initial_rows) + max(int(queries / 2) - spec.batch_size, 0)
+    growth = _steepest([plan.learner, plan.strategy, arm.judged_by or plan.learner])
+
+    timings: list[_Timing] = []
+    for size in _sample_sizes(rows):
+        if len(timings) >= 2:
+            expected = _extrapolated(timings, size, growth)
+            if expected.features + expected.setup + 2 * expected.round > allowance:
+                break
+        sample = _sampled(spec, dataset, split, size, labelled)
+        timing, spent = _time_warm(sample, arm, min(rounds, _MOST_ROUNDS), allowance / 8)
+        timings.append(timing)
+        allowance -= spent
+
+    whole = _extrapolated(timings, rows, growth)
+    views = [plan_for(spec, other).learner.view for other in spec.strategies]
+    return whole.features / views.count(plan.learner.view) + whole.setup + rounds * whole.round
+
+
+def _steepest(components: list[Component]) -> Growth:
+    declared = [
+        growth
+        for component in components
+        for growth in (component.growth, _steepest(list(component.parts())))
+    ]
+    return Growth(*map(max, zip(Growth(), *declared, strict=True)))
+
+
+def _sample_sizes(rows: int) -> Iterator[int]:
+    """Ascending by a constant factor, and ending with all the rows."""
+    steps = int(np.log(max(rows / _FIRST_ROWS, 1)) / np.log(_SIZE_FACTOR) + 0.5)
+    return (rows // _SIZE_FACTOR**step for step in range(steps, -1, -1))
+
+
+def _sampled(
+    spec: ExperimentSpec, dataset: Dataset, split: Split, size: int, labelled: int
+) -> Repeat:
+    """About `size` training rows, `labelled` of them at the start, and test rows in proportion."""
+    generator = np.random.default_rng(0)
+    train_rows = _shuffled(dataset, split.train_rows, generator)
+    test_rows = _shuffled(dataset, split.test_rows, generator)
+    test_rows = test_rows[: ceil(len(test_rows) * size / len(train_rows))]
+    _, first = np.unique(dataset.targets[0].values[train_rows], return_index=True)
+    if not dataset.is_regression:
+        # Every class is among the first rows, as the time of a fit depends on how many are seen.
+        train_rows = np.concatenate([train_rows[first], np.delete(train_rows, first)])
+    is_whole = size == len(train_rows)
+    initial_rows = train_rows[
+        : labelled if is_whole else min(labelled, int(_MOST_LABELLED_SHARE * size))
+    ]
+    parts = [np.sort(rows) for rows in (train_rows[:size], test_rows, initial_rows)]
+    if is_whole:
+        return Repeat(spec, dataset, 0, Split(*parts))
+    kept = np.union1d(parts[0], parts[1])
+    return Repeat(spec, dataset.take(kept), 0, Split(*(kept.searchsorted(rows) for rows in parts)))
+
+
+def _shuffled(dataset: Dataset, rows: Indices, generator: np.random.Generator) -> Indices:
+    """In random order, with the rows of a group together."""
+    if dataset.groups is None:
+        return generator.permutation(rows)
+    ranks = generator.permutation(dataset.groups.max() + 1)
+    return rows[np.argsort(ranks[dataset.groups[rows]], kind="stable")]
+
+
+def _time_warm(repeat: Repeat, arm: Arm, rounds: int, allowance: float) -> tuple[_Timing, float]:
+    """A timing in which nothing was imported or compiled, and the seconds that it took."""
+    modules, started = len(sys.modules), thread_time()
+    with install_recorder("numba:compiler_lock") as compiling:
+        timing = _time(repeat, arm, rounds, allowance)
+    if compiling.buffer or len(sys.modules) > modules:
+        started = thread_time()
+        timing = _time(Repeat(repeat.spec, repeat.dataset, 0, repeat.split), arm, rounds, allowance)
+    return timing, thread_time() - started
+
+
+def _time(repeat: Repeat, arm: Arm, rounds: int, allowance: float) -> _Timing:
+    """Run the first round, which does the set-up, and then up to `rounds` in all."""
+    started = thread_time()
+    repeat.problem(plan_for(repeat.spec, arm).learner.view)
+    prepared = thread_time()
+    simulation = Simulation(repeat, arm)
+    simulation.step()
+    clock = [thread_time()]
+    while len(clock) < rounds and clock[-1] - clock[0] <= max(allowance, 0) and simulation.step():
+        clock.append(thread_time())
+    first = clock[0] - prepared
+    each = (clock[-1] - clock[0]) / (len(clock) - 1) if len(clock) > 1 else first
+    return _Timing(len(repeat.split.train_rows), prepared - started, max(first - each, 0), each)
+
+
+def _extrapolated(timings: list[_Timing], rows: int, growth: Growth) -> _Timing:
+    large = timings[-1]
+    if large.rows == rows:
+        return large
+    small = timings[-2]
+
+    def scaled(before: float, after: float, exponent: float) -> float:
+        slope = (after - before) / (large.rows**exponent - small.rows**exponent)
+        slope = min(max(slope, 0), after / large.rows**exponent)
+        return float(after + slope * (rows**exponent - large.rows**exponent))
+
+    return _Timing(
+        rows,
+        scaled(small.features, large.features, 1),
+        scaled(small.setup, large.setup, growth.setup),
+        scaled(small.round, large.round, growth.round),
+    )
