@@ -28,6 +28,7 @@ from sqlalchemy import (
 
 from askwell.store import steps
 from askwell.store.database import upsert
+from askwell.store.search import caseless_pattern
 from askwell.store.tables import (
     ACTIVE,
     Status,
@@ -95,7 +96,7 @@ def matching(
     if strategy:
         conditions.append(own.id.in_(select(arms.c.experiment_id).where(has_strategy(strategy))))
     if name:
-        conditions.append(own.name.icontains(name, autoescape=True))
+        conditions.append(own.name.regexp_match(caseless_pattern(name)))
     if since:
         conditions.append(own.created_at >= since)
     if until:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 from sqlalchemy import ColumnElement, Connection, Row
 
 from askwell.errors import InvalidInput
@@ -53,6 +53,8 @@ class Experiment(Reply):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    compute_seconds: float
+    """The time that workers have spent on its trials, summed. Waiting does not count."""
     expected_finish: datetime | None
     """Null once it has ended, and while there is no worker."""
 
@@ -67,7 +69,7 @@ class ExperimentQuery(PageQuery):
     """A data set's name or id."""
     strategy: str | None = None
     """A strategy's name or an arm's label."""
-    name: str | None = None
+    name: str | None = Field(None, max_length=1000)
     """A part of the experiment's name, in either case."""
     since: datetime | None = None
     """Submitted at this time or later. A date means its start; the default zone is UTC."""
@@ -207,6 +209,7 @@ def _replier(connection: Connection) -> Callable[[Row[Any]], Experiment]:
         {
             **row._mapping,
             "progress": {"done": row.done, "failed": row.failed, "total": row.total},
+            "compute_seconds": row.spent_seconds,
             "expected_finish": _expected_finish(row, share),
         }
     )
