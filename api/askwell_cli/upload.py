@@ -1,5 +1,6 @@
-"""The command that stores a data set. It has an option for each field of `Hints`."""
+"""The commands that store a data set. They have an option for each field of `Hints`."""
 
+from collections.abc import Callable
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any, get_origin
@@ -15,25 +16,24 @@ _COLUMNS = "What the columns mean (by name, position from 0, or a range such as 
 _READING = "How the file is written"
 
 
-class _WithHints(TyperCommand):
-    """Builds the options only when this command is used, as importing `Hints` takes a while."""
+def _with_hints(action: Callable[..., None]) -> type[TyperCommand]:
+    """A command with `action`'s parameters, and an option for each hint in place of `**hints`."""
 
-    def make_context(self, *arguments: Any, **more: Any) -> Any:
-        def command(**given: Any) -> None:
-            _upload(**given)
+    class WithHints(TyperCommand):
+        # The options are built only when the command is used, as importing `Hints` takes a while.
+        def make_context(self, *arguments: Any, **more: Any) -> Any:
+            def command(**given: Any) -> None:
+                action(**given)
 
-        own = signature(_upload)
-        parameters = [*list(own.parameters.values())[:-1], *_hint_options()]
-        command.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {one.name: one.annotation for one in parameters}
-        full = typer.Typer(add_completion=False)
-        full.command(help=self.help)(command)
-        return typer.main.get_command(full).make_context(*arguments, **more)
+            own = signature(action)
+            parameters = [*list(own.parameters.values())[:-1], *_hint_options()]
+            command.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+            command.__annotations__ = {one.name: one.annotation for one in parameters}
+            full = typer.Typer(add_completion=False)
+            full.command(help=self.help)(command)
+            return typer.main.get_command(full).make_context(*arguments, **more)
 
-
-@app.command(cls=_WithHints, rich_help_panel=TALK)
-def upload() -> None:
-    """Store a data set, and show how it was read."""
+    return WithHints
 
 
 def _upload(
@@ -43,9 +43,32 @@ def _upload(
     url: Url = None,
     **hints: Any,
 ) -> None:
+    _show(connect(url).upload(file, name=name, **hints), as_json)
+
+
+def _reread(
+    dataset_id: Annotated[str, typer.Argument(metavar="ID", help="An upload's id.")],
+    name: Annotated[str | None, typer.Option(help="By default its name and a number.")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    **hints: Any,
+) -> None:
+    _show(connect(url).reread(dataset_id, name=name, **hints), as_json)
+
+
+@app.command(cls=_with_hints(_upload), rich_help_panel=TALK)
+def upload() -> None:
+    """Store a data set, and show how it was read."""
+
+
+@app.command(cls=_with_hints(_reread), rich_help_panel=TALK)
+def reread() -> None:
+    """Read an upload's file again with only these hints, as a new data set."""
+
+
+def _show(dataset: dict[str, Any], as_json: bool) -> None:
     from askwell_cli import display
 
-    dataset = connect(url).upload(file, name=name, **hints)
     (display.as_json if as_json else display.dataset)(dataset)
 
 

@@ -3,7 +3,7 @@
 import gzip
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
 from askwell.store.tables import dataset_files
 from askwell.usecases import uploads
@@ -86,6 +86,45 @@ def test_a_large_file_that_cannot_be_read_keeps_only_the_cause(api, every_file_i
     assert "colour" in dataset["error"]
     assert stored_parts(api) == 0
     assert api.upload("d.csv", CSV, label="colour").status_code == 202
+
+
+@pytest.mark.parametrize("read_at_once_bytes", [0, 10_000], ids=["large", "small"])
+def test_a_file_is_read_again_as_a_new_data_set(any_api, monkeypatch, read_at_once_bytes):
+    monkeypatch.setattr(uploads, "READ_AT_ONCE_BYTES", read_at_once_bytes)
+
+    def read(reply):
+        any_api.work()
+        return any_api.fetch(f"/datasets/{reply.json()['id']}")
+
+    first = read(any_api.upload("d.csv", CSV, label="kind"))
+    path = f"/datasets/{first['id']}"
+    second = read(any_api.post(f"{path}/readings", json={"label": "u", "task": "classification"}))
+    assert (second["name"], len(second["classes"])) == ("d.csv (reading 2)", 7)
+    assert second["hints"] == {"label": ["u"], "task": "classification"}
+    assert any_api.fetch(path) == first
+    any_api.finish(datasets=["d.csv"], **QUICK)
+
+    unchanged = any_api.post(f"{path}/readings", json={"label": "kind"})
+    assert (unchanged.status_code, unchanged.json()) == (200, first)
+    third = read(any_api.post(f"/datasets/{second['id']}/readings", json={"label": "none"}))
+    assert (third["name"], third["labelled_rows"]) == ("d.csv (reading 3)", 0)
+
+
+def test_only_a_kept_file_can_be_read_again(api):
+    assert api.post("/datasets/iris/readings", json={}).status_code == 409
+    path = f"/datasets/{api.upload('d.csv', CSV).json()['id']}/readings"
+    with api.service.database.write() as connection:  # As version 0.1.0 stored it.
+        connection.execute(delete(dataset_files).filter_by(name="upload"))
+    assert "upload it again" in api.post(path, json={"label": "u"}).json()["detail"]
+    assert api.upload("d.csv", CSV).status_code == 200
+    assert api.post(path, json={"label": "u"}).status_code == 201
+
+
+def test_an_upload_that_two_people_made_can_be_spared(any_api):
+    own, shared, _ = (any_api.upload("d.csv", CSV, name=name).json()["id"] for name in "abb")
+    assert any_api.delete(f"/datasets/{own}?unless_shared=true").status_code == 204
+    assert any_api.delete(f"/datasets/{shared}?unless_shared=true").status_code == 409
+    assert any_api.delete(f"/datasets/{shared}").status_code == 204
 
 
 def test_a_small_file_that_unpacks_to_a_large_one_is_left_to_a_worker(api):

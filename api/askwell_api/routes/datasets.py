@@ -18,23 +18,30 @@ FORM_BYTES = 1024**2
 """Room for the hints and multipart framing around a file."""
 
 
-def _upload_documentation() -> dict[str, Any]:
+_DATASET = {"application/json": {"schema": {"$ref": "#/components/schemas/DatasetReply"}}}
+_OTHER_OUTCOMES: Any = {
+    200: {"description": "The same bytes and hints were there.", "content": _DATASET},
+    202: {"description": "A worker is reading it.", "content": _DATASET},
+}
+
+
+def _upload_form() -> dict[str, Any]:
     form = uploads.UploadOptions.model_json_schema()
-    form["properties"] = {"file": {"type": "string", "format": "binary"}, **form["properties"]}
-    body = {"content": {"multipart/form-data": {"schema": form | {"required": ["file"]}}}}
-    dataset = {"application/json": {"schema": {"$ref": "#/components/schemas/DatasetReply"}}}
-    return {
-        "extensions": {"requestBody": body},
-        "responses": {
-            200: {"description": "The same bytes and hints were there.", "content": dataset},
-            202: {"description": "A worker is reading it.", "content": dataset},
-        },
-    }
+    # Swagger UI fills in, and sends, a made-up value for each field that has no example.
+    hints = {key: field | {"examples": [""]} for key, field in form["properties"].items()}
+    form["properties"] = {"file": {"type": "string", "format": "binary"}, **hints}
+    return {"content": {"multipart/form-data": {"schema": form | {"required": ["file"]}}}}
+
+
+def _stored(dataset: DatasetReply, is_new: bool) -> tuple[DatasetReply, int, dict[str, str]]:
+    is_ready = dataset.status is DatasetStatus.READY
+    status = (HTTPStatus.CREATED if is_ready else HTTPStatus.ACCEPTED) if is_new else HTTPStatus.OK
+    return dataset, status, {"Location": url_for(".get", id=dataset.id)}
 
 
 @blueprint.post("")
 @blueprint.output(DatasetReply, status_code=HTTPStatus.CREATED.value, description="It is ready.")
-@blueprint.doc(**_upload_documentation())
+@blueprint.doc(extensions={"requestBody": _upload_form()}, responses=_OTHER_OUTCOMES)
 def upload() -> tuple[DatasetReply, int, dict[str, str]]:
     """Upload a file."""
     service = current_service()
@@ -45,10 +52,16 @@ def upload() -> tuple[DatasetReply, int, dict[str, str]]:
     form = {key: given[0] if len(given) == 1 else given for key, given in request.form.lists()}
     options = parse(uploads.UploadOptions, form)
     file_name = (files[0].filename or "").replace("\0", "").rpartition("/")[2]
-    dataset, is_new = uploads.upload(service, files[0].stream, file_name, options)
-    is_ready = dataset.status is DatasetStatus.READY
-    status = (HTTPStatus.CREATED if is_ready else HTTPStatus.ACCEPTED) if is_new else HTTPStatus.OK
-    return dataset, status, {"Location": url_for(".get", id=dataset.id)}
+    return _stored(*uploads.upload(service, files[0].stream, file_name, options))
+
+
+@blueprint.post("/<id>/readings")
+@blueprint.input(uploads.UploadOptions, arg_name="options")
+@blueprint.output(DatasetReply, status_code=HTTPStatus.CREATED.value, description="It is ready.")
+@blueprint.doc(responses=_OTHER_OUTCOMES)
+def reread(id: str, options: uploads.UploadOptions) -> tuple[DatasetReply, int, dict[str, str]]:
+    """Read an upload's file again with other hints, as a new data set."""
+    return _stored(*uploads.reread(current_service(), id, options))
 
 
 @blueprint.get("")
@@ -67,8 +80,9 @@ def get(id: str) -> DatasetReply:
 
 
 @blueprint.delete("/<id>")
+@blueprint.input(datasets.Deletion, location="query", arg_name="query")
 @blueprint.doc(responses=GONE)
-def delete(id: str) -> tuple[str, int]:
+def delete(id: str, query: datasets.Deletion) -> tuple[str, int]:
     """Delete a data set that nothing uses."""
-    datasets.delete(current_service(), id)
+    datasets.delete(current_service(), id, query.unless_shared)
     return "", HTTPStatus.NO_CONTENT

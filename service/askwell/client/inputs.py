@@ -57,10 +57,15 @@ def reporting_file_errors(path: Path) -> Iterator[None]:
         raise AskwellError(f"{path}: {error.strerror or error}") from None
 
 
+def given_hints(hints: Json) -> Json:
+    """The hints that are not None, as plain values."""
+    return {key: value for key, value in _plain(hints).items() if value is not None}
+
+
 @contextmanager
 def as_file(data: Any, hints: Json) -> Iterator[tuple[Path, Json]]:
     """A path as it is, or a DataFrame or arrays written to a file; with the hints to read it."""
-    hints = {key: value for key, value in _plain(hints).items() if value is not None}
+    hints = given_hints(hints)
     if isinstance(data, str | os.PathLike):
         yield Path(data).expanduser(), hints
         return

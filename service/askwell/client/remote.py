@@ -92,6 +92,15 @@ class Client:
         ):
             name = path.name.encode(errors="replace").decode()
             dataset = self.request("POST", "/datasets", data=form, files={"file": (name, file)})
+        return self._once_read(dataset)
+
+    def reread(self, dataset: str | Json, /, **hints: Any) -> Json:
+        """Read an upload's file with these hints in place of its own, as a new data set."""
+        dataset_id = dataset if isinstance(dataset, str) else dataset["id"]
+        path = f"/datasets/{quote(dataset_id, safe='')}/readings"
+        return self._once_read(self.request("POST", path, json=inputs.given_hints(hints)))
+
+    def _once_read(self, dataset: Json) -> Json:
         with bar(self._progress, TimeElapsedColumn()) as progress:
             progress.add_task("reading", total=None)
             while dataset["status"] == "processing":

@@ -9,6 +9,9 @@ from sqlalchemy import Connection, Row, delete, insert, or_, select, update
 from askwell.store.database import upsert
 from askwell.store.tables import DatasetStatus, dataset_files, datasets, utc_now
 
+ORIGINAL = "upload"
+"""The name of the file as it was uploaded, which is kept so that it can be read again."""
+
 _PART_BYTES = 8 * 1024**2
 
 
@@ -27,6 +30,26 @@ def get(connection: Connection, dataset_id: str) -> Row[Any] | None:
 
 def with_upload_hash(connection: Connection, upload_hash: str) -> Row[Any] | None:
     return connection.execute(select(datasets).filter_by(upload_hash=upload_hash)).first()
+
+
+def count_upload(connection: Connection, upload_hash: str, original: Path) -> Row[Any] | None:
+    """Note one more upload of a data set that is ready or being read, if there is one."""
+    same = update(datasets).filter_by(upload_hash=upload_hash)
+    same = same.where(datasets.c.status != DatasetStatus.FAILED)
+    counted = same.values(upload_count=datasets.c.upload_count + 1).returning(datasets)
+    row = connection.execute(counted).first()
+    if row and not has_original(connection, row.id):
+        _put_files(connection, row.id, [original])
+    return row
+
+
+def has_original(connection: Connection, dataset_id: str) -> bool:
+    parts = select(dataset_files.c.part).filter_by(dataset_id=dataset_id, name=ORIGINAL)
+    return connection.execute(parts.limit(1)).first() is not None
+
+
+def lock(connection: Connection, dataset_id: str) -> Row[Any] | None:
+    return connection.execute(select(datasets).filter_by(id=dataset_id).with_for_update()).first()
 
 
 def matching(connection: Connection, name_or_id: str) -> list[Row[Any]]:
@@ -69,10 +92,11 @@ def claim(connection: Connection, dataset_id: str, lease: str) -> Row[Any] | Non
 
 
 def conclude(connection: Connection, lease: str, files: Iterable[Path], **values: Any) -> None:
-    """Replace an upload by what was read from it, unless the lease was lost meanwhile."""
+    """Store what was read from an upload, unless the lease was lost. A failure keeps no file."""
     held = update(datasets).filter_by(lease=lease).values(lease=None, **values)
     if dataset_id := connection.scalar(held.returning(datasets.c.id)):
-        connection.execute(delete(dataset_files).filter_by(dataset_id=dataset_id))
+        if values["status"] == DatasetStatus.FAILED:
+            connection.execute(delete(dataset_files).filter_by(dataset_id=dataset_id))
         _put_files(connection, dataset_id, files)
 
 
@@ -90,9 +114,11 @@ def remove(connection: Connection, dataset_id: str) -> None:
     connection.execute(delete(datasets).filter_by(id=dataset_id))
 
 
-def download(connection: Connection, dataset_id: str, folder: Path) -> None:
-    """Write the data set's files into `folder`, holding one part in memory at a time."""
+def download(connection: Connection, dataset_id: str, folder: Path, original: bool = False) -> None:
+    """Write the data set's archive, or else its `original`, into `folder`, a part at a time."""
+    is_original = dataset_files.c.name == ORIGINAL
     parts = select(dataset_files.c.name, dataset_files.c.part).filter_by(dataset_id=dataset_id)
+    parts = parts.where(is_original if original else ~is_original)
     for name, part in connection.execute(parts.order_by("name", "part")).all():
         content = select(dataset_files.c.content).filter_by(
             dataset_id=dataset_id, name=name, part=part

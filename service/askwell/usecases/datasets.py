@@ -22,7 +22,7 @@ from askwell.store.tables import DatasetStatus
 from askwell.usecases.cache import hash_of_folder
 from askwell.usecases.replies import Page, PageQuery, found, page_fields
 from askwell.usecases.service import Service
-from askwell.validation import choices, quoted
+from askwell.validation import Strict, choices, quoted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,12 +45,21 @@ class DatasetReply(Description):
     status: DatasetStatus
     error: str | None
     built_in: bool
+    file_name: str | None
+    """The uploaded file's name; null for a data set that has no file."""
+    hints: dict[str, Any] | None
+    """The hints that the file was read with."""
     content_hash: str | None
     created_at: datetime
 
 
 class DatasetPage(Page[DatasetReply]):
     pass
+
+
+class Deletion(Strict):
+    unless_shared: bool = False
+    """Refuse if a second upload was answered with this data set, as someone else may rely on it."""
 
 
 def reply_for(row: Row[Any]) -> DatasetReply:
@@ -74,12 +83,14 @@ def page(service: Service, query: PageQuery) -> DatasetPage:
     return DatasetPage(**page_fields(rows, query, reply_for))
 
 
-def delete(service: Service, dataset_id: str) -> None:
+def delete(service: Service, dataset_id: str, unless_shared: bool = False) -> None:
     if dataset_id in registered(DataSource):
         raise Conflict(f"'{dataset_id}' is built in and cannot be deleted")
     try:
         with service.database.deleting() as connection:
-            found(datasets.get(connection, dataset_id), "data set", dataset_id)
+            row = found(datasets.lock(connection, dataset_id), "data set", dataset_id)
+            if unless_shared and row.upload_count > 1:
+                raise Conflict("this data set was uploaded more than once, so others may use it")
             datasets.remove(connection, dataset_id)
     except IntegrityError:
         raise Conflict("experiments or campaigns use this data set; delete them first") from None
@@ -99,13 +110,19 @@ def resolve(service: Service, reference: str | DataSource, field: str) -> Row[An
     usable = [row for row in rows if row.status != DatasetStatus.FAILED]
     rows = [row for row in rows if row.id == reference] or usable or rows[-1:]
     if len(rows) > 1:
-        ids = ", ".join(row.id for row in rows)
+        ids = ", ".join(f"{row.id} ({_provenance(row)})" for row in rows)
         raise InvalidInput.at(field, f"several data sets have this name; use one id of: {ids}")
     if rows[0].status == DatasetStatus.FAILED:
         raise InvalidInput.at(field, f"its file could not be read: {rows[0].error}")
     if rows[0].status == DatasetStatus.PROCESSING:
         raise InvalidInput.at(field, "its file is still being read; wait until it is `ready`")
     return rows[0]
+
+
+def _provenance(row: Row[Any]) -> str:
+    """What tells an upload from another of the same name."""
+    hints = [f"{key}={quoted(value)}" for key, value in (row.hints or {}).items()]
+    return "; ".join([f"uploaded {row.created_at:%Y-%m-%d %H:%M} UTC", *hints])
 
 
 def load_all(service: Service, references: Sequence[str | DataSource]) -> list[Dataset]:

@@ -1,16 +1,19 @@
 """Receiving a file, and reading it: at once if it is small, else on a worker."""
 
 import hashlib
+import re
 import shutil
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import Connection
 
 from askwell.core.component import registered
 from askwell.core.source import DataSource
-from askwell.errors import InvalidInput, TooLarge
+from askwell.errors import Conflict, InvalidInput, TooLarge
 from askwell.execution.worker import Worker
 from askwell.ingest.hints import Hints
 from askwell.settings import Settings
@@ -18,13 +21,13 @@ from askwell.store import datasets
 from askwell.store.database import new_id
 from askwell.store.tables import DatasetStatus
 from askwell.usecases.cache import hash_of_file
-from askwell.usecases.datasets import DatasetReply, pack, reply_for
+from askwell.usecases.datasets import DatasetReply, get, pack, reply_for
 from askwell.usecases.replies import found
 from askwell.usecases.service import Job, JobKind, Service
-from askwell.validation import Name
+from askwell.validation import Name, quoted
 
 READ_AT_ONCE_BYTES = 2 * 1024**2
-_UPLOAD = "upload"
+_LONGEST_STEM = 235
 
 
 class UploadOptions(Hints):
@@ -35,44 +38,86 @@ class UploadOptions(Hints):
 def upload(
     service: Service, content: IO[bytes], file_name: str, options: UploadOptions
 ) -> tuple[DatasetReply, bool]:
-    """Store a file. The flag is false where the same bytes and hints were there already."""
-    name = _usable_name(options.name or file_name)
+    """Store a file. The flag is false where the same bytes and options were there already."""
     with TemporaryDirectory() as scratch:
-        path, folder = Path(scratch, _UPLOAD), Path(scratch, "read")
+        path = Path(scratch, datasets.ORIGINAL)
         with path.open("wb") as file:
             shutil.copyfileobj(content, file, 1024**2)
         if path.stat().st_size > service.settings.max_upload_bytes:
             raise upload_too_large(service.settings)
-        identity = hash_of_file(path) + options.model_dump_json(exclude_defaults=True)
-        upload_hash = hashlib.sha256(identity.encode()).hexdigest()
+        return _store(service, path, file_name, options)
+
+
+def reread(service: Service, dataset_id: str, options: UploadOptions) -> tuple[DatasetReply, bool]:
+    """Read an upload's file with other hints, as a new data set. The earlier one is unchanged.
+
+    Without a `name` the new one is numbered, so that the earlier name still means one data set.
+    The flag is false where that reading was there already.
+    """
+    earlier = get(service, dataset_id)
+    if earlier.file_name is None:
+        raise Conflict(f"{quoted(earlier.name)} was not uploaded, so it has no file to read again")
+    if options.name in (None, earlier.name) and _stored_hints(options) == earlier.hints:
+        return earlier, False
+    with TemporaryDirectory() as scratch:
         with service.database.read() as connection:
-            earlier = datasets.with_upload_hash(connection, upload_hash)
-        if earlier and earlier.status != DatasetStatus.FAILED:
+            name = options.name or _next_reading_name(connection, earlier.name)
+            datasets.download(connection, dataset_id, Path(scratch), original=True)
+        path = Path(scratch, datasets.ORIGINAL)
+        if not path.exists():
+            raise Conflict("this data set's file was not kept; upload it again with these hints")
+        # An upload under the file's own name gives none, and must count as the same.
+        named = options.model_copy(update={"name": None if name == earlier.file_name else name})
+        return _store(service, path, earlier.file_name, named)
+
+
+def _store(
+    service: Service, path: Path, file_name: str, options: UploadOptions
+) -> tuple[DatasetReply, bool]:
+    """`path` is alone in a scratch folder."""
+    name, folder = _usable_name(options.name or file_name), path.with_name("read")
+    identity = hash_of_file(path) + options.model_dump_json(exclude_defaults=True)
+    upload_hash = hashlib.sha256(identity.encode()).hexdigest()
+    with service.database.write() as connection:
+        if earlier := datasets.count_upload(connection, upload_hash, path):
             return reply_for(earlier), False
 
-        if _is_small(path):
-            columns = _read(path, file_name, options, service.settings, folder)
-            files = list(folder.iterdir())
-        else:
-            columns, files = {"status": DatasetStatus.PROCESSING}, [path]
-        with service.database.write() as connection:
-            if earlier:
-                datasets.remove(connection, earlier.id)
-            is_new = datasets.add(
-                connection,
-                files,
-                id=new_id(),
-                name=name,
-                built_in=False,
-                upload_hash=upload_hash,
-                file_name=file_name,
-                hints=options.model_dump(mode="json", exclude_defaults=True, exclude={"name"}),
-                **columns,
-            )
-            row = found(datasets.with_upload_hash(connection, upload_hash), "data set", name)
+    if _is_small(path):
+        columns = _read(path, file_name, options, service.settings, folder)
+        files = [path, *folder.iterdir()]
+    else:
+        columns, files = {"status": DatasetStatus.PROCESSING}, [path]
+    with service.database.write() as connection:
+        earlier = datasets.with_upload_hash(connection, upload_hash)
+        if earlier and earlier.status == DatasetStatus.FAILED:
+            datasets.remove(connection, earlier.id)
+        is_new = datasets.add(
+            connection,
+            files,
+            id=new_id(),
+            name=name,
+            built_in=False,
+            upload_hash=upload_hash,
+            file_name=file_name,
+            hints=_stored_hints(options),
+            **columns,
+        )
+        if not is_new:
+            datasets.count_upload(connection, upload_hash, path)
+        row = found(datasets.with_upload_hash(connection, upload_hash), "data set", name)
     if row.status == DatasetStatus.PROCESSING:
         service.announce(Job(JobKind.READ_DATASET, row.id))
     return reply_for(row), is_new
+
+
+def _stored_hints(options: UploadOptions) -> dict[str, Any]:
+    return options.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
+
+
+def _next_reading_name(connection: Connection, name: str) -> str:
+    stem = re.sub(r" \(reading \d+\)$", "", name)[:_LONGEST_STEM]
+    numbered = (f"{stem} (reading {number})" for number in count(2))
+    return next(one for one in numbered if not datasets.matching(connection, one))
 
 
 def upload_too_large(settings: Settings) -> TooLarge:
@@ -88,9 +133,9 @@ def read_dataset(worker: Worker, dataset_id: str) -> None:
     if row is None:
         return
     with TemporaryDirectory() as scratch:
-        path, folder = Path(scratch, _UPLOAD), Path(scratch, "read")
+        path, folder = Path(scratch, datasets.ORIGINAL), Path(scratch, "read")
         with service.database.read() as connection:
-            datasets.download(connection, dataset_id, Path(scratch))
+            datasets.download(connection, dataset_id, Path(scratch), original=True)
         try:
             columns = _read(path, row.file_name, Hints(**row.hints), service.settings, folder)
             files = list(folder.iterdir())
