@@ -1,8 +1,4 @@
-"""The one way in which askwell compiles a function.
-
-numba notices a change to a function's own file only. After editing a compiled function that
-another file calls, delete the `__pycache__` folders.
-"""
+"""The one way in which askwell compiles a function."""
 
 import os
 from collections.abc import Callable
@@ -11,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from askwell.numerics.compile_cache import use_dependency_cache
 from askwell.settings import Settings
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -24,6 +21,12 @@ _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 
 def compiled(function: FunctionT) -> FunctionT:
     """Compile on first use. The GIL is released so that a worker's heartbeat goes on."""
-    options = {"error_model": "numpy", "fastmath": _REORDERING, "no_cfunc_wrapper": True}
-    jit = numba.njit(cache=True, nogil=True, **options)
-    return cast(FunctionT, jit(function))
+    return compiled_with(function, nogil=True, fastmath=_REORDERING, no_cfunc_wrapper=True)
+
+
+def compiled_with(function: FunctionT, **options: Any) -> FunctionT:
+    """Compile on first use with these options of `numba.njit`, and keep the result on disk."""
+    dispatcher = numba.njit(error_model="numpy", **options)(function)
+    if not numba.config.DISABLE_JIT:
+        use_dependency_cache(dispatcher)
+    return cast(FunctionT, dispatcher)

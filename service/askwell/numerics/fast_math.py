@@ -5,7 +5,7 @@ branch and no call, so the loop around them vectorises. Both are accurate to abo
 """
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 
 from askwell.numerics.arrays import Floats
-from askwell.numerics.compiled import compiled
+from askwell.numerics.compiled import compiled, compiled_with
 
 LANES = 8
 """How many values `add_lanes` handles: one cache line."""
@@ -32,8 +32,7 @@ _ATANH_SERIES = (*_ATANH_TAIL.convert(kind=Polynomial).coef[::-1], 2.0)
 
 def _inlined(function: Callable[[float], float]) -> Callable[[float], float]:
     # Not `compiled`, whose reordering of sums would cancel the rounding steps below.
-    jit = numba.njit(cache=True, forceinline=True, error_model="numpy", fastmath={"contract"})
-    return cast(Callable[[float], float], jit(function))
+    return compiled_with(function, forceinline=True, fastmath={"contract"})
 
 
 @intrinsic  # type: ignore[untyped-decorator]
