@@ -16,14 +16,14 @@ from askwell.ingest import in_memory
 from askwell.numerics.arrays import dense
 
 EVERYTHING = (
-    "text,x,colour,secs,who,part,y,z / one two,1,red,2,al,train,a,p / "
-    "one two,1,red,1,bo,test,b, / três,,blue,3,al,train,a,q"
+    "text,x,colour,secs,who,part,y,z,guess / one two,1,red,2,al,train,a,p,a / "
+    "one two,1,red,1,bo,test,b,, / três,,blue,3,al,train,a,q,b"
 )
 
 
 @pytest.fixture
 def stored(read, tmp_path):
-    found = read(EVERYTHING, label="y,z", cost="secs", group="who")
+    found = read(EVERYTHING, label="y,z", cost="secs", group="who", suggestion="guess")
     dataset = dataclasses.replace(found.dataset, origin={"name": "made", "seed": 3})
     archive.save(dataset, found.table, tmp_path / "stored")
     return dataset, found.table, tmp_path / "stored"

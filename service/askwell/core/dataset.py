@@ -96,13 +96,18 @@ class Dataset:
     groups: Indices | None = None
     """Each row's group or bag, coded from 0. A split keeps a group on one side."""
     copies: Indices | None = None
-    """A code shared by exact copies of a text, which a split also keeps together."""
+    """A code shared by the copies of a text or of a row, which a split also keeps together."""
     is_test: Mask | None = None
     """The user's own split."""
     text_lengths: Indices | None = None
     """Words in each row's text."""
     origin: Mapping[str, Any] = field(default_factory=dict)
     """For generated data, the component that made it."""
+    suggestions: NDArray[np.str_] | None = None
+    """The class that some model suggested for each row, or "" for none. Shape (rows,).
+
+    A name is spelled as in `targets` where it is one of their classes, but need not be one.
+    """
     encoding: Encoding | None = None
     """Attached for an arm or campaign that has an encoder. It is not part of the archive."""
 

@@ -20,7 +20,7 @@ MANIFEST = "manifest.json"
 TABLE = "table.arrow"
 """The one file that `load` does not need."""
 
-_ROW_ARRAYS = ("costs", "groups", "copies", "is_test", "text_lengths")
+_ROW_ARRAYS = ("costs", "groups", "copies", "is_test", "text_lengths", "suggestions")
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
 

@@ -25,14 +25,15 @@ class ColumnType(StrEnum):
     COST = "cost"
     GROUP = "group"
     SPLIT = "split"
+    SUGGESTION = "suggestion"
     IGNORED = "ignored"
 
 
-class _Told(BaseModel):
+class _Documented(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
-class Column(_Told):
+class Column(_Documented):
     """One column of the file, or one matrix of numbered columns."""
 
     name: str
@@ -45,7 +46,7 @@ class Column(_Told):
     """The rows in each class, where there are several label columns."""
 
 
-class Reading(_Told):
+class Reading(_Documented):
     """How the file was read. The hint of the same name overrides each field."""
 
     format: str
@@ -58,7 +59,7 @@ class Reading(_Told):
     sheet: str | None = None
 
 
-class Description(_Told):
+class Description(_Documented):
     """A data set's size, labels and columns."""
 
     task: Literal["classification", "regression", "multilabel"] | None
@@ -75,6 +76,10 @@ class Description(_Told):
     """Rows whose features repeat those of an earlier row."""
     conflicting_rows: int
     """Labelled rows whose features also occur with another label."""
+    label_choices: list[str] = []
+    """Where the label is a toss-up, the columns that might be it, the likeliest first."""
+    leaks: list[str] = []
+    """Sentences that name the features which give the label away."""
     warnings: list[str] = []
     reading: Reading | None = None
     """Null for built-in data."""

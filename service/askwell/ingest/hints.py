@@ -9,9 +9,11 @@ from askwell.validation import Strict, quoted
 
 Format: TypeAlias = Literal["csv", "xlsx", "parquet", "json", "arff", "svmlight", "npz"]
 
+ROLE_HINTS = ("label", "ignore", "cost", "group", "split", "suggestion")
+"""The hints that say a column is not a feature."""
 COLUMN_HINTS = (
-    *("label", "ignore", "cost", "group", "split"),
-    *("text", "number", "category", "date", "vector", "sequence"),
+    *ROLE_HINTS,
+    *("text", "number", "category", "date", "vector", "sequence", "keep"),
 )
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
@@ -43,8 +45,12 @@ class Hints(Strict):
     """The column or columns to predict, or `none` for a file without labels."""
     task: Literal["classification", "regression", "multilabel"] | None = None
     """Whether the labels are classes, real numbers, or several tags a row."""
+    purpose: Literal["experiment", "campaign"] | None = None
+    """With `campaign`, a column that is filled in is no label unless its name says so."""
     ignore: Names = ()
     """Columns to leave out."""
+    keep: Names = ()
+    """Columns to use as features that would be left out, such as identifiers."""
     text: Names = ()
     """Columns of free text."""
     number: Names = ()
@@ -63,6 +69,8 @@ class Hints(Strict):
     """The column that gives each row's group or bag. A split keeps a group on one side."""
     split: OneName | None = None
     """The column that says `train` or `test` for each row."""
+    suggestion: OneName | None = None
+    """The column of a model's suggested classes. It is neither a feature nor a label."""
 
     format: Format | None = None
     """The file's format, where neither its name nor its content tells."""

@@ -71,6 +71,7 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
     def read(role: ColumnType, reader: Callable[[Cells], T]) -> T | None:
         return next((reader(cells) for cells in columns if cells.type is role), None)
 
+    classes = targets[0].classes if len(targets) == 1 else ()
     words = next((block for block in blocks if block.kind is BlockKind.WORDS), None)
     dataset = Dataset(
         tuple(blocks),
@@ -80,9 +81,11 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
         is_test=read(ColumnType.SPLIT, row_facts.test_rows),
         copies=_copies(words, blocks) if words and words.discovered else None,
         text_lengths=words.matrix.sum(axis=1).astype(np.int64) if words else None,
+        suggestions=read(ColumnType.SUGGESTION, lambda c: row_facts.suggestions(c, classes)),
     )
     description = describe(dataset, listed + [_column(cells, targets) for cells in columns])
     description.reading = table.reading
+    description.label_choices = table.label_choices
     description.warnings = _warnings(table, columns, description)
     original = pa.table(table.columns, table.names) if table.matrix is None else None
     return Ingested(dataset, description, original)

@@ -31,6 +31,8 @@ class Table:
     matrix: Matrix | None = None
     """Features that came as a matrix, and so need no column each."""
     warnings: list[str] = field(default_factory=list)
+    label_choices: list[str] = field(default_factory=list)
+    """The columns that might be the label, where that is a toss-up."""
 
     def __post_init__(self) -> None:
         self.names = _distinct_names(self.names)

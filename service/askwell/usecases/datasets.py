@@ -32,6 +32,8 @@ _UNREAD: dict[str, Any] = {
     "task": None,
     "classes": {},
     "columns": [],
+    "label_choices": [],
+    "leaks": [],
     "warnings": [],
     "reading": None,
 }

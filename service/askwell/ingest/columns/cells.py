@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cached_property
+from statistics import fmean
 from typing import NoReturn
 
 import numpy as np
@@ -13,15 +14,19 @@ from askwell.datasets.description import ColumnType
 from askwell.errors import InvalidInput
 from askwell.ingest.columns import numbers
 from askwell.ingest.columns.spellings import is_missing, looks_numeric, normalized
+from askwell.ingest.columns.words import UNSPACED
 from askwell.ingest.hints import Hints
 from askwell.ingest.table import Table
 from askwell.numerics.arrays import Indices, Mask
 from askwell.validation import quoted
 
 _SAMPLE = 200
+_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
 
 
 class Cells:
+    """A column of the file, with the type and note that it is given as the file is read."""
+
     def __init__(self, table: Table, position: int, hints: Hints) -> None:
         self.table, self.position, self.hints = table, position, hints
         self.name = table.names[position]
@@ -91,6 +96,10 @@ class Cells:
     @cached_property
     def distinct(self) -> int:
         return int(pc.count_distinct(self.strings).as_py())
+
+    @cached_property
+    def words_per_cell(self) -> float:
+        return fmean(len(_WORD.findall(cell[:300])) for cell in self.sample or [""])
 
     def coded(self, strings: pa.Array | None = None) -> tuple[Indices, list[str]]:
         """Each cell's code (-1 for none) and the spellings, in alphabetical order."""

@@ -1,7 +1,6 @@
 """Telling a column's type from its cells and its name."""
 
 import re
-from statistics import fmean
 
 import numpy as np
 import pyarrow as pa
@@ -10,18 +9,14 @@ import pyarrow.compute as pc
 from askwell.datasets.description import ColumnType
 from askwell.ingest.columns import names, vectors
 from askwell.ingest.columns.cells import Cells
+from askwell.ingest.columns.identifiers import ENOUGH_ROWS, is_identifier
 from askwell.ingest.columns.spellings import NO_NUMBER, looks_like_date, without
-from askwell.ingest.columns.words import UNSPACED
-from askwell.ingest.table import default_name
 
 IDENTIFIER = "it only identifies rows"
 TRAINING = frozenset({"train", "training", "pool"})
 TESTING = frozenset({"test", "testing", "holdout"})
 VALIDATION = frozenset({"val", "valid", "validation", "dev"})
 
-_ENOUGH_ROWS = 10
-"""With fewer, that all values differ says nothing."""
-_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
 _SEQUENCE = re.compile(r"[A-Z*.-]{4,}|(?i:[acgtun.-]{6,})|[A-Z]( [A-Z*-]){7,}")
 _ANY_LETTERS = re.compile(r"[A-Za-z*.-]{12,}")
 
@@ -40,16 +35,28 @@ def infer(cells: Cells) -> tuple[ColumnType, str | None]:
         return ColumnType.GROUP, None
     if _is_split(cells):
         return ColumnType.SPLIT, None
+    kind, note = _kind_of_values(cells, declared)
+    return (ColumnType.IGNORED, IDENTIFIER) if is_identifier(cells, kind) else (kind, note)
+
+
+def feature_type(cells: Cells) -> ColumnType:
+    """The type of a column that the user wants among the features, whatever it looks like."""
+    declared = cells.table.declared.get(cells.position)
+    kind, reason = _kind_of_values(cells, declared)
+    if reason or not cells.sample:
+        cells.refuse(f"cannot be a feature: {reason or 'it is empty'}")
+    return kind
+
+
+def _kind_of_values(cells: Cells, declared: ColumnType | None) -> tuple[ColumnType, str | None]:
     if declared is ColumnType.CATEGORY:
-        is_identifier = len(cells) >= _ENOUGH_ROWS and cells.distinct == len(cells)
-        return (ColumnType.IGNORED, IDENTIFIER) if is_identifier else (declared, None)
+        is_prose = cells.words_per_cell >= 6 and 2 * cells.distinct > len(cells)
+        return ColumnType.TEXT if is_prose else declared, None
     if declared is ColumnType.NUMBER or _is_number(cells):
-        return (
-            (ColumnType.IGNORED, IDENTIFIER) if _numbers_rows(cells) else (ColumnType.NUMBER, None)
-        )
+        return ColumnType.NUMBER, None
     if pa.types.is_binary(cells.raw.type) or pa.types.is_large_binary(cells.raw.type):
         return ColumnType.IGNORED, "it holds bytes"
-    if sum(map(looks_like_date, cells.sample)) >= 0.75 * len(cells.sample):
+    if sum(map(looks_like_date, cells.sample)) >= 0.75 * len(cells.sample) > 0:
         return ColumnType.DATE, None
     if vectors.are_vectors(cells.sample):
         return ColumnType.VECTOR, None
@@ -80,41 +87,20 @@ def _is_number(cells: Cells) -> bool:
     return 10 * unreadable <= known or (spellings <= 3 and unreadable <= known)
 
 
-def _numbers_rows(cells: Cells) -> bool:
-    if names.is_frame_index(cells.name):
-        return True
-    is_unnamed = cells.position == 0 and cells.name == default_name(0)
-    is_named = names.is_identifier(cells.name) or (is_unnamed and cells.table.reading.header)
-    if not is_named and (cells.position or names.is_variable(cells.name)):
-        return False
-    values = cells.numbers.known
-    if len(values) < 2 or (values % 1).any():
-        return False
-    if is_named:
-        # The index of frames that were joined starts again with each.
-        is_counting = is_unnamed and np.mean(np.diff(values) == 1) >= 0.9
-        return bool(is_counting or len(np.unique(values)) >= 0.9 * len(values))
-    return len(values) >= 2 * _ENOUGH_ROWS and values[0] in (0, 1) and (np.diff(values) == 1).all()
-
-
 def _kind_of_strings(cells: Cells) -> tuple[ColumnType, str | None]:
     present = len(cells) - cells.strings.null_count
-    words = fmean(len(_WORD.findall(cell[:300])) for cell in cells.sample or [""])
+    words = cells.words_per_cell
     is_varied = cells.distinct > present / 2
-    is_unique = cells.distinct >= 0.9 * present
-    if names.is_identifier(cells.name) and is_unique and words < 4:
-        return ColumnType.IGNORED, IDENTIFIER
+    if names.is_identifier(cells.name) and words < 4:
+        return ColumnType.CATEGORY, None
     if (cells.distinct > 30 or is_varied) and (found := _kind_of_sequences(cells)):
         return found
     if names.mentions_text(cells.name) and (is_varied or words >= 2):
         return ColumnType.TEXT, None
-    is_short = present < _ENOUGH_ROWS
-    if words >= 6 or (words >= (2.5 if is_short else 1.5) and is_varied):
+    if words >= 6 or (words >= (2.5 if present < ENOUGH_ROWS else 1.5) and is_varied):
         return ColumnType.TEXT, None
     if words >= 3 and cells.distinct > 200:
         return ColumnType.TEXT, None
-    if is_unique and not is_short:
-        return ColumnType.IGNORED, IDENTIFIER
     return ColumnType.CATEGORY, None
 
 
@@ -130,7 +116,7 @@ def _kind_of_sequences(cells: Cells) -> tuple[ColumnType, str | None] | None:
     present = lengths[lengths > 0]
     usual = np.bincount(present).argmax()
     if (present == usual).all():
-        return (ColumnType.SEQUENCE, None) if len(cells) >= _ENOUGH_ROWS or usual >= 8 else None
+        return (ColumnType.SEQUENCE, None) if len(cells) >= ENOUGH_ROWS or usual >= 8 else None
     if is_plain and np.median(present) >= (8 if is_named else 15):
         other = cells.example((lengths > 0) & (lengths != usual))
         return ColumnType.IGNORED, f"its sequences differ in length, such as {other}; pad with -"

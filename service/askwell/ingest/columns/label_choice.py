@@ -13,48 +13,90 @@ from askwell.ingest.table import Table
 
 _MOST_LIKELY_CLASSES = 30
 _FEWEST_TAGS = 3
+_MOST_CHOICES = 12
+_GUESSED = "taken for the label. Give `label` to name another, or `none`."
 
 
 def choose_labels(table: Table, columns: list[Cells], hints: Hints) -> list[Cells]:
-    """Names decide first, then the look of the columns, then the custom that the label is last."""
+    """The label columns. If the choice is a toss-up, `table.label_choices` lists the rivals.
+
+    Names decide first, then the look of the columns, then the custom that the label is last.
+    """
     if table.reading.format == "npz":
         return []
-    free = [cells for cells in columns if cells.hint in (None, "category", "number")]
-    if named := _by_name(free, columns):
-        return named
-    if len(table.names) < 2:
-        return []
+    free = [c for c in columns if c.hint in (None, "category", "number") and _may_be_label(c)]
     candidates = [c for c in free if c.type in (ColumnType.NUMBER, ColumnType.CATEGORY)]
     candidates = [cells for cells in candidates if not _is_stray(cells)] or candidates
     if hints.task == "regression":
         candidates = [cells for cells in candidates if cells.numeric_share > 0.5]
+    if numbered := _numbered_labels(free):
+        return numbered
+    if named := _by_name(free, columns):
+        return _among(named + _rivals_of_name(named[0], candidates), table)
     others = [c for c in columns if c.type is not ColumnType.IGNORED or c.note]
-    if not candidates or len(others) + (table.matrix is not None) < 2:
+    if not candidates or len(table.names) < 2 or len(others) + (table.matrix is not None) < 2:
         return []
-    chosen = _trailing_tags(candidates, table, hints) or _by_look(candidates, columns, hints)
-    if chosen:
-        rest = f"and the {len(chosen) - 1} after it were" if chosen[1:] else "was"
-        chosen[0].warn(f"{rest} taken for the label. Give `label` to name another, or `none`.")
-    return chosen
+    if tags := _trailing_tags(candidates, table, hints):
+        if hints.purpose == "campaign" and not hints.task and not _is_partly_labelled(tags[0]):
+            return []
+        tags[0].warn(f"and the {len(tags) - 1} after it were {_GUESSED}")
+        return tags
+    ranked = _by_look(candidates, columns, hints)
+    if hints.purpose == "campaign" and not hints.task:
+        begun = [c for c in ranked if names.mentions_label(c.name) or _is_partly_labelled(c)]
+        if not begun:
+            table.label_choices = [cells.name for cells in ranked[:_MOST_CHOICES]]
+            return []
+        ranked = begun + ranked
+    return _among(ranked, table, is_guess=True)
+
+
+def _among(ranked: list[Cells], table: Table, *, is_guess: bool = False) -> list[Cells]:
+    """Take the first of some columns, and say so unless it is beyond doubt."""
+    ranked = list(dict.fromkeys(ranked))
+    if len(ranked) > 1:
+        table.label_choices = [cells.name for cells in ranked[:_MOST_CHOICES]]
+    if ranked and (is_guess or len(ranked) > 1):
+        ranked[0].warn(f"was {_GUESSED}")
+    return ranked[:1]
+
+
+def _may_be_label(cells: Cells) -> bool:
+    is_left_out = cells.table.declared.get(cells.position) is ColumnType.IGNORED
+    return not is_left_out and cells.type is not ColumnType.SUGGESTION
+
+
+def _numbered_labels(free: list[Cells]) -> list[Cells]:
+    """Columns such as `label_1` and `label_2`, unless another is called just `label`."""
+    if any(names.plain(cells.name) in names.LABEL_NAMES[0] for cells in free):
+        return []
+    found = [c for c in free if names.plain(names.series_of(c.name) or "") in ("label", "target")]
+    return found if len(found) > 1 else []
 
 
 def _by_name(free: list[Cells], columns: list[Cells]) -> list[Cells]:
+    """The columns with the surest kind of name, the likeliest first."""
     spelled = {cells: names.plain(cells.name) for cells in free}
     # Beside x, y is a coordinate, unless nothing else could be the label.
     is_coordinate = "x" in spelled.values() and spelled.get(columns[-1]) != "y"
-    for tier in names.LABEL_NAMES:
-        found = [
-            c for c in free if spelled[c] in tier and not (spelled[c] == "y" and is_coordinate)
-        ]
-        if found:
-            chosen = min(reversed(found), key=lambda cells: spelled[cells] in ("class", "classes"))
-            if rivals := [cells for cells in found if cells is not chosen]:
-                chosen.warn(f"is the label, not {rivals[0].name!r}. Give `label` to change that.")
-            return [chosen]
-    numbered = [
-        c for c in free if names.plain(names.series_of(c.name) or "") in ("label", "target")
+    found = [
+        cells
+        for tier in names.LABEL_NAMES
+        for cells in reversed(free)
+        if spelled[cells] in tier and not (spelled[cells] == "y" and is_coordinate)
     ]
-    return numbered if len(numbered) > 1 else []
+    # `class` is also a seat on a ship, so it yields to `survived`.
+    found.sort(key=lambda c: spelled[c] in ("class", "classes") and c is not columns[-1])
+    is_sure = bool(found) and spelled[found[0]] in ("label", "labels", "target")
+    return [c for c in found if spelled[c] in names.LABEL_NAMES[0]] if is_sure else found
+
+
+def _rivals_of_name(named: Cells, candidates: list[Cells]) -> list[Cells]:
+    """A name that features have too leaves doubt, if the last column also sounds like a label."""
+    is_sure = names.plain(named.name) in ("label", "labels", "target")
+    if is_sure or not candidates or named.position == 0:
+        return []
+    return [last] if _name_rank(last := candidates[-1]) > 0 else []
 
 
 def _trailing_tags(candidates: list[Cells], table: Table, hints: Hints) -> list[Cells]:
@@ -73,29 +115,73 @@ def _trailing_tags(candidates: list[Cells], table: Table, hints: Hints) -> list[
 
 
 def _by_look(candidates: list[Cells], columns: list[Cells], hints: Hints) -> list[Cells]:
-    last = candidates[-1]
+    """The columns that might be the label, the likeliest first. Just one where it is plain."""
     stems = Counter(names.series_of(cells.name) for cells in candidates)
     series = {stem for stem, count in stems.items() if count > 1} - {None, "column"}
     outsiders = [cells for cells in candidates if names.series_of(cells.name) not in series]
-    if outsiders:  # The last of pixel1, pixel2, ... is one more feature.
-        candidates, last = outsiders, outsiders[-1]
-    if _has_classes(last) and hints.task != "regression":
-        return [last]
-    for cells in reversed(candidates):
-        if names.mentions_label(cells.name) or names.plain(cells.name) in names.LIKELY_LABEL_NAMES:
-            return [cells]
-    if hints.task != "regression" and not names.is_quantity(last.name):
-        with_classes = [cells for cells in candidates if _has_classes(cells)]
-        categories = [cells for cells in with_classes if cells.type is ColumnType.CATEGORY]
+    candidates = outsiders or candidates  # The last of pixel1, pixel2, ... is one more feature.
+    first, last = candidates[0], candidates[-1]
+    with_classes = [c for c in candidates if hints.task != "regression" and _has_classes(c)]
+    named = [cells for cells in reversed(candidates) if _name_rank(cells) > 0]
+    named.sort(key=_name_rank, reverse=True)
+    if not named and not with_classes and not hints.task:
+        is_alone = sum(cells.type is not ColumnType.IGNORED for cells in columns) < 2
+        if not outsiders or (is_alone and last.table.matrix is None):
+            return []
+    if not outsiders and not hints.task and last not in with_classes:
+        return with_classes[:1] if with_classes == [first] else []
+
+    best = _likeliest(candidates, with_classes, named, hints)
+    reading = last.table.reading
+    if best is last and (named[:1] == [last] or reading.format == "arff"):
+        return [best]
+    if reading.header is False:  # With no names to go by, only the two ends are customary.
+        return [best, *(cells for cells in (last, first) if cells in with_classes), last]
+    rivals = sorted(with_classes, key=lambda c: (-_name_rank(c), c.distinct, -c.position))
+    quantities = [cells for cells in candidates if names.is_quantity(cells.name)]
+    if best is last and with_classes == [last] and not named and _name_rank(last) == 0:
+        return [best]
+    return [best, *named, last, *rivals[: _MOST_CHOICES - 4], first, *rivals, *quantities]
+
+
+def _likeliest(
+    candidates: list[Cells], with_classes: list[Cells], named: list[Cells], hints: Hints
+) -> Cells:
+    last = candidates[-1]
+    plausible = [cells for cells in with_classes if _name_rank(cells) >= 0]
+    if last in plausible:
+        # A last column of yes and no is the label even beside one that is called `default`.
+        outranked = named and _name_rank(named[0]) >= (3 if last.distinct == 2 else 2)
+        return named[0] if outranked else last
+    if named:
+        return named[0]
+    if hints.task != "regression" and (last in with_classes or not names.is_quantity(last.name)):
+        categories = [cells for cells in plausible if cells.type is ColumnType.CATEGORY]
         if len(categories) == 1:
-            return categories
-        is_unrivalled = last.table.reading.header is False or len(with_classes) == 1
-        if with_classes[:1] == candidates[:1] and is_unrivalled:
-            return with_classes[:1]
-    is_alone = sum(cells.type is not ColumnType.IGNORED for cells in columns) < 2
-    if not hints.task and (not outsiders or (is_alone and last.table.matrix is None)):
-        return []
-    return [last]
+            return categories[0]
+        is_unrivalled = last.table.reading.header is False or len(plausible) == 1
+        if plausible and is_unrivalled and (plausible[0] is candidates[0] or last in with_classes):
+            return plausible[0]
+    return last
+
+
+def _name_rank(cells: Cells) -> int:
+    """How much the name suggests a label: from 3 (`final label`) to -1 (`country`, `age`)."""
+    if names.mentions_label(cells.name):
+        return 3
+    if names.is_outcome(cells.name) and _has_classes(cells):
+        return 2
+    if names.plain(cells.name) in names.LIKELY_LABEL_NAMES:
+        return 1
+    is_count = names.is_quantity(cells.name) and cells.type is ColumnType.NUMBER
+    return -1 if names.is_trait(cells.name) or (is_count and cells.distinct > 2) else 0
+
+
+def _is_partly_labelled(cells: Cells) -> bool:
+    """Whether it looks like labelling that was begun: classes, and rows that wait for one."""
+    empty = cells.strings.null_count
+    rank = _name_rank(cells)
+    return _has_classes(cells) and (empty > 0 if rank > 0 else rank == 0 and 2 * empty > len(cells))
 
 
 def _has_classes(cells: Cells) -> bool:

@@ -30,6 +30,22 @@ _QUANTITIES = frozenset(
     {"quality", "score", "price", "age", "count", "amount", "total", "rings", "sales", "income"}
     | {"salary", "cost", "weight", "height", "duration", "days", "years", "quantity", "number"}
 )
+_OUTCOMES = frozenset(
+    {"default", "defaulted", "attrition", "churn", "churned", "exited", "survived", "survival"}
+    | {"died", "death", "deceased", "readmitted", "approved", "accepted", "admit", "admitted"}
+    | {"subscribed", "converted", "purchased", "clicked", "deposit", "fraud", "fraudulent", "spam"}
+    | {"outcome", "diagnosis", "disease", "stroke", "malignant", "failure", "decision", "verdict"}
+    | {"included", "relevant", "sentiment", "polarity", "emotion", "toxic", "satisfaction"}
+    | {"canceled", "cancelled", "passed", "success", "winner"}
+)
+_TRAITS = frozenset(
+    {"sex", "gender", "race", "job", "occupation", "education", "marital", "married", "language"}
+    | {"country", "region", "state", "city", "zip", "zipcode", "location", "source", "channel"}
+    | {"author", "user", "annotator", "site", "store", "department", "fold", "batch", "version"}
+)
+_PERIODS = frozenset(
+    {"year", "yr", "quarter", "month", "week", "weekday", "day", "hour", "time", "date", "season"}
+)
 _SEQUENCES = frozenset({"sequence", "seq", "peptide", "protein", "dna", "rna", "variant"})
 _IDENTIFIERS = frozenset({"id", "uuid", "guid", "idx", "pk"})
 _ROW_NUMBERS = frozenset(
@@ -71,6 +87,26 @@ def is_quantity(name: str) -> bool:
 
 def is_identifier(name: str) -> bool:
     return plain(name) in _ROW_NUMBERS or not _IDENTIFIERS.isdisjoint(plain(name).split())
+
+
+def may_be_identifier(name: str) -> bool:
+    """Whether it ends as `PatientNo`, `case number` or `orderid` do."""
+    ending = r"(\b(no|nr|num|nbr|number|index|key|ref|code|serial)|(?<!ac)(?<!pa)(?<!lip)id)$"
+    return re.search(ending, plain(name)) is not None or name.endswith("#")
+
+
+def is_outcome(name: str) -> bool:
+    """Whether it names something that people set out to predict, such as `loan default`."""
+    return not _OUTCOMES.isdisjoint(plain(name).split())
+
+
+def is_period(name: str) -> bool:
+    return not _PERIODS.isdisjoint(plain(name).split())
+
+
+def is_trait(name: str) -> bool:
+    """Whether it says who, where or when, which is seldom what is predicted."""
+    return not _TRAITS.isdisjoint(plain(name).split()) or is_period(name)
 
 
 def is_frame_index(name: str) -> bool:

@@ -18,6 +18,7 @@ FEATURE_TYPES = frozenset(
     {ColumnType.NUMBER, ColumnType.CATEGORY, ColumnType.TEXT, ColumnType.DATE}
     | {ColumnType.VECTOR, ColumnType.SEQUENCE}
 )
+_ROLES = tuple(map(ColumnType, ("label", "cost", "group", "split", "suggestion")))
 _FEWEST_GROUPS = 20
 
 
@@ -32,11 +33,13 @@ def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> l
     _settle_decimal_mark(table, hints, [c for c in columns if hint_of.get(c.position) != "ignore"])
     for cells in columns:
         cells.hint = hint_of.get(cells.position)
-        if cells.hint:
+        if cells.hint == "keep":
+            cells.type = kinds.feature_type(cells)
+        elif cells.hint:
             cells.type = ColumnType("ignored" if cells.hint == "ignore" else cells.hint)
         else:
             cells.type, cells.note = kinds.infer(cells)
-    for role in (ColumnType.LABEL, ColumnType.COST, ColumnType.GROUP, ColumnType.SPLIT):
+    for role in _ROLES:
         _keep_one_source(role, columns, role in hinted)
     if "label" not in hinted and not any(cells.type is ColumnType.LABEL for cells in columns):
         for cells in choose_labels(table, columns, hints):

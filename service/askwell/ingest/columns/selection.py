@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from askwell.errors import InvalidInput
-from askwell.ingest.hints import COLUMN_HINTS, Hints
+from askwell.ingest.hints import COLUMN_HINTS, ROLE_HINTS, Hints
 from askwell.validation import choices, quoted
 
 _MOST_CHOICES = 40
@@ -28,7 +28,7 @@ def hinted_columns(names: Sequence[str], hints: Hints) -> dict[str, list[int]]:
                         raise InvalidInput.at(hint, _no_such_column(part.strip(), names))
                     positions += named
             found[hint] = list(dict.fromkeys(found.get(hint, []) + positions))
-        if hint in ("cost", "group", "split") and len(found.get(hint, [])) > 1:
+        if hint in ("cost", "group", "split", "suggestion") and len(found.get(hint, [])) > 1:
             raise InvalidInput.at(hint, "name one column")
     _check_overlaps(found, names)
     return found
@@ -62,11 +62,13 @@ def _no_such_column(entry: str, names: Sequence[str]) -> str:
 
 
 def _check_overlaps(found: dict[str, list[int]], names: Sequence[str]) -> None:
-    """Only a label can have a second hint, which says whether it holds classes or numbers."""
+    """A column has one hint, except that a label may have a type, and any feature `keep`."""
     first_hints: dict[int, str] = {}
     for hint, positions in found.items():
         for at in positions:
             earlier = first_hints.setdefault(at, hint)
-            if earlier != hint and not (earlier == "label" and hint in ("category", "number")):
+            is_typed_label = earlier == "label" and hint in ("category", "number")
+            is_kept_feature = hint == "keep" and earlier not in ROLE_HINTS
+            if earlier != hint and not is_typed_label and not is_kept_feature:
                 message = f"column {quoted(names[at])} is also given as `{earlier}`"
                 raise InvalidInput.at(hint, message)
