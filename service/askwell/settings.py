@@ -30,6 +30,7 @@ class Settings(BaseSettings):
     url: str = "http://127.0.0.1:8000"
     token: SecretStr | None = None
 
+    max_cache_bytes: PositiveInt = 10 * GIB
     max_body_bytes: PositiveInt = 32 * 1024**2
     max_trials: PositiveInt = 100_000
     max_trial_bytes: PositiveInt = 4 * GIB

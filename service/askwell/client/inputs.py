@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 from askwell.errors import AskwellError, InvalidInput
+from askwell.temporary import temporary_folder
 
 Json: TypeAlias = dict[str, Any]
 SpecSource: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
@@ -71,8 +71,8 @@ def as_file(data: Any, hints: Json) -> Iterator[tuple[Path, Json]]:
         return
     from askwell.ingest import in_memory
 
-    with TemporaryDirectory(prefix="askwell-") as scratch:
-        path, implied = in_memory.write(data, Path(scratch))
+    with temporary_folder() as scratch:
+        path, implied = in_memory.write(data, scratch)
         yield path, {"name": "data"} | implied | hints
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import structlog
@@ -15,6 +14,7 @@ from askwell.client.inputs import Json
 from askwell.settings import Settings, load_settings
 from askwell.store.database import Database, database_url
 from askwell.store.tables import dataset_files
+from askwell.temporary import temporary_folder
 from askwell.usecases import dashboard
 from askwell.usecases.service import Service
 from askwell.validation import parse
@@ -26,8 +26,8 @@ _silences: list[dict[str, Any] | None] = []
 @contextmanager
 def scratch_settings() -> Iterator[Settings]:
     """The user's limits, but none of their data, database or broker."""
-    with TemporaryDirectory(prefix="askwell-", ignore_cleanup_errors=True) as home:
-        own = {"home": Path(home), "database_url": None, "broker_url": None, "token": None}
+    with temporary_folder() as home:
+        own = {"home": home, "database_url": None, "broker_url": None, "token": None}
         yield load_settings().model_copy(update=own | {"log_level": "ERROR"})
 
 

@@ -104,6 +104,21 @@ def describe(dataset: Dataset, columns: Sequence[Column] | None = None) -> Descr
     )
 
 
+def describe_placeholder(dataset: Dataset) -> Description:
+    """What is known of a data set before it is generated. Counts that need the data are 0."""
+    return Description(
+        task=_task(dataset),
+        rows=dataset.rows,
+        labelled_rows=dataset.rows,
+        classes=dict.fromkeys(dataset.targets[0].classes, 0),
+        columns=[Column(name=target.name, type=ColumnType.LABEL) for target in dataset.targets],
+        features=sum(block.matrix.shape[1] for block in dataset.blocks),
+        missing_cells=0,
+        duplicate_rows=0,
+        conflicting_rows=0,
+    )
+
+
 def block_columns(block: Block) -> list[Column]:
     """An entry for each column of a narrow, named block; else one for the whole block."""
     width = block.matrix.shape[1]

@@ -8,6 +8,7 @@ from pydantic import Field, StrictInt
 from scipy.sparse import coo_array, csgraph
 
 from askwell.core.dataset import Dataset, Target
+from askwell.core.placeholder import Placeholder
 from askwell.core.randomness import Randomness
 from askwell.errors import InvalidInput
 from askwell.numerics.arrays import Indices, Labels, Mask
@@ -40,7 +41,10 @@ class ExplicitSplit(Strict):
         initial_rows = _checked(self.initial_rows, dataset, "initial_rows")
         if len(shared := np.intersect1d(test_rows, initial_rows, assume_unique=True)):
             raise InvalidInput.at("initial_rows", f"row {shared[0]} is also a test row")
-        train_rows = np.setdiff1d(dataset.labelled_rows, test_rows, assume_unique=True)
+        if isinstance(dataset, Placeholder):  # Only the sizes matter.
+            train_rows = dataset.labelled_rows[len(test_rows) :]
+        else:
+            train_rows = np.setdiff1d(dataset.labelled_rows, test_rows, assume_unique=True)
         if not len(train_rows):
             raise InvalidInput.at("test_rows", "no labelled row is left to train on")
         return Split(train_rows, test_rows, initial_rows)
@@ -72,6 +76,8 @@ class DrawnSplit(Strict):
         return max(DEFAULT_INITIAL, len(dataset.targets[0].classes))
 
     def draw(self, dataset: Dataset, randomness: Randomness) -> Split:
+        if isinstance(dataset, Placeholder):
+            return self._sizes_only(dataset)
         rows = randomness.generator("split").permutation(dataset.labelled_rows)
         is_test = self._hold_out(dataset, rows)
         if is_test.all() or not is_test.any():
@@ -81,6 +87,14 @@ class DrawnSplit(Strict):
         train_rows = randomness.generator("initial").permutation(rows[~is_test])
         initial_rows = self._pick_initial(dataset, train_rows)
         return Split(np.sort(train_rows), np.sort(rows[is_test]), np.sort(initial_rows))
+
+    def _sizes_only(self, dataset: Placeholder) -> Split:
+        """Parts as large as the real ones will be, with no shuffling and no copies."""
+        rows, classes = dataset.labelled_rows, len(dataset.targets[0].classes)
+        held_out = int(np.ceil((self.test or DEFAULT_TEST_SHARE) * len(rows) - 1e-9))
+        train_rows, test_rows = np.split(rows, [max(len(rows) - held_out, classes)])
+        first = train_rows[: self.initial_count(dataset) + classes]
+        return Split(train_rows, test_rows, self._pick_initial(dataset, first))
 
     def _hold_out(self, dataset: Dataset, shuffled: Indices) -> Mask:
         if self.test is None and dataset.is_test is not None:

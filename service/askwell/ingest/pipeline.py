@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -30,6 +29,7 @@ from askwell.ingest.readers import formats
 from askwell.ingest.table import Table, check_size
 from askwell.numerics.arrays import Indices
 from askwell.settings import Settings
+from askwell.temporary import temporary_folder
 
 T = TypeVar("T")
 
@@ -45,8 +45,8 @@ class Ingested(NamedTuple):
 
 def ingest(path: Path, file_name: str, hints: Hints, settings: Settings) -> Ingested:
     """Read a file, or raise `InvalidInput` or `TooLarge` with the place and the cause."""
-    with TemporaryDirectory(prefix="askwell-") as scratch:
-        table = formats.read(path, file_name, hints, settings, Path(scratch))
+    with temporary_folder() as scratch:
+        table = formats.read(path, file_name, hints, settings, scratch)
         return _interpret(table, hints, settings)
 
 

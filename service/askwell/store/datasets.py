@@ -1,13 +1,21 @@
 """Data sets and their files, which are kept in parts because both databases cap a value."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, or_, select, update
+from sqlalchemy import Connection, Row, delete, exists, func, insert, or_, select, update
 
+from askwell.store.campaign_tables import campaigns
 from askwell.store.database import upsert
-from askwell.store.tables import DatasetStatus, dataset_files, datasets, utc_now
+from askwell.store.tables import (
+    DatasetStatus,
+    dataset_files,
+    datasets,
+    experiment_datasets,
+    utc_now,
+)
 
 ORIGINAL = "upload"
 """The name of the file as it was uploaded, which is kept so that it can be read again."""
@@ -81,6 +89,7 @@ def content_hashes(connection: Connection) -> set[str]:
 
 def waiting(connection: Connection) -> list[str]:
     unclaimed = select(datasets.c.id).filter_by(status=DatasetStatus.PROCESSING, lease=None)
+    unclaimed = unclaimed.where(~datasets.c.built_in)
     return list(connection.scalars(unclaimed.order_by(datasets.c.id)))
 
 
@@ -112,6 +121,42 @@ def release(connection: Connection, lease: str) -> None:
 
 def remove(connection: Connection, dataset_id: str) -> None:
     connection.execute(delete(datasets).filter_by(id=dataset_id))
+
+
+def fill(connection: Connection, dataset_id: str, files: Iterable[Path], **values: Any) -> None:
+    """Store a generated data set, unless another worker has."""
+    pending = update(datasets).filter_by(id=dataset_id, status=DatasetStatus.PROCESSING)
+    if connection.scalar(pending.values(**values).returning(datasets.c.id)):
+        _put_files(connection, dataset_id, files)
+
+
+def renew(connection: Connection, dataset_id: str) -> Row[Any] | None:
+    renewed = update(datasets).filter_by(id=dataset_id).values(created_at=utc_now())
+    return connection.execute(renewed.returning(datasets)).first()
+
+
+def unused_generated(connection: Connection, before: datetime) -> list[str]:
+    """With default parameters, a source has its name as its id, and is always listed."""
+    unused = select(datasets.c.id).where(
+        datasets.c.built_in,
+        datasets.c.id != datasets.c.name,
+        datasets.c.created_at < before,
+        ~exists().where(experiment_datasets.c.dataset_id == datasets.c.id),
+        ~exists().where(campaigns.c.dataset_id == datasets.c.id),
+    )
+    return list(connection.scalars(unused))
+
+
+def remove_if_older(connection: Connection, dataset_id: str, before: datetime) -> None:
+    old = delete(datasets).filter_by(id=dataset_id).where(datasets.c.created_at < before)
+    connection.execute(old)
+
+
+def stored_bytes(connection: Connection, dataset_id: str) -> int:
+    """The size of the data set's archive."""
+    size = select(func.sum(func.length(dataset_files.c.content)))
+    size = size.where(dataset_files.c.dataset_id == dataset_id, dataset_files.c.name != ORIGINAL)
+    return connection.scalar(size) or 0
 
 
 def download(connection: Connection, dataset_id: str, folder: Path, original: bool = False) -> None:

@@ -16,6 +16,7 @@ from numba.core.event import install_recorder
 from askwell.core.component import Component
 from askwell.core.dataset import Dataset
 from askwell.core.growth import Growth
+from askwell.core.placeholder import Placeholder
 from askwell.core.randomness import Randomness
 from askwell.features.splits import Split
 from askwell.numerics.arrays import Indices
@@ -27,6 +28,7 @@ from askwell.trials.simulation import Simulation
 _FIRST_ROWS = 200
 _SIZE_FACTOR = 3
 _MOST_ROUNDS = 4
+_MOST_GENERATED_VALUES = 500_000
 _MOST_LABELLED_SHARE = 0.6
 
 
@@ -58,6 +60,10 @@ def trial_seconds(spec: ExperimentSpec, dataset: Dataset, arm: Arm, allowance: f
             expected = _extrapolated(timings, size, growth)
             if expected.features + expected.setup + 2 * expected.round > allowance:
                 break
+            if isinstance(dataset, Placeholder) and (
+                dataset.values * size / rows > _MOST_GENERATED_VALUES
+            ):
+                break
         sample = _sampled(spec, dataset, split, size, labelled)
         timing, spent = _time_warm(sample, arm, min(rounds, _MOST_ROUNDS), allowance / 8)
         timings.append(timing)
@@ -87,6 +93,11 @@ def _sampled(
     spec: ExperimentSpec, dataset: Dataset, split: Split, size: int, labelled: int
 ) -> Repeat:
     """About `size` training rows, `labelled` of them at the start, and test rows in proportion."""
+    if isinstance(dataset, Placeholder):
+        tested = ceil(len(split.test_rows) * size / len(split.train_rows))
+        rows = np.arange(size + min(tested, 10 * size))
+        dataset, split = dataset.generate(len(rows)), Split(rows[:size], rows[size:], rows[:0])
+        labelled = min(labelled, int(_MOST_LABELLED_SHARE * size))
     generator = np.random.default_rng(0)
     train_rows = _shuffled(dataset, split.train_rows, generator)
     test_rows = _shuffled(dataset, split.test_rows, generator)

@@ -1,12 +1,8 @@
 """Finding, listing and deleting data sets."""
 
-import hashlib
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import Row
 from sqlalchemy.exc import IntegrityError
@@ -14,19 +10,16 @@ from sqlalchemy.exc import IntegrityError
 from askwell.core.component import ByName, registered
 from askwell.core.dataset import Dataset
 from askwell.core.source import DataSource
-from askwell.datasets import archive
-from askwell.datasets.description import Description, describe
+from askwell.datasets.description import Description
 from askwell.errors import Conflict, FieldError, InvalidInput
 from askwell.store import datasets
 from askwell.store.tables import DatasetStatus
-from askwell.usecases.cache import hash_of_folder
+from askwell.usecases import generated
 from askwell.usecases.replies import Page, PageQuery, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import Strict, choices, quoted
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
+_GENERATED_VALUES_IN_A_REQUEST = 1_000_000
 _UNREAD: dict[str, Any] = {
     **dict.fromkeys(Description.model_fields, 0),
     "task": None,
@@ -70,7 +63,7 @@ def reply_for(row: Row[Any]) -> DatasetReply:
 
 def get(service: Service, dataset_id: str) -> DatasetReply:
     if dataset_id in registered(DataSource):
-        return reply_for(_built_in(service, ByName(DataSource).parse(dataset_id)))
+        return reply_for(generated.register(service.database, ByName(DataSource).parse(dataset_id)))
     with service.database.read() as connection:
         return reply_for(found(datasets.get(connection, dataset_id), "data set", dataset_id))
 
@@ -102,7 +95,7 @@ def delete(service: Service, dataset_id: str, unless_shared: bool = False) -> No
 def resolve(service: Service, reference: str | DataSource, field: str) -> Row[Any]:
     """The ready data set that a specification's `field` means."""
     if isinstance(reference, DataSource):
-        return _built_in(service, reference)
+        return generated.register(service.database, reference)
     with service.database.read() as connection:
         rows = datasets.matching(connection, reference)
         if not rows:
@@ -116,7 +109,7 @@ def resolve(service: Service, reference: str | DataSource, field: str) -> Row[An
         raise InvalidInput.at(field, f"several data sets have this name; use one id of: {ids}")
     if rows[0].status == DatasetStatus.FAILED:
         raise InvalidInput.at(field, f"its file could not be read: {rows[0].error}")
-    if rows[0].status == DatasetStatus.PROCESSING:
+    if rows[0].status == DatasetStatus.PROCESSING and not rows[0].built_in:
         raise InvalidInput.at(field, "its file is still being read; wait until it is `ready`")
     return rows[0]
 
@@ -128,13 +121,16 @@ def _provenance(row: Row[Any]) -> str:
 
 
 def load_all(service: Service, references: Sequence[str | DataSource]) -> list[Dataset]:
-    """The data of a specification's `datasets`. Nothing is stored, as it may be only a draft."""
+    """The data of a specification's `datasets`. Nothing is stored, as it may be only a draft.
+
+    A large generated data set is given as a `Placeholder`.
+    """
     loaded: dict[str, Dataset] = {}
     errors: list[FieldError] = []
     for position, reference in enumerate(references):
         field = f"datasets.{position}"
         try:
-            dataset_id, dataset = _load(service, reference, field)
+            dataset_id, dataset = _load(service, reference, field, len(references))
         except InvalidInput as refusal:
             errors += refusal.errors
             continue
@@ -146,56 +142,20 @@ def load_all(service: Service, references: Sequence[str | DataSource]) -> list[D
     return list(loaded.values())
 
 
-def _load(service: Service, reference: str | DataSource, field: str) -> tuple[str, Dataset]:
+def _load(
+    service: Service, reference: str | DataSource, field: str, among: int
+) -> tuple[str, Dataset]:
     if isinstance(reference, DataSource):
-        dataset_id, _ = _identity(reference)
+        dataset_id, _ = generated.identity(reference)
+        most_values = min(generated.SMALL_VALUES, _GENERATED_VALUES_IN_A_REQUEST // among)
         with service.database.read() as connection:
             is_stored = datasets.get(connection, dataset_id) is not None
+        # Stored or not, a large one gets the same answer.
+        placeholder = reference.placeholder()
+        if placeholder and placeholder.values > most_values:
+            return dataset_id, placeholder
         if not is_stored:
-            return dataset_id, _generated(reference)
+            return dataset_id, generated.loaded(reference)
     else:
         dataset_id = resolve(service, reference, field).id
-    return dataset_id, service.cache.dataset(dataset_id)
-
-
-def pack(
-    dataset: Dataset, description: Description, table: "pa.Table | None", folder: Path
-) -> dict[str, Any]:
-    """Write a data set's files into `folder`, and return the columns of its row."""
-    archive.save(dataset, table, folder)
-    return {
-        "status": DatasetStatus.READY,
-        "description": description.model_dump(mode="json"),
-        "content_hash": hash_of_folder(folder),
-    }
-
-
-def _built_in(service: Service, source: DataSource) -> Row[Any]:
-    """Stored on first use like an upload, so that every worker sees the very same numbers."""
-    dataset_id, name = _identity(source)
-    with service.database.read() as connection:
-        if row := datasets.get(connection, dataset_id):
-            return row
-    dataset = _generated(source)
-    with TemporaryDirectory() as scratch:
-        columns = pack(dataset, describe(dataset), None, Path(scratch))
-        with service.database.write() as connection:
-            files = Path(scratch).iterdir()
-            datasets.add(connection, files, id=dataset_id, name=name, built_in=True, **columns)
-            return found(datasets.get(connection, dataset_id), "data set", dataset_id)
-
-
-def _identity(source: DataSource) -> tuple[str, str]:
-    """The id and the name."""
-    if source == ByName(DataSource).parse(source.name):
-        return source.name, source.name
-    digest = hashlib.sha256(source.model_dump_json().encode()).hexdigest()[:12]
-    changed = source.model_dump(exclude_defaults=True)
-    listed = ", ".join(f"{key}={value}" for key, value in changed.items())
-    return f"{source.name}-{digest}", f"{source.name} ({listed})"
-
-
-@lru_cache(1)
-def _generated(source: DataSource) -> Dataset:
-    """A form asks for pairings and an estimate, and then submits."""
-    return source.load()
+    return dataset_id, service.cache.dataset_or_placeholder(dataset_id)

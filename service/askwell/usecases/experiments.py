@@ -15,6 +15,7 @@ from askwell.spec import DEFAULT_MAX_REPEATS, Repeats
 from askwell.store import experiments, results, workers
 from askwell.store.tables import ACTIVE, Status, utc_now
 from askwell.trials.check import check_trial_count
+from askwell.usecases import generated
 from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.usecases.service import Job, JobKind, Service
 from askwell.validation import Strict
@@ -31,8 +32,8 @@ class Progress(Reply):
 class UsedDataset(Reply):
     id: str
     name: str
-    hash: str
-    """SHA-256 of the stored data."""
+    hash: str | None
+    """SHA-256 of the stored data. Null until a worker has made a large generated data set."""
 
 
 class Provenance(Reply):
@@ -208,6 +209,7 @@ def _replier(connection: Connection) -> Callable[[Row[Any]], Experiment]:
     return lambda row: Experiment.model_validate(
         {
             **row._mapping,
+            "provenance": generated.with_hashes(connection, row.provenance),
             "progress": {"done": row.done, "failed": row.failed, "total": row.total},
             "compute_seconds": row.spent_seconds,
             "expected_finish": _expected_finish(row, share),

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ConfigDict, Field
 from sqlalchemy import Row
 
+from askwell.core.placeholder import Placeholder
 from askwell.core.queries import Kind
 from askwell.core.randomness import Randomness
 from askwell.evaluation.metrics import METRICS
@@ -116,7 +117,10 @@ def _split_rows(service: Service, spec: ExperimentSpec, row: Row[Any]) -> dict[s
     given = spec.split_for(row.repeat)
     if isinstance(given, ExplicitSplit):
         return given.model_dump()
-    split = given.draw(service.cache.dataset(row.dataset_id), Randomness(spec.seed, row.repeat))
+    dataset = service.cache.dataset_or_placeholder(row.dataset_id)
+    if isinstance(dataset, Placeholder):  # No worker has generated it yet.
+        return {"initial_rows": [], "test_rows": []}
+    split = given.draw(dataset, Randomness(spec.seed, row.repeat))
     return {"initial_rows": split.initial_rows.tolist(), "test_rows": split.test_rows.tolist()}
 
 

@@ -5,7 +5,6 @@ import re
 import shutil
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -20,8 +19,9 @@ from askwell.settings import Settings
 from askwell.store import datasets
 from askwell.store.database import new_id
 from askwell.store.tables import DatasetStatus
-from askwell.usecases.cache import hash_of_file
-from askwell.usecases.datasets import DatasetReply, get, pack, reply_for
+from askwell.temporary import temporary_folder
+from askwell.usecases.dataset_files import hash_of_file, pack
+from askwell.usecases.datasets import DatasetReply, get, reply_for
 from askwell.usecases.replies import found
 from askwell.usecases.service import Job, JobKind, Service
 from askwell.validation import Name, quoted
@@ -39,7 +39,7 @@ def upload(
     service: Service, content: IO[bytes], file_name: str, options: UploadOptions
 ) -> tuple[DatasetReply, bool]:
     """Store a file. The flag is false where the same bytes and options were there already."""
-    with TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         path = Path(scratch, datasets.ORIGINAL)
         with path.open("wb") as file:
             shutil.copyfileobj(content, file, 1024**2)
@@ -59,10 +59,10 @@ def reread(service: Service, dataset_id: str, options: UploadOptions) -> tuple[D
         raise Conflict(f"{quoted(earlier.name)} was not uploaded, so it has no file to read again")
     if options.name in (None, earlier.name) and _stored_hints(options) == earlier.hints:
         return earlier, False
-    with TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         with service.database.read() as connection:
             name = options.name or _next_reading_name(connection, earlier.name)
-            datasets.download(connection, dataset_id, Path(scratch), original=True)
+            datasets.download(connection, dataset_id, scratch, original=True)
         path = Path(scratch, datasets.ORIGINAL)
         if not path.exists():
             raise Conflict("this data set's file was not kept; upload it again with these hints")
@@ -132,10 +132,10 @@ def read_dataset(worker: Worker, dataset_id: str) -> None:
         row = datasets.claim(connection, dataset_id, worker.lease)
     if row is None:
         return
-    with TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         path, folder = Path(scratch, datasets.ORIGINAL), Path(scratch, "read")
         with service.database.read() as connection:
-            datasets.download(connection, dataset_id, Path(scratch), original=True)
+            datasets.download(connection, dataset_id, scratch, original=True)
         try:
             columns = _read(path, row.file_name, Hints(**row.hints), service.settings, folder)
             files = list(folder.iterdir())

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
+from askwell.core.placeholder import Placeholder, placeholder_block, placeholder_target
 from askwell.core.source import DataSource
 from askwell.numerics.arrays import Floats, Indices
 from askwell.validation import refuse
@@ -29,6 +30,11 @@ class Separable(DataSource):
         target = Target("side", self.true_labels(block.matrix), ("0", "1"))
         return Dataset((block,), (target,), origin=self.model_dump(mode="json"))
 
+    def _placeholder(self, block: Block) -> Placeholder:
+        target = placeholder_target("side", ("0", "1"), self.rows)
+        origin = self.model_dump(mode="json")
+        return Placeholder((block,), (target,), origin=origin, generate=self._load_rows)
+
 
 class Threshold(Separable):
     """Points drawn uniformly between 0 and 1, labelled 1 from a threshold upwards."""
@@ -41,6 +47,11 @@ class Threshold(Separable):
     def load(self) -> Dataset:
         points = np.random.default_rng(self.seed).random((self.rows, 1))
         return self._dataset(Block(BlockKind.NUMBERS, points, ("x",)))
+
+    def placeholder(self) -> Placeholder:
+        shape = self.rows, 1
+        block = placeholder_block(BlockKind.NUMBERS, shape, is_nonnegative=True, names=("x",))
+        return self._placeholder(block)
 
     def true_labels(self, points: Floats) -> Indices:
         return (points[:, 0] >= self.offset).astype(np.int64)
@@ -73,6 +84,10 @@ class Sphere(Separable):
         points = np.random.default_rng(self.seed).standard_normal((self.rows, self.dimensions))
         points /= np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
         return self._dataset(Block(BlockKind.VECTORS, points))
+
+    def placeholder(self) -> Placeholder:
+        shape = self.rows, self.dimensions
+        return self._placeholder(placeholder_block(BlockKind.VECTORS, shape, is_nonnegative=False))
 
     def true_labels(self, points: Floats) -> Indices:
         return (points @ self.normal >= self.offset).astype(np.int64)

@@ -5,6 +5,7 @@ from pydantic import Field, model_validator
 from scipy import sparse
 
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
+from askwell.core.placeholder import Placeholder, placeholder_block, placeholder_target
 from askwell.core.source import DataSource
 from askwell.numerics.arrays import Floats
 from askwell.validation import refuse
@@ -65,14 +66,34 @@ class Topics(DataSource):
 
         occurrences = np.ones(len(words)), (documents, words)
         counts = sparse.csr_array(occurrences, shape=(self.rows, self.dimensions))
-        classes = [f"topic{topic:0{len(str(self.classes - 1))}}" for topic in range(self.classes)]
+        classes = self._class_names()
         names = [f"word{rank}" for rank in range(common)]
         names += [f"{topic}_{rank}" for topic in classes for rank in range(each)]
         return Dataset(
             (Block(BlockKind.WORDS, counts, names, discovered=True),),
-            (Target("topic", labels, tuple(classes)),),
+            (Target("topic", labels, classes),),
             text_lengths=lengths,
         )
+
+    def placeholder(self) -> Placeholder:
+        block = placeholder_block(
+            BlockKind.WORDS,
+            (self.rows, self.dimensions),
+            is_nonnegative=True,
+            stored_per_row=min(self.length, self.dimensions),
+            names=("word",) * self.dimensions,
+            discovered=True,
+        )
+        return Placeholder(
+            (block,),
+            (placeholder_target("topic", self._class_names(), self.rows),),
+            text_lengths=np.broadcast_to(self.length, self.rows),
+            generate=self._load_rows,
+        )
+
+    def _class_names(self) -> tuple[str, ...]:
+        digits = len(str(self.classes - 1))
+        return tuple(f"topic{topic:0{digits}}" for topic in range(self.classes))
 
 
 def _zipf(count: int) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
+from askwell.core.placeholder import Placeholder, placeholder_block, placeholder_target
 from askwell.core.source import DataSource
 
 
@@ -25,3 +26,9 @@ class TwoMoons(DataSource):
             (Block(BlockKind.NUMBERS, np.ascontiguousarray(points), ("x", "y")),),
             (Target("moon", labels.astype(np.int64), ("0", "1")),),
         )
+
+    def placeholder(self) -> Placeholder:
+        shape = self.rows, 2
+        block = placeholder_block(BlockKind.NUMBERS, shape, is_nonnegative=False, names=("x", "y"))
+        target = placeholder_target("moon", ("0", "1"), self.rows)
+        return Placeholder((block,), (target,), generate=self._load_rows)

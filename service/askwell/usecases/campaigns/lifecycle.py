@@ -87,7 +87,7 @@ def create(service: Service, spec: CampaignSpec) -> Campaign:
     dataset = datasets.resolve(service, spec.dataset, "dataset")
     accepted = accept(
         spec,
-        service.cache.dataset(dataset.id),
+        service.cache.dataset_or_placeholder(dataset.id),
         service.settings,
         is_built_in=dataset.built_in,
         is_label_guessed=not (dataset.hints or {}).get("label"),
