@@ -29,22 +29,32 @@ def serve(
     server.serve_until_stopped(load_settings(), host, port, workers)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command(
+    rich_help_panel=PANEL,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
 def worker(
+    context: typer.Context,
     concurrency: Annotated[
         int | None, typer.Option(min=1, help="Processes. By default one for each core.")
     ] = None,
+    queues: Annotated[
+        str | None,
+        typer.Option(help="Serve only these, as a,b. By default askwell-interactive,askwell."),
+    ] = None,
 ) -> None:
-    """Run a Celery worker."""
+    """Run a Celery worker. Other options, such as --max-tasks-per-child, go to Celery."""
     import os
     import socket
 
+    from askwell.execution.process import usable_cores
     from askwell_workers.celery import app as celery
-    from askwell_workers.process import usable_cores
 
     name = f"askwell-{os.getpid()}@{socket.gethostname()}"
     options = [f"--concurrency={concurrency or usable_cores()}", f"--hostname={name}"]
-    celery.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle"])
+    options += [f"--queues={queues}"] if queues else []
+    options += ["--without-gossip", "--without-mingle", *context.args]
+    celery.start(["--quiet", "worker", *options])
 
 
 @app.command(rich_help_panel=PANEL)

@@ -14,6 +14,8 @@ from waitress.task import ErrorTask
 
 from askwell import logs
 from askwell.errors import AskwellError
+from askwell.execution.local_pool import LocalPool
+from askwell.execution.process import usable_cores
 from askwell.settings import Settings
 from askwell.store import schema
 from askwell.store.database import Database
@@ -23,8 +25,6 @@ from askwell_api.access import is_loopback
 from askwell_api.app import create_app
 from askwell_api.problems import MEDIA_TYPE, Problem
 from askwell_api.routes.datasets import FORM_BYTES
-from askwell_workers.local import LocalPool
-from askwell_workers.process import usable_cores
 
 THREADS = 8
 
@@ -32,9 +32,9 @@ THREADS = 8
 def api_service(settings: Settings) -> Service:
     service = Service(settings, Database(settings, connections=THREADS))
     if settings.broker_url:
-        from askwell_workers.broker import CeleryMessenger
+        from askwell_workers.broker import CeleryBroker
 
-        service.messenger = CeleryMessenger(settings)
+        service.broker = CeleryBroker(settings)
     return service
 
 

@@ -15,7 +15,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from askwell_workers.process import usable_cores
+from askwell.execution.process import usable_cores
 from benchmarks.sweep.cases import cases
 from benchmarks.sweep.journey import time_routes_and_commands
 from benchmarks.sweep.limits import time_limits

@@ -35,6 +35,7 @@ from askwell.validation import Name, Strict, choices, quoted, refuse
 load_components()
 
 Repeats = Annotated[StrictInt, Field(ge=1, le=10**9)]
+DEFAULT_QUEUE = "askwell"
 DEFAULT_MAX_REPEATS = 200
 _BUDGET_RANGE = Field(gt=0, le=10**12)
 
@@ -138,6 +139,10 @@ class ExperimentSpec(Strict):
     """Rules that end a trial."""
     watch: tuple[AnyStoppingRule, ...] = ()
     """Rules that are only recorded."""
+    queue: str = Field(DEFAULT_QUEUE, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
+    """The Celery queue for its trials. Only workers that serve this queue run them."""
+    priority: Literal["low", "normal", "high"] = "normal"
+    """Trials of a higher priority go first."""
 
     @field_validator("metric")
     @classmethod

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -19,6 +20,7 @@ import askwell
 from askwell.client import in_process, remote
 from askwell.client.scratch import Snapshot
 from askwell.errors import AskwellError, InvalidInput, NotFound, Unavailable
+from askwell.execution.local_pool import LocalPool
 from askwell.store.tables import trials
 from askwell.usecases import access, uploads
 
@@ -83,14 +85,17 @@ def test_a_long_run_gets_more_processes(monkeypatch):
             names.update(row.workers[0] for row in connection.execute(trials.select()))
         return plain(service)
 
+    def only_processes(pool, executor, *rest, add=LocalPool._add):
+        if not isinstance(executor, ThreadPoolExecutor):
+            add(pool, executor, *rest)
+
     monkeypatch.setattr(Snapshot, "of", noting_workers)
     monkeypatch.setattr(in_process, "_WORTH_A_PROCESS_SECONDS", 0)
-    monkeypatch.setattr("askwell.client.crew.work_until_idle", lambda worker: None)
-    children = psutil.Process().children()
+    monkeypatch.setattr(LocalPool, "_add", only_processes)
     result = askwell.run(IRIS | {"learner": GaussianNB()}, workers=2, progress=False)
     assert result.status == "succeeded"
-    assert len(names) == 1 and f":{os.getpid()}:" not in names.pop()
-    assert psutil.Process().children() == children
+    assert len(names) == 1 and f":{os.getpid()}:" not in (name := names.pop())
+    assert not psutil.pid_exists(int(name.split(":")[1]))
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,19 @@
 
 import threading
 import time
+from functools import wraps
 
 import pytest
 from sqlalchemy import select, update
 
-from askwell.execution import recovery, run_trials, shard_owner
-from askwell.execution.work import work_until_idle
+from askwell.execution import recovery, run_trials, task
 from askwell.execution.worker import Worker
 from askwell.store import tables, workers
 from askwell.store.database import now
 from askwell.strategies.uncertainty.sampling import Margin
-from askwell.usecases.service import Job, JobKind, Service
+from askwell.usecases.service import Service
 from tests.support.processes import wait_until
+from tests.support.services import work_until_idle
 
 SPEC = {"datasets": ["wine"], "strategies": ["margin"], "repeats": 1, "budget": 5}
 
@@ -23,6 +24,7 @@ def on_round(monkeypatch):
     """Checkpoint after every round, and call the test's hook before margin scores one."""
     hooks, sound_score = [], Margin.score
 
+    @wraps(sound_score)
     def score(self, state, candidates):
         for hook in hooks:
             hook(state.round)
@@ -71,25 +73,23 @@ def test_a_trial_stays_with_its_engine_while_a_worker_has_it(any_api, on_round):
     experiment_id, asked = stop_after_two_rounds(any_api, on_round)
     execute(any_api, update(tables.trials).values(engine="0.0.1+older"))
     with any_api.service.database.write() as connection:
-        workers.beat(connection, "not yet upgraded", 60, engine="0.0.1+older")
+        workers.heartbeat(connection, "not yet upgraded", 60, engine="0.0.1+older")
     any_api.work()
     assert asked == [1, 2]
     execute(any_api, update(tables.workers).values(expires_at=0))
     assert any_api.wait(experiment_id)["status"] == "succeeded"
 
 
-def test_frequent_checkpoints_do_not_keep_a_newcomer_waiting(api, on_round, monkeypatch):
-    # Shared steps checkpoint every round, here more often than a worker looks for other work.
-    monkeypatch.setattr(run_trials, "CHECKPOINT_SECONDS", 0.05)
-    monkeypatch.setattr(run_trials, "_LONGEST_CHECKPOINT_GAP", 0.05)
-    monkeypatch.setattr(shard_owner, "WORTH_SHARING_SECONDS", 0)
-    monkeypatch.setattr(Margin, "block_count", lambda *_: 3)
+def test_a_newcomer_runs_when_the_slice_ends(api, on_round, monkeypatch):
+    monkeypatch.setattr(task, "SLICE_SECONDS", 0.02)
+    monkeypatch.setattr(task, "_LONGEST_EXTENSION_SECONDS", 0)
+    monkeypatch.setattr(run_trials, "_BATCH_SECONDS", 0.01)
     newcomer = []
 
     def submit_once(_):
-        time.sleep(0.003)
+        time.sleep(0.02)
         if not newcomer:
-            newcomer.append(api.submit(**SPEC | {"strategies": ["random"]}))
+            newcomer.append(api.submit(**SPEC | {"strategies": ["random"], "budget": 1}))
 
     on_round.append(submit_once)
     long = api.experiment(api.finish(**SPEC | {"budget": 20}))
@@ -110,15 +110,15 @@ def two_workers(api, tmp_path):
 
 def test_a_worker_that_cannot_load_the_data_leaves_it_to_others(api, two_workers):
     experiment_id = api.submit(**SPEC | {"repeats": 3})
-    for worker in two_workers:
-        work_until_idle(worker)
+    sick, sound = two_workers
+    work_until_idle(sick, most_tasks=1)
+    work_until_idle(sound)
     assert api.experiment(experiment_id)["progress"] == {"done": 3, "failed": 0, "total": 3}
 
 
 def test_trials_that_no_worker_can_load_fail_with_the_cause(api, two_workers):
     experiment_id, (sick, _) = api.submit(**SPEC | {"repeats": 3}), two_workers
-    work_until_idle(sick)
-    sick.declined = {job: pause._replace(until=0) for job, pause in sick.declined.items()}
+    sick.service.settings = sick.service.settings.model_copy(update={"lease_seconds": 0.4})
     work_until_idle(sick)
     errors = [trial["error"] for trial in api.summaries(experiment_id)]
     assert len(errors) == 3 and all("cannot load it" in error for error in errors)
@@ -140,7 +140,7 @@ def test_a_zombie_s_writes_are_refused_and_it_lives_on(any_api, on_round):
     def take_over(round_number):
         if round_number == 3:
             on_round.clear()
-            recovery.reap(any_api.service, zombie.lease, "frozen")
+            recovery.reap_task(any_api.service, zombie.task.id)
             any_api.work()
 
     on_round.append(take_over)
@@ -159,16 +159,16 @@ def test_a_zombie_s_writes_are_refused_and_it_lives_on(any_api, on_round):
 def test_a_doubled_message_stores_each_round_once(any_api):
     spec = SPEC | {"repeats": 30}
     expected = any_api.results(any_api.finish(**spec))
-    job = Job(JobKind.RUN_TRIALS, any_api.submit(**spec))
+    experiment_id = any_api.submit(**spec)
     workers = [Worker(any_api.service) for _ in range(2)]
-    threads = [threading.Thread(target=work_until_idle, args=(one, job)) for one in workers]
+    threads = [threading.Thread(target=work_until_idle, args=(one,)) for one in workers]
     for thread in threads:
         thread.start()
     for thread, worker in zip(threads, workers, strict=True):
         thread.join()
         worker.close()
-    assert any_api.results(job.subject) == expected
-    assert any_api.experiment(job.subject)["progress"]["done"] == 30
+    assert any_api.results(experiment_id) == expected
+    assert any_api.experiment(experiment_id)["progress"]["done"] == 30
 
 
 def test_lost_leases_count_only_while_no_new_round_is_stored(any_api, on_round):
@@ -176,7 +176,7 @@ def test_lost_leases_count_only_while_no_new_round_is_stored(any_api, on_round):
         if round_number > progress[-1]:
             progress.append(round_number)
             lease = execute(any_api, select(tables.trials.c.lease))
-            recovery.reap(any_api.service, lease, "killed")
+            recovery.reap_task(any_api.service, lease)
 
     progress = [1]
     on_round.append(lose_the_lease)
@@ -186,7 +186,10 @@ def test_lost_leases_count_only_while_no_new_round_is_stored(any_api, on_round):
 
 def test_nothing_is_reaped_for_one_lease_after_an_outage(any_api):
     experiment_id = any_api.submit(**SPEC)
-    execute(any_api, update(tables.trials).values(status="running", lease="of nobody"))
+    lease = execute(
+        any_api, update(tables.tasks).values(worker="dead").returning(tables.tasks.c.id)
+    )
+    execute(any_api, update(tables.trials).values(status="running", lease=lease))
 
     def status_after_recovery(**clock):
         execute(any_api, update(tables.recovery).values(**clock))

@@ -6,8 +6,9 @@ from contextlib import closing, contextmanager
 
 import httpx
 
-from askwell.execution.work import work_until_idle
+from askwell.execution import recovery
 from askwell.execution.worker import Worker
+from askwell.store import tasks
 from askwell_api.app import create_app
 from tests.support.processes import Process, askwell_command, free_port, wait_until
 
@@ -58,6 +59,17 @@ class Api(httpx.Client):
             {field: trial[field] for field in (*fields, "queries", "curve")}
             for trial in self.trials(experiment_id)
         ]
+
+
+def work_until_idle(worker, most_tasks=10_000):
+    """Stand in for the broker: give the worker the waiting tasks, in order."""
+    recovery.resend(worker.service)
+    for _ in range(most_tasks):
+        with worker.service.database.read() as connection:
+            waiting = tasks.waiting(connection, 1)
+        if not waiting or worker.state.should_stop():
+            return
+        worker.run(waiting[0].id)
 
 
 class InProcessApi(Api):

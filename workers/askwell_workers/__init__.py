@@ -1,1 +1,1 @@
-"""Two ways to run the same jobs: Celery workers, and a pool of local processes."""
+"""The Celery app, and the publisher that sends it tasks."""

@@ -1,25 +1,30 @@
-"""Sending messages to Celery workers. A message only wakes a worker, so losing one is harmless."""
+"""Celery's connection to Redis, and sending tasks through it."""
 
+import os
 import re
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import structlog
 from celery import Celery
 
 from askwell.errors import AskwellError
 from askwell.settings import Settings
-from askwell.usecases.service import Job
+from askwell.spec import DEFAULT_QUEUE
+from askwell.store.tasks import Message, Priority
+from askwell.usecases.service import Broker
 
 log = structlog.get_logger()
 
-QUEUE = "askwell"
 _SOCKET_SECONDS = 2
-_PAUSE_SECONDS = 3.0
-_MESSAGE_SECONDS = 600
-_SOUND_URL = re.compile(
+_PAUSE_SECONDS = 1.0
+_VALID_URL = re.compile(
     r"rediss?://([^/?#@\[\]]*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?(/\d*)?(\?[^@]*)?"
 )
+_CELERY_OVERRIDES = ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND")
 
 
 def task_name(kind: str) -> str:
@@ -27,49 +32,78 @@ def task_name(kind: str) -> str:
 
 
 def celery_app(settings: Settings, **transport_options: Any) -> Celery:
+    # Celery prefers these to any configuration, and they are usually another application's.
+    for name in _CELERY_OVERRIDES:
+        if os.environ.pop(f"CELERY_{name}", None):
+            log.warning(f"CELERY_{name} is ignored; the broker is ASKWELL_BROKER_URL")
+    app = Celery("askwell", set_as_current=False)
+    app.conf.update(
+        broker_url=_broker_url(settings),
+        broker_transport_options={
+            "socket_connect_timeout": _SOCKET_SECONDS,
+            "priority_steps": [int(priority) for priority in Priority],
+            **transport_options,
+        },
+        accept_content=["json"],
+        task_default_queue=DEFAULT_QUEUE,
+        task_ignore_result=True,
+    )
+    return app
+
+
+def _broker_url(settings: Settings) -> str:
     if settings.broker_url is None:
         raise AskwellError(
             "set ASKWELL_BROKER_URL, such as redis://127.0.0.1:6379/0; "
             "on one machine, `askwell serve` runs its own workers"
         )
     url = settings.broker_url.get_secret_value()
-    if not _SOUND_URL.fullmatch(url):
-        # The libraries' own complaints would quote parts of the password.
+    if not _VALID_URL.fullmatch(url):
+        # The libraries' own messages would quote parts of the password.
         raise AskwellError(
             "ASKWELL_BROKER_URL must be redis://:PASSWORD@HOST:PORT/NUMBER; "
             "percent-encode any of / ? # @ [ ] in the password"
         )
-    app = Celery("askwell", set_as_current=False)
-    app.conf.update(
-        broker_url=url,
-        broker_transport_options={"socket_connect_timeout": _SOCKET_SECONDS, **transport_options},
-        accept_content=["json"],
-        task_default_queue=QUEUE,
-        task_ignore_result=True,
-    )
-    return app
+    if not url.startswith("rediss:"):
+        return url
+    # By default kombu would accept any certificate.
+    address, _, query = url.partition("?")
+    return f"{address}?{urlencode({'ssl_cert_reqs': 'required'} | dict(parse_qsl(query)))}"
 
 
-class CeleryMessenger:
-    """Never retries and never waits long: recovery resends whatever is still due."""
+class CeleryBroker(Broker):
+    """Never retries and never waits long, because recovery resends what is lost."""
 
     def __init__(self, settings: Settings) -> None:
         self._app = celery_app(settings, socket_timeout=_SOCKET_SECONDS, max_retries=0)
         self._paused_until = 0.0
 
-    def __call__(self, job: Job, count: int) -> None:
-        if time.monotonic() < self._paused_until:
+    def send(self, messages: Sequence[Message]) -> None:
+        if not messages or time.monotonic() < self._paused_until:
             return
+        with self._connection() as connection:
+            for task in messages:
+                self._app.send_task(
+                    task_name(task.kind),
+                    (task.subject,),
+                    task_id=task.id,
+                    queue=task.queue,
+                    priority=task.priority,
+                    connection=connection,
+                    retry=False,
+                )
+
+    def terminate(self, task_id: str) -> None:
+        with self._connection() as connection:
+            self._app.control.terminate(task_id, signal="SIGKILL", connection=connection)
+
+    @contextmanager
+    def _connection(self) -> Iterator[Any]:
+        started = time.monotonic()
         try:
             with self._app.connection_for_write() as connection:
-                for _ in range(count):
-                    self._app.send_task(
-                        task_name(job.kind),
-                        (job.subject,),
-                        connection=connection,
-                        retry=False,
-                        expires=_MESSAGE_SECONDS,
-                    )
+                yield connection
         except Exception as error:
-            self._paused_until = time.monotonic() + _PAUSE_SECONDS
-            log.warning("the broker cannot be reached; the job waits", cause=type(error).__name__)
+            # A frozen broker would otherwise cost every request a timeout.
+            self._paused_until = 2 * time.monotonic() - started + _PAUSE_SECONDS
+            log.warning("the broker cannot be reached; the job waits", cause=str(error))

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from askwell.client import inputs
-from askwell.client.crew import Crew
 from askwell.client.inputs import Json, SpecSource
 from askwell.client.progress import follow
 from askwell.client.result import Result
@@ -16,6 +15,7 @@ from askwell.core.component import registered
 from askwell.core.learner import Learner
 from askwell.core.source import DataSource
 from askwell.errors import InvalidInput
+from askwell.execution.local_pool import LocalPool
 from askwell.learners.estimators import from_estimator
 from askwell.spec import ExperimentSpec
 from askwell.store import schema
@@ -55,14 +55,14 @@ def run_unchecked(
     given = inputs.with_data(given, data, hints, is_known=registered(DataSource).__contains__)
     with silenced(), scratch_settings() as settings, opened(settings) as service:
         schema.migrate(service.database)
-        with Crew(service) as crew:
-            given = inputs.with_uploads(given, folder, partial(_upload, service, crew))
-            experiment = _finish(service, crew, parse(ExperimentSpec, given), workers, progress)
+        with LocalPool(service, in_thread=True) as pool:
+            given = inputs.with_uploads(given, folder, partial(_upload, service))
+            experiment = _finish(service, pool, parse(ExperimentSpec, given), workers, progress)
         return Result(Snapshot.of(service), experiment)
 
 
 def _finish(
-    service: Service, crew: Crew, spec: ExperimentSpec, workers: int | None, progress: bool
+    service: Service, pool: LocalPool, spec: ExperimentSpec, workers: int | None, progress: bool
 ) -> Json:
     from joblib import cpu_count
 
@@ -78,11 +78,10 @@ def _finish(
         left = (experiment.expected_finish or utc_now()) - utc_now()
         seconds = max(left.total_seconds(), time.monotonic() - started)
         if spare and seconds > _WORTH_A_PROCESS_SECONDS:
-            crew.reinforce(spare)
-            spare = 0
+            pool.processes, spare = spare, 0
         return experiment.model_dump(mode="json")
 
-    return follow(look, progress, crew.attend)
+    return follow(look, progress)
 
 
 def _memory_bytes() -> int:
@@ -90,7 +89,7 @@ def _memory_bytes() -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if is_told else 8 * 1024**3
 
 
-def _upload(service: Service, crew: Crew, data: Any, /, **hints: Any) -> Json:
+def _upload(service: Service, data: Any, /, **hints: Any) -> Json:
     with (
         inputs.as_file(data, hints) as (path, form),
         inputs.reporting_file_errors(path),
@@ -98,7 +97,7 @@ def _upload(service: Service, crew: Crew, data: Any, /, **hints: Any) -> Json:
     ):
         dataset, _ = uploads.upload(service, file, path.name, parse(uploads.UploadOptions, form))
     while dataset.status is DatasetStatus.PROCESSING:
-        crew.attend(0.05)
+        time.sleep(0.05)
         dataset = datasets.get(service, dataset.id)
     if dataset.error:
         raise InvalidInput.at("", dataset.error)

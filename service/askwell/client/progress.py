@@ -48,8 +48,8 @@ def follow(
             done, failed, total = (experiment["progress"][at] for at in ("done", "failed", "total"))
             count = f"{done:,} of {total:,} trials" + (f", {failed:,} failed" if failed else "")
             waited = time.monotonic() - started
-            is_stalled = experiment["expected_finish"] is None and waited > _LINE_SECONDS
-            state = "waiting for a worker" if is_stalled else experiment["status"]
+            stalled = experiment.get("stalled") if waited > _LINE_SECONDS else None
+            state = stalled or experiment["status"]
             progress.update(
                 task, description=state, completed=done + failed, total=total, count=count
             )

@@ -14,7 +14,9 @@ from askwell.trials.simulation import Simulation
 from askwell.versions import engine_version
 
 
-class HeldTrial:
+class ClaimedTrial:
+    """A trial under this task's lease, with what has not been stored of it yet."""
+
     def __init__(self, row: Row[Any], worker_name: str, lease: str) -> None:
         self.row = row
         self.status = Status.RUNNING
@@ -24,15 +26,17 @@ class HeldTrial:
         self.workers = dict.fromkeys([*row.workers, worker_name])
         self.seconds: float = row.seconds
         self.unsaved_seconds = 0.0
+        self.has_shards = False
+        """Whether it has ended, and may have left scoring blocks to delete."""
         self._selection_seconds: float = row.selection_seconds
         self._lease = lease
         self._saved_rounds: int = row.rounds
-        self._clocked_at = time.monotonic()
+        self._timed_at = time.monotonic()
 
-    def clock(self) -> None:
+    def update_seconds(self) -> None:
         """Add the time since the last call to the trial's."""
-        elapsed = time.monotonic() - self._clocked_at
-        self._clocked_at += elapsed
+        elapsed = time.monotonic() - self._timed_at
+        self._timed_at += elapsed
         self.seconds += elapsed
         self.unsaved_seconds += elapsed
 

@@ -1,7 +1,6 @@
-"""The job that learns from a campaign's answers and prepares its next queries."""
+"""The task that learns from a campaign's answers and prepares its next queries."""
 
 import time
-from contextlib import suppress
 from typing import Any
 
 import structlog
@@ -9,9 +8,7 @@ from sqlalchemy import Row
 
 from askwell.campaigns.labelling import Labelling
 from askwell.errors import Unavailable
-from askwell.execution.preemption import Lookout
-from askwell.execution.resuming import Interrupted
-from askwell.execution.worker import Worker, describe_failure
+from askwell.execution.task import Interrupted, Task, describe_failure
 from askwell.store import campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.trials.records import Record
@@ -44,54 +41,54 @@ class Replica:
         self.fresh: list[Record] | None = None
 
 
-def prepare_queries(worker: Worker, campaign_id: str) -> None:
-    database, lookout = worker.service.database, Lookout(worker)
-    with database.write() as connection:
-        if not campaigns.claim(connection, campaign_id, worker.lease):
+class Replicas(dict[str, Replica]):
+    """The runs of a worker's recent campaigns by id, kept between their answers."""
+
+
+def prepare_queries(task: Task) -> None:
+    last_needed = None
+    while True:
+        with task.service.database.read() as connection:
+            campaign = campaigns.peek(connection, task.subject)
+        if campaign and campaign.prepared_revision < campaign.revision:
+            _prepare(task, campaign)
+            last_needed = time.monotonic()
+            task.yield_if_due()
+        elif campaign is None or last_needed is None:
             return
-    last_needed = time.monotonic()
-    with suppress(Interrupted):
-        while True:
-            with database.read() as connection:
-                campaign = campaigns.peek(connection, campaign_id)
-            if campaign is None or campaign.lease != worker.lease:
+        elif (waited := time.monotonic() - last_needed) < LINGER_SECONDS:
+            time.sleep(_POLL_SECONDS + waited / 50)
+            if task.others_are_waiting() or task.must_stop():
                 return
-            if campaign.prepared_revision < campaign.revision:
-                _prepare(worker, campaign)
-                last_needed = time.monotonic()
-            elif (waited := time.monotonic() - last_needed) < LINGER_SECONDS:
-                time.sleep(_POLL_SECONDS + waited / 50)
-            else:
-                return
-            lookout.attend()
+        else:
+            return
 
 
-def _prepare(worker: Worker, campaign: Row[Any]) -> None:
+def _prepare(task: Task, campaign: Row[Any]) -> None:
     shelves: dict[Shelf, list[Record]] = {}
-    changes: dict[str, Any] = {"prepared_revision": campaign.revision, "losses": 0, "error": None}
+    changes: dict[str, Any] = {"prepared_revision": campaign.revision, "error": None}
     # It is out of the cache while it changes, so that a failure leaves no half-told run behind.
-    replica = worker.replicas.pop(campaign.id, None)
+    replicas = task.worker.cache(Replicas)
+    replica = replicas.pop(campaign.id, None)
     try:
         if replica is None or replica.classes != campaign.classes:
-            replica = Replica(worker.service, campaign.id)
-        if not _catch_up(worker.service, replica, campaign):
+            replica = Replica(task.service, campaign.id)
+        if not _catch_up(task.service, replica, campaign):
             return
         is_slow = not replica.labelling.is_cold and replica.labelling.round_seconds > _SLOW_SECONDS
         if replica.fresh is None and is_slow:
-            _publish(
-                worker, campaign, {Shelf.LEFTOVER: replica.labelling.stand_ins(_STAND_INS)}, {}
-            )
-        changes |= _choose(worker.service, replica, campaign, shelves)
+            _publish(task, campaign, {Shelf.LEFTOVER: replica.labelling.stand_ins(_STAND_INS)}, {})
+        changes |= _choose(task.service, replica, campaign, shelves)
     except Unavailable:
         raise
     except Exception as error:
         log.exception("preparing queries failed")
         changes["error"] = describe_failure(error)
     else:
-        worker.replicas[campaign.id] = replica
-        if len(worker.replicas) > _MOST_KEPT:
-            del worker.replicas[next(iter(worker.replicas))]
-    _publish(worker, campaign, shelves, changes)
+        replicas[campaign.id] = replica
+        if len(replicas) > _MOST_KEPT:
+            del replicas[next(iter(replicas))]
+    _publish(task, campaign, shelves, changes)
 
 
 def _catch_up(service: Service, replica: Replica, campaign: Row[Any]) -> bool:
@@ -141,11 +138,11 @@ def _choose(
 
 
 def _publish(
-    worker: Worker, before: Row[Any], shelves: dict[Shelf, list[Record]], changes: dict[str, Any]
+    task: Task, before: Row[Any], shelves: dict[Shelf, list[Record]], changes: dict[str, Any]
 ) -> None:
-    with worker.service.database.write() as connection:
+    with task.write() as connection:
         campaign = campaigns.lock(connection, before.id)
-        if campaign is None or campaign.lease != worker.lease:
+        if campaign is None:
             raise Interrupted
         for shelf, records in shelves.items():
             campaign_queries.shelve(connection, campaign.id, shelf, records)

@@ -1,209 +1,183 @@
-"""Running an experiment's queued trials, for as long as that is the fair use of a worker."""
+"""The task that runs an experiment's queued trials for one time slice."""
 
 import gc
 import time
 from collections import deque
+from functools import partial
+from math import ceil
 from typing import Any
 
 import structlog
 from sqlalchemy import Connection, Row
 
 from askwell.errors import Unavailable
-from askwell.execution import queue
-from askwell.execution.checkpoints import HeldTrial
-from askwell.execution.recovery import MOST_LOSSES
-from askwell.execution.resuming import Interrupted, Resumer, Unequipped
-from askwell.execution.shard_owner import StepOwner
-from askwell.execution.worker import Declined, Worker, describe_failure
+from askwell.execution.checkpoints import ClaimedTrial
+from askwell.execution.resuming import InputsUnavailable, TrialCache
+from askwell.execution.shard_owner import ShardOwner
+from askwell.execution.task import Interrupted, Task, describe_failure
 from askwell.store import experiments, steps, trials, workers
-from askwell.store.tables import Status
+from askwell.store.tables import MAX_LOSSES, Status
 from askwell.trials.reference import whole_pool_scores
-from askwell.usecases.experiments import count_finished
-from askwell.usecases.service import Job, JobKind
+from askwell.usecases.experiments import count_finished, send_tasks
 from askwell.versions import engine_version
 
 log = structlog.get_logger()
 
 CHECKPOINT_SECONDS = 1.0
-SLICE_SECONDS = 2.0
-"""The least time on one experiment before another that has already started gets its turn."""
 _LONGEST_CHECKPOINT_GAP = 2.0
-_BATCH_SECONDS = 0.25
-_LARGEST_BATCH = 64
+_BATCH_SECONDS = 0.5
+_LARGEST_BATCH = 256
 
 
-def run_trials(worker: Worker, experiment_id: str) -> None:
-    _Turn(worker, experiment_id).run()
+def run_trials(task: Task) -> None:
+    TrialRunner(task).run()
 
 
-class _Turn:
+class TrialRunner:
     """Short trials are claimed and stored in batches; long ones are checkpointed as they go."""
 
-    def __init__(self, worker: Worker, experiment_id: str) -> None:
-        self._worker = worker
-        self._database = worker.service.database
-        self._experiment_id = experiment_id
-        self._resumer = Resumer(worker)
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._database = task.service.database
+        self._cache = task.worker.cache(TrialCache)
         self._claimed: deque[Row[Any]] = deque()
-        self._finished: list[HeldTrial] = []
+        self._finished: list[ClaimedTrial] = []
+        self._next_checkpoint = self._trial_started = 0.0
         self._next_collection = time.monotonic() + _BATCH_SECONDS
-        self._slice_ends = time.monotonic() + SLICE_SECONDS
-        self._next_checkpoint = self._next_look = time.monotonic() + CHECKPOINT_SECONDS
-        self._is_hopeless = False
+        with self._database.read() as connection:
+            self._slots = workers.capacity(connection, task.queue).slots
 
     def run(self) -> None:
-        self._exchange(claim=1)
-        try:
-            while self._claimed:
-                started, count = time.monotonic(), 0
-                while self._claimed and time.monotonic() < started + 2 * _BATCH_SECONDS:
-                    self._run_trial(self._claimed.popleft())
-                    count += 1
-                fitting = int(count * _BATCH_SECONDS / (time.monotonic() - started))
-                batch = max(1, min(fitting, 4 * count, _LARGEST_BATCH))
-                self._exchange(claim=0 if self._should_leave() else batch)
-                self._next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
-                self._collect_garbage()
-        except Interrupted:
-            pass
+        batch_sizes, experiment_id = self._cache.batch_sizes, self._task.subject
+        self._sync(claim=batch_sizes.pop(experiment_id, 1))
+        while self._claimed:
+            started, count = time.monotonic(), 0
+            self._next_checkpoint = started + CHECKPOINT_SECONDS
+            while self._claimed and time.monotonic() < started + 2 * _BATCH_SECONDS:
+                self._run_trial(self._claimed.popleft())
+                count += 1
+            fitting = round(count * _BATCH_SECONDS / (time.monotonic() - started))
+            size = max(1, min(fitting, 8 * count, _LARGEST_BATCH))
+            is_over = self._task.should_yield()
+            self._sync(claim=0 if is_over else size)
+            self._collect_garbage()
+            if is_over:
+                batch_sizes[experiment_id] = size
+                raise Interrupted
 
     def _collect_garbage(self) -> None:
         """A finished run is full of cycles, and large arrays never trigger the collector."""
-        # While trials wait it can wait a little too, so that a short experiment is not held up.
-        grace = 3 * _BATCH_SECONDS if self._claimed else 0
-        if (started := time.monotonic()) > self._next_collection + grace:
+        if (started := time.monotonic()) > self._next_collection:
             gc.collect()
-            self._next_collection = started + 30 * (time.monotonic() - started)
+            self._next_collection = started + 50 * (time.monotonic() - started)
 
     def _run_trial(self, row: Row[Any]) -> None:
         if row.engine not in (None, engine_version()):
             row = self._start_again(row)
-        trial = HeldTrial(row, self._worker.name, self._worker.lease)
-        owner = StepOwner(
-            self._worker, trial, lambda: self._save(trial), lambda: self._attend(trial)
-        )
+        trial = ClaimedTrial(row, self._task.worker.name, self._task.id)
+        checkpoint_or_yield = partial(self._checkpoint_or_yield, trial)
+        owner = ShardOwner(self._task, trial, partial(self._checkpoint, trial), checkpoint_or_yield)
         try:
-            started = time.monotonic()
-            simulation = trial.simulation = self._resumer.resume(row, row.rounds)
-            # A slice outlasts the cost of resuming, so that taking turns stays cheap.
-            self._slice_ends += 3 * (time.monotonic() - started) if row.rounds else 0
+            self._trial_started = time.monotonic()
+            simulation = trial.simulation = self._cache.resume(self._task, row, row.rounds)
             simulation.selection_seconds = 0.0
             simulation.run.state.sharer = owner.share
             while simulation.step():
-                self._attend(trial)
+                owner.begin_round()
+                checkpoint_or_yield()
             trial.reference = self._reference(row)
             trial.status = Status.SUCCEEDED
         except Unavailable:
             raise
         except Exception as error:
-            if isinstance(error, Unequipped):
-                self._leave_to_others(error)
+            if isinstance(error, InputsUnavailable) and self._others_may_succeed():
+                log.warning("leaving the experiment to other workers", cause=str(error))
+                time.sleep(_BATCH_SECONDS)  # The next task may well come back here.
+                raise Interrupted from None
             log.exception("trial failed", trial=row.id)
             trial.status, trial.error = Status.FAILED, describe_failure(error)
-        trial.clock()
+        trial.update_seconds()
+        trial.has_shards = owner.has_offered or bool(row.engine)
         self._finished.append(trial)
-        if owner.has_offered or row.engine:
-            with self._database.write() as connection:
-                steps.withdraw(connection, row.id, before_round=2**31 - 1)
 
-    def _leave_to_others(self, cause: Unequipped) -> None:
-        """Raise `Interrupted`, unless the other workers have had their chance and done nothing."""
-        if self._is_hopeless:
-            return
-        job, worker = Job(JobKind.RUN_TRIALS, self._experiment_id), self._worker
+    def _others_may_succeed(self) -> bool:
+        """False once other workers have had a whole lease in which to advance the experiment."""
+        experiment_id, now = self._task.subject, time.monotonic()
         with self._database.read() as connection:
-            experiment = experiments.get(connection, self._experiment_id)
-            has_others = experiments.count_workers(connection, self._experiment_id) > 1
-            slots, _ = workers.count_live(connection)
-        progress, earlier = experiment and experiment.spent_seconds, worker.declined.get(job)
-        is_unchanged = earlier is not None and earlier.progress == progress and not has_others
-        self._is_hopeless = slots == 1 or is_unchanged
-        if not self._is_hopeless:
-            log.warning("leaving the experiment to other workers", cause=str(cause))
-            until = time.monotonic() + worker.service.settings.lease_seconds
-            worker.declined[job] = Declined(until, progress)
-            raise Interrupted
+            experiment = experiments.get(connection, experiment_id)
+            has_others = trials.count_leases(connection, experiment_id) > 1
+        progress = experiment and (experiment.done, experiment.spent_seconds)
+        since, earlier = self._cache.unloadable.setdefault(experiment_id, (now, progress))
+        if now > since + self._task.service.settings.lease_seconds:
+            if not (has_others or progress != earlier) or (experiment and experiment.failed):
+                return False
+            del self._cache.unloadable[experiment_id]
+        return self._slots > 1
 
     def _reference(self, row: Row[Any]) -> dict[str, float] | None:
         """An extra: it fails no trial, and is not risked in a trial's last attempt."""
-        if row.losses + 1 >= MOST_LOSSES:
+        if row.losses + 1 >= MAX_LOSSES:
             return None
         try:
-            return whole_pool_scores(self._resumer.repeat_of(row), row.arm)
+            return whole_pool_scores(self._cache.repeat_of(self._task, row), row.arm)
         except Exception:
             log.exception("no whole-pool reference", trial=row.id)
             return None
 
     def _start_again(self, row: Row[Any]) -> Row[Any]:
         """Another version's rounds may not be those that this one would have chosen."""
-        self._worker.parked.pop(row.id, None)
-        with self._database.write() as connection:
-            if row.id not in self._lock(connection):
-                raise Interrupted
-            log.info("trial starts again", trial=row.id, begun_by=row.engine)
+        self._cache.paused.pop(row.id, None)
+        log.info("trial starts again", trial=row.id, begun_by=row.engine)
+        with self._task.write() as connection:
+            experiments.lock(connection, row.experiment_id, shared=True)
             return trials.erase(connection, row.id)
 
-    def _attend(self, trial: HeldTrial) -> None:
-        """Between rounds and blocks: checkpoint when that is due, and leave if we must."""
-        is_leaving = self._should_leave()
-        if is_leaving or time.monotonic() >= self._next_checkpoint:
-            self._save(trial)
+    def _checkpoint_or_yield(self, trial: ClaimedTrial) -> None:
+        """Called between rounds and blocks. A short trial is finished even if the slice is over."""
+        now, task = time.monotonic(), self._task
+        is_long = now > self._trial_started + _BATCH_SECONDS
+        is_leaving = task.should_yield() if is_long else task.must_stop()
+        if is_leaving or now >= self._next_checkpoint:
+            self._checkpoint(trial)
         if is_leaving:
             assert trial.simulation is not None
-            self._resumer.park(trial.row.id, trial.simulation)
+            self._cache.pause(trial.row.id, trial.simulation)
             raise Interrupted
 
-    def _save(self, trial: HeldTrial) -> None:
+    def _checkpoint(self, trial: ClaimedTrial) -> None:
         started = time.monotonic()
-        trial.clock()
-        if trial.row.id not in self._exchange(running=trial):
-            log.info("trial cancelled or taken over", trial=trial.row.id)
-            raise Interrupted
+        trial.update_seconds()
+        self._sync(running=trial)
         now = time.monotonic()
-        self._next_checkpoint = now + min(
-            max(CHECKPOINT_SECONDS, 20 * (now - started)), _LONGEST_CHECKPOINT_GAP
-        )
+        gap = max(CHECKPOINT_SECONDS, 20 * (now - started))
+        self._next_checkpoint = now + min(gap, _LONGEST_CHECKPOINT_GAP)
 
-    def _should_leave(self) -> bool:
-        now = time.monotonic()
-        if self._worker.should_stop() or now < self._next_look:
-            return self._worker.should_stop()
-        self._next_look = now + CHECKPOINT_SECONDS
-        with self._database.read() as connection:
-            others = [
-                entry
-                for entry in self._worker.takes(queue.unattended(connection, engine_version()))
-                if entry.job.subject != self._experiment_id
-                and (entry.is_urgent or now > self._slice_ends)
-            ]
-            ours = experiments.count_workers(connection, self._experiment_id) if others else 0
-        return any(entry.workers == 0 or entry.workers < ours - 1 for entry in others)
-
-    def _lock(self, connection: Connection) -> set[str]:
-        """Lock the experiment, and return the trials that our lease still holds."""
-        experiments.lock(connection, self._experiment_id)
-        return {row.id for row in trials.held(connection, self._worker.lease)}
-
-    def _exchange(self, running: HeldTrial | None = None, claim: int = 0) -> set[str]:
+    def _sync(self, running: ClaimedTrial | None = None, claim: int = 0) -> None:
         """In one transaction: store progress, hand back what was not started, and claim more."""
+        task, claimed = self._task, []
+        stored = [*self._finished, *([running] if running else [])]
         with self._database.write() as connection:
-            held = self._lock(connection)
-            stored = [one for one in (*self._finished, running) if one and one.row.id in held]
-            added = self._store(connection, stored) if stored else 0
+            unfinished = experiments.lock(connection, task.subject, shared=True) or 0
+            task.check_lease(connection)
             if self._claimed:
-                trials.release(connection, self._worker.lease, [row.id for row in self._claimed])
-            lease, engine = self._worker.lease, engine_version()
-            claimed = trials.claim(connection, self._experiment_id, lease, engine, claim)
+                trials.release(connection, task.id, only=[row.id for row in self._claimed])
+            if claim:
+                # Batches shrink towards the end, so that all workers finish together.
+                fair = ceil((unfinished - len(stored)) / max(2 * self._slots - 1, 1))
+                count, paused = max(1, min(claim, fair)), list(self._cache.paused)
+                claimed = trials.claim(
+                    connection, task.subject, task.id, engine_version(), count, paused
+                )
+            has_grown = bool(stored) and self._store(connection, stored)
         for one in stored:
             if one.status is Status.SUCCEEDED:
                 log.info("trial succeeded", trial=one.row.id, seconds=round(one.seconds, 3))
-        if queued := len(self._claimed) + added:
-            self._worker.service.announce(Job(JobKind.RUN_TRIALS, self._experiment_id), queued)
+        if self._claimed or has_grown:
+            send_tasks(task.service, task.subject)
         self._finished, self._claimed = [], deque(claimed)
-        return held
 
-    def _store(self, connection: Connection, stored: list[HeldTrial]) -> int:
-        """Returns how many trials `repeats: auto` has added."""
+    def _store(self, connection: Connection, stored: list[ClaimedTrial]) -> bool:
+        """Return whether `repeats: auto` has added trials."""
         done = [one for one in stored if one.status is Status.SUCCEEDED]
         counts = {
             "done": len(done),
@@ -211,5 +185,9 @@ class _Turn:
             "done_seconds": sum(one.seconds for one in done),
             "spent_seconds": sum(one.unsaved_seconds for one in stored),
         }
+        for one in stored:
+            if one.has_shards:
+                steps.withdraw(connection, one.row.id)
         trials.save(connection, [one.checkpoint() for one in stored])
-        return count_finished(connection, self._experiment_id, **counts)
+        # Last, because all of the experiment's workers queue for its row from here to the commit.
+        return count_finished(connection, self._task.subject, **counts) > 0

@@ -1,73 +1,78 @@
-"""The helper's side of a shared scoring step: replay the trial's log, then score its blocks."""
+"""The task that helps with a shared scoring step: replay the trial's log, then score its blocks."""
 
 import time
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 from sqlalchemy import Row
 
 from askwell.core.sharing import ScoringStep
-from askwell.execution.preemption import Lookout
-from askwell.execution.resuming import Interrupted, Resumer
-from askwell.execution.shard_owner import take_blocks
-from askwell.execution.worker import Worker
+from askwell.execution.resuming import InputsUnavailable, TrialCache
+from askwell.execution.shard_owner import HANDOVER_SECONDS, take_blocks
+from askwell.execution.task import Interrupted, Task
 from askwell.numerics.arrays import Floats
-from askwell.store import steps, trials
+from askwell.store import steps
 from askwell.store.steps import StepKey
+from askwell.store.tables import ACTIVE
 from askwell.versions import engine_version
 
 _LINGER_SECONDS = 1.0
-"""How long to wait for the trial's next step, which saves waking up and replaying for each."""
-_POLL_SECONDS = 0.01
+"""How long to wait for the trial's next step, which saves a message and a replay for each."""
+_POLL_SECONDS = 0.005
 
 
 class _StepDone(BaseException):
     """Leaves the strategy once its step has no more blocks; only the owner goes on to pick."""
 
 
-def score_blocks(worker: Worker, trial_id: str) -> None:
-    with suppress(Interrupted):
-        _Helper(worker, trial_id).run()
+def score_blocks(task: Task) -> None:
+    task.note_resume_cost(HANDOVER_SECONDS)
+    last_needed = time.monotonic()
+    while (waited := time.monotonic() - last_needed) < _LINGER_SECONDS:
+        with task.service.database.read() as connection:
+            trial = steps.trial_with_offer(connection, task.subject)
+        if trial is None or trial.status not in ACTIVE or trial.engine != engine_version():
+            return
+        if trial.untaken_blocks:
+            try:
+                _help(task, trial, StepKey(trial.id, trial.round, trial.call))
+            except InputsUnavailable:
+                return
+            last_needed = time.monotonic()
+        else:
+            time.sleep(_POLL_SECONDS + waited / 10)
+            _yield_if_needed(task)
 
 
-class _Helper:
-    def __init__(self, worker: Worker, trial_id: str) -> None:
-        self._worker = worker
-        self._database = worker.service.database
-        self._trial_id = trial_id
-        self._resumer = Resumer(worker)
-        self._attend = Lookout(worker).attend
+def _yield_if_needed(task: Task) -> None:
+    """Helping is for spare time, so any other job comes first."""
+    if task.others_are_waiting(0.25) or task.should_yield():
+        raise Interrupted
 
-    def run(self) -> None:
-        last_needed = time.monotonic()
-        while (waited := time.monotonic() - last_needed) < _LINGER_SECONDS:
-            with self._database.read() as connection:
-                offers = steps.on_offer(connection, engine_version(), self._trial_id)
-                trial = trials.get(connection, self._trial_id) if offers else None
-            if trial:
-                self._help(trial, StepKey(trial.id, offers[0].round, offers[0].call))
-                last_needed = time.monotonic()
-            else:
-                time.sleep(_POLL_SECONDS + waited / 10)
-                self._attend()
 
-    def _help(self, trial: Row[Any], key: StepKey) -> None:
-        def share(step: ScoringStep) -> list[Floats]:
-            return self._take_part(key, step) if step.call == key.call else self._recall(key, step)
-
-        simulation = self._resumer.resume(trial, key.round - 1)
-        simulation.run.state.sharer = share
-        with suppress(_StepDone):
-            simulation.run.ask()
-        self._resumer.park(trial.id, simulation)
-
-    def _take_part(self, key: StepKey, step: ScoringStep) -> NoReturn:
-        take_blocks(self._worker, key, step, {}, self._attend)
+def _help(task: Task, trial: Row[Any], key: StepKey) -> None:
+    def share(step: ScoringStep) -> list[Floats]:
+        if step.call != key.call:
+            return _earlier_scores(task, key, step)
+        task.note_resume_cost(time.monotonic() - started)
+        take_blocks(task, key, step, {}, lambda: _yield_if_needed(task))
         raise _StepDone
 
-    def _recall(self, key: StepKey, step: ScoringStep) -> list[Floats]:
-        """The scores of an earlier step of the same round."""
-        blocks = range(step.block_count)
-        with self._database.read() as connection:
-            stored = steps.stored(connection, key._replace(call=step.call), blocks)
-        return [stored[at].scores if at in stored else step.compute(at) for at in blocks]
+    cache, started = task.worker.cache(TrialCache), time.monotonic()
+    simulation = cache.resume(task, trial, key.round - 1)
+    simulation.run.state.sharer = share
+    try:
+        with suppress(_StepDone):
+            simulation.run.ask()
+    except Interrupted:
+        cache.pause(trial.id, simulation)
+        raise
+    cache.pause(trial.id, simulation)
+
+
+def _earlier_scores(task: Task, key: StepKey, step: ScoringStep) -> list[Floats]:
+    """The scores of an earlier step of the same round."""
+    blocks = range(step.block_count)
+    with task.service.database.read() as connection:
+        stored = steps.stored(connection, key._replace(call=step.call), blocks)
+    return [stored[at].scores if at in stored else step.compute(at) for at in blocks]

@@ -8,31 +8,29 @@ import time
 from collections.abc import Callable
 
 from askwell.core.sharing import ScoringStep
-from askwell.execution.checkpoints import HeldTrial
-from askwell.execution.worker import Worker
+from askwell.execution.checkpoints import ClaimedTrial
+from askwell.execution.task import Task
 from askwell.numerics.arrays import Floats
-from askwell.store import steps, workers
+from askwell.store import experiments, steps, tasks, workers
 from askwell.store.steps import StepKey
-from askwell.usecases.service import Job, JobKind
+from askwell.store.tasks import Job, JobKind, Priority
 
 WORTH_SHARING_SECONDS = 0.3
+HANDOVER_SECONDS = 0.25
+"""About what a shared step loses when one of its tasks ends and a new one takes over."""
 _CLAIM_SECONDS = 0.2
 
 
 def take_blocks(
-    worker: Worker,
+    task: Task,
     key: StepKey,
     step: ScoringStep,
     unsent: dict[int, Floats],
-    attend: Callable[[], None],
+    yield_if_due: Callable[[], None],
 ) -> dict[int, Floats]:
     """Store `unsent`, then claim, score and store blocks until none is left. Returns all those."""
     scored, wanted = dict(unsent), 1
-    while True:
-        with worker.service.database.write() as connection:
-            claimed = steps.exchange(connection, key, worker.name, unsent, wanted)
-        if not claimed:
-            return scored
+    while claimed := _exchange(task, key, unsent, wanted):
         started = time.monotonic()
         unsent = {block: step.compute(block) for block in claimed}
         scored |= unsent
@@ -40,64 +38,85 @@ def take_blocks(
         fitting = int(len(claimed) * _CLAIM_SECONDS / (time.monotonic() - started))
         wanted = max(1, min(fitting, (step.block_count - claimed.stop) // 4))
         try:
-            attend()
+            yield_if_due()
         except BaseException:
-            with worker.service.database.write() as connection:
-                steps.exchange(connection, key, worker.name, unsent, 0)
+            _exchange(task, key, unsent, 0)
             raise
+    return scored
 
 
-class StepOwner:
+def _exchange(task: Task, key: StepKey, scored: dict[int, Floats], wanted: int) -> range:
+    with task.write() as connection:
+        return steps.exchange(connection, key, task.worker.name, scored, wanted)
+
+
+class ShardOwner:
+    """Times a trial's scoring blocks, and offers the rest of any step that turns out slow."""
+
     def __init__(
-        self, worker: Worker, trial: HeldTrial, save: Callable[[], None], attend: Callable[[], None]
+        self,
+        task: Task,
+        trial: ClaimedTrial,
+        checkpoint: Callable[[], None],
+        checkpoint_or_yield: Callable[[], None],
     ) -> None:
         self.has_offered = False
-        self._worker = worker
-        self._database = worker.service.database
+        self._task = task
         self._trial = trial
-        self._save = save
-        self._attend = attend
-        self._block_seconds = 0.0
+        self._checkpoint = checkpoint
+        self._checkpoint_or_yield = checkpoint_or_yield
+        self._block_seconds: dict[int, float] = {}
+        """The latest time of a block, for each of a round's steps."""
+        self._round_started = time.monotonic()
+
+    def begin_round(self) -> None:
+        self._round_started = time.monotonic()
 
     def share(self, step: ScoringStep) -> list[Floats]:
         scored: dict[int, Floats] = {}
         started = time.monotonic()
-        while len(scored) < step.block_count:
-            if self._block_seconds * (step.block_count - len(scored)) >= WORTH_SHARING_SECONDS:
-                self._offer(step, scored)
+        while (left := step.block_count - len(scored)) > 0:
+            if left > 1 and left * self._block_seconds.get(step.call, 0) >= WORTH_SHARING_SECONDS:
+                # A task that takes over within this step must first redo the round up to here.
+                redone = time.monotonic() - self._round_started
+                self._task.note_resume_cost(max(redone, HANDOVER_SECONDS))
+                self._share_rest(step, scored)
+                self.begin_round()
                 break
             scored[len(scored)] = step.compute(len(scored))
-            self._block_seconds = (time.monotonic() - started) / len(scored)
+            self._block_seconds[step.call] = (time.monotonic() - started) / len(scored)
         return [scored[block] for block in range(step.block_count)]
 
-    def _offer(self, step: ScoringStep, scored: dict[int, Floats]) -> None:
+    def _share_rest(self, step: ScoringStep, scored: dict[int, Floats]) -> None:
         key = StepKey(self._trial.row.id, step.round, step.call)
-        self._save()  # Helpers replay the log.
-        self.has_offered = True
-        with self._database.write() as connection:
-            steps.offer(connection, key, step.block_count, len(scored))
-            _, idle = workers.count_live(connection)
-        if idle:
-            job = Job(JobKind.SCORE_BLOCKS, key.trial_id)
-            self._worker.service.messenger(job, min(idle, step.block_count))
-
+        self._checkpoint()  # Helpers replay the log.
+        self._offer(key, step.block_count, len(scored))
         started, alone = time.monotonic(), len(scored)
-        scored |= take_blocks(self._worker, key, step, scored, self._attend)
+        scored |= take_blocks(self._task, key, step, scored, self._checkpoint_or_yield)
         if len(scored) > alone:
-            self._block_seconds = (time.monotonic() - started) / (len(scored) - alone)
+            self._block_seconds[step.call] = (time.monotonic() - started) / (len(scored) - alone)
         while missing := self._collect(key, step, scored):
             last = {missing[-1]: step.compute(missing[-1])}
             scored |= last
             if len(missing) > 1:
-                with self._database.write() as connection:
-                    steps.exchange(connection, key, self._worker.name, last, 0)
-                self._attend()
+                _exchange(self._task, key, last, 0)
+                self._checkpoint_or_yield()
+
+    def _offer(self, key: StepKey, block_count: int, next_block: int) -> None:
+        task, self.has_offered = self._task, True
+        job = Job(JobKind.SCORE_BLOCKS, key.trial_id, task.queue, Priority.SPARE_TIME, task.subject)
+        with task.write() as connection:
+            experiments.lock(connection, task.subject, shared=True)
+            steps.offer(connection, key, block_count, next_block)
+            slots, idle = workers.capacity(connection, task.queue)
+            messages = tasks.fill_window(connection, job, idle, min(slots, block_count) - 1)
+        task.service.broker.send(messages)
 
     def _collect(self, key: StepKey, step: ScoringStep, scored: dict[int, Floats]) -> list[int]:
         """Add what helpers have stored, and return the blocks that are still missing."""
         missing = [block for block in range(step.block_count) if block not in scored]
         if missing:
-            with self._database.read() as connection:
+            with self._task.service.database.read() as connection:
                 for block, (worker_name, scores) in steps.stored(connection, key, missing).items():
                     scored.setdefault(block, scores)
                     self._trial.workers[worker_name] = None

@@ -1,43 +1,33 @@
-"""One worker slot: its heartbeat, and the lease under which it does a job."""
+"""One worker process: its heartbeat, and running a task under a lease."""
 
 import os
 import secrets
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from contextlib import suppress
 
 import structlog
+from sqlalchemy import Connection
+from structlog.contextvars import bound_contextvars
 
 from askwell.errors import Unavailable
 from askwell.execution import recovery
-from askwell.execution.queue import Due
-from askwell.store import workers
+from askwell.execution.handlers import HANDLERS
+from askwell.execution.resuming import TrialCache
+from askwell.execution.task import Interrupted, Task, WorkerState, describe_failure
+from askwell.store import tasks, workers
 from askwell.store.database import explain
-from askwell.trials.simulation import Simulation
-from askwell.usecases.service import Job, Service
+from askwell.usecases.service import Service
 from askwell.versions import engine_version
-
-if TYPE_CHECKING:
-    from askwell.execution.prepare_queries import Replica
 
 log = structlog.get_logger()
 
-RETRY_SECONDS = 0.5
-_GRACE_SECONDS = 2.5
+_RETRY_SECONDS = 0.5
+_SHUTDOWN_GRACE_SECONDS = 2.5
+_KEEP_TRIALS_SECONDS = 10.0
 _TICK_SECONDS = 0.1
-
-
-def name_prefix(process_id: int) -> str:
-    return f"{socket.gethostname()}:{process_id}:"
-
-
-class Declined(NamedTuple):
-    until: float
-    progress: float | None
-    """The time that had by then been spent on the job, which tells whether others took it up."""
 
 
 class Worker:
@@ -46,113 +36,89 @@ class Worker:
         service: Service,
         should_stop: Callable[[], bool] = lambda: False,
         when_stuck: Callable[[], None] = lambda: None,
+        queues: list[str] | None = None,
     ) -> None:
-        """`when_stuck` is called, the work handed back, if a job overstays a request to stop."""
+        """`when_stuck` is called, the task handed back, if that overstays a request to stop."""
         self.service = service
-        self.should_stop = should_stop
         # Containers that share a host name can share process ids too.
-        self.name = name_prefix(os.getpid()) + secrets.token_hex(2)
-        self.lease = ""
-        self.parked: dict[str, Simulation] = {}
-        """Interrupted trials by id, kept so that taking one up again needs no replay."""
-        self.replicas: dict[str, Replica] = {}
-        """The runs of recent campaigns by id, kept between their answers."""
-        self.declined: dict[Job, Declined] = {}
-        """Jobs that it could not do, and leaves to others for a while."""
-        self._job: Job | None = None
+        self.name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
+        self.state = WorkerState(self.name, queues, should_stop)
+        self.task: Task | None = None
         self._outage: str | None = None
         self._when_stuck = when_stuck
-        self._beating = threading.Lock()
         self._closed = threading.Event()
-        self._heart = threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True)
-        self._heart.start()
+        self._try_heartbeat()
+        self._thread = threading.Thread(target=self._keep_alive, name="heartbeat", daemon=True)
+        self._thread.start()
 
-    def takes(self, due: list[Due]) -> list[Due]:
-        paused = {job for job, (until, _) in self.declined.items() if time.monotonic() < until}
-        return [entry for entry in due if entry.job not in paused]
+    def run(self, task_id: str) -> None:
+        """Run one task. A message that is stale or doubled does nothing."""
+        row, unfinished, failure = None, True, None
+        try:
+            with self.service.database.write() as connection:
+                self._heartbeat(connection)
+                row = tasks.claim(connection, task_id, self.name)
+            if row and not self.state.should_stop():
+                handler, self.task = HANDLERS[row.kind], Task(self.service, self.state, row)
+                with bound_contextvars(worker=self.name, **{handler.subject_name: row.subject}):
+                    handler.run(self.task)
+                unfinished = False
+        except Interrupted:
+            pass
+        except Unavailable as outage:
+            log.warning("task interrupted", cause=str(outage))
+            time.sleep(_RETRY_SECONDS)
+        except Exception as error:
+            log.exception("task crashed", task=task_id)
+            failure = describe_failure(error)
+            time.sleep(_RETRY_SECONDS)
+        finally:
+            # Waiting out an outage with the lease alive keeps it from counting as a crash.
+            while row:
+                with suppress(Unavailable):
+                    recovery.end_lease(self.service, row, unfinished, failure)
+                    break
+                if self._closed.wait(_RETRY_SECONDS) or self.state.should_stop():
+                    break
+            self.task = None
 
     def close(self) -> None:
         self._closed.set()
-        self._heart.join()
+        self._thread.join()
         self._sign_off()
 
     def _sign_off(self) -> None:
         with suppress(Unavailable):
-            recovery.release(self.service, self.lease)
-            with self.service.database.write() as connection:
-                workers.remove_named(connection, self.name)
+            recovery.remove_worker(self.service, self.name, failure=None)
 
-    @contextmanager
-    def leased(self, job: Job) -> Iterator[None]:
-        """Hold a new lease for one job. Whatever it still holds at the end is handed back."""
-        self.lease, self._job = secrets.token_hex(8), job
-        failure = None
-        try:
-            self._beat()
-            yield
-        except Unavailable as outage:
-            log.warning("job interrupted", cause=str(outage))
-        except Exception as error:
-            log.exception("job crashed")
-            failure = describe_failure(error)
-        finally:
-            self._end_lease(failure)
-        if failure:
-            time.sleep(RETRY_SECONDS)
-
-    def _end_lease(self, failure: str | None) -> None:
-        # Waiting out an outage with the lease alive keeps it from counting as a crash.
-        while True:
-            try:
-                if failure:
-                    recovery.reap(self.service, self.lease, failure)
-                recovery.release(self.service, self.lease)
-                self.lease, self._job = "", None
-                return self._beat()
-            except Unavailable:
-                if self.should_stop():
-                    return None
-                time.sleep(RETRY_SECONDS)
-
-    def _beat(self) -> None:
-        with self._beating, self.service.database.write() as connection:
-            job, subject = self._job or (None, None)
-            workers.beat(
-                connection,
-                self.name,
-                self.service.settings.lease_seconds,
-                engine=engine_version(),
-                lease=self.lease or None,
-                job=job,
-                subject=subject,
-            )
-
-    def _keep_beating(self) -> None:
-        next_beat = last_running = time.monotonic()
-        while not self._closed.is_set():
-            if not self.should_stop():
-                last_running = time.monotonic()
-            elif self._job and time.monotonic() > last_running + _GRACE_SECONDS:
+    def _keep_alive(self) -> None:
+        period = self.service.settings.lease_seconds / 6
+        last_wanted = last_busy = last_heartbeat = time.monotonic()
+        while not self._closed.wait(_TICK_SECONDS):
+            now = time.monotonic()
+            last_wanted = last_wanted if self.state.should_stop() else now
+            last_busy = now if self.task else last_busy
+            if self.task and now > last_wanted + _SHUTDOWN_GRACE_SECONDS:
                 self._sign_off()
                 return self._when_stuck()
-            if time.monotonic() >= next_beat:
-                next_beat = time.monotonic() + self.service.settings.lease_seconds / 6
-                recovery.show_life(self.service.settings)
-                if not self._try_beat():
-                    next_beat = min(next_beat, time.monotonic() + RETRY_SECONDS)
-            self._closed.wait(_TICK_SECONDS)
+            if now > last_busy + _KEEP_TRIALS_SECONDS:
+                self.state.caches.pop(TrialCache, None)
+            if now > last_heartbeat + (min(period, _RETRY_SECONDS) if self._outage else period):
+                last_heartbeat = now
+                self._try_heartbeat()
 
-    def _try_beat(self) -> bool:
+    def _heartbeat(self, connection: Connection) -> None:
+        seconds, queues = self.service.settings.lease_seconds, self.state.queues
+        workers.heartbeat(connection, self.name, seconds, engine=engine_version(), queues=queues)
+
+    def _try_heartbeat(self) -> None:
         """No failure may end the heartbeat. Each new cause is logged once."""
+        recovery.touch_liveness_file(self.service.settings)
         earlier, self._outage = self._outage, None
         try:
-            self._beat()
+            with self.service.database.write() as connection:
+                self._heartbeat(connection)
         except Exception as error:
             self._outage = explain(error)
             if self._outage != earlier:
                 log.warning("waiting for the database", worker=self.name, cause=self._outage)
-        return self._outage is None
-
-
-def describe_failure(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}".replace("\0", "")[:2000]

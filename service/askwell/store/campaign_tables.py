@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-from askwell.store.tables import Moment, leased, metadata, owner, required
+from askwell.store.tables import Moment, metadata, owner, required
 
 
 class Shelf(IntEnum):
@@ -54,7 +54,6 @@ campaigns = Table(
     required("report", JSON, "{}"),
     Column("error", Text),
     required("created_at", Moment),
-    *leased(),
 )
 
 campaign_queries = Table(

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
+from askwell.store import tasks
 from askwell.store.campaign_tables import campaigns
 from askwell.store.tables import utc_now
 
@@ -41,25 +42,14 @@ def change(connection: Connection, campaign_id: str, *raised: str, **values: Any
 
 def remove(connection: Connection, campaign_id: str) -> None:
     connection.execute(delete(campaigns).filter_by(id=campaign_id))
+    tasks.cancel(connection, campaign_id)
 
 
 def waiting(connection: Connection) -> list[str]:
     outdated = select(campaigns.c.id).where(campaigns.c.revision > campaigns.c.prepared_revision)
-    return list(connection.scalars(outdated.filter_by(lease=None)))
+    return list(connection.scalars(outdated))
 
 
-def claim(connection: Connection, campaign_id: str, lease: str) -> bool:
-    unclaimed = update(campaigns).filter_by(id=campaign_id, lease=None)
-    return connection.execute(unclaimed.values(lease=lease)).rowcount > 0
-
-
-def release(connection: Connection, lease: str) -> None:
-    connection.execute(update(campaigns).filter_by(lease=lease).values(lease=None))
-
-
-def reap(connection: Connection, lease: str, most_losses: int, cause: str) -> None:
-    """After too many losses, preparing waits until there is a new answer."""
-    held = update(campaigns).filter_by(lease=lease)
-    last = held.where(campaigns.c.losses + 1 >= most_losses)
-    connection.execute(last.values(error=cause, prepared_revision=campaigns.c.revision))
-    connection.execute(held.values(lease=None, losses=campaigns.c.losses + 1))
+def give_up(connection: Connection, campaign_id: str, error: str) -> None:
+    """Note why its queries cannot be prepared. The next answer tries again."""
+    change(connection, campaign_id, error=error, prepared_revision=campaigns.c.revision)

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, exists, func, insert, or_, select, update
 
+from askwell.store import tasks
 from askwell.store.campaign_tables import campaigns
 from askwell.store.database import upsert
 from askwell.store.tables import (
@@ -88,39 +89,26 @@ def content_hashes(connection: Connection) -> set[str]:
 
 
 def waiting(connection: Connection) -> list[str]:
-    unclaimed = select(datasets.c.id).filter_by(status=DatasetStatus.PROCESSING, lease=None)
-    unclaimed = unclaimed.where(~datasets.c.built_in)
-    return list(connection.scalars(unclaimed.order_by(datasets.c.id)))
+    unread = select(datasets.c.id).filter_by(status=DatasetStatus.PROCESSING, built_in=False)
+    return list(connection.scalars(unread.order_by(datasets.c.id)))
 
 
-def claim(connection: Connection, dataset_id: str, lease: str) -> Row[Any] | None:
-    unclaimed = update(datasets).filter_by(
-        id=dataset_id, status=DatasetStatus.PROCESSING, lease=None
-    )
-    return connection.execute(unclaimed.values(lease=lease).returning(datasets)).first()
-
-
-def conclude(connection: Connection, lease: str, files: Iterable[Path], **values: Any) -> None:
-    """Store what was read from an upload, unless the lease was lost. A failure keeps no file."""
-    held = update(datasets).filter_by(lease=lease).values(lease=None, **values)
-    if dataset_id := connection.scalar(held.returning(datasets.c.id)):
+def conclude(connection: Connection, dataset_id: str, files: Iterable[Path], **values: Any) -> None:
+    """Store what was read from an upload, unless it was deleted. A failure keeps no file."""
+    unread = update(datasets).filter_by(id=dataset_id, status=DatasetStatus.PROCESSING)
+    if connection.execute(unread.values(**values)).rowcount:
         if values["status"] == DatasetStatus.FAILED:
             connection.execute(delete(dataset_files).filter_by(dataset_id=dataset_id))
         _put_files(connection, dataset_id, files)
 
 
-def lose(connection: Connection, lease: str) -> int:
-    """Count a lost lease, and return how many workers have now died reading its upload."""
-    lost = update(datasets).filter_by(lease=lease).values(losses=datasets.c.losses + 1)
-    return connection.scalar(lost.returning(datasets.c.losses)) or 0
-
-
-def release(connection: Connection, lease: str) -> None:
-    connection.execute(update(datasets).filter_by(lease=lease).values(lease=None))
+def give_up(connection: Connection, dataset_id: str, error: str) -> None:
+    conclude(connection, dataset_id, [], status=DatasetStatus.FAILED, error=error)
 
 
 def remove(connection: Connection, dataset_id: str) -> None:
     connection.execute(delete(datasets).filter_by(id=dataset_id))
+    tasks.cancel(connection, dataset_id)
 
 
 def fill(connection: Connection, dataset_id: str, files: Iterable[Path], **values: Any) -> None:

@@ -1,7 +1,7 @@
 """Experiments, and changes to all of an experiment's trials at once.
 
-Whoever changes a trial's status locks its experiment first. That one order rules out deadlocks
-and keeps the experiment's counts true.
+Whoever changes a trial's status calls `lock` first: workers share that lock, and anything that
+changes all trials at once takes it alone. That one order rules out deadlocks.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,6 @@ from sqlalchemy import (
     Connection,
     Integer,
     Row,
-    Select,
     Text,
     cast,
     delete,
@@ -26,7 +25,7 @@ from sqlalchemy import (
     update,
 )
 
-from askwell.store import steps
+from askwell.store import steps, tasks
 from askwell.store.database import upsert
 from askwell.store.search import caseless_pattern
 from askwell.store.tables import (
@@ -39,7 +38,7 @@ from askwell.store.tables import (
     trials,
     utc_now,
 )
-from askwell.store.trials import is_claimable
+from askwell.store.tables import tasks as task_rows
 
 
 def add(
@@ -49,6 +48,7 @@ def add(
     **values: Any,
 ) -> bool:
     """Store an experiment with no trials yet. False if its idempotency key is taken."""
+    values |= {name: values["spec"][name] for name in ("queue", "priority")}
     statement = upsert(connection, experiments).values(
         status=Status.QUEUED, repeats=0, total=0, created_at=utc_now(), **values
     )
@@ -67,10 +67,16 @@ def get(connection: Connection, experiment_id: str) -> Row[Any] | None:
     return connection.execute(select(experiments).filter_by(id=experiment_id)).first()
 
 
-def lock(connection: Connection, experiment_id: str) -> bool:
-    """False if there is no such experiment."""
-    one = select(experiments.c.id).filter_by(id=experiment_id).with_for_update(key_share=True)
-    return connection.scalar(one) is not None
+def lock(connection: Connection, experiment_id: str, shared: bool = False) -> int | None:
+    """Lock an experiment until the commit. Returns about how many trials are unfinished, if any."""
+    own = experiments.c
+    statement = select(own.total - own.done - own.failed).where(own.id == experiment_id)
+    if connection.dialect.name == "postgresql":  # SQLite has only one writer at a time.
+        # Unlike a row lock, this is granted in turn, so many workers cannot starve a cancel.
+        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        statement = statement.add_columns(take(func.hashtextextended(own.id, 0)))
+    unfinished: int | None = connection.scalar(statement)
+    return unfinished
 
 
 def with_idempotency_key(connection: Connection, key: str) -> Row[Any] | None:
@@ -130,6 +136,7 @@ def change(connection: Connection, experiment_id: str, **values: Any) -> None:
 
 def remove(connection: Connection, experiment_id: str) -> None:
     steps.withdraw_all(connection, experiment_id)
+    tasks.cancel(connection, experiment_id)
     connection.execute(delete(experiments).filter_by(id=experiment_id))
 
 
@@ -175,6 +182,7 @@ def cancel(connection: Connection, experiment_id: str) -> None:
     unfinished = unfinished.where(trials.c.status.in_(ACTIVE))
     connection.execute(unfinished.values(status=Status.CANCELLED, lease=None))
     steps.withdraw_all(connection, experiment_id)
+    tasks.cancel(connection, experiment_id)
     change(connection, experiment_id, status=Status.CANCELLED, finished_at=utc_now())
 
 
@@ -192,28 +200,19 @@ def count_finished(connection: Connection, experiment_id: str, **added: float) -
     return connection.execute(counted.returning(*columns)).one()
 
 
-def _workers_on(experiment_id: ColumnElement[str] | str) -> Select[Any]:
-    return select(func.count(trials.c.lease.distinct())).where(
-        trials.c.experiment_id == experiment_id, trials.c.status == Status.RUNNING
-    )
+def routing(connection: Connection, experiment_id: str) -> Row[Any] | None:
+    """Its `queue` and `priority`."""
+    columns = experiments.c["queue", "priority"]
+    return connection.execute(select(*columns).filter_by(id=experiment_id)).first()
 
 
-def count_workers(connection: Connection, experiment_id: str) -> int:
-    return int(connection.execute(_workers_on(experiment_id)).scalar_one())
-
-
-def waiting(connection: Connection, engine: str | None, limit: int) -> list[Row[Any]]:
-    """Experiments with queued trials, the least served first, with the workers each now has."""
-    own = trials.c.experiment_id == experiments.c.id
-    unfinished = experiments.c.total - experiments.c.done - experiments.c.failed
-    statement = (
-        select(experiments.c.id, _workers_on(experiments.c.id).scalar_subquery().label("workers"))
-        .add_columns(experiments.c.served_at, unfinished.label("unfinished"))
-        .where(experiments.c.status.in_(ACTIVE))
-        .where(exists().where(own, is_claimable(engine)))
-        .order_by("workers", experiments.c.served_at, experiments.c.id)
-    )
-    return list(connection.execute(statement.limit(limit)))
+def short_of_tasks(connection: Connection, idle_queues: Sequence[str]) -> list[str]:
+    """Experiments with queued trials that have no task, or whose queue has an idle worker."""
+    own = experiments.c
+    has_queued = exists().where(trials.c.experiment_id == own.id, trials.c.status == Status.QUEUED)
+    has_task = exists().where(task_rows.c.subject == own.id, task_rows.c.cancelled_at.is_(None))
+    short = select(own.id).where(own.status.in_(ACTIVE), ~has_task | own.queue.in_(idle_queues))
+    return list(connection.scalars(short.where(has_queued).order_by(own.id)))
 
 
 def count_by_status(connection: Connection) -> dict[str, int]:
@@ -221,6 +220,6 @@ def count_by_status(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(counts).all())
 
 
-def count_active(connection: Connection) -> int:
+def count_active(connection: Connection, queue: str) -> int:
     active = select(func.count()).where(experiments.c.status.in_(ACTIVE))
-    return connection.execute(active).scalar_one()
+    return connection.execute(active.where(experiments.c.queue == queue)).scalar_one()

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from askwell.numerics.arrays import Floats
 from askwell.store.database import upsert
-from askwell.store.tables import Status, block_scores, scoring_steps, trials
+from askwell.store.tables import block_scores, scoring_steps, trials
 from askwell.store.trials import pack, unpack
 
 
@@ -23,7 +23,9 @@ class BlockScores(NamedTuple):
 
 
 def offer(connection: Connection, key: StepKey, block_count: int, next_block: int) -> None:
-    """Replace the trial's last offer. Blocks stored before an interruption are kept."""
+    """Replace the trial's last offer. One that an earlier task made for this step stands."""
+    if connection.scalar(select(scoring_steps.c.trial_id).filter_by(**key._asdict())):
+        return
     withdraw(connection, key.trial_id, before_round=key.round)
     last = connection.scalar(select(func.max(block_scores.c.block)).filter_by(**key._asdict()))
     next_block = next_block if last is None else max(next_block, last + 1)
@@ -31,7 +33,7 @@ def offer(connection: Connection, key: StepKey, block_count: int, next_block: in
     connection.execute(insert(scoring_steps), values)
 
 
-def withdraw(connection: Connection, trial_id: str, before_round: int) -> None:
+def withdraw(connection: Connection, trial_id: str, before_round: int = 2**31 - 1) -> None:
     connection.execute(delete(scoring_steps).filter_by(trial_id=trial_id))
     old = delete(block_scores).filter_by(trial_id=trial_id)
     connection.execute(old.where(block_scores.c.round < before_round))
@@ -44,21 +46,12 @@ def withdraw_all(connection: Connection, experiment_id: str) -> None:
         connection.execute(delete(table).where(table.c.trial_id.in_(own)))
 
 
-def on_offer(
-    connection: Connection, engine: str | None, trial_id: str | None = None
-) -> list[Row[Any]]:
-    """Steps with blocks that nobody has taken, of running trials of this engine."""
-    untaken = (scoring_steps.c.block_count - scoring_steps.c.next_block).label("untaken")
-    statement = (
-        select(scoring_steps, untaken)
-        .join(trials)
-        .where(untaken > 0, trials.c.status == Status.RUNNING)
-    )
-    if engine:
-        statement = statement.where(trials.c.engine == engine)
-    if trial_id:
-        statement = statement.where(trials.c.id == trial_id)
-    return list(connection.execute(statement.order_by(untaken.desc())))
+def trial_with_offer(connection: Connection, trial_id: str) -> Row[Any] | None:
+    """A trial, with the `round` and `call` on offer, and whether that has `untaken_blocks`."""
+    step = scoring_steps.c
+    untaken = (step.next_block < step.block_count).label("untaken_blocks")
+    joined = select(trials, step.round, step.call, untaken).outerjoin(scoring_steps)
+    return connection.execute(joined.where(trials.c.id == trial_id)).first()
 
 
 def exchange(

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    UniqueConstraint,
 )
 
 
@@ -32,6 +33,9 @@ class Status(StrEnum):
 
 
 ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+MAX_LOSSES = 3
+"""A job or trial fails once it has lost this many leases in a row with no progress."""
 
 
 class DatasetStatus(StrEnum):
@@ -69,11 +73,6 @@ def owner(name: str, target: str, primary_key: bool = True) -> Column[Any]:
     return Column(name, Text, reference, primary_key=primary_key, nullable=False)
 
 
-def leased() -> list[Column[Any]]:
-    """The token of the worker that holds a row, and how many in a row died holding it."""
-    return [Column("lease", Text), required("losses", Integer, "0")]
-
-
 metadata = MetaData(
     naming_convention={
         "pk": "%(table_name)s_key",
@@ -98,7 +97,6 @@ datasets = Table(
     Column("hints", JSON),
     Column("description", JSON),
     required("created_at", Moment),
-    *leased(),
 )
 
 dataset_files = Table(
@@ -126,7 +124,8 @@ experiments = Table(
     required("estimated_trial_seconds", Double),
     required("spent_seconds", Double, "0"),
     required("done_seconds", Double, "0"),  # the part spent on trials that succeeded
-    required("served_at", Double, "0"),  # when a worker last took it up
+    required("queue", Text, "askwell"),
+    required("priority", Text, "normal"),
     Column("idempotency_key", Text, unique=True),
     Column("request_hash", Text),
     required("created_at", Moment),
@@ -172,7 +171,8 @@ trials = Table(
     required("stops", JSON, "{}"),
     Column("reference", JSON(none_as_null=True)),  # scores with the whole pool labelled
     Column("error", Text),
-    *leased(),
+    Column("lease", Text),  # the id of the task that runs it
+    required("losses", Integer, "0"),  # leases lost in a row with no new round
     Index(None, "experiment_id", "position", unique=True),
     Index(None, "experiment_id", "status", "position"),
     Index(None, "lease"),
@@ -218,14 +218,31 @@ block_scores = Table(
     required("scores", LargeBinary),
 )
 
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    required("kind", Text),
+    required("subject", Text),
+    Column("lane", Integer),  # numbers the parallel tasks of one job; null once cancelled
+    required("parent", Text),
+    Column("payload", JSON(none_as_null=True)),
+    required("queue", Text),
+    required("priority", Integer),
+    required("sent_at", Double),
+    Column("worker", Text),  # null while it waits
+    required("run_again", Boolean),  # its job was enqueued again while it ran
+    required("losses", Integer, "0"),
+    Column("cancelled_at", Double),
+    UniqueConstraint("kind", "subject", "lane"),
+)
+
 workers = Table(
     "workers",
     metadata,
     Column("name", Text, primary_key=True),
     required("engine", Text),
-    Column("lease", Text),
-    Column("job", Text),
-    Column("subject", Text),
+    Column("queues", JSON(none_as_null=True)),  # null if it serves them all
     required("expires_at", Double),
     required("started_at", Moment),
     required("seen_at", Moment),

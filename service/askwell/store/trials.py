@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Row,
     Select,
@@ -23,6 +22,7 @@ from askwell.numerics.arrays import Floats
 from askwell.store.database import now, upsert
 from askwell.store.tables import (
     ACTIVE,
+    MAX_LOSSES,
     Status,
     arms,
     block_scores,
@@ -95,46 +95,52 @@ def count_active(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(counts.group_by(trials.c.status)).all())
 
 
-def is_claimable(engine: str | None) -> ColumnElement[bool]:
-    """A trial stays with the version that began it for as long as a worker has that version.
+def count_queued(connection: Connection, experiment_id: str, limit: int) -> int:
+    """Counts no further than `limit`."""
+    queued = select(trials.c.position).filter_by(experiment_id=experiment_id, status=Status.QUEUED)
+    return len(connection.execute(queued.limit(limit)).all())
 
-    Otherwise two versions would keep starting each other's long trials again.
-    """
-    is_queued = trials.c.status == Status.QUEUED
-    if engine is None:
-        return is_queued
-    others = select(workers.c.engine).where(
-        workers.c.expires_at > now(), workers.c.engine != engine
-    )
-    return is_queued & (trials.c.engine.is_(None) | trials.c.engine.not_in(others))
+
+def count_leases(connection: Connection, experiment_id: str) -> int:
+    leases = select(func.count(trials.c.lease.distinct()))
+    running = leases.filter_by(experiment_id=experiment_id, status=Status.RUNNING)
+    return connection.execute(running).scalar_one()
 
 
 def claim(
-    connection: Connection, experiment_id: str, lease: str, engine: str, most: int
+    connection: Connection,
+    experiment_id: str,
+    lease: str,
+    engine: str,
+    count: int,
+    preferred: Sequence[str],
 ) -> list[Row[Any]]:
-    """Take the first queued trials of an experiment that the caller has locked.
-
-    One that has lost a lease goes alone, so that a crash is blamed on the trial that caused it.
-    """
-    queued = select(trials).filter_by(experiment_id=experiment_id).where(is_claimable(engine))
-    claimed = list(connection.execute(queued.order_by(trials.c.position).limit(most)))
+    """Lease one of the `preferred` trials, or else the experiment's first `count` queued ones."""
+    # A trial stays with the version that began it for as long as a worker has that version.
+    # Otherwise two versions would keep starting each other's long trials again.
+    others = select(workers.c.engine).where(
+        workers.c.expires_at > now(), workers.c.engine != engine
+    )
+    queued = (
+        select(trials)
+        .filter_by(experiment_id=experiment_id, status=Status.QUEUED)
+        .where(trials.c.engine.is_(None) | trials.c.engine.not_in(others))
+        .order_by(trials.c.position)
+        .with_for_update(skip_locked=True, key_share=True, of=trials)
+    )
+    own = queued.where(trials.c.id.in_(preferred)).limit(1)
+    claimed = list(connection.execute(own)) if preferred else []
+    claimed = claimed or list(connection.execute(queued.limit(count)))
     if not claimed:
         return []
-    if len(claimed) < most:
-        del claimed[(len(claimed) + 1) // 2 :]  # Leave some of the last ones to other workers.
     if any(trial.losses for trial in claimed):
-        del claimed[1:]
+        del claimed[1:]  # Alone, so that a crash is blamed on the trial that caused it.
     chosen = update(trials).where(trials.c.id.in_([trial.id for trial in claimed]))
     connection.execute(chosen.values(status=Status.RUNNING, lease=lease))
     started_at = func.coalesce(experiments.c.started_at, utc_now())
-    served = update(experiments).filter_by(id=experiment_id)
-    connection.execute(served.values(status=Status.RUNNING, served_at=now(), started_at=started_at))
+    unstarted = update(experiments).filter_by(id=experiment_id, status=Status.QUEUED)
+    connection.execute(unstarted.values(status=Status.RUNNING, started_at=started_at))
     return claimed
-
-
-def held(connection: Connection, lease: str) -> list[Row[Any]]:
-    columns = trials.c["id", "experiment_id"]
-    return list(connection.execute(select(*columns).filter_by(lease=lease)))
 
 
 @dataclass
@@ -178,21 +184,22 @@ def erase(connection: Connection, trial_id: str) -> Row[Any]:
     return connection.execute(blank.returning(trials)).one()
 
 
-def release(connection: Connection, lease: str, trial_ids: Sequence[str]) -> None:
-    """Hand back held trials. This counts as no attempt."""
-    held = update(trials).filter_by(lease=lease).where(trials.c.id.in_(trial_ids))
-    connection.execute(held.values(status=Status.QUEUED, lease=None))
+def release(
+    connection: Connection, lease: str, error: str | None = None, only: Sequence[str] = ()
+) -> int:
+    """Queue a lease's trials again, or `only` some of them. Returns how many failed instead.
 
-
-def reap(connection: Connection, lease: str, most_losses: int, cause: str) -> int:
-    """Requeue the trials of a lost lease, or fail and count those that lost too many."""
-    is_last = trials.c.losses + 1 >= most_losses
-    reaped = update(trials).filter_by(lease=lease)
-    reaped = reaped.values(
-        lease=None,
-        losses=trials.c.losses + 1,
-        attempts=trials.c.attempts + 1,
-        status=case((is_last, Status.FAILED), else_=Status.QUEUED),
-        error=case((is_last, cause)),
-    )
-    return list(connection.scalars(reaped.returning(trials.c.status))).count(Status.FAILED)
+    With an `error` the lease counts as lost, and a trial that has lost too many fails with it.
+    """
+    held = update(trials).filter_by(lease=lease).values(lease=None, status=Status.QUEUED)
+    if only:
+        held = held.where(trials.c.id.in_(only))
+    if error:
+        is_last = trials.c.losses + 1 >= MAX_LOSSES
+        held = held.values(
+            losses=trials.c.losses + 1,
+            attempts=trials.c.attempts + 1,
+            status=case((is_last, Status.FAILED), else_=Status.QUEUED),
+            error=case((is_last, error)),
+        )
+    return list(connection.scalars(held.returning(trials.c.status))).count(Status.FAILED)

@@ -1,25 +1,33 @@
-"""Worker slots. A lease lives for as long as a slot's heartbeat names it."""
+"""Worker processes. Each holds the lease on its task for as long as its heartbeat goes on."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, func, select, union, update
+from sqlalchemy import Connection, Row, delete, select, update
 
 from askwell.store.database import now, upsert
-from askwell.store.tables import metadata, recovery, utc_now, workers
+from askwell.store.tables import recovery, tasks, utc_now, workers
 
 _IS_LIVE = workers.c.expires_at > now()
+_LIVE = (
+    select(workers, tasks.c.kind.label("job"), tasks.c.subject)
+    .outerjoin(tasks, tasks.c.worker == workers.c.name)
+    .where(_IS_LIVE)
+)
 
 
-def beat(connection: Connection, name: str, lease_seconds: float, **values: Any) -> None:
+class Capacity(NamedTuple):
+    slots: int
+    idle: int
+
+
+def heartbeat(connection: Connection, name: str, lease_seconds: float, **values: Any) -> None:
     values |= {"expires_at": now() + lease_seconds, "seen_at": utc_now()}
     statement = upsert(connection, workers).values(name=name, started_at=utc_now(), **values)
     connection.execute(statement.on_conflict_do_update(index_elements=["name"], set_=values))
 
 
-def remove_named(connection: Connection, name_prefix: str) -> list[str]:
-    """Returns the leases that those slots held."""
-    named = delete(workers).where(workers.c.name.startswith(name_prefix, autoescape=True))
-    return [lease for lease in connection.scalars(named.returning(workers.c.lease)) if lease]
+def remove(connection: Connection, name: str) -> None:
+    connection.execute(delete(workers).filter_by(name=name))
 
 
 def remove_expired(connection: Connection) -> None:
@@ -28,26 +36,24 @@ def remove_expired(connection: Connection) -> None:
 
 
 def live(connection: Connection, limit: int, after: str) -> list[Row[Any]]:
-    later = select(workers).where(_IS_LIVE, workers.c.name > after)
+    later = _LIVE.where(workers.c.name > after)
     return list(connection.execute(later.order_by(workers.c.name).limit(limit)))
 
 
-def count_live(connection: Connection) -> tuple[int, int]:
-    """All slots, and the idle ones."""
-    counts = select(func.count(), func.count(workers.c.lease)).where(_IS_LIVE)
-    slots, busy = connection.execute(counts).one()
-    return slots, slots - busy
+def capacity(connection: Connection, queue: str | None = None) -> Capacity:
+    """Count the live workers that serve `queue`, or all of them."""
+    rows = connection.execute(_LIVE.with_only_columns(workers.c.queues, tasks.c.kind))
+    jobs = [job for queues, job in rows if queue is None or queues is None or queue in queues]
+    return Capacity(len(jobs), jobs.count(None))
 
 
-def lost_leases(connection: Connection) -> list[str]:
-    """Leases that hold a row of any table, although no live slot names them."""
-    living = select(workers.c.lease).where(_IS_LIVE, workers.c.lease.is_not(None))
-    holding = [
-        select(table.c.lease).where(table.c.lease.is_not(None), table.c.lease.not_in(living))
-        for table in metadata.tables.values()
-        if "losses" in table.c
-    ]
-    return list(connection.scalars(union(*holding)))
+def queues_with_idle_workers(connection: Connection) -> list[str]:
+    """A local worker serves every queue."""
+    idle = _LIVE.with_only_columns(workers.c.queues).where(tasks.c.id.is_(None))
+    served = list(connection.scalars(idle))
+    if None in served:
+        return list(connection.scalars(select(tasks.c.queue).distinct()))
+    return sorted({queue for queues in served for queue in queues})
 
 
 def steady_seconds(connection: Connection, longest_gap: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,14 @@ from askwell.errors import InvalidInput
 from askwell.evaluation import sequential
 from askwell.evaluation.metrics import METRICS
 from askwell.spec import DEFAULT_MAX_REPEATS, Repeats
-from askwell.store import experiments, results, workers
+from askwell.store import experiments, results, tasks, trials, workers
 from askwell.store.tables import ACTIVE, Status, utc_now
+from askwell.store.tasks import Job, JobKind, Priority
 from askwell.trials.check import check_trial_count
 from askwell.usecases import generated
+from askwell.usecases.monitoring import no_worker_for
 from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
-from askwell.usecases.service import Job, JobKind, Service
+from askwell.usecases.service import Service
 from askwell.validation import Strict
 
 _LONGEST_FORECAST = timedelta(days=3650)
@@ -58,6 +61,8 @@ class Experiment(Reply):
     """The time that workers have spent on its trials, summed. Waiting does not count."""
     expected_finish: datetime | None
     """Null once it has ended, and while there is no worker."""
+    stalled: str | None = None
+    """Why it cannot go on, while no live worker serves its queue."""
 
 
 class ExperimentPage(Page[Experiment]):
@@ -156,6 +161,22 @@ def delete(service: Service, experiment_id: str) -> None:
         experiments.remove(connection, experiment_id)
 
 
+def send_tasks(service: Service, experiment_id: str) -> None:
+    """Top up the experiment's tasks: one for each queued trial, up to one for each worker.
+
+    With so few in the broker, first in, first out shares the workers among experiments.
+    """
+    with service.database.write() as connection:
+        experiments.lock(connection, experiment_id, shared=True)
+        if (row := experiments.routing(connection, experiment_id)) is None:
+            return
+        job = Job(JobKind.RUN_TRIALS, experiment_id, row.queue, Priority[row.priority.upper()])
+        window = max(workers.capacity(connection, row.queue).slots, 1)
+        queued = trials.count_queued(connection, experiment_id, window)
+        messages = tasks.fill_window(connection, job, queued, window)
+    service.broker.send(messages)
+
+
 def count_finished(connection: Connection, experiment_id: str, **added: float) -> int:
     """Add to a locked experiment's counters, and end it if that was its last trial.
 
@@ -197,24 +218,28 @@ def _locked(connection: Connection, experiment_id: str) -> Row[Any]:
 
 
 def _announced(service: Service, experiment_id: str) -> Experiment:
-    experiment = get(service, experiment_id)
-    if experiment.status in ACTIVE:
-        service.announce(Job(JobKind.RUN_TRIALS, experiment_id), experiment.progress.total)
-    return experiment
+    send_tasks(service, experiment_id)
+    return get(service, experiment_id)
 
 
 def _replier(connection: Connection) -> Callable[[Row[Any]], Experiment]:
-    slots, _ = workers.count_live(connection)
-    share = slots / max(experiments.count_active(connection), 1)
-    return lambda row: Experiment.model_validate(
-        {
-            **row._mapping,
+    @cache
+    def share_of_workers(queue: str) -> float:
+        slots = workers.capacity(connection, queue).slots
+        return slots / max(experiments.count_active(connection, queue), 1)
+
+    def reply(row: Row[Any]) -> Experiment:
+        share = share_of_workers(row.queue) if row.status in ACTIVE else None
+        derived = {
             "provenance": generated.with_hashes(connection, row.provenance),
             "progress": {"done": row.done, "failed": row.failed, "total": row.total},
             "compute_seconds": row.spent_seconds,
-            "expected_finish": _expected_finish(row, share),
+            "expected_finish": _expected_finish(row, share or 0),
+            "stalled": no_worker_for(row.queue) if share == 0 else None,
         }
-    )
+        return Experiment.model_validate({**row._mapping, **derived})
+
+    return reply
 
 
 def _expected_finish(row: Row[Any], slots: float) -> datetime | None:

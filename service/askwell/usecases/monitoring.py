@@ -4,8 +4,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from askwell.store import experiments, trials, workers
+from askwell.store.tasks import JobKind
 from askwell.usecases.replies import Page, PageQuery, Reply, page_fields
-from askwell.usecases.service import JobKind, Service
+from askwell.usecases.service import Service
 
 
 class WorkerSlot(Reply):
@@ -14,6 +15,8 @@ class WorkerSlot(Reply):
     name: str
     engine: str
     """The version of askwell that it runs."""
+    queues: list[str] | None
+    """Null for a local worker, which serves them all."""
     job: JobKind | None
     """Null while it is idle."""
     subject: str | None
@@ -33,6 +36,10 @@ class Load(NamedTuple):
     slots: dict[str, int]
 
 
+def no_worker_for(queue: str) -> str:
+    return f"no worker serves the queue '{queue}'; start one by `askwell worker --queues {queue}`"
+
+
 def worker_page(service: Service, query: PageQuery) -> WorkerPage:
     with service.database.read() as connection:
         rows = workers.live(connection, query.limit + 1, query.cursor or "")
@@ -41,7 +48,7 @@ def worker_page(service: Service, query: PageQuery) -> WorkerPage:
 
 def load(service: Service) -> Load:
     with service.database.read() as connection:
-        slots, idle = workers.count_live(connection)
+        slots, idle = workers.capacity(connection)
         by_state = {"busy": slots - idle, "idle": idle}
         return Load(
             experiments.count_by_status(connection), trials.count_active(connection), by_state

@@ -1,45 +1,40 @@
 """What every use case is given."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import NamedTuple, TypeAlias
 
 from askwell.settings import Settings
-from askwell.store import workers
+from askwell.store import tasks
 from askwell.store.database import Database
+from askwell.store.tasks import Job, Message
 from askwell.usecases.cache import Cache
 
 
-class JobKind(StrEnum):
-    PREPARE_QUERIES = "prepare_queries"
-    READ_DATASET = "read_dataset"
-    RUN_TRIALS = "run_trials"
-    SCORE_BLOCKS = "score_blocks"
+class Broker:
+    """Delivers tasks to workers. This base class delivers none: they wait in the database."""
 
+    def send(self, messages: Sequence[Message]) -> None:
+        """Publish tasks after their commit. It never raises, as recovery resends what is lost."""
 
-class Job(NamedTuple):
-    kind: JobKind
-    subject: str
-    """The id of the campaign, data set, experiment or trial."""
-
-
-Messenger: TypeAlias = Callable[[Job, int], None]
-"""Wakes that many idle workers for a job. It may lose messages: the database holds the truth."""
+    def terminate(self, task_id: str) -> None:
+        """Kill the process that runs this task, if one still does."""
 
 
 @dataclass
 class Service:
     settings: Settings
     database: Database
-    messenger: Messenger = lambda job, count: None
+    broker: Broker = field(default_factory=Broker)
     cache: Cache = field(init=False)
 
     def __post_init__(self) -> None:
         self.cache = Cache(self.settings, self.database)
 
-    def announce(self, job: Job, most: int = 1) -> None:
-        """Wake up to `most` workers. Call it after the commit that made the job due."""
+    def enqueue(self, job: Job) -> None:
+        """Have a worker run the job. Call it after the commit that made the job necessary."""
         with self.database.read() as connection:
-            slots, _ = workers.count_live(connection)
-        self.messenger(job, max(1, min(slots, most)))
+            if tasks.is_pending(connection, job):
+                return
+        with self.database.write() as connection:
+            messages = tasks.enqueue(connection, job)
+        self.broker.send(messages)

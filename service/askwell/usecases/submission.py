@@ -15,7 +15,7 @@ from askwell.trials.check import Checked, check
 from askwell.trials.planning import first_repeats, plan_for
 from askwell.usecases import datasets, experiments
 from askwell.usecases.replies import Reply
-from askwell.usecases.service import Job, JobKind, Service
+from askwell.usecases.service import Service
 from askwell.versions import library_versions
 
 log = structlog.get_logger()
@@ -82,7 +82,7 @@ def submit(
         return earlier
     experiment = experiments.get(service, experiment_id)
     log.info("experiment submitted", experiment=experiment_id, trials=experiment.progress.total)
-    service.announce(Job(JobKind.RUN_TRIALS, experiment_id), experiment.progress.total)
+    experiments.send_tasks(service, experiment_id)
     return experiment
 
 

@@ -13,17 +13,17 @@ from sqlalchemy import Connection
 from askwell.core.component import registered
 from askwell.core.source import DataSource
 from askwell.errors import Conflict, InvalidInput, TooLarge
-from askwell.execution.worker import Worker
 from askwell.ingest.hints import Hints
 from askwell.settings import Settings
 from askwell.store import datasets
 from askwell.store.database import new_id
 from askwell.store.tables import DatasetStatus
+from askwell.store.tasks import Job, JobKind
 from askwell.temporary import temporary_folder
 from askwell.usecases.dataset_files import hash_of_file, pack
 from askwell.usecases.datasets import DatasetReply, get, reply_for
 from askwell.usecases.replies import found
-from askwell.usecases.service import Job, JobKind, Service
+from askwell.usecases.service import Service
 from askwell.validation import Name, quoted
 
 READ_AT_ONCE_BYTES = 2 * 1024**2
@@ -83,7 +83,7 @@ def _store(
             return reply_for(earlier), False
 
     if _is_small(path):
-        columns = _read(path, file_name, options, service.settings, folder)
+        columns = read_file(path, file_name, options, service.settings, folder)
         files = [path, *folder.iterdir()]
     else:
         columns, files = {"status": DatasetStatus.PROCESSING}, [path]
@@ -106,7 +106,7 @@ def _store(
             datasets.count_upload(connection, upload_hash, path)
         row = found(datasets.with_upload_hash(connection, upload_hash), "data set", name)
     if row.status == DatasetStatus.PROCESSING:
-        service.announce(Job(JobKind.READ_DATASET, row.id))
+        service.enqueue(Job(JobKind.READ_DATASET, row.id))
     return reply_for(row), is_new
 
 
@@ -125,33 +125,13 @@ def upload_too_large(settings: Settings) -> TooLarge:
     return TooLarge(f"the file is over the limit of {limit:,} bytes (ASKWELL_MAX_UPLOAD_BYTES)")
 
 
-def read_dataset(worker: Worker, dataset_id: str) -> None:
-    """The job that reads a large upload."""
-    service = worker.service
-    with service.database.write() as connection:
-        row = datasets.claim(connection, dataset_id, worker.lease)
-    if row is None:
-        return
-    with temporary_folder() as scratch:
-        path, folder = Path(scratch, datasets.ORIGINAL), Path(scratch, "read")
-        with service.database.read() as connection:
-            datasets.download(connection, dataset_id, scratch, original=True)
-        try:
-            columns = _read(path, row.file_name, Hints(**row.hints), service.settings, folder)
-            files = list(folder.iterdir())
-        except (InvalidInput, TooLarge) as refusal:
-            columns, files = {"status": DatasetStatus.FAILED, "error": str(refusal)}, []
-        with service.database.write() as connection:
-            datasets.conclude(connection, worker.lease, files, **columns)
-
-
 def _is_small(path: Path) -> bool:
     from askwell.ingest.readers.unpacking import unpacked_size
 
     return unpacked_size(path, READ_AT_ONCE_BYTES) <= READ_AT_ONCE_BYTES
 
 
-def _read(
+def read_file(
     path: Path, file_name: str, hints: Hints, settings: Settings, folder: Path
 ) -> dict[str, Any]:
     from askwell.ingest.pipeline import ingest  # The readers take a while to import.

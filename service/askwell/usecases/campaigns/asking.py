@@ -77,7 +77,7 @@ def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
             handed = _hand_out(connection, locked(connection, campaign_id), request, gave_up)
             campaign = locked(connection, campaign_id)
         is_preparing = campaign.prepared_revision < campaign.revision
-        if is_preparing and not campaign.lease:
+        if is_preparing:
             wake(service, campaign_id)
         has_enough = len(handed) >= (1 if request.fresh else request.count)
         if has_enough or not is_preparing or (gave_up and (handed or patience == longest)):

@@ -20,9 +20,10 @@ from askwell.numerics.arrays import Indices
 from askwell.store import campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.store.database import new_id
+from askwell.store.tasks import Job, JobKind
 from askwell.usecases import datasets
 from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
-from askwell.usecases.service import Job, JobKind, Service
+from askwell.usecases.service import Service
 from askwell.validation import Strict, parse
 
 RESERVE_SIZE = 32
@@ -184,7 +185,7 @@ def wake(service: Service, campaign_id: str) -> None:
     with service.database.read() as connection:
         is_waiting = campaign_id in campaigns.waiting(connection)
     if is_waiting:
-        service.messenger(Job(JobKind.PREPARE_QUERIES, campaign_id), 1)
+        service.enqueue(Job(JobKind.PREPARE_QUERIES, campaign_id))
 
 
 def _reply(row: Row[Any], tally: Sequence[Row[Any]]) -> Campaign:

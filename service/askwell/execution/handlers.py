@@ -1,0 +1,38 @@
+"""What each named task runs, under Celery and in the local pool alike.
+
+To add a task, name it in `JobKind`, list its handler here, and call
+`service.enqueue(Job(kind, subject))`. Leases, retries and cancellation come with that.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from askwell.execution.prepare_queries import prepare_queries
+from askwell.execution.read_dataset import read_dataset
+from askwell.execution.run_trials import run_trials
+from askwell.execution.shard_helper import score_blocks
+from askwell.execution.task import Task
+from askwell.store import campaigns, datasets
+from askwell.store.tasks import JobKind
+
+
+class Handler(NamedTuple):
+    run: Callable[[Task], None]
+    subject_name: str
+    """What the logs call its subject."""
+    give_up: Callable[[Connection, str, str], None] | None = None
+    """Records (subject, error) once the job has crashed or killed its worker three times."""
+    due: Callable[[Connection], list[str]] | None = None
+    """Subjects that need the job. Recovery enqueues any that a crashed request did not."""
+
+
+HANDLERS = {
+    JobKind.PREPARE_QUERIES: Handler(
+        prepare_queries, "campaign", campaigns.give_up, campaigns.waiting
+    ),
+    JobKind.READ_DATASET: Handler(read_dataset, "dataset", datasets.give_up, datasets.waiting),
+    JobKind.RUN_TRIALS: Handler(run_trials, "experiment"),
+    JobKind.SCORE_BLOCKS: Handler(score_blocks, "trial"),
+}
