@@ -15,7 +15,7 @@ from askwell.client.inputs import Json
 from askwell.client.progress import printable
 from askwell.client.result import Result
 from askwell.errors import AskwellError
-from askwell.results.tables import tables
+from askwell.results.report import sections
 
 _MOST_CLASSES = 12
 _MOST_COLUMNS = 60
@@ -53,14 +53,14 @@ def table(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) 
 
 
 def results(result: Result) -> None:
-    for position, one in enumerate(tables(result.dashboard)):
+    for position, one in enumerate(sections(result.dashboard)):
         say("\n" * bool(position) + one.title, "bold")
         if one.sentence:
             say(one.sentence)
-        for note in one.notes:
-            say(f"note: {note}", "yellow")
+        _notes(one.notes)
         say("")
         table(one.header, one.alignment, one.rows)
+        say(one.caption, "dim")
 
 
 def require_success(result: Result) -> None:
@@ -73,6 +73,7 @@ def experiment(reply: Json) -> None:
     expected = reply["expected_finish"]
     forecast = f", expected to finish {_local(expected)}" if expected else ""
     say(f"{reply['status']}: {_progress(reply)} trials done{forecast}")
+    _notes(reply["notes"])
 
 
 def experiments(replies: Sequence[Json]) -> None:
@@ -90,6 +91,7 @@ def estimate(reply: Json) -> None:
     unit, name = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
     time = f"about {seconds / unit:,.1f} {name} on one core"
     say(f"{reply['trials']:,} trials, {time}, with up to {max(megabytes, 1):,.0f} MB for a trial")
+    _notes(reply["notes"])
 
 
 def dataset(reply: Json) -> None:
@@ -110,6 +112,11 @@ def dataset(reply: Json) -> None:
         say(f"and {hidden:,} more columns of numbers")
     for warning in reply["warnings"]:
         say(f"warning: {warning}", "yellow")
+
+
+def _notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        say(f"note: {note}", "yellow")
 
 
 def _progress(reply: Json) -> str:

@@ -61,6 +61,8 @@ def export(
     metric: options.Metric = None,
     x: options.Axis = None,
     baseline: options.Baseline = None,
+    label_price: options.LabelPrice = None,
+    point_value: options.PointValue = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
     url: Url = None,
 ) -> None:
@@ -73,7 +75,8 @@ def export(
     name = ("json" if as_json else file_format or (output and output.suffix[1:]) or "csv").lower()
     if name in EXPORT_FORMATS and table != "summary" and (metric or x or baseline):
         raise AskwellError("--metric, --x and --baseline need a figure or --table summary")
-    result = connect(url).result(experiment_id, metric=metric, x=x, baseline=baseline)
+    prices = {"label_price": label_price, "point_value": point_value}
+    result = connect(url).result(experiment_id, metric=metric, x=x, baseline=baseline, **prices)
     chunks = result.encoded(_SUFFIXES.get(name, name), table=table, kind=kind, dataset=dataset)
     if output:
         write(chunks, output)

@@ -13,8 +13,9 @@ def stage(api):
 
     def stage(arms, budget=2, datasets=("iris",), metric="accuracy", on=api, **spec):
         count = len(next(iter(arms.values())))
+        other = "greedy_sampling" if metric == "rmse" else "margin"
         strategies = [
-            {"name": "random" if label == "random" else "margin", "label": label} for label in arms
+            {"name": "random" if label == "random" else other, "label": label} for label in arms
         ]
         defaults = {"strategies": strategies, "repeats": count // len(datasets)}
         experiment = on.submit(datasets=datasets, budget=budget, metric=metric, **defaults | spec)

@@ -37,7 +37,9 @@ def test_areas_and_a_paired_comparison_by_hand(any_api, stage):
     assert pair["p_holm"] == approx(1 - (300 / 302) ** 0.5)
     assert margin["difference"]["high"] == approx([0.12484] * 3, abs=1e-5)
     assert (random["rank"], margin["rank"], margin["versus_baseline"]) == (2, 1, "better")
-    assert result["headline"].startswith("margin leads, beating random by 10.0 points")
+    assert result["headline"].startswith(
+        "Predicting 'target': margin leads, beating random by 10.0 points"
+    )
 
 
 def test_labels_saved_by_hand(api, stage):
@@ -181,11 +183,14 @@ def test_across_data_sets_by_hand(api, stage):
     assert ranks == {"best": 1, "middle": 17 / 8, "random": 23 / 8}
     assert across["friedman_statistic"] == approx((8**2 + 17**2 + 23**2) / 8 - 96)
     assert across["friedman_p"] == approx(np.exp(-14.25 / 2))
-    # Of the 256 ways to sign eight ranks, 2 are all alike, and 4 are alike bar the least.
-    assert [one["p_holm"] for one in across["comparisons"]] == approx([6 / 256] * 3)
+    # Two of three ranks differ by -2, -1, 1 or 2, in one, two, two and one of six ways.
+    sums = np.polynomial.polynomial.polypow(np.array([1, 2, 0, 2, 1]) / 6, 8)
+    tails = [2 * sums[16 + gap :].sum() for gap in (6, 15, 9)]
+    expected = [tails[0], 3 * tails[1], 2 * tails[2]]
+    assert [one["p_holm"] for one in across["comparisons"]] == approx(expected)
     closest = across["comparisons"][0]
-    assert [closest[key] for key in ("wins", "ties", "losses", "verdict")] == [1, 0, 7, "worse"]
-    assert "holds across data sets" in reply["headline"]
+    assert [closest[key] for key in ("wins", "ties", "losses", "verdict")] == [1, 0, 7, "undecided"]
+    assert "only its lead over random holds across data sets" in reply["headline"]
 
 
 def test_arms_that_tie_on_every_data_set(api, stage):
@@ -253,5 +258,34 @@ def test_reshuffled_labels_name_a_winner_no_more_often_than_the_level_allows():
 
     found = np.array([areas(number) for number in range(experiments * repeats)])
     tests = [paired_tests(one.T)[0] for one in found.reshape(experiments, repeats, -1)]
-    assert sum(test.gaps.any() for test in tests) > 0.9 * experiments
+    assert sum(test.deviation > 0 for test in tests) > 0.9 * experiments
     assert sum(test.is_decided for test in tests) <= stats.binom.ppf(0.99, experiments, 0.05)
+
+
+def test_an_arm_that_is_last_on_eight_data_sets_is_named(api, stage):
+    datasets = [{"name": "two_moons", "rows": 60, "seed": seed} for seed in range(8)]
+    arms = {f"arm{at}": [0.7 + (at + turn) % 6 / 100 for turn in range(8)] for at in range(6)}
+    headline = board(api, stage(arms | {"poor": [0.6] * 8}, datasets=datasets))["headline"]
+    assert "poor ranks last, clearly behind" in headline
+
+
+def test_labels_saved_aim_at_the_score_of_the_model_that_was_kept(api, stage):
+    stopped = {"accuracy": [0.5, 0.7, 0.7, 0.8, 0.9], "final": 0.7}
+    result = first(api, stage({"random": [stopped], "margin": [[0.7] * 5]}, budget=4))
+    saving = result["arms"][1]["labels_saved"]
+    assert (saving["target"], saving["baseline_at"], saving["saved"]) == (0.7, 11, 1)
+
+
+def test_the_summary_counts_labels_saved_in_labels_whatever_the_axis(api, stage):
+    cost = {"cost": [30, 33, 36]}
+    arms = {"random": [{"accuracy": [0.5, 0.6, 0.7]} | cost]}
+    arms["margin"] = [{"accuracy": [0.5, 0.7, 0.8]} | cost]
+    path = f"/experiments/{stage(arms, budget=2)}/export"
+    row = api.fetch(path, table="summary", format="json")[0]
+    assert (row["labels_saved"], row["saved"], row["saved_unit"]) == (1, 3, "cost")
+
+
+def test_a_verdict_writes_large_numbers_out(api, stage):
+    arms = {"random": [9000.0, 9001.0], "margin": [5830.0, 5831.5]}
+    reply = board(api, stage(arms, datasets=["diabetes"], metric="rmse"))
+    assert "beating random by 3,170 in mean RMSE" in reply["headline"]

@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
@@ -11,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from askwell.errors import NotFound
 from askwell.results import formats
+from askwell.results.palette import DASHES, GUIDE_DASH, color_and_dash
 from askwell.usecases import exports
 from askwell.usecases.dashboard import ExportQuery
 
@@ -129,3 +132,42 @@ def test_names_stay_text_in_figures_drawn_at_once(api, awkward):
         assert arm["color"].lower().encode() in svg
     assert "(baseline)" in download(api, awkward, "figure", kind="difference").text
     assert api.get(f"/experiments/{awkward}/figure?dataset=other").status_code == 422
+
+
+def test_documents_carry_prices_net_values_and_learners(api, stage):
+    strategies = ["random", {"name": "margin", "learner": "parzen"}]
+    experiment = stage({"random": [0.6] * 2, "margin": [0.8] * 2}, strategies=strategies)
+    for kind in ("markdown", "latex"):
+        text = download(api, experiment, "table", format=kind, label_price=2, point_value=3).text
+        assert "Net value is 3 for each 0.01 of accuracy, less 2 for each unit of cost." in text
+        for part in ("margin (parzen)", "random (logistic)", f" {3 * 80 - 2 * 12} "):
+            assert part in text
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_and_fits_the_page(api, stage, tmp_path):
+    labels = [*NAMES, "β=0.5 Ωμέγα", "étude ą ß 中文 🙂", "W" * 120, "a_long_name " * 12]
+    labels += [f"margin (learner=logistic C={at})" for at in range(40)]
+    arms = {label: [1482170.0 + 9999 * at, 2.0e6] * 2 for at, label in enumerate(labels)}
+    large = stage(arms, datasets=["diabetes"], metric="rmse")
+    rules = ["stable_predictions", "overall_uncertainty"]
+    spec = SMALL | {"datasets": ["iris", "wine"], "oracle": {"name": "perfect", "cost": 1.5}}
+    prices = {"label_price": 0.5, "point_value": 1200}
+    tables = [
+        download(api, experiment, "table", format="latex", **prices).text
+        for experiment in (large, api.finish(**spec, watch=rules))
+    ]
+    assert r"$\beta$" in tables[0]
+    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "a.tex").write_text("\n".join([preamble, *tables, r"\end{document}"]))
+    command = ["pdflatex", "-interaction=nonstopmode", "a.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace", check=False)
+    assert run.returncode == 0, run.stdout
+    assert "Overfull" not in run.stdout
+    assert "Float too large" not in run.stdout
+
+
+def test_a_hundred_arms_and_the_references_all_have_their_own_line():
+    styles = {(color, DASHES[dash]) for color, dash in map(color_and_dash, range(100))}
+    assert len(styles) == 100
+    assert GUIDE_DASH not in DASHES

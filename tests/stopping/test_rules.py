@@ -15,9 +15,10 @@ from askwell.core.stopping import Stop
 from askwell.datasets.sources.topics import Topics
 from askwell.errors import InvalidInput
 from askwell.scenarios.pool import Pool
+from askwell.stopping.checkpoints import kappa
 from askwell.stopping.confidence import MinExpectedError, OverallUncertainty
 from askwell.stopping.cost_performance import CostPerformance
-from askwell.stopping.stability import ClassificationChange, StablePredictions, kappa
+from askwell.stopping.stability import ClassificationChange, StablePredictions
 from askwell.strategies.random import Random
 from askwell.testing.trials import simulation, state_of
 
@@ -65,43 +66,76 @@ def test_kappa_of_worked_examples():
 def test_stability_needs_a_full_window_and_fits_only_at_checkpoints():
     learner = Script(lambda labels: 1.0 * (np.arange(ROWS) < min(40 + labels, 80)))
     # The predictions last change at 40 labels; 60, 80 and 100 each agree with the one before.
-    assert stop_of(StablePredictions(), learner) == Stop(100, 100)
+    assert stop_of(StablePredictions(trust=0), learner) == Stop(100, 100)
     assert learner.fits == 6
 
 
 def test_checkpoints_are_at_least_every_labels_apart():
-    assert stop_of(StablePredictions(window=1), Script(lambda _: 1.0), batch=7) == Stop(3, 3)
+    assert stop_of(StablePredictions(window=1, trust=0), Script(lambda _: 1.0), batch=7) == Stop(
+        3, 3
+    )
 
 
 def test_a_change_counts_only_on_rows_still_in_the_pool():
     def flipping(row):
         return Script(lambda labels: 1.0 * ((np.arange(ROWS) == row) & (labels // 20 % 2 == 1)))
 
-    assert stop_of(ClassificationChange(), flipping(50)) == Stop(60, 60)
-    assert stop_of(ClassificationChange(), flipping(199)) is None
+    assert stop_of(ClassificationChange(trust=0), flipping(50)) == Stop(60, 60)
+    assert stop_of(ClassificationChange(trust=0), flipping(199)) is None
 
 
 def test_confidence_rules_fire_at_their_thresholds():
     def learner():
         return Script(lambda labels: min(0.9005 + labels / 1000, 1.0))
 
-    assert stop_of(MinExpectedError(), learner()) == Stop(50, 50)
+    assert stop_of(MinExpectedError(trust=0), learner()) == Stop(50, 50)
     # The entropy of (0.9935, 0.0065) is 0.0566 bits, and that of (0.9945, 0.0055) is 0.0492.
-    assert stop_of(OverallUncertainty(), learner()) == Stop(94, 94)
+    assert stop_of(OverallUncertainty(trust=0), learner()) == Stop(94, 94)
 
 
 def test_no_rule_fires_while_a_class_is_unseen_and_a_word_can_name_it():
-    assert stop_of(MinExpectedError(), Script(lambda _: 1.0), classes=3) is None
-    run = started(MinExpectedError(), Script(lambda _: 1.0), classes=3)
+    assert stop_of(MinExpectedError(trust=0), Script(lambda _: 1.0), classes=3) is None
+    run = started(MinExpectedError(trust=0), Script(lambda _: 1.0), classes=3)
     run.tell([Answer(Query(kind=Kind.FEATURE, features=(0,)), (2,))])
     assert run.stop_reason == "min_expected_error"
 
 
 def test_skips_and_irrelevant_words_are_no_sign_of_stability():
-    run = started(StablePredictions(every=2, window=1), Script(lambda _: 1.0))
+    run = started(StablePredictions(every=2, window=1, trust=0), Script(lambda _: 1.0))
     run.tell([Answer(Query(2), None), Answer(Query(3), None)])
     run.tell([Answer(Query(kind=Kind.FEATURE, features=(0,)), label) for label in (None, ())])
     assert not run.stops
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        StablePredictions,
+        ClassificationChange,
+        MinExpectedError,
+        OverallUncertainty,
+        CostPerformance,
+    ],
+)
+def test_a_model_that_is_sure_of_one_class_for_every_row_is_not_trusted(rule):
+    assert stop_of(rule(), Script(lambda _: 1.0)) is None
+
+
+def test_a_sure_model_is_trusted_once_doubling_its_labels_changes_nothing():
+    def settling_at(last):
+        return Script(lambda labels: 1.0 * (np.arange(ROWS) < (100 if labels >= last else 30)))
+
+    assert stop_of(MinExpectedError(), settling_at(0)) == Stop(40, 40)
+    # It changes at 30 labels, two of them initial. The next snapshot is at most a tenth later.
+    assert 70 <= 2 + stop_of(MinExpectedError(), settling_at(28)).round <= 73
+
+
+def test_a_peak_falls_when_later_models_contradict_it():
+    def beliefs(labels):
+        edge = 20 if labels < 40 else 120
+        return np.where(np.arange(ROWS) < edge, 1, 0) * (1 if labels < 40 else 0.8)
+
+    assert stop_of(CostPerformance(), Script(beliefs), batch=20).kept_round >= 2
 
 
 def test_cost_performance_returns_the_peak():

@@ -6,7 +6,7 @@ from apiflask import APIBlueprint
 from flask import Response, g, render_template, send_from_directory
 
 from askwell.campaigns.spec import CampaignSpec
-from askwell.results.palette import COLORS
+from askwell.results.palette import PAGE_STYLES
 from askwell.spec import ExperimentSpec
 from askwell.usecases.uploads import UploadOptions
 from askwell_api.access import PAGES
@@ -16,7 +16,7 @@ blueprint = APIBlueprint(PAGES, __name__, enable_openapi=False)
 
 @blueprint.app_context_processor
 def _for_every_page() -> dict[str, object]:
-    return {"can_write": not (g.token and g.token.read_only), "palette": COLORS}
+    return {"can_write": not (g.token and g.token.read_only), "palette": PAGE_STYLES}
 
 
 @blueprint.get("/")

@@ -1,8 +1,9 @@
 from apiflask import APIBlueprint
 from flask import Response
 
-from askwell.results import tables
+from askwell.results.latex import latex
 from askwell.results.replies import Dashboard
+from askwell.results.report import markdown
 from askwell.usecases import dashboard, summaries
 from askwell_api.context import API, EXPORT_TYPES, current_service, file_reply, file_response
 
@@ -15,9 +16,11 @@ _TABLES = {"markdown": "text/markdown", "latex": "text/x-tex"}
 @blueprint.get("/experiments/<id>/dashboard")
 @blueprint.input(dashboard.DashboardQuery, location="query", arg_name="query")
 @blueprint.output(Dashboard)
-def get_dashboard(id: str, query: dashboard.DashboardQuery) -> Dashboard:
+def get_dashboard(id: str, query: dashboard.DashboardQuery) -> Response:
     """Compare the arms: curves, areas and verdicts. It works while the experiment runs."""
-    return dashboard.get(current_service(), id, query)
+    board = dashboard.get(current_service(), id, query)
+    # Written in one step, as it can hold millions of numbers.
+    return Response(board.model_dump_json(), mimetype="application/json")
 
 
 @blueprint.get("/experiments/<id>/export")
@@ -50,7 +53,7 @@ def figure(id: str, query: dashboard.FigureQuery) -> Response:
 @blueprint.doc(responses=file_reply("The ranked tables.", *_TABLES.values()))
 def table(id: str, query: dashboard.TableQuery) -> Response:
     """Write the ranked tables for a document."""
-    write, suffix = (tables.latex, "tex") if query.format == "latex" else (tables.markdown, "md")
+    write, suffix = (latex, "tex") if query.format == "latex" else (markdown, "md")
     text = write(dashboard.get(current_service(), id, query))
     return file_response(text.encode(), _TABLES[query.format], f"{id}.{suffix}")
 

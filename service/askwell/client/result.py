@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 from askwell.client.inputs import Json, reporting_file_errors
 from askwell.client.progress import printable
 from askwell.errors import AskwellError, InvalidInput
-from askwell.results import tables
+from askwell.results.latex import latex
 from askwell.results.replies import Dashboard
+from askwell.results.report import markdown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 EXPORT_FORMATS = ("csv", "parquet", "json")
 FIGURE_FORMATS = ("svg", "pdf", "png")
-TABLE_WRITERS = {"md": tables.markdown, "tex": tables.latex}
+TABLE_WRITERS = {"md": markdown, "tex": latex}
 
 
 class Source(Protocol):
@@ -112,10 +113,10 @@ class Result:
         return draw(self.dashboard, kind, dataset)
 
     def to_markdown(self) -> str:
-        return tables.markdown(self.dashboard)
+        return markdown(self.dashboard)
 
     def to_latex(self) -> str:
-        return tables.latex(self.dashboard)
+        return latex(self.dashboard)
 
     def encoded(self, file_format: str, **options: Any) -> Iterator[bytes]:
         """The bytes that `save` would write to a file with that suffix."""

@@ -1,6 +1,7 @@
 """Learning curves of many trials on one grid, and what one arm saves over another."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -60,23 +61,47 @@ class Reached(NamedTuple):
     saved_high: float
 
 
+class BaselineTarget:
+    """A baseline's final score, and where mean curves first rise to it.
+
+    `curves` is shaped `(repeats, len(x))`. `finals` are the scores of the models that its trials
+    kept, and `end` is where the last of them stopped: by default, the ends of the curves.
+    """
+
+    def __init__(
+        self, x: Floats, curves: Floats, finals: Floats | None = None, end: float = np.inf
+    ) -> None:
+        self._x = x
+        self._weights = _bootstrap_weights(len(curves))
+        self._targets = self._weights @ (curves[:, -1] if finals is None else finals)
+        self._bars = (self._targets - 1e-12 * np.abs(self._targets))[:, None]
+        # Kept models come from different rounds, so their mean may be above the whole mean curve.
+        self._baseline_at = np.minimum(self._first_at_target(curves), end)
+
+    def reached_by(self, curves: Floats) -> Reached:
+        """Compare another arm, whose `curves` are of the same repeats."""
+        arm_at = self._first_at_target(curves)
+        saved = np.sort((self._baseline_at - arm_at)[1:])
+        tail = int(len(saved) * LEVEL / 2)
+        low, high = saved[[tail, -1 - tail]] if len(curves) > 1 else (np.nan, np.nan)
+        return Reached(self._targets[0], self._baseline_at[0], arm_at[0], low, high)
+
+    def _first_at_target(self, curves: Floats) -> Floats:
+        is_there = self._weights @ curves >= self._bars
+        first = is_there.argmax(axis=1)
+        return np.where(is_there[np.arange(len(first)), first], self._x[first], np.inf)
+
+
 def reach_baseline(x: Floats, arm: Floats, baseline: Floats) -> Reached:
     """Where each mean curve first rises to the baseline's end. Row `i` of both is one repeat."""
-    count = len(arm)
+    return BaselineTarget(x, baseline).reached_by(arm)
+
+
+@lru_cache(maxsize=2)
+def _bootstrap_weights(count: int) -> Floats:
+    """Shaped `(1 + draws, count)`: the repeats as they are, and then resamples of them."""
     draws = _DRAWS if count <= 100 else _DRAWS_OF_MANY_REPEATS
     picks = np.random.default_rng(0).integers(count, size=(1 + draws, count))
-    picks[0] = np.arange(count)  # The repeats as they are.
+    picks[0] = np.arange(count)
     picks += count * np.arange(1 + draws)[:, None]
-    weights = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape) / count
-    baseline_means = weights @ baseline
-    targets = baseline_means[:, -1:]
-
-    def first_at_target(means: Floats) -> Floats:
-        is_there = means >= targets - 1e-12 * np.abs(targets)
-        return np.where(is_there.any(axis=1), x[is_there.argmax(axis=1)], np.inf)
-
-    baseline_at, arm_at = first_at_target(baseline_means), first_at_target(weights @ arm)
-    saved = (baseline_at - arm_at)[1:]
-    tail = int(draws * LEVEL / 2)
-    low, high = np.sort(saved)[[tail, -1 - tail]] if count > 1 else (np.nan, np.nan)
-    return Reached(targets[0, 0], baseline_at[0], arm_at[0], low, high)
+    return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape) / count

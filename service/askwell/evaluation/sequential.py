@@ -19,5 +19,5 @@ def count_looks(first: int, most: int) -> int:
 
 def is_settled(areas: Floats, looks: int) -> bool:
     """Whether one row of `areas` is shown to be highest, or there is nothing to compare."""
-    tests = [test for test in paired_tests(areas, looks) if len(test.gaps)]
+    tests = [test for test in paired_tests(areas, looks) if test.pairs]
     return not tests or winner(tests) is not None

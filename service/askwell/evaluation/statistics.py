@@ -1,12 +1,11 @@
 """Intervals and paired tests over repeats. NaN marks a repeat that an arm lacks."""
 
-from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import nctdtr, stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from askwell.numerics.arrays import Floats
 
@@ -27,10 +26,10 @@ def t_interval(values: Floats, level: float = LEVEL) -> tuple[Floats, Floats, Fl
 
 
 def differences(first: Floats, second: Floats) -> Floats:
-    """Over the repeats that both have, with mere rounding taken for no difference."""
+    """`first - second`, with mere rounding taken for no difference."""
     gaps = first - second
     gaps[np.abs(gaps) <= _ROUNDING * np.abs(first)] = 0.0
-    return gaps[np.isfinite(gaps)]
+    return gaps
 
 
 def holm(p_values: Floats) -> Floats:
@@ -43,15 +42,17 @@ def holm(p_values: Floats) -> Floats:
 
 
 class PairedTest(NamedTuple):
+    """A paired t-test of two arms, given by their positions."""
+
     first: int
     second: int
-    gaps: Floats
-    """The first arm's values minus the second's."""
+    pairs: int
+    """The repeats that both have."""
+    lead: float
+    """The mean of the first arm's values minus the second's; 0 with no pairs."""
+    deviation: float
+    """The standard deviation of those differences; NaN with fewer than two."""
     p_holm: float
-
-    @property
-    def lead(self) -> float:
-        return float(self.gaps.mean()) if len(self.gaps) else 0.0
 
     @property
     def is_decided(self) -> bool:
@@ -63,39 +64,49 @@ def paired_tests(values: Floats, looks: int = 1) -> list[PairedTest]:
 
     The level is shared equally among `looks`, so it holds whichever look ends the experiment.
     """
-    pairs = list(combinations(range(len(values)), 2))
-    gaps = [differences(values[first], values[second]) for first, second in pairs]
-    corrected = holm(looks * np.array([_t_test(one) for one in gaps]))
-    return [
-        PairedTest(*pair, one, float(p_holm))
-        for pair, one, p_holm in zip(pairs, gaps, corrected, strict=True)
-    ]
+    first, second = np.triu_indices(len(values), 1)
+    gaps = differences(values[first], values[second])
+    is_paired = np.isfinite(gaps)
+    pairs = is_paired.sum(axis=1)
+    lead = gaps.sum(axis=1, where=is_paired) / np.maximum(pairs, 1)
+    squares = ((gaps - lead[:, None]) ** 2).sum(axis=1, where=is_paired)
+    deviation = np.sqrt(squares / np.where(pairs > 1, pairs - 1, np.nan))
+    p_values = 2 * stdtr(pairs - 1, -_effect_size(lead, deviation) * np.sqrt(pairs))
+    columns = first, second, pairs, lead, deviation, holm(looks * p_values)
+    return list(map(PairedTest, *(column.tolist() for column in columns)))
 
 
-def _t_test(gaps: Floats) -> float:
-    if len(gaps) < 2:
-        return np.nan
-    return float(2 * stdtr(len(gaps) - 1, -_effect_size(gaps) * np.sqrt(len(gaps))))
+def _effect_size(lead: Floats, deviation: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where((lead == 0) & (deviation == 0), 0.0, np.abs(lead) / deviation)
 
 
-def _effect_size(gaps: Floats) -> float:
-    size, spread = abs(float(gaps.mean())), float(gaps.std(ddof=1))
-    return size / spread if spread else np.inf if size else 0.0
+def half_widths(deviation: Floats, count: Floats, level: float) -> Floats:
+    """Of t intervals for means of `count` values; NaN where that is under two."""
+    distinct, position = np.unique(count, return_inverse=True)
+    quantiles = stdtrit(distinct - 1, 1 - level / 2) / np.sqrt(np.maximum(distinct, 1))
+    widths: Floats = quantiles[position] * deviation
+    return widths
 
 
-def repeats_for_power(gaps: Floats, level: float) -> int | None:
-    """The repeats at which a true difference like this one is found four times in five."""
-    if len(gaps) < 2:
-        return None
-    effect = _effect_size(gaps)
+def repeats_for_power(lead: Floats, deviation: Floats, level: float) -> Floats:
+    """The repeats at which true differences like these are found four times in five.
 
-    def is_enough(count: int) -> bool:
-        threshold = stdtrit(count - 1, 1 - level / 2)
-        # Far out in the tail, where a miss is out of the question, SciPy may answer NaN.
-        return not nctdtr(count - 1, effect * np.sqrt(count), threshold) > 1 - POWER
+    It is the normal formula with Guenther's correction for t; NaN where there is nothing to find.
+    """
+    threshold = ndtri(1 - level / 2)
+    with np.errstate(divide="ignore", over="ignore"):
+        needed = ((threshold + ndtri(POWER)) / _effect_size(lead, deviation)) ** 2
+    return np.where(needed < _MOST_REPEATS, np.ceil(needed + threshold**2 / 2), np.nan)
 
-    needed = bisect_left(range(_MOST_REPEATS), True, lo=len(gaps) + 1, key=is_enough)
-    return needed if needed < _MOST_REPEATS else None
+
+def is_above(gaps: Floats, comparisons: int = 1) -> bool:
+    """Whether the mean of `gaps` is above zero by more than the luck of the splits.
+
+    A normal bound and not a t bound, as two or three repeats must suffice for a plain lead.
+    """
+    error = gaps.std(ddof=1) / np.sqrt(len(gaps)) if len(gaps) > 1 else 0.0
+    return bool(gaps.mean() > ndtri(1 - LEVEL / 2 / comparisons) * error)
 
 
 def ranks(tests: Sequence[PairedTest], arm_count: int) -> list[int]:
@@ -110,5 +121,5 @@ def ranks(tests: Sequence[PairedTest], arm_count: int) -> list[int]:
 def winner(tests: Sequence[PairedTest]) -> int | None:
     """The arm shown to be higher than every other in `tests`, if there is one."""
     arms = {arm for test in tests for arm in (test.first, test.second)}
-    wins = [test.first if test.lead > 0 else test.second for test in tests if test.is_decided]
-    return next((arm for arm in set(wins) if wins.count(arm) == len(arms) - 1), None)
+    wins = Counter(one.first if one.lead > 0 else one.second for one in tests if one.is_decided)
+    return next((arm for arm, count in wins.items() if count == len(arms) - 1), None)

@@ -16,10 +16,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from askwell.errors import InvalidInput
+from askwell.results.palette import DASHES, GUIDE_DASH, STOP_MARKS
 from askwell.results.replies import MOST_PANELS, ArmResult, Dashboard, DatasetResult
 
-_DASHES = ("solid", "dashed", "dashdot", "dotted")
-_MARKERS = "osD^vPX"
 _INK = "#555555"
 _LONGEST_NAME = 48
 _AXIS_TITLES = {"labels": "Labels", "cost": "Cost", "seen": "Rows seen"}
@@ -84,7 +83,7 @@ def _panel(
         for one in dataset.references:
             owner = next(arm for arm in dataset.arms if arm.label == one.arms[0])
             color = _INK if len(dataset.references) == 1 else owner.color
-            reference = axes.axhline(one.mean or 0, color=color, linestyle=":", linewidth=1.3)
+            reference = axes.axhline(one.mean or 0, color=color, dashes=GUIDE_DASH, linewidth=1.3)
             keys[last + owner.position, f"whole pool ({one.learner})"] = reference
         keys |= {(2 * last, rule): key for rule, key in _stops(axes, dataset).items()}
     axes.set_title(_shortened(dataset.name), loc="left", fontweight="bold")
@@ -103,7 +102,7 @@ def _arm(axes: Axes, arm: ArmResult, kind: str) -> Artist | None:
         return None
     mean, low, high = np.array([band.mean, band.low, band.high], float)
     axes.fill_between(band.x, low, high, color=arm.color, alpha=0.16, linewidth=0)
-    dashes, marker = _DASHES[arm.dash % len(_DASHES)], "o" if len(band.x) == 1 else ""
+    dashes, marker = (0, DASHES[arm.dash]), "o" if len(band.x) == 1 else ""
     return axes.plot(band.x, mean, color=arm.color, linestyle=dashes, marker=marker, lw=1.8)[0]
 
 
@@ -112,8 +111,9 @@ def _stops(axes: Axes, dataset: DatasetResult) -> dict[str, Artist]:
     for arm in dataset.arms:
         for position, stop in enumerate(arm.stopping):
             if stop.x is not None and stop.y is not None:
-                mark: Any = {"marker": _MARKERS[position % len(_MARKERS)], "linestyle": ""}
-                axes.plot(stop.x, stop.y, color=arm.color, mec="white", ms=8, zorder=3, **mark)
+                shape = STOP_MARKS[position % len(STOP_MARKS)].matplotlib
+                mark: Any = {"marker": shape, "linestyle": "", "markeredgecolor": _INK}
+                axes.plot(stop.x, stop.y, color=arm.color, ms=8, zorder=3, **mark)
                 keys[f"stop: {stop.rule}"] = Line2D([], [], color=_INK, **mark)
     return keys
 
@@ -122,12 +122,13 @@ def _legend(
     figure: Figure, keys: dict[tuple[int, str], Artist], width: float, height: float
 ) -> None:
     names = [_shortened(name) for _, name in keys]
-    inches = sorted((0.7 + 0.08 * len(name) for name in names), reverse=True)
+    inches = sorted((0.9 + 0.08 * len(name) for name in names), reverse=True)
     columns = max(1, int(np.searchsorted(np.cumsum(inches), width)))
     figure.set_size_inches(width, height + 0.22 * ceil(len(names) / columns))
     if keys:
         # The names go in afterwards, as matplotlib would hide one that starts with an underscore.
         look: Any = {"loc": "outside lower center", "ncols": columns, "frameon": False}
+        look["handlelength"] = 3.5  # Long enough to show a whole pattern of dashes.
         legend = figure.legend(list(keys.values()), [" "] * len(keys), **look)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(name)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from askwell.results.inputs import Question
 from askwell.results.replies import Across, ArmResult, Comparison, DatasetResult, StopSummary
+from askwell.results.wording import amount, counted, listed, rounded
 
 _DIFFERENT_LEARNERS = "these arms use different learners, so this is not about strategy alone"
 _SAVED = {"labels": "fewer labels", "cost": "less cost", "seen": "fewer rows seen"}
@@ -14,11 +15,22 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
     if not ranked:
         return _why_nothing(result.arms, question)
     leader, clauses = ranked[0], []
-    rivals = [(arm, _between(result, leader, arm)) for arm in ranked[1:]]
-    if not rivals:
+    against = {
+        one.b if one.a == leader.label else one.a: one
+        for one in result.comparisons
+        if leader.label in (one.a, one.b)
+    }
+    rivals = [(arm, against[arm.label]) for arm in ranked[1:]]
+    highest = max(ranked, key=lambda arm: question.sign * (arm.final.mean or 0))
+    if result.learned_nothing:
         clauses.append(
-            f"{leader.label} averages {leader.area.mean:.4g} {question.title} and ends at "
-            f"{leader.final.mean:.4g}, with no other arm to compare"
+            f"no arm beats a constant guess, which scores {rounded(result.constant_score, 3)} "
+            f"{question.title}; the best ends at {rounded(highest.final.mean, 3)}"
+        )
+    elif not rivals:
+        clauses.append(
+            f"{leader.label} averages {rounded(leader.area.mean)} {question.title} and ends at "
+            f"{rounded(leader.final.mean)}, with no other arm to compare"
         )
     else:
         closest = next((rival for rival in rivals if rival[1].verdict == "undecided"), rivals[0])
@@ -27,54 +39,80 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
         is_unsaid = closest[0] is not baseline and closest[1].p_holm is not None
         if is_unsaid and leader.versus_baseline == "undecided":
             clauses.append(f"{leader.label} is not yet shown to beat {baseline.label}")
-        highest = max(ranked, key=lambda arm: question.sign * (arm.final.mean or 0))
         if _ends_apart(highest, leader):
-            scores = f"{highest.final.mean:.3g} against {leader.final.mean:.3g}"
+            scores = f"{rounded(highest.final.mean, 3)} against {rounded(leader.final.mean, 3)}"
             clauses.append(f"the curves cross, and {highest.label} ends best ({scores})")
         decided = [(arm, one) for arm, one in rivals if one.verdict != "undecided"]
         if closest[1].different_learners:
             clauses.append(_DIFFERENT_LEARNERS)
         elif unlike := [arm.label for arm, one in decided if one.different_learners]:
-            clauses.append(f"the lead over {_listed(unlike)} is also one between learners")
+            clauses.append(f"the lead over {_any_of(unlike)} is also one between learners")
     if absent := [arm.label for arm in result.arms if not arm.trials]:
-        clauses.append(f"there is no result for {_listed(absent)}")
+        clauses.append(f"there is no result for {_any_of(absent)}")
     if failed := sum(arm.failed for arm in result.arms):
-        clauses.append(f"{_counted(failed, 'trial')} failed")
-    return "; ".join(clauses) + "."
+        clauses.append(f"{counted(failed, 'trial')} failed")
+    return _verdict([result], clauses)
 
 
-def of_experiment(datasets: Sequence[DatasetResult], across: Across | None) -> str:
+def of_experiment(
+    datasets: Sequence[DatasetResult], across: Across | None, question: Question
+) -> str:
     with_results = [one for one in datasets if one.leader is not None]
     if len(datasets) == 1 or not with_results:
         return datasets[0].headline
-    if across is None:
-        return f"On {with_results[0].name}, {with_results[0].headline}"
-    best, second = across.arms[:2]
-    own = [one for one in across.comparisons if best.label in (one.a, one.b)]
-    wins = sum(one.settled and one.leader == best.label for one in datasets)
-    scope = f"across {across.datasets} data sets (mean rank {best.mean_rank:.3g})"
-    if best.mean_rank == second.mean_rank:
-        sentence = f"{best.label} and {second.label} share the best rank {scope}"
+    if all(one.learned_nothing for one in with_results):
+        clauses = [f"no arm beats a constant guess in {question.title} on any data set"]
+    elif across is None:
+        first = with_results[0]
+        return f"On {first.name}, {first.headline[0].lower()}{first.headline[1:]}"
     else:
-        sentence = f"{best.label} ranks best {scope} and is the clear winner on {wins or 'none'}"
-        if all(one.verdict == ("better" if one.a == best.label else "worse") for one in own):
-            sentence += "; its lead over every other arm holds across data sets"
-        else:
-            sentence += "; these data sets do not show that it leads in general"
-    if any(one.different_learners for one in own):
-        sentence += f"; {_DIFFERENT_LEARNERS}"
+        clauses = _across(datasets, across)
     if failed := sum(arm.failed for one in datasets for arm in one.arms):
-        sentence += f"; {_counted(failed, 'trial')} failed"
-    return sentence + "."
+        clauses.append(f"{counted(failed, 'trial')} failed")
+    return _verdict(with_results, clauses)
+
+
+def _across(datasets: Sequence[DatasetResult], across: Across) -> list[str]:
+    best, second, last = (across.arms[at] for at in (0, 1, -1))
+    wins = [
+        (one.a, one.b) if one.verdict == "better" else (one.b, one.a)
+        for one in across.comparisons
+        if one.verdict != "undecided"
+    ]
+    beaten = [loser for winner, loser in wins if winner == best.label]
+    scope = f"across {across.datasets} data sets (mean rank {rounded(best.mean_rank, 3)})"
+    if best.mean_rank == second.mean_rank:
+        clauses = [f"{best.label} and {second.label} share the best rank {scope}"]
+    else:
+        clear = sum(one.settled and one.leader == best.label for one in datasets)
+        clauses = [f"{best.label} ranks best {scope} and is the clear winner on {clear or 'none'}"]
+        if len(beaten) == len(across.arms) - 1:
+            clauses.append("its lead over every other arm holds across data sets")
+        elif beaten:
+            clauses.append(f"only its lead over {listed(beaten)} holds across data sets")
+        else:
+            clauses.append("these data sets do not show that it leads in general")
+    ahead = [winner for winner, loser in wins if loser == last.label]
+    if ahead and (ahead != [best.label] or best.mean_rank == second.mean_rank):
+        clauses.append(f"{last.label} ranks last, clearly behind {listed(ahead)}")
+    if any(one.different_learners for one in across.comparisons if best.label in (one.a, one.b)):
+        clauses.append(_DIFFERENT_LEARNERS)
+    return clauses
+
+
+def _verdict(datasets: Sequence[DatasetResult], clauses: Sequence[str]) -> str:
+    """It names the label columns, so that a wrongly guessed one cannot pass unseen."""
+    columns = dict.fromkeys(f"'{name}'" for one in datasets for name in one.predicts)
+    return f"Predicting {listed(list(columns))}: {'; '.join(clauses)}."
 
 
 def of_best_pair(label: str, stop: StopSummary, question: Question) -> str:
     ending = f"stopped by {stop.rule}" if stop.rule else "run to its end"
     spent = f"{stop.labels.mean:,.0f} labels"
     if stop.cost.mean != stop.labels.mean:
-        spent += f" that cost {stop.cost.mean:,.5g}"
+        spent += f" that cost {rounded(stop.cost.mean, 5)}"
     return (
-        f"At these prices the best choice is {label} {ending}: {stop.score.mean:.4g} "
+        f"At these prices the best choice is {label} {ending}: {rounded(stop.score.mean)} "
         f"{question.title} for {spent}."
     )
 
@@ -94,10 +132,6 @@ def _ends_apart(first: ArmResult, second: ArmResult) -> bool:
     return one.low > other.high or one.high < other.low
 
 
-def _between(result: DatasetResult, first: ArmResult, second: ArmResult) -> Comparison:
-    return next(one for one in result.comparisons if {one.a, one.b} == {first.label, second.label})
-
-
 def _lead(leader: ArmResult, rival: ArmResult, comparison: Comparison, question: Question) -> str:
     both = f"{leader.label} and {rival.label}"
     if comparison.difference is None:
@@ -105,15 +139,15 @@ def _lead(leader: ArmResult, rival: ArmResult, comparison: Comparison, question:
     if comparison.difference == 0:
         return f"{both} do not differ in mean {question.title}"
     size = abs(comparison.difference) / question.point
-    amount = f"{size:.3g}" if question.point == 1 else f"{_two_figures(size)} points"
-    gap = f"{amount} {'in' if question.point == 1 else 'of'} mean {question.title}"
+    written = rounded(size, 3) if question.point == 1 else f"{_two_figures(size)} points"
+    gap = f"{written} {'in' if question.point == 1 else 'of'} mean {question.title}"
     if comparison.verdict != "undecided":
         return f"{leader.label} leads, beating {rival.label} by {gap}"
     if comparison.p_holm is None:
         return f"{leader.label} is ahead of {rival.label} by {gap}, but one repeat cannot tell"
     advice = "too little to settle"
     if comparison.more_repeats:
-        advice = f"about {_counted(comparison.more_repeats, 'more repeat')} may settle it"
+        advice = f"about {counted(comparison.more_repeats, 'more repeat')} may settle it"
     return f"{both} cannot yet be told apart ({leader.label} is ahead by {gap}; {advice})"
 
 
@@ -128,21 +162,13 @@ def _saving(result: DatasetResult, leader: ArmResult, question: Question) -> str
     return (
         f"{subject} reaches {baseline}'s final score with {1 - saving.ratio:.0%} "
         f"{_SAVED.get(result.unit, f'less {result.unit}')} "
-        f"({_amount(saving.reached_at or 0)} against {_amount(saving.baseline_at)})"
+        f"({amount(saving.reached_at or 0)} against {amount(saving.baseline_at)})"
     )
 
 
 def _two_figures(size: float) -> str:
-    return f"{size:.1f}" if size >= 0.95 else f"{size:.2g}"
+    return f"{size:,.1f}" if size >= 0.95 else rounded(size, 2)
 
 
-def _amount(spent: float) -> str:
-    return f"{spent:,.1f}".removesuffix(".0")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _listed(names: Sequence[str]) -> str:
+def _any_of(names: Sequence[str]) -> str:
     return " or ".join(names) if len(names) <= 2 else f"{len(names)} arms"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import isfinite
+from math import inf, isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,9 @@ class Outcome(NamedTuple):
     area: float
     end: StopAt
     stops: dict[str, StopAt]
+    constant: float | None
+    """The score of a constant guess on the same test rows, where the trial recorded one."""
+    pool_ran_out: bool
 
 
 @dataclass
@@ -59,16 +62,23 @@ class ArmTrials:
 
     def learner_among(self, arms: "list[ArmTrials]") -> str:
         """The scored learner's name, and the parameters that tell it from its namesakes."""
-        namesakes = [arm.scored_with for arm in arms if arm.learner == self.learner]
+        mine = self.scored_with
+        namesakes = [
+            arm.scored_with
+            for arm in arms
+            if arm.learner == self.learner and arm.scored_with != mine
+        ]
         own = [
             f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
-            for key, value in (self.scored_with or {}).items()
+            for key, value in (mine or {}).items()
             if any(other.get(key) != value for other in namesakes)
         ]
         return " ".join([self.learner, *own])
 
-    def differs_in_learner(self, other: "ArmTrials") -> bool:
-        return (self.scored_with, self.chooses_with) != (other.scored_with, other.chooses_with)
+    @property
+    def learners(self) -> tuple[Any, Any]:
+        """Equal for arms that differ in strategy alone."""
+        return self.scored_with, self.chooses_with
 
 
 @dataclass
@@ -94,6 +104,7 @@ class Question:
     x: str = "cost"
     baseline: int = 0
     looks: int = 1
+    budget: float = inf
     watched: tuple[str, ...] = ()
     obeyed: tuple[str, ...] = ()
     label_price: float | None = None

@@ -1,17 +1,25 @@
 """Sentences on what limits a verdict. They stand under the headline wherever it is shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
 
+from askwell.evaluation.metrics import LOPSIDED_SHARE
+from askwell.evaluation.rank_tests import fewest_datasets
 from askwell.results.inputs import DatasetTrials, Question
 from askwell.results.replies import DatasetResult
+from askwell.results.wording import amount, listed, rounded
 
 _FEWEST_ROWS_IN_A_CLASS = 10
-_MOST_NAMED = 3
 
 
 def of_dataset(trials: DatasetTrials, result: DatasetResult, question: Question) -> list[str]:
     """One data set's notes, the gravest first. Each kind of note is a generator below."""
-    return [*_small_classes(trials)]
+    return [
+        *_constant_guess(result, question),
+        *_small_classes(trials),
+        *_short_pool(trials, question),
+    ]
 
 
 def of_experiment(datasets: Sequence[DatasetResult]) -> list[str]:
@@ -21,18 +29,49 @@ def of_experiment(datasets: Sequence[DatasetResult]) -> list[str]:
         for note in dataset.notes:
             names_by_note.setdefault(note, []).append(dataset.name)
     return [
-        note if len(names) == len(datasets) else f"{_some(names)}: {note}"
+        note if len(names) == len(datasets) else f"{listed(names)}: {note}"
         for note, names in names_by_note.items()
     ]
+
+
+def of_design(spec: Mapping[str, Any], repeats: int) -> list[str]:
+    """What a stored specification cannot decide, whatever its trials find."""
+    datasets, arms, notes = len(spec["datasets"]), len(spec["strategies"]), []
+    if arms > 1 and repeats == 1:
+        notes.append("One repeat cannot tell arms apart on a data set; use more.")
+    if arms > 1 and datasets > 1 and datasets < (fewest := fewest_datasets(arms)):
+        notes.append(
+            f"{datasets} data sets cannot show that one of {arms} arms leads in general; "
+            f"that takes at least {fewest}. Each still gets its own verdict."
+        )
+    return notes
+
+
+def _constant_guess(result: DatasetResult, question: Question) -> Iterator[str]:
+    scored = f"{rounded(result.constant_score, 3)} {question.title}"
+    if question.metric.name == "accuracy" and (result.constant_score or 0) >= LOPSIDED_SHARE:
+        yield (
+            f"Always guessing the commonest class scores {scored}; "
+            "balanced accuracy or average precision says more."
+        )
+    beaten = [arm.label for arm in result.arms if arm.beats_constant is False]
+    if beaten and not result.learned_nothing:
+        yield f"A constant guess, which scores {scored}, is not beaten by {listed(beaten)}."
+
+
+def _short_pool(trials: DatasetTrials, question: Question) -> Iterator[str]:
+    """Where every trial stopped for want of rows, and not of budget."""
+    outcomes = [one for arm in trials.arms for one in arm.outcomes.values()]
+    if outcomes and all(one.pool_ran_out for one in outcomes):
+        labels = amount(fmean(one.end.labels for one in outcomes))
+        yield (
+            f"The unlabelled rows ran out at {labels} labels, "
+            f"before the budget of {amount(question.budget)} was spent."
+        )
 
 
 def _small_classes(trials: DatasetTrials) -> Iterator[str]:
     counts = trials.description.classes
     if small := [name for name, count in counts.items() if 0 < count < _FEWEST_ROWS_IN_A_CLASS]:
-        subject = f"Class {small[0]} has" if len(small) == 1 else f"Classes {_some(small)} have"
+        subject = f"Class {small[0]} has" if len(small) == 1 else f"Classes {listed(small)} have"
         yield f"{subject} fewer than {_FEWEST_ROWS_IN_A_CLASS} rows, too few to test on."
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

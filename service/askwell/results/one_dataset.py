@@ -1,15 +1,20 @@
 """Comparing the arms on one data set."""
 
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
 import numpy as np
 
 from askwell.evaluation import statistics
-from askwell.evaluation.curves import Grid, reach_baseline
+from askwell.evaluation.curves import BaselineTarget, Grid, Reached
 from askwell.evaluation.statistics import LEVEL, PairedTest
 from askwell.numerics.arrays import Floats
-from askwell.results import headlines, notes, stopping
+from askwell.results import headlines, notes, stopping, tables
 from askwell.results.inputs import (
     ArmTrials,
     DatasetTrials,
+    Outcome,
     Question,
     areas_by_repeat,
     finite,
@@ -37,7 +42,7 @@ def compare(trials: DatasetTrials, question: Question) -> DatasetResult:
         _add_curves(results, arms, question)
     ends = [outcome.end for arm in arms for outcome in arm.outcomes.values()]
     counts_labels = question.x == "cost" and all(end.cost == end.labels for end in ends)
-    open_tests = sum(len(test.gaps) > 1 and not test.is_decided for test in tests)
+    constants = [one.constant for arm in arms for one in arm.outcomes.values()]
     compared = DatasetResult(
         dataset=trials.id,
         name=trials.name,
@@ -46,12 +51,16 @@ def compare(trials: DatasetTrials, question: Question) -> DatasetResult:
         settled=statistics.winner(contested) is not None,
         unit="labels" if counts_labels else question.x,
         arms=results,
-        comparisons=[_comparison(test, arms, question, open_tests) for test in tests],
+        comparisons=_comparisons(tests, arms, question),
         references=_references(arms),
+        constant_score=interval([one for one in constants if one is not None]).mean,
     )
+    compared.settled &= not compared.learned_nothing
     stopping.add_summaries(compared, arms, question)
     compared.headline = headlines.of_dataset(compared, question)
     compared.notes = notes.of_dataset(trials, compared, question)
+    compared.ranking = tables.ranking(compared, question)
+    compared.stopping_table = tables.stopping(compared, question)
     return compared
 
 
@@ -77,38 +86,60 @@ def _summary(arms: list[ArmTrials], position: int, question: Question) -> ArmRes
         curve=Band(),
         area=interval([outcome.area for outcome in arm.outcomes.values()]),
         final=interval([outcome.end.score for outcome in arm.outcomes.values()]),
+        beats_constant=_beats_constant(arm.outcomes.values(), len(arms), question.sign),
         seconds_per_query=arm.selection_seconds / arm.queries if arm.queries else None,
     )
 
 
+def _beats_constant(outcomes: Collection[Outcome], arm_count: int, sign: int) -> bool | None:
+    scored = [
+        (one.area, one.end.score, one.constant) for one in outcomes if one.constant is not None
+    ]
+    if not scored:
+        return None
+    areas, finals, constants = sign * np.array(scored).T
+    gaps = (statistics.differences(scores, constants) for scores in (finals, areas))
+    return any(statistics.is_above(one, arm_count) for one in gaps)
+
+
 def _add_curves(results: list[ArmResult], arms: list[ArmTrials], question: Question) -> None:
     grid = Grid([outcome.curve for arm in arms for outcome in arm.outcomes.values()])
+    baseline, sign = arms[question.baseline], question.sign
 
     def on_grid(arm: ArmTrials) -> dict[int, Floats]:
         return {repeat: grid.values(outcome.curve) for repeat, outcome in arm.outcomes.items()}
 
-    baseline = on_grid(arms[question.baseline])
+    @cache
+    def target_on(repeats: tuple[int, ...]) -> tuple[Floats, BaselineTarget]:
+        curves = np.array([baseline_curves[repeat] for repeat in repeats])
+        outcomes = [baseline.outcomes[repeat] for repeat in repeats]
+        finals = np.array([one.end.score for one in outcomes])
+        end = grid.x[0] + max(one.end.x - one.curve.x[0] for one in outcomes)
+        return curves, BaselineTarget(grid.x, sign * curves, sign * finals, end)
+
+    baseline_curves = on_grid(baseline)
     for result, arm in zip(results, arms, strict=True):
-        is_baseline = result.position == question.baseline
-        own = baseline if is_baseline else on_grid(arm)
+        own = baseline_curves if arm is baseline else on_grid(arm)
         if own:
             result.curve = _band(grid.x, np.array(list(own.values())))
-        if not is_baseline and (shared := sorted(own.keys() & baseline.keys())):
-            ours, theirs = (np.array([side[at] for at in shared]) for side in (own, baseline))
+        if arm is not baseline and (shared := tuple(sorted(own.keys() & baseline_curves.keys()))):
+            ours, (theirs, target) = np.array([own[at] for at in shared]), target_on(shared)
             result.difference = _band(grid.x, ours - theirs)
-            result.labels_saved = _saving(grid.x, ours, theirs, question.sign)
+            result.labels_saved = _saving(target.reached_by(sign * ours), sign)
 
 
 def _band(x: Floats, values: Floats) -> Band:
-    mean, low, high = (
-        np.where(np.isfinite(line), line.astype(object), np.array(None)).tolist()
-        for line in statistics.t_interval(values)
-    )
+    mean, low, high = map(_with_nulls, statistics.t_interval(values))
     return Band(x=x.tolist(), mean=mean, low=low, high=high)
 
 
-def _saving(x: Floats, ours: Floats, theirs: Floats, sign: int) -> Saving:
-    reached = reach_baseline(x, sign * ours, sign * theirs)
+def _with_nulls(values: Floats) -> list[Any]:
+    is_finite = np.isfinite(values)
+    listed = values if is_finite.all() else np.where(is_finite, values, np.array(None))
+    return list(listed.tolist())
+
+
+def _saving(reached: Reached, sign: int) -> Saving:
     return Saving(
         target=sign * reached.target,
         baseline_at=reached.baseline_at,
@@ -120,27 +151,39 @@ def _saving(x: Floats, ours: Floats, theirs: Floats, sign: int) -> Saving:
     )
 
 
-def _comparison(
-    test: PairedTest, arms: list[ArmTrials], question: Question, open_tests: int
-) -> Comparison:
-    first, second, level = arms[test.first], arms[test.second], LEVEL / question.looks
-    difference = interval(question.sign * test.gaps, level)
-    needed = None
-    if not test.is_decided:
-        needed = statistics.repeats_for_power(test.gaps, level / max(open_tests, 1))
-    return Comparison(
-        a=first.label,
-        b=second.label,
-        pairs=len(test.gaps),
-        difference=difference.mean,
-        low=difference.low,
-        high=difference.high,
-        p_holm=finite(test.p_holm),
-        verdict=verdict(test.is_decided, test.lead),
-        repeats_needed=needed,
-        more_repeats=needed and needed - len(test.gaps),
-        different_learners=first.differs_in_learner(second),
-    )
+def _comparisons(
+    tests: list[PairedTest], arms: list[ArmTrials], question: Question
+) -> list[Comparison]:
+    """The arithmetic is on whole columns, as a hundred arms make about 5,000 pairs."""
+    if not tests:
+        return []
+    _, _, pairs, lead, deviation, p_holm = (np.array(one) for one in zip(*tests, strict=True))
+    level, is_open = LEVEL / question.looks, p_holm >= LEVEL
+    difference = np.where(pairs > 0, question.sign * lead, np.nan)
+    reach = statistics.half_widths(deviation, pairs, level)
+    needed = statistics.repeats_for_power(lead, deviation, level / max(is_open.sum(), 1))
+    needed = np.where(is_open, np.maximum(needed, pairs + 1), np.nan)
+    columns = difference, difference - reach, difference + reach, p_holm, needed
+    learners = [arm.learners for arm in arms]
+    kinds = [learners.index(one) for one in learners]
+    return [
+        Comparison(
+            a=arms[test.first].label,
+            b=arms[test.second].label,
+            pairs=test.pairs,
+            difference=mean,
+            low=low,
+            high=high,
+            p_holm=p_value,
+            verdict=verdict(test.is_decided, test.lead),
+            repeats_needed=total,
+            more_repeats=total and total - test.pairs,
+            different_learners=kinds[test.first] != kinds[test.second],
+        )
+        for test, mean, low, high, p_value, total in zip(
+            tests, *map(_with_nulls, columns), strict=True
+        )
+    ]
 
 
 def _references(arms: list[ArmTrials]) -> list[Reference]:

@@ -29,11 +29,38 @@ class Band(Part):
     high: list[float | None] = []
 
 
+class Cell(Part):
+    text: str
+    detail: str = ""
+    """A lesser remark, such as the `±` of an interval."""
+
+
+class TableColumn(Part):
+    title: str
+    kind: Literal["rank", "arm", "rule", "verdict", "number"] = "number"
+
+
+class TableRow(Part):
+    arm: str | None
+    """Null for a row that is no arm's, such as the whole pool's."""
+    rule: str | None = None
+    is_best: bool = False
+    cells: list[Cell]
+
+
+class Table(Part):
+    """A table in words, as the page, the terminal, Markdown and LaTeX all show it."""
+
+    columns: list[TableColumn] = []
+    rows: list[TableRow] = []
+    caption: str = ""
+
+
 class Saving(Part):
     """What an arm spends to reach the baseline's final score, along the chosen axis."""
 
     target: float
-    """The baseline's final score."""
+    """The baseline's mean `final` score."""
     baseline_at: float
     """Where the baseline's mean curve first reaches it."""
     reached_at: float | None
@@ -110,6 +137,8 @@ class ArmResult(Part):
     """This arm's curve minus the baseline's, paired. Null for the baseline."""
     versus_baseline: Verdict | None = None
     labels_saved: Saving | None = None
+    beats_constant: bool | None = None
+    """Whether its mean or its final score is clearly better than a constant guess's."""
     seconds_per_query: float | None
     """CPU time to choose a query and learn from its answer."""
     stopping: list[StopSummary] = []
@@ -159,7 +188,17 @@ class DatasetResult(Part):
     """In the specification's order."""
     comparisons: list[Comparison]
     references: list[Reference]
+    constant_score: float | None = None
+    """What a guess that ignores the features scores on the same test rows."""
     best_pair: BestPair | None = None
+    """Null without prices, and where no arm beats a constant guess."""
+    ranking: Table = Table()
+    stopping_table: Table | None = None
+
+    @property
+    def learned_nothing(self) -> bool:
+        """Whether there are results, and none of them is better than a constant guess's."""
+        return {arm.beats_constant for arm in self.arms if arm.trials} == {False}
 
     def ranked_arms(self) -> list[ArmResult]:
         """Best first, and those with no results last."""
@@ -180,7 +219,7 @@ class ComparisonAcross(Part):
     ties: int
     losses: int
     p_holm: float
-    """Of Wilcoxon's signed-rank test on the data sets' mean areas."""
+    """Of the exact test of the two arms' rank sums or, with two arms in all, of Wilcoxon's."""
     verdict: Verdict
     different_learners: bool
 
@@ -212,6 +251,8 @@ class Dashboard(Part):
     metric: str
     metric_title: str
     higher_is_better: bool
+    point: float
+    """A point of score: 0.01 where a perfect score is 1, otherwise 1."""
     metrics: list[MetricChoice]
     """What `?metric=` can be."""
     x: str

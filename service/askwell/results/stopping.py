@@ -15,7 +15,7 @@ def add_summaries(compared: DatasetResult, arms: list[ArmTrials], question: Ques
     finished = [set(arm.outcomes) for arm in arms if arm.outcomes]
     shared = set.intersection(*finished) if finished and is_priced else set()
     for result, arm in zip(compared.arms, arms, strict=True):
-        rules = (*question.watched, *question.obeyed, None) if arm.outcomes else ()
+        rules = (*question.obeyed, *question.watched, None) if arm.outcomes else ()
         result.stopping = [_summary(rule, arm, result, question, shared) for rule in rules]
     valued = [
         (stop.net_value, result.label, stop)
@@ -23,7 +23,7 @@ def add_summaries(compared: DatasetResult, arms: list[ArmTrials], question: Ques
         for stop in result.stopping
         if stop.net_value is not None and (stop.fired or stop.rule is None)
     ]
-    if valued:
+    if valued and not compared.learned_nothing:
         value, label, stop = max(valued, key=lambda entry: entry[0])
         sentence = headlines.of_best_pair(label, stop, question)
         compared.best_pair = BestPair(arm=label, rule=stop.rule, net_value=value, sentence=sentence)

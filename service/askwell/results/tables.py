@@ -1,160 +1,163 @@
-"""The dashboard as tables of text, for the terminal, Markdown and LaTeX."""
+"""The dashboard's tables in words. The page, the terminal, Markdown and LaTeX all show these."""
 
-import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from askwell.results.replies import Across, ArmResult, Dashboard, DatasetResult, Interval
-
-NOTHING = "–"
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
-    | {"²": r"\textsuperscript{2}", "±": r"$\pm$", NOTHING: "--", "µ": r"$\mu$", "*": "{*}"}
+from askwell.results.inputs import Question
+from askwell.results.replies import (
+    Across,
+    ArmResult,
+    Cell,
+    DatasetResult,
+    Interval,
+    StopSummary,
+    Table,
+    TableColumn,
+    TableRow,
 )
+from askwell.results.wording import NOTHING, amount, duration, rounded, score
+
+_Column = tuple[str, Any, Callable[..., Cell | str]]
+"""A title, a `TableColumn.kind`, and the function that gives a row's cell."""
 
 
-class TextTable(NamedTuple):
-    title: str
-    sentence: str
-    header: list[str]
-    alignment: str
-    """`l` or `r` for each column."""
-    rows: list[list[str]]
-    notes: Sequence[str] = ()
+def ranking(result: DatasetResult, question: Question) -> Table:
+    """The arms of one data set, best first, and then the whole-pool references."""
+    baseline, has_rivals = result.arms[question.baseline], len(result.arms) > 1
+    learners = {arm.learner for arm in result.arms}
 
+    def named(label: str, learner: str) -> Cell:
+        return Cell(text=label, detail=learner if len(learners) > 1 else "")
 
-def tables(board: Dashboard) -> Iterator[TextTable]:
-    for dataset in board.datasets:
-        yield _ranking(board, dataset)
-        if any(arm.stopping for arm in dataset.arms):
-            yield _stopping(dataset)
-    if board.across:
-        yield _across(board, board.across)
+    def versus(arm: ArmResult) -> str:
+        return "baseline" if arm is baseline else arm.versus_baseline or NOTHING
 
+    saved = "Rows" if result.unit == "seen" else result.unit.capitalize()
+    against: list[_Column] = [
+        ("Versus baseline", "verdict", versus),
+        (f"{saved} saved", "number", _saved),
+    ]
+    columns: list[_Column] = [
+        ("#", "rank", lambda arm: str(arm.rank or NOTHING)),
+        ("Strategy", "arm", lambda arm: named(arm.label, arm.learner)),
+        ("Mean", "number", lambda arm: _spread(arm.area)),
+        ("Final", "number", lambda arm: _spread(arm.final)),
+        *(against if has_rivals else ()),
+        ("Per query", "number", lambda arm: duration(arm.seconds_per_query)),
+        ("Trials", "number", _trials),
+    ]
+    winner = result.leader if has_rivals and result.settled else None
+    rows = [
+        TableRow(arm=arm.label, is_best=arm.label == winner, cells=_cells(columns, arm))
+        for arm in result.ranked_arms()
+    ]
+    for one in result.references:
+        known = {"Strategy": named("whole pool", one.learner), "Final": Cell(text=score(one.mean))}
+        known["Trials"] = Cell(text=str(one.repeats))
+        cells = [known.get(title, Cell(text="")) for title, _, _ in columns]
+        rows.append(TableRow(arm=None, cells=cells))
 
-def markdown(board: Dashboard) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]|~$#&]", r"\\\g<0>", text).replace("<", "&lt;")
-
-    def line(cells: list[str]) -> str:
-        return f"| {' | '.join(map(escaped, cells))} |"
-
-    parts = []
-    for table in tables(board):
-        rule = line(["---:" if side == "r" else "---" for side in table.alignment])
-        parts.append(f"### {escaped(table.title)}")
-        # At the start of a line, more marks have a meaning: those of lists and quotations.
-        parts.append(re.sub(r"^(\d*)([-+>.)])", r"\1\\\2", escaped(table.sentence).lstrip()))
-        parts += [f"**Note:** {escaped(note)}" for note in table.notes]
-        parts.append("\n".join([line(table.header), rule, *map(line, table.rows)]))
-    return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def latex(board: Dashboard) -> str:
-    """It needs the `booktabs` package."""
-
-    def line(cells: list[str]) -> str:
-        return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
-
-    lines = []
-    for table in tables(board):
-        caption = (
-            " ".join([f"{table.title}.", table.sentence, *table.notes]).strip().translate(_LATEX)
+    direction = "higher" if question.sign > 0 else "lower"
+    caption = [f"Mean is the {question.title} averaged over the budget; {direction} is better."]
+    if len(learners) == 1:
+        caption.append(f"The learner is {baseline.learner}.")
+    if has_rivals:
+        caption.append(
+            f"A saving is how much sooner an arm reaches {baseline.label}'s final score."
         )
-        lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
-        lines += [rf"\begin{{tabular}}{{{table.alignment}}}", r"\toprule", line(table.header)]
-        lines += [r"\midrule", *map(line, table.rows), r"\bottomrule"]
-        lines += [r"\end{tabular}", r"\end{table}", ""]
-    return "\n".join(lines)
+    caption.append("Intervals are 95%.")
+    if reason := next((arm.undefined_reason for arm in result.arms if arm.undefined), None):
+        caption.append(f"Undefined: {reason}.")
+    return _table(columns, rows, " ".join(caption))
 
 
-def _ranking(board: Dashboard, dataset: DatasetResult) -> TextTable:
-    header = ["#", "Strategy", "Mean", "Final", "Versus baseline"]
-    saved = "Rows" if dataset.unit == "seen" else dataset.unit.capitalize()
-    header += [f"{saved} saved", "Per query", "Trials"]
+def stopping(result: DatasetResult, question: Question) -> Table | None:
+    """Each pair of arm and stopping rule, where there are rules or prices."""
+    pairs = [(arm, stop) for arm in result.ranked_arms() for stop in arm.stopping]
+    if not pairs:
+        return None
+    columns: list[_Column] = [
+        ("Strategy", "arm", lambda arm, _: arm.label),
+        ("Rule", "rule", lambda _, stop: stop.rule or "none"),
+        ("Labels", "number", lambda _, stop: amount(stop.labels.mean)),
+        ("Score", "number", lambda _, stop: _spread(stop.score)),
+        ("Given up", "number", lambda _, stop: score(stop.given_up.mean, stop.score.mean)),
+        ("Worst repeat", "number", _worst),
+        ("Never fired", "number", _never_fired),
+    ]
+    if any(stop.cost.mean != stop.labels.mean for _, stop in pairs):
+        columns.insert(3, ("Cost", "number", lambda _, stop: amount(stop.cost.mean)))
+    caption = "Score is that of the model kept at the stop."
+    if question.label_price is not None:
+        columns.append(("Net value", "number", lambda _, stop: amount(stop.net_value)))
+        caption += (
+            f" Net value is {rounded(question.point_value, 9)} for each {question.point:g} of "
+            f"{question.title}, less {rounded(question.label_price, 9)} for each unit of cost."
+        )
+    best = result.best_pair and (result.best_pair.arm, result.best_pair.rule)
     rows = [
-        [
-            str(arm.rank or NOTHING),
-            arm.label,
-            _spread(arm.area),
-            _spread(arm.final),
-            "baseline" if arm.label == board.baseline else arm.versus_baseline or NOTHING,
-            _saved(arm),
-            _duration(arm.seconds_per_query),
-            f"{arm.trials:,}" + (f" ({arm.failed:,} failed)" if arm.failed else ""),
-        ]
-        for arm in dataset.ranked_arms()
+        TableRow(
+            arm=arm.label,
+            rule=stop.rule,
+            is_best=(arm.label, stop.rule) == best,
+            cells=_cells(columns, arm, stop),
+        )
+        for arm, stop in pairs
     ]
-    named = "whole pool" if len({arm.learner for arm in dataset.arms}) == 1 else "whole pool ({})"
-    rows += [
-        ["", named.format(one.learner), "", _number(one.mean), "", "", "", str(one.repeats)]
-        for one in dataset.references
+    return _table(columns, rows, caption)
+
+
+def across(compared: Across, baseline: str) -> Table:
+    """Each arm's mean rank, and its record against the baseline."""
+    records, p_values = {}, {}
+    for one in compared.comparisons:
+        if baseline in (one.a, one.b):
+            label, step = (one.a, 1) if one.b == baseline else (one.b, -1)
+            records[label] = " / ".join(map(str, (one.wins, one.ties, one.losses)[::step]))
+            p_values[label] = "<0.001" if one.p_holm < 0.001 else f"{one.p_holm:.3f}"
+    columns: list[_Column] = [
+        ("Strategy", "arm", lambda arm: arm.label),
+        ("Mean rank", "number", lambda arm: f"{arm.mean_rank:.2f}"),
+        ("Win / tie / loss versus baseline", "number", lambda arm: records.get(arm.label, NOTHING)),
+        ("p (Holm)", "number", lambda arm: p_values.get(arm.label, NOTHING)),
     ]
-    title = f"{dataset.name}: {board.metric_title}"
-    title += "" if board.higher_is_better else " (lower is better)"
-    return TextTable(title, dataset.headline, header, "rlrrlrrr", rows, dataset.notes)
+    rows = [TableRow(arm=arm.label, cells=_cells(columns, arm)) for arm in compared.arms]
+    return _table(columns, rows, f"The baseline is {baseline}.")
 
 
-def _stopping(dataset: DatasetResult) -> TextTable:
-    header = ["Strategy", "Rule", "Labels", "Score", "Given up", "Worst repeat", "Never fired"]
-    rows = [
-        [
-            arm.label,
-            stop.rule or "none",
-            f"{stop.labels.mean:,.1f}",
-            _spread(stop.score),
-            _number(stop.given_up.mean),
-            _number(stop.worst_score),
-            f"{stop.never_fired:,} of {arm.trials:,}" if stop.rule else NOTHING,
-        ]
-        for arm in dataset.ranked_arms()
-        for stop in arm.stopping
-    ]
-    sentence = dataset.best_pair.sentence if dataset.best_pair else ""
-    return TextTable(f"{dataset.name}: stopping", sentence, header, "llrrrrr", rows)
+def _table(columns: Sequence[_Column], rows: list[TableRow], caption: str) -> Table:
+    heads = [TableColumn(title=title, kind=kind) for title, kind, _ in columns]
+    return Table(columns=heads, rows=rows, caption=caption)
 
 
-def _across(board: Dashboard, across: Across) -> TextTable:
-    rows = []
-    for arm in across.arms:
-        against = [NOTHING] * 2
-        for one in across.comparisons:
-            if {one.a, one.b} == {arm.label, board.baseline}:
-                record = [one.wins, one.ties, one.losses][:: 1 if one.a == arm.label else -1]
-                against = [" / ".join(map(str, record)), f"{one.p_holm:.2g}"]
-        rows.append([arm.label, f"{arm.mean_rank:.2f}", *against])
-    header = ["Strategy", "Mean rank", "Win / tie / loss versus baseline", "p (Holm)"]
-    return TextTable("Across data sets", board.headline, header, "lrrr", rows)
+def _cells(columns: Sequence[_Column], *subject: object) -> list[Cell]:
+    cells = (cell_of(*subject) for _, _, cell_of in columns)
+    return [Cell(text=cell) if isinstance(cell, str) else cell for cell in cells]
 
 
-def _number(value: float | None, like: float | None = None) -> str:
-    """To three places or, far from 1, with the places that suit `like`."""
-    if value is None:
-        return NOTHING
-    size = abs(value if like is None else like)
-    if 0 < size < 0.01 or size >= 1e9:
-        return f"{value:.3g}"
-    return f"{value:,.{3 if size < 10 else 1}f}"
+def _spread(interval: Interval) -> Cell:
+    mean, high = interval.mean, interval.high
+    detail = "" if mean is None or high is None else f"±{score(high - mean, mean)}"
+    return Cell(text=score(mean), detail=detail)
 
 
-def _spread(interval: Interval) -> str:
-    if interval.mean is None or interval.high is None:
-        return _number(interval.mean)
-    return f"{_number(interval.mean)}±{_number(interval.high - interval.mean, interval.mean)}"
-
-
-def _saved(arm: ArmResult) -> str:
+def _saved(arm: ArmResult) -> Cell:
     saving = arm.labels_saved
     if saving is None or saving.saved is None:
-        return "not reached" if saving else NOTHING
-    saved = f"{saving.saved:,.1f}".removesuffix(".0")
-    return saved if saving.ratio is None else f"{saved} ({1 - saving.ratio:.0%})"
+        return Cell(text="not reached" if saving else NOTHING)
+    detail = "" if saving.ratio is None else f"{1 - saving.ratio:z.0%}"
+    return Cell(text=amount(saving.saved), detail=detail)
 
 
-def _duration(seconds: float | None) -> str:
-    if seconds is None:
-        return NOTHING
-    unit, name = (1, "s") if seconds >= 1 else (1e-3, "ms") if seconds >= 1e-3 else (1e-6, "µs")
-    return f"{seconds / unit:.{1 if seconds < 10 * unit else 0}f} {name}"
+def _trials(arm: ArmResult) -> Cell:
+    others = {"failed": arm.failed, "missing": arm.missing, "undefined": arm.undefined}
+    detail = ", ".join(f"{count:,} {what}" for what, count in others.items() if count)
+    return Cell(text=f"{arm.trials:,}", detail=detail)
+
+
+def _worst(_: ArmResult, stop: StopSummary) -> Cell:
+    return Cell(text=score(stop.worst_score), detail=f"#{stop.worst_repeat}")
+
+
+def _never_fired(arm: ArmResult, stop: StopSummary) -> str:
+    return f"{stop.never_fired:,} of {arm.trials:,}" if stop.rule else NOTHING

@@ -1,4 +1,4 @@
-"""Rules that stop once the model is sure of the pool. An overconfident model fools them."""
+"""Rules that stop once the model is sure of the pool."""
 
 from abc import abstractmethod
 from math import log
@@ -10,10 +10,10 @@ from askwell.core.capabilities import CLASSES, PROBABILITIES
 from askwell.core.state import State
 from askwell.core.uncertainty import entropy, least_confidence
 from askwell.numerics.arrays import Floats
-from askwell.stopping.checkpoints import CheckpointRule, Every
+from askwell.stopping.checkpoints import Every, GuardedRule
 
 
-class ConfidenceRule(CheckpointRule):
+class ConfidenceRule(GuardedRule):
     needs = frozenset({CLASSES, PROBABILITIES})
 
     every: Every = 1

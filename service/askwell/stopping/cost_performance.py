@@ -1,5 +1,6 @@
 """Stopping once further labels are no longer worth their price."""
 
+from collections import deque
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,17 +13,22 @@ from askwell.core.ranking import tolerance
 from askwell.core.state import State
 from askwell.core.uncertainty import least_confidence
 from askwell.core.validation_context import ValidationContext
-from askwell.stopping.stability import StabilityRule
+from askwell.numerics.arrays import Indices
+from askwell.stopping.checkpoints import CheckpointRule, is_constant, kappa
 
 _FOLDS = 5
+_GAIN_PER_CHANGE = 1 / 8
+"""The accuracy that a change of predictions, measured as 1 - kappa, is taken to bring."""
 
 
 class _Peak(NamedTuple):
     worth: float
     round: int
+    spent: float
+    predictions: Indices
 
 
-class CostPerformance(StabilityRule):
+class CostPerformance(CheckpointRule):
     """Stop when estimated accuracy less its cost has peaked, and keep the model at the peak (Sun
     and others, 2014).
 
@@ -39,22 +45,32 @@ class CostPerformance(StabilityRule):
     """How many checkpoints may pass without a new peak."""
     estimate: Literal["settled", "confidence", "cross_validation"] = "settled"
     """`confidence` is the model's mean top probability. `settled` is that, or 1 without
-    probabilities, less half of it for the predictions that changed since the last checkpoint.
+    probabilities, less half of it for the predictions that changed since the last checkpoint;
+    a peak then stands only while later models differ little from its own.
     `cross_validation` is accuracy on held-out fifths of the labels, which suits random queries."""
 
     def is_met(self, state: State) -> bool:
         worth = self.performance(state) - self.price * state.history.spent
         peaks = self._peaks(state)
-        is_new = not peaks or worth > peaks[-1].worth + tolerance(worth)
-        peaks.append(_Peak(worth, len(state.log)) if is_new else peaks[-1])
-        return len(peaks) > self.patience and peaks[-1 - self.patience] is peaks[-1]
+        now = _Peak(worth, len(state.log), state.history.spent, self.predictions(state))
+        peaks.append(peaks[-1] if peaks and self._stands(peaks[-1], now) else now)
+        return len(peaks) > self.patience and peaks[0] is peaks[-1]
+
+    def _stands(self, peak: _Peak, now: _Peak) -> bool:
+        if now.worth > peak.worth + tolerance(now.worth):
+            return False
+        if self.estimate != "settled":
+            return True
+        # An early model can be sure and wrong, which shows when later ones contradict it.
+        gain = _GAIN_PER_CHANGE * (1 - kappa(peak.predictions, now.predictions))
+        return not is_constant(peak.predictions) and gain <= self.price * (now.spent - peak.spent)
 
     def kept_round(self, state: State) -> int:
         return self._peaks(state)[-1].round
 
-    def _peaks(self, state: State) -> list[_Peak]:
-        """The best so far, at each checkpoint."""
-        return state.remember((self, "peaks"), list)
+    def _peaks(self, state: State) -> deque[_Peak]:
+        """The best so far, at each of the latest checkpoints."""
+        return state.remember((self, "peaks"), lambda: deque(maxlen=self.patience + 1))
 
     def performance(self, state: State) -> float:
         """Called once at each checkpoint."""

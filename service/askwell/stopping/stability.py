@@ -4,35 +4,14 @@ from collections import deque
 from statistics import fmean
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
 from askwell.core.state import State
 from askwell.core.strategy import SampleSize
-from askwell.numerics.arrays import Indices
-from askwell.stopping.checkpoints import CheckpointRule
+from askwell.stopping.checkpoints import GuardedRule, kappa
 
 
-def kappa(first: Indices, second: Indices) -> float:
-    """Cohen's agreement beyond chance; 1 for identical predictions."""
-    agreement = float(np.mean(first == second))
-    if agreement == 1:
-        return 1.0
-    classes = int(max(first.max(), second.max())) + 1
-    by_chance = np.bincount(first, minlength=classes) @ np.bincount(second, minlength=classes)
-    expected = float(by_chance) / len(first) ** 2
-    return (agreement - expected) / (1 - expected)
-
-
-class StabilityRule(CheckpointRule):
-    def last_two_predictions(self, state: State) -> deque[Indices]:
-        """For the sample, at the previous checkpoint if there was one, and now."""
-        predictions: deque[Indices] = state.remember((self, "predicted"), lambda: deque(maxlen=2))
-        predictions.append(state.model.predict(self.sampled(state)))
-        return predictions
-
-
-class StablePredictions(StabilityRule):
+class StablePredictions(GuardedRule):
     """Stop when successive models agree on a fixed sample (Bloodgood and Vijay-Shanker, 2009).
 
     Agreement is Cohen's kappa between one checkpoint and the next. A checkpoint costs one
@@ -53,7 +32,7 @@ class StablePredictions(StabilityRule):
         return len(kappas) == self.window and fmean(kappas) >= self.threshold
 
 
-class ClassificationChange(StabilityRule):
+class ClassificationChange(GuardedRule):
     """Stop when no pool row's prediction has changed since the last look (Zhu and others, 2008).
 
     A checkpoint costs one prediction for each training row. One borderline row is enough to go on,

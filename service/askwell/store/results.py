@@ -96,7 +96,7 @@ def scores(
     ]
     statement = (
         select(*trials.c["position", "selection_seconds", "stops", "reference"])
-        .add_columns(*joined[0].c["points", "area", "final"], *axes)
+        .add_columns(*joined[0].c["points", "area", "final", "constant"], *axes)
         .select_from(source)
         .where(_succeeded_among(experiment_id, positions))
     )

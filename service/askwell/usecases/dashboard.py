@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 from sqlalchemy import Connection, Row
 
 from askwell.core.capabilities import REAL_TARGETS
+from askwell.core.run import POOL_EXHAUSTED
 from askwell.datasets.description import Description
-from askwell.errors import InvalidInput
+from askwell.errors import Conflict, InvalidInput
 from askwell.evaluation.curves import Curve
 from askwell.evaluation.metrics import METRICS
 from askwell.results import across, headlines, notes, one_dataset
@@ -91,7 +92,7 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
         for trial in trials:
             _count(arms[trial.dataset_id][trial.arm], trial)
         for trial, scored, lines in _scores(connection, experiment_id, succeeded, question):
-            _add(arms[trial.dataset_id][trial.arm], trial.repeat, scored, lines, question)
+            _add(arms[trial.dataset_id][trial.arm], trial, scored, lines, question)
     gathered = [
         DatasetTrials(key, name, Description.model_validate(described[key]), arms[key])
         for key, name in ((one["id"], one["name"]) for one in used)
@@ -102,11 +103,12 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
         experiment=row.id,
         name=row.name,
         status=row.status,
-        headline=headlines.of_experiment(datasets, overall),
-        notes=notes.of_experiment(datasets),
+        headline=headlines.of_experiment(datasets, overall, question),
+        notes=[*notes.of_experiment(datasets), *notes.of_design(row.spec, row.repeats)],
         metric=question.series,
         metric_title=question.title,
         higher_is_better=question.metric.higher_is_better,
+        point=question.point,
         metrics=[
             MetricChoice(name=one.series, title=one.title, higher_is_better=one.sign > 0)
             for one in map(Question, metrics)
@@ -131,6 +133,8 @@ def _question(
     query: DashboardQuery, row: Row[Any], arms: list[Row[Any]], metrics: list[str], axes: list[str]
 ) -> Question:
     spec, labels = row.spec, [arm.label for arm in arms]
+    if spec["metric"] not in METRICS:
+        raise Conflict(f"install the plug-in that defines the metric {quoted(spec['metric'])}")
     # A metric of the right task may yet be recorded by an arm that is still running.
     is_real = REAL_TARGETS in METRICS[spec["metric"]].needs
     of_task = [name for name, one in METRICS.items() if (REAL_TARGETS in one.needs) == is_real]
@@ -148,6 +152,7 @@ def _question(
         x=query.x,
         baseline=labels.index(query.baseline or random),
         looks=row.looks,
+        budget=spec["budget"],
         watched=tuple(rule["name"] for rule in spec["watch"]),
         obeyed=tuple(rule["name"] for rule in spec["stop_when"]),
         label_price=query.label_price,
@@ -187,7 +192,7 @@ def _scores(
 
 
 def _add(
-    arm: ArmTrials, repeat: int, scored: Row[Any], lines: dict[str, Any], question: Question
+    arm: ArmTrials, trial: Row[Any], scored: Row[Any], lines: dict[str, Any], question: Question
 ) -> None:
     labels, cost, x = lines["labels"], lines["cost"], lines[question.x]
     arm.queries += labels[-1] - labels[0]
@@ -208,4 +213,5 @@ def _add(
     }
     stops = {rule: stop for rule, stop in stops.items() if np.isfinite(stop.score)}
     curve = Curve(x, values).thinned()
-    arm.outcomes[repeat] = Outcome(curve, scored.area, at(-1, scored.final), stops)
+    end, ran_out = at(-1, scored.final), trial.stop_reason == POOL_EXHAUSTED
+    arm.outcomes[trial.repeat] = Outcome(curve, scored.area, end, stops, scored.constant, ran_out)

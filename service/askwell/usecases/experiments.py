@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row
 from askwell.errors import InvalidInput
 from askwell.evaluation import sequential
 from askwell.evaluation.metrics import METRICS
+from askwell.results import notes
 from askwell.spec import DEFAULT_MAX_REPEATS, Repeats
 from askwell.store import experiments, results, tasks, trials, workers
 from askwell.store.tables import ACTIVE, Status, utc_now
@@ -59,6 +60,8 @@ class Experiment(Reply):
     finished_at: datetime | None
     compute_seconds: float
     """The time that workers have spent on its trials, summed. Waiting does not count."""
+    notes: list[str]
+    """What this design cannot decide, whatever its trials find."""
     expected_finish: datetime | None
     """Null once it has ended, and while there is no worker."""
     stalled: str | None = None
@@ -236,6 +239,7 @@ def _replier(connection: Connection) -> Callable[[Row[Any]], Experiment]:
             "compute_seconds": row.spent_seconds,
             "expected_finish": _expected_finish(row, share or 0),
             "stalled": no_worker_for(row.queue) if share == 0 else None,
+            "notes": notes.of_design(row.spec, row.repeats),
         }
         return Experiment.model_validate({**row._mapping, **derived})
 

@@ -12,7 +12,6 @@ from sqlalchemy import Row
 from askwell.core.capabilities import REAL_TARGETS
 from askwell.evaluation.metrics import METRICS
 from askwell.results import formats
-from askwell.results.replies import Dashboard
 from askwell.store import experiments, results
 from askwell.store.tables import Status
 from askwell.store.trials import unpack
@@ -31,36 +30,46 @@ _Table = tuple[pa.Schema, Iterator[pa.Table]]
 def stream(service: Service, experiment_id: str, query: dashboard.ExportQuery) -> Iterator[bytes]:
     """Any refusal is raised here, before the first byte."""
     if query.table == "summary":
-        table = _summary(dashboard.get(service, experiment_id, query))
+        table = _summary(service, experiment_id, query)
     else:
         table = getattr(_TrialTables(service, experiment_id), query.table)()
     return formats.encode(*table, query.format)
 
 
-def _summary(board: Dashboard) -> _Table:
-    bounded = [f"{name}{end}" for name in ("area", "final") for end in ("", "_low", "_high")]
-    saved = ["labels_saved", "labels_saved_low", "labels_saved_high"]
+def _summary(service: Service, experiment_id: str, query: dashboard.DashboardQuery) -> _Table:
+    board = in_labels = dashboard.get(service, experiment_id, query)
+    if any(dataset.unit != "labels" for dataset in board.datasets):
+        in_labels = dashboard.get(service, experiment_id, query.model_copy(update={"x": "labels"}))
+    area, final, labels_saved, saved = (
+        [name, f"{name}_low", f"{name}_high"] for name in ("area", "final", "labels_saved", "saved")
+    )
     schema = pa.schema(
         _ARM
         | dict.fromkeys(["learner", "metric"], _TEXT)
         | dict.fromkeys(["rank", "trials", "failed", "missing"], _WHOLE)
-        | dict.fromkeys(bounded, _REAL)
+        | dict.fromkeys(area + final, _REAL)
         | dict.fromkeys(["baseline", "versus_baseline"], _TEXT)
-        | dict.fromkeys([*saved, "seconds_per_query"], _REAL)
-        | dict.fromkeys(["predicts", "notes"], _TEXT)
+        | dict.fromkeys([*labels_saved, "seconds_per_query", *saved], _REAL)
+        | {"saved_unit": _TEXT, "constant_score": _REAL, "predicts": _TEXT, "notes": _TEXT}
     )
     rows = []
-    for dataset in board.datasets:
+    for dataset, by_labels in zip(board.datasets, in_labels.datasets, strict=True):
+        shared = {
+            "dataset": dataset.dataset,
+            "dataset_name": dataset.name,
+            "metric": board.metric,
+            "baseline": board.baseline,
+            "saved_unit": dataset.unit,
+            "constant_score": dataset.constant_score,
+            "predicts": ", ".join(dataset.predicts),
+            "notes": " ".join(dataset.notes) or None,
+        }
         for arm in dataset.ranked_arms():
-            row = dict(arm) | {"dataset": dataset.dataset, "dataset_name": dataset.name}
-            row |= {"strategy": arm.label, "metric": board.metric, "baseline": board.baseline}
-            row |= {
-                "predicts": ", ".join(dataset.predicts),
-                "notes": " ".join(dataset.notes) or None,
-            }
-            row |= zip(bounded, (value for _, value in (*arm.area, *arm.final)), strict=True)
-            if saving := arm.labels_saved:
-                row |= zip(saved, (saving.saved, saving.low, saving.high), strict=True)
+            row = dict(arm) | shared | {"strategy": arm.label, "labels_saved": None}
+            row |= zip(area + final, (value for _, value in (*arm.area, *arm.final)), strict=True)
+            for names, along in ((saved, arm), (labels_saved, by_labels.arms[arm.position])):
+                if saving := along.labels_saved:
+                    row |= zip(names, (saving.saved, saving.low, saving.high), strict=True)
             rows.append(row)
     return schema, iter([pa.Table.from_pylist(rows, schema)])
 

@@ -8,6 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from askwell.errors import Conflict
 from askwell.evaluation.sequential import count_looks
+from askwell.results import notes
 from askwell.spec import ExperimentSpec
 from askwell.store import experiments as store
 from askwell.store.database import new_id
@@ -28,6 +29,8 @@ class Estimate(Reply):
     """For all trials, as timed on a sample of the data."""
     memory_bytes: int
     """For the largest trial."""
+    notes: list[str]
+    """What this design cannot decide, whatever its trials find."""
     spec: dict[str, Any]
     """With every default filled in."""
 
@@ -38,6 +41,7 @@ def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
     return Estimate(
         trials=first_repeats(spec) * len(spec.datasets) * len(spec.strategies),
         memory_bytes=int(memory_bytes),
+        notes=notes.of_design(spec.model_dump(mode="json"), first_repeats(spec)),
         spec=spec.model_dump(mode="json"),
     )
 

@@ -2,16 +2,26 @@
 
 import { h } from "./dom.js";
 
-const COLOURS = document.documentElement.dataset.palette.split(" ");
-const DASHES = [[], [7, 4], [2, 3], [10, 3, 2, 3]];
+/** The service's styles, which its figures use too. */
+export const PALETTE = JSON.parse(document.documentElement.dataset.palette);
+const { colours, dashes } = PALETTE;
+const PIXELS_A_LINE_WIDTH = 2;
+
+export const inPixels = (dash) => dash.map((length) => PIXELS_A_LINE_WIDTH * length);
 
 export const armStyle = (position) => ({
-  colour: COLOURS[position % COLOURS.length],
-  dash: DASHES[Math.floor(position / COLOURS.length) % DASHES.length],
+  colour: colours[position % colours.length],
+  dash: inPixels(dashes[Math.floor(position / colours.length) % dashes.length]),
 });
 
-export const swatch = ({ colour, dash }) =>
-  h("span.swatch", { class: dash.length > 0 && "dashed", style: `--colour: ${colour}` });
+/** A sample of a line. A dashed one shows its whole pattern once, and the next dash. */
+export function swatch({ colour, dash }) {
+  let width = 0;
+  const lengths = dash.length > 0 ? [...dash, dash[0]] : [];
+  const stops = lengths.map((length, at) => `${at % 2 ? "transparent" : colour} ${width}px ${(width += length)}px`);
+  const pattern = lengths.length > 0 ? `; width: ${width}px; border-image: linear-gradient(90deg, ${stops}) 1` : "";
+  return h("span.swatch", { style: `--colour: ${colour}${pattern}` });
+}
 
 /** The names of the learners that the arms run with. */
 export const learnersOf = (spec) => [...new Set(spec.strategies.map((arm) => (arm.learner ?? spec.learner).name))];

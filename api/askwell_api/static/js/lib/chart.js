@@ -1,6 +1,6 @@
 // Line charts with bands, on Chart.js. A page that uses them loads it with `chart_library()`.
 
-import { swatch } from "./arms.js";
+import { inPixels, PALETTE, swatch } from "./arms.js";
 import { fill, h } from "./dom.js";
 import { amount, capitalised, score } from "./format.js";
 
@@ -112,7 +112,7 @@ function options({ xTitle, yTitle, format = score, cropsBands, ceiling }, lines)
 /** A level across the whole width of some lines. */
 export function guide(label, level, lines) {
   const ends = lines.flatMap(({ x }) => (x.length ? [x[0], x.at(-1)] : []));
-  return { label, x: [Math.min(...ends), Math.max(...ends)], mean: [level, level], colour: "var(--muted)", dash: [5, 4], isGuide: true };
+  return { label, x: [Math.min(...ends), Math.max(...ends)], mean: [level, level], colour: "var(--muted)", dash: inPixels(PALETTE.guideDash), isGuide: true };
 }
 
 /**

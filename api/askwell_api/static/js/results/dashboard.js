@@ -10,7 +10,6 @@ import { acrossDatasets, noteList, ranking, stoppingTable, winMatrix } from "./t
 
 const MOST_ARMS_SIDE_BY_SIDE = 4;
 const MOST_LETTERS_SIDE_BY_SIDE = 32;
-const AT_MOST_ONE = ["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "r2"];
 
 const drawCurves = lineChart(byId("curves"));
 const drawDifference = lineChart(byId("difference"));
@@ -30,7 +29,7 @@ function showCurves(experiment, dashboard, result, arms) {
     ...guide(`${learner} on the whole pool`, mean, lines),
     ...(references.length > 1 && { colour: arms.style(owner).colour }),
   }));
-  const ceiling = AT_MOST_ONE.includes(dashboard.metric.split(":")[0]) ? 1.005 : Infinity;
+  const ceiling = dashboard.point < 1 ? 1.005 : Infinity;
   drawCurves({ lines: [...lines, ...levels], xTitle: axisTitle(result.unit), yTitle: dashboard.metric_title, cropsBands: true, ceiling });
   const rules = new Set(result.arms.flatMap(markedStops).map(({ rule }) => rule));
   const repeats = Math.max(...result.arms.map(({ trials }) => trials));
@@ -84,10 +83,11 @@ export function showDashboard(experiment, dashboard, result, choose) {
   byId("comparisons").classList.toggle("stacked", isWide);
   byId("stopping").hidden = !result.arms.some(({ stopping }) => stopping.length);
   if (!experiment.progress.done) return;
+  for (const name of byId("results").querySelectorAll(".dataset-name")) fill(name, dashboard.datasets.length > 1 && ` on ${result.name}`);
   showChoices(dashboard, result, arms, choose);
   showCurves(experiment, dashboard, result, arms);
   showDifference(dashboard, result, arms);
-  fill(byId("ranking"), ranking(dashboard, result, arms));
+  fill(byId("ranking"), ranking(experiment, result, arms));
   fill(byId("matrix"), winMatrix(result, arms));
   fill(byId("stops"), stoppingTable(experiment, result, arms));
 }

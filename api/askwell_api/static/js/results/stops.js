@@ -1,8 +1,9 @@
 // Each stopping rule has a shape, which marks on a curve where it fired.
 
+import { PALETTE } from "../lib/arms.js";
 import { h } from "../lib/dom.js";
 
-const SHAPES = [["circle", "●"], ["triangle", "▲"], ["rect", "■"], ["rectRot", "◆"], ["crossRot", "✕"], ["star", "✳"]];
+const SHAPES = PALETTE.stopMarks;
 
 export const rulesOf = ({ spec }) => [...spec.stop_when, ...spec.watch].map(({ name }) => name);
 const pairOf = (experiment, rule) => SHAPES[rulesOf(experiment).indexOf(rule) % SHAPES.length];

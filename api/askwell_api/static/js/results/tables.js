@@ -1,12 +1,12 @@
 // The dashboard's tables. `arms` is what `armsOf` gives.
 
 import { h } from "../lib/dom.js";
-import { amount, duration, NONE, plural, pValue, score, signed } from "../lib/format.js";
+import { amount, NONE, plural, pValue, signed } from "../lib/format.js";
 import { badge, table } from "../lib/widgets.js";
 import { ruleTag } from "./stops.js";
 
 const VERDICTS = { better: ["▲ ", "good"], worse: ["▼ ", "bad"], undecided: ["", null] };
-const SAVING_TITLES = { labels: "Labels saved", cost: "Cost saved", seen: "Rows saved" };
+const COLUMN_CLASSES = { rank: "rank", arm: "name", rule: "tight", number: "number" };
 const OPPOSITE = { better: "worse", worse: "better", undecided: "undecided" };
 
 const ranked = ({ arms }) => arms.toSorted((one, other) => (one.rank ?? Infinity) - (other.rank ?? Infinity));
@@ -15,47 +15,26 @@ const verdictBadge = (verdict, text = verdict) => badge(VERDICTS[verdict][0] + t
 
 export const noteList = (notes) => notes.length > 0 && h("ul.notes", notes.map((note) => h("li", note)));
 
-/** A mean above its interval. */
-function withInterval({ mean, low, high }, format = score) {
-  return [format(mean), low !== null && high !== null && low !== high && h("span.help", `${format(low)} to ${format(high)}`)];
+/** One of the tables that the service words. The curves show the rows that are no arm's. */
+function wordedTable(name, { columns, rows, caption }, experiment, arms) {
+  const styled = {
+    arm: (_, row) => arms.tag(row.arm),
+    rule: (text, row) => (row.rule ? ruleTag(experiment, row.rule) : h("span.muted", text)),
+    verdict: (text) => (text in VERDICTS ? verdictBadge(text) : h("span.muted", text)),
+  };
+  const column = ({ title, kind }, at) => ({
+    title,
+    kind: COLUMN_CLASSES[kind],
+    cell(row) {
+      const { text, detail } = row.cells[at];
+      return [styled[kind]?.(text, row) ?? text, detail && h("span.help", detail)];
+    },
+  });
+  const ofArms = rows.filter(({ arm }) => arm !== null);
+  return [table(name, columns.map(column), ofArms, { isMarked: (row) => row.is_best }), remark(caption)];
 }
 
-function saving({ labels_saved: found }) {
-  if (!found) return null;
-  return found.reached_at === null ? h("span.muted", "not reached") : withInterval({ ...found, mean: found.saved }, amount);
-}
-
-function trialsOf(arm) {
-  const others = [[arm.failed, "failed"], [arm.missing, "missing"], [arm.undefined, "undefined"]];
-  return [amount(arm.trials), others.map(([count, what]) => count > 0 && h("span.help", `${amount(count)} ${what}`))];
-}
-
-export function ranking(dashboard, result, arms) {
-  const { baseline, metric_title: metric } = dashboard;
-  const hasRivals = result.arms.length > 1;
-  const learners = new Set(result.arms.map(({ learner }) => learner));
-  const versus = (arm) => (arm.label === baseline ? h("span.muted", "baseline") : arm.versus_baseline && verdictBadge(arm.versus_baseline));
-  const columns = [
-    { title: "#", kind: "rank", cell: ({ rank }) => rank },
-    { title: "Arm", kind: "name", cell: (arm) => [arms.tag(arm.label), learners.size > 1 && h("span.help", arm.learner)] },
-    { title: "Area", kind: "number", cell: ({ area }) => withInterval(area) },
-    { title: `Final ${metric}`, kind: "number", cell: ({ final }) => withInterval(final) },
-    hasRivals && { title: "Against the baseline", cell: versus },
-    hasRivals && { title: SAVING_TITLES[result.unit] ?? `Saving (${result.unit})`, kind: "number", cell: saving },
-    { title: "Time per query", kind: "number", cell: (arm) => duration(arm.seconds_per_query) },
-    { title: "Trials", kind: "number", cell: trialsOf },
-  ];
-  const reason = result.arms.find((arm) => arm.undefined_reason)?.undefined_reason;
-  return [
-    table("Ranking", columns, ranked(result), { isMarked: ({ label }) => hasRivals && result.settled && label === result.leader }),
-    remark(
-      `The area is the mean ${metric} over the whole budget; ${dashboard.higher_is_better ? "higher" : "lower"} is better. `,
-      hasRivals && `The saving is how much sooner an arm reaches the final score of ${baseline}. `,
-      "Ranges are 95% intervals.",
-      reason && ` Undefined: ${reason}.`,
-    ),
-  ];
-}
+export const ranking = (experiment, result, arms) => wordedTable("Ranking", result.ranking, experiment, arms);
 
 /** A row for each arm against a column for each other. `cell` gets a comparison, and whether it is the wrong way round. */
 function matrix(name, labels, comparisons, arms, cell, ...more) {
@@ -80,7 +59,7 @@ export function winMatrix(result, arms) {
   return [
     matrix("Who beats whom", ranked(result).map(({ label }) => label), result.comparisons, arms, cell),
     remark(
-      "The row's area minus the column's: ▲\u00a0better, ▼\u00a0worse, grey undecided. Paired t-tests, with Holm's correction.",
+      "The row's mean minus the column's: ▲\u00a0better, ▼\u00a0worse, grey undecided. Paired t-tests, with Holm's correction.",
       has("more_repeats") && " An undecided pair shows about how many more repeats would settle it.",
       has("different_learners") && " Where arms have different learners, the verdict is about strategy and learner together.",
     ),
@@ -108,33 +87,22 @@ export function acrossDatasets({ across, datasets }, arms, choose) {
     title,
     matrix("Across data sets", across.arms.map(({ label }) => label), across.comparisons, arms, cell, meanRank),
     remark(
-      `The row's wins / ties / losses against the column on ${plural(across.datasets, "data set")}; Wilcoxon's test, with Holm's correction.`,
-      across.friedman_p !== null && ` Friedman's test of all ranks: ${pValue(across.friedman_p)}.`,
+      `The row's wins / ties / losses against the column on ${plural(across.datasets, "data set")}. `,
+      across.friedman_p === null
+        ? "Wilcoxon's signed-rank test."
+        : `Friedman's test of all ranks (${pValue(across.friedman_p)}), then an exact test of each pair's ranks, with Holm's correction.`,
     ),
     headlines,
   ];
 }
 
 export function stoppingTable(experiment, result, arms) {
-  const rows = result.arms.flatMap(({ label, stopping }) => stopping.map((stop) => ({ label, ...stop })));
+  if (!result.stopping_table) return null;
   const best = result.best_pair;
-  const worst = (row) => [
-    score(row.worst_score),
-    h("span.help", `#${row.worst_repeat}`, row.worst_given_up !== null && ` gave up ${score(row.worst_given_up)}`),
-  ];
-  const columns = [
-    { title: "Arm", kind: "name", cell: ({ label }) => arms.tag(label) },
-    { title: "Rule", kind: "tight", cell: ({ rule }) => (rule ? ruleTag(experiment, rule) : h("span.muted", "as it ran")) },
-    { title: "Labels", kind: "number", cell: ({ labels }) => withInterval(labels, amount) },
-    rows.some(({ cost, labels }) => cost.mean !== labels.mean) && { title: "Cost", kind: "number", cell: ({ cost }) => withInterval(cost, amount) },
-    { title: "Score", kind: "number", hint: "Of the model that is kept at the stop", cell: (row) => withInterval(row.score) },
-    { title: "Given up", kind: "number", cell: (row) => withInterval(row.given_up) },
-    { title: "Worst repeat", kind: "number", cell: worst },
-    { title: "Never fired", kind: "number", cell: (row) => row.rule && `${row.never_fired} of ${row.fired + row.never_fired}` },
-    best && { title: "Net value", kind: "number", cell: (row) => amount(row.net_value) },
-  ];
+  const isPriced = result.arms.some(({ stopping }) => stopping.some(({ net_value }) => net_value !== null));
   return [
-    best ? h("p.padded", h("strong", best.sentence)) : remark("Give both prices to see which pair of strategy and rule pays best."),
-    table("Stopping rules", columns, rows, { isMarked: ({ label, rule }) => label === best?.arm && rule === best.rule }),
+    best && h("p.padded", h("strong", best.sentence)),
+    !isPriced && remark("Give both prices to see which pair of strategy and rule pays best."),
+    wordedTable("Stopping rules", result.stopping_table, experiment, arms),
   ];
 }
