@@ -25,6 +25,8 @@ from askwell.trials.planning import expected_queries, plan_for, setting_for
 from askwell.trials.repeat import Repeat
 from askwell.trials.simulation import Simulation
 
+PROBE_SECONDS = 0.5
+"""The time allowed for all the probes of one estimate."""
 _FIRST_ROWS = 200
 _SIZE_FACTOR = 3
 _MOST_ROUNDS = 4
