@@ -6,10 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import softmax
 
-from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
-from askwell.core.learner import Learner, Model
-from askwell.core.stopping import StoppingRule
-from askwell.core.strategy import Strategy
+from askwell import CLASSES, POOL, PROBABILITIES, Learner, Metric, Model, StoppingRule, Strategy
 
 
 class Impurity(Strategy):
@@ -55,3 +52,15 @@ class EnoughOfEach(StoppingRule):
 
     def fires(self, state):
         return bool(state.evidence.label_counts.min() >= self.labels)
+
+
+class WorstRecall(Metric):
+    """The recall of the class that is found least often."""
+
+    name: Literal["worst_recall"] = "worst_recall"
+    needs = frozenset({CLASSES})
+    point = 0.01
+
+    def score(self, predictions):
+        truth, predicted = predictions.truth, predictions.predicted
+        return min(np.mean(predicted[truth == code] == code) for code in np.unique(truth))

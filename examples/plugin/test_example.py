@@ -6,10 +6,11 @@ from askwell.catalog import catalog
 from askwell.testing.conformance import CHECKS, case_for
 
 
-def test_the_catalogue_lists_all_three():
+def test_the_catalogue_lists_all_four():
     assert "impurity" in [entry.name for entry in catalog().strategies]
     assert "centroids" in [entry.name for entry in catalog().learners]
     assert "enough_of_each" in [entry.name for entry in catalog().stopping_rules]
+    assert "worst_recall" in [entry.name for entry in catalog().metrics]
 
 
 @pytest.mark.parametrize("check", CHECKS)
@@ -25,6 +26,11 @@ def test_the_learner_conforms(check):
 @pytest.mark.parametrize("check", CHECKS)
 def test_the_stopping_rule_conforms(check):
     check(case_for(watch="enough_of_each"))
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_the_metric_conforms(check):
+    check(case_for(metric="worst_recall"))
 
 
 def test_the_stopping_rule_ends_a_trial():

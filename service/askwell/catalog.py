@@ -2,14 +2,14 @@
 
 import inspect
 import pkgutil
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from askwell.core.component import Component, registered
+from askwell.core.component import Component, all_registered, registered
 from askwell.core.learner import Learner
 from askwell.core.oracle import Oracle
 from askwell.core.scenario import Scenario
@@ -62,9 +62,14 @@ class Catalog(BaseModel):
     metrics: list[MetricEntry]
 
 
-@cache
 def catalog() -> Catalog:
+    """Every component that is defined now, with its parameters and capabilities."""
     load_components()
+    return _catalog_of(all_registered())
+
+
+@lru_cache(1)
+def _catalog_of(components: tuple[type[Component], ...]) -> Catalog:
     return Catalog(
         learners=_entries(Learner),
         strategies=_entries(Strategy),

@@ -209,7 +209,7 @@ def _settings(arm: Arm) -> dict[str, Any]:
 
 
 def _brief(value: object) -> str:
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return "+".join(map(_brief, value))
     if not isinstance(value, Component):
         return str(value)

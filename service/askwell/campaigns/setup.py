@@ -85,7 +85,7 @@ def accept(
         FieldError(field, message) for field, message in incompatibilities.items() if message
     ]:
         raise InvalidInput(errors)
-    if message := memory_complaint(trial_bytes(setting, split, experiment.oracle), settings):
+    if message := memory_complaint(trial_bytes(setting, experiment.oracle), settings):
         raise InvalidInput.at("dataset", message)
 
     (target,) = dataset.targets

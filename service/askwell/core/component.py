@@ -4,17 +4,15 @@ import inspect
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import core_schema
 
 from askwell.core.capabilities import Capability
 from askwell.core.growth import Growth
+from askwell.core.validation_context import ValidationContext
 from askwell.validation import Strict, choices, quoted, refuse
-
-if TYPE_CHECKING:
-    from askwell.core.validation_context import ValidationContext
 
 _registry: dict[str, dict[str, type["Component"]]] = defaultdict(dict)
 
@@ -37,9 +35,11 @@ class Component(Strict):
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         name = cls.model_fields["name"].default
         if isinstance(name, str) and "name" in inspect.get_annotations(cls):
-            holder = _registry[cls.family].setdefault(name, cls)
-            if holder is not cls:
-                raise TypeError(f"the {cls.family} '{name}' already exists in {holder.__module__}")
+            _register(name, cls)
+
+    def __hash__(self) -> int:
+        # Parameters are left out so that they may be lists or dicts. Equality does compare them.
+        return hash(type(self))
 
     @classmethod
     def summary(cls) -> str:
@@ -48,7 +48,7 @@ class Component(Strict):
     def parts(self) -> Iterator["Component"]:
         """The components among this one's parameters."""
         for _, value in self:
-            for item in value if isinstance(value, tuple) else (value,):
+            for item in value if isinstance(value, tuple | list) else (value,):
                 if isinstance(item, Component):
                     yield item
 
@@ -56,9 +56,28 @@ class Component(Strict):
         """`needs`, and those of the parts. Override where they depend on a parameter."""
         return self.needs.union(*(part.requirements() for part in self.parts()))
 
-    def incompatibility(self, setting: "ValidationContext") -> str | None:
+    def incompatibility(self, setting: ValidationContext) -> str | None:
         """Why this cannot run in `setting` although its needs are met, and what would work."""
         return None
+
+
+def _register(name: str, component: type[Component]) -> None:
+    """Add a class to the catalogue. Running its notebook cell or module again replaces it."""
+    family = _registry[component.family]
+    if holder := family.get(name):
+        is_same_class = holder.__qualname__ == component.__qualname__
+        is_interactive = holder.__module__ == "__main__"
+        if holder.__module__ != component.__module__ or not (is_same_class or is_interactive):
+            raise TypeError(
+                f"the {component.family} '{name}' already exists in {holder.__module__}; "
+                "give yours another `name`"
+            )
+    family[name] = component
+
+
+def all_registered() -> tuple[type[Component], ...]:
+    """Every known class of every family, as a key for caches that a new definition outdates."""
+    return tuple(component for family in _registry.values() for component in family.values())
 
 
 ComponentT = TypeVar("ComponentT", bound=Component)

@@ -14,23 +14,11 @@ from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import entropy, least_confidence, likeliest
+from askwell.core.view import View as View
 from askwell.numerics.arrays import Floats, Indices, Labels
 
 NEGLIGIBLE = 1e-14
 """An answer no likelier than this moves an expectation by less than scores need to tie."""
-
-
-class View(StrEnum):
-    """The kind of features that suits a learner, which `preprocess: auto` gives it."""
-
-    LINEAR = "linear"
-    """Standardized numbers, and TF-IDF lengthened to match them."""
-    KERNEL = "kernel"
-    """Scaled so that Euclidean distances mean something."""
-    COUNTS = "counts"
-    """Counts of the common words, and numbers as they are."""
-    RAW = "raw"
-    """Numbers as they are, and TF-IDF."""
 
 
 class Reduction(StrEnum):

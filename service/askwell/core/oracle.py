@@ -3,16 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, ClassVar, TypeAlias
+from typing import Annotated, ClassVar, TypeAlias
 
 from askwell.core.component import ByName, Component
 from askwell.core.dataset import Dataset
 from askwell.core.problem import Memo, Prices, Problem
 from askwell.core.queries import Answer, Kind, Label, Query
+from askwell.core.validation_context import ValidationContext
 from askwell.numerics.arrays import Labels
-
-if TYPE_CHECKING:
-    from askwell.core.validation_context import ValidationContext
 
 Aggregator: TypeAlias = Callable[[Sequence[Answer], Problem], Labels]
 """Revises the labels of all answered rows from their votes; shaped `(answers, tasks)`."""
@@ -58,7 +56,7 @@ class Oracle(Component):
         """What an answer about a row is expected to cost, for estimates."""
         return 1.0
 
-    def memory_bytes(self, setting: "ValidationContext") -> float:
+    def memory_bytes(self, setting: ValidationContext) -> float:
         """Expected peak memory."""
         return 0.0
 

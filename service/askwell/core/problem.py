@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from askwell.core.bags import Bags
 from askwell.core.points import Points
@@ -11,10 +11,8 @@ from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Kind
 from askwell.core.randomness import Randomness
 from askwell.core.rescaling import Rescaling
+from askwell.core.view import View
 from askwell.numerics.arrays import Floats, Indices
-
-if TYPE_CHECKING:
-    from askwell.core.learner import View
 
 T = TypeVar("T")
 
@@ -49,7 +47,7 @@ class Problem:
     bags: Bags | None = None
     """The labels of whole bags, where the scenario gives them."""
 
-    def seen_as(self, view: "View") -> "Problem":
+    def seen_as(self, view: View) -> "Problem":
         """The same rows with the features that suit another kind of method."""
         return self.views(view) if self.views else self
 

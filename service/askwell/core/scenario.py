@@ -2,27 +2,25 @@
 
 from abc import abstractmethod
 from math import inf
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 from askwell.core.bags import Bags
 from askwell.core.component import ByName, Component
 from askwell.core.dataset import Dataset
 from askwell.core.queries import Query
+from askwell.core.state import State
+from askwell.core.validation_context import ValidationContext
 from askwell.numerics.arrays import Indices
-
-if TYPE_CHECKING:
-    from askwell.core.state import State
-    from askwell.core.validation_context import ValidationContext
 
 
 class Scenario(Component):
     family: ClassVar[str] = "scenario"
 
     @abstractmethod
-    def draw(self, state: "State", count: int) -> list[Query]:
+    def draw(self, state: State, count: int) -> list[Query]:
         """Queries chosen by chance alone: the `random` strategy, and any cold start."""
 
-    def axes(self, state: "State") -> dict[str, float]:
+    def axes(self, state: State) -> dict[str, float]:
         """Measures of progress for the curve, besides labels and cost."""
         return {}
 
@@ -34,7 +32,7 @@ class Scenario(Component):
         """How many labels a trial with so many training rows can come to have."""
         return rows
 
-    def likely_queries(self, setting: "ValidationContext") -> float:
+    def likely_queries(self, setting: ValidationContext) -> float:
         """How many queries a trial is expected to make if the budget does not end it."""
         return inf
 

@@ -25,6 +25,9 @@ class ScoringStep:
     """Counts the round's earlier steps, as a strategy may score more than once."""
     block_count: int
     compute: Callable[[int], Floats]
+    """The scores of one block, given its number."""
+    candidates: int
+    """In all blocks together."""
 
 
 Sharer: TypeAlias = Callable[[ScoringStep], list[Floats]]

@@ -1,13 +1,14 @@
 """A run as strategies and stopping rules see it."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from copy import copy
 from itertools import count as counter
 from math import ceil, isfinite
-from typing import TYPE_CHECKING
+from typing import ClassVar, Protocol
 
 import numpy as np
 
+from askwell.core.capabilities import Capability
 from askwell.core.evidence import Evidence
 from askwell.core.history import History
 from askwell.core.learner import Learner, Model
@@ -16,21 +17,55 @@ from askwell.core.problem import Memo, Prices, Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query, Round
 from askwell.core.ranking import top
+from askwell.core.sample_size import SampleSize, sample_size
 from askwell.core.sharing import ScoringStep, Sharer, compute_alone
-from askwell.core.strategy import SampleSize, Strategy, sample_size
 from askwell.numerics.arrays import Floats, Indices, blocks
-
-if TYPE_CHECKING:
-    from askwell.core.run import Plan
 
 COST_SLACK = 1e-9
 """Absorbs rounding in sums of fractional costs."""
 
 
-class State:
-    """Everything here is a function of the problem and the log, so a replay rebuilds it."""
+class Scorer(Hashable, Protocol):
+    """The part of a `Strategy` that `State.score` calls."""
 
-    def __init__(self, plan: "Plan", problem: Problem, history: History, prices: Prices) -> None:
+    @property
+    def name(self) -> str: ...
+    def score(self, state: "State", candidates: Points) -> Floats: ...
+    def block_count(self, state: "State", candidates: int) -> int: ...
+
+
+class QuerySource(Protocol):
+    """The part of a `Scenario` that strategies use."""
+
+    provides: ClassVar[frozenset[Capability]]
+
+    def draw(self, state: "State", count: int) -> list[Query]: ...
+
+
+class RunSettings(Protocol):
+    """The part of a run's `Plan` that strategies and stopping rules may read."""
+
+    @property
+    def learner(self) -> Learner: ...
+    @property
+    def scenario(self) -> QuerySource: ...
+    @property
+    def batch_size(self) -> int: ...
+    @property
+    def budget(self) -> float: ...
+    @property
+    def replays_exactly(self) -> bool: ...
+
+
+class State:
+    """A run between two rounds: its labels, its model and the rows left to ask about.
+
+    Everything here is a function of the problem and the log, so a replay rebuilds it.
+    """
+
+    def __init__(
+        self, plan: RunSettings, problem: Problem, history: History, prices: Prices
+    ) -> None:
         self.plan = plan
         self.problem = problem
         self.prices = prices
@@ -136,27 +171,27 @@ class State:
 
         return self.this_round(("sample", purpose, size), draw)
 
-    def score(self, strategy: Strategy, candidates: Points) -> Floats:
+    def score(self, strategy: Scorer, candidates: Points) -> Floats:
         """`strategy.score`, shaped `(candidates,)`, in blocks that idle workers may take over."""
         if not len(candidates):
             return np.empty(0)
         count = strategy.block_count(self, len(candidates))
         if min(count, len(candidates)) <= 1:
-            return self._score_block(strategy, candidates)
+            return self.score_block(strategy, candidates)
         parts = blocks(len(candidates), ceil(len(candidates) / count))
         step = ScoringStep(
             self.round,
             next(self._root.scoring_calls),
             len(parts),
-            lambda block: self._score_block(strategy, candidates[parts[block]]),
+            lambda block: self.score_block(strategy, candidates[parts[block]]),
+            len(candidates),
         )
-        # A campaign asks twice in a round: for its batch, and for spare queries. The entry holds
-        # the strategy, so that no other can be given its id.
-        key = ("scores", id(strategy), candidates)
-        _, scores = self.this_round(key, lambda: (strategy, self._root.sharer(step)))
-        return np.concatenate(scores)
+        # A campaign asks twice in a round: for its batch, and for spare queries.
+        key = ("scores", strategy, candidates)
+        return np.concatenate(self.this_round(key, lambda: self._root.sharer(step)))
 
-    def _score_block(self, strategy: Strategy, candidates: Points) -> Floats:
+    def score_block(self, strategy: Scorer, candidates: Points) -> Floats:
+        """One call of `strategy.score`. Raises unless it gives a number for each candidate."""
         scores = np.asarray(strategy.score(self, candidates), np.float64)
         if scores.shape != (len(candidates),):
             raise ValueError(

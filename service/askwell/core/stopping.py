@@ -1,12 +1,10 @@
 """Stopping rules."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from askwell.core.component import ByName, Component
-
-if TYPE_CHECKING:
-    from askwell.core.state import State
+from askwell.core.state import State
 
 
 class StoppingRule(Component):
@@ -15,10 +13,10 @@ class StoppingRule(Component):
     family: ClassVar[str] = "stopping rule"
 
     @abstractmethod
-    def fires(self, state: "State") -> bool:
+    def fires(self, state: State) -> bool:
         """Called before the first round and after each, replayed ones too, until it is true."""
 
-    def kept_round(self, state: "State") -> int:
+    def kept_round(self, state: State) -> int:
         """Once it has fired: the round whose model to keep, 0 being the initial one."""
         return len(state.log)
 

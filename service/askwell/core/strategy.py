@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 from math import ceil
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeAlias, TypeVar
-
-from pydantic import Field
+from typing import Annotated, ClassVar, TypeVar
 
 from askwell.core.capabilities import POOL
 from askwell.core.component import ByName, Component
@@ -12,20 +10,15 @@ from askwell.core.learner import Learner
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Kind, Query
+from askwell.core.sample_size import SampleSize as SampleSize
+from askwell.core.sample_size import sample_size as sample_size
+from askwell.core.state import State
 from askwell.numerics.arrays import Floats
 
-if TYPE_CHECKING:
-    from askwell.core.state import State
-
-SampleSize: TypeAlias = Annotated[int, Field(ge=1, le=10**9)] | Literal["all"]
 _Score = TypeVar("_Score", bound=Callable[..., Floats])
 
 _FEWEST_BLOCKS, _MOST_BLOCKS, _BLOCK_ROWS = 8, 64, 2048
 _VECTORIZED_BLOCK_VALUES = 2**28
-
-
-def sample_size(size: SampleSize, available: int) -> int:
-    return available if size == "all" else min(size, available)
 
 
 def vectorized(score: _Score) -> _Score:
@@ -50,20 +43,20 @@ class Strategy(Component):
     kinds: ClassVar[frozenset[Kind]] = frozenset({Kind.ROW})
     """The kinds of query that it asks."""
 
-    def ask(self, state: "State", count: int) -> list[Query]:
+    def ask(self, state: State, count: int) -> list[Query]:
         """The next round's queries, normally `count` of them. None at all ends the run."""
         candidates = self.offer(state, count)
         return state.best(candidates, state.score(self, candidates), count)
 
-    def offer(self, state: "State", count: int) -> Points:
+    def offer(self, state: State, count: int) -> Points:
         """The rows to score: at least `count`, if the pool has as many."""
         return state.pool
 
-    def score(self, state: "State", candidates: Points) -> Floats:
+    def score(self, state: State, candidates: Points) -> Floats:
         """Higher is better. No score may depend on the other candidates: workers share them out."""
         raise NotImplementedError
 
-    def block_count(self, state: "State", candidates: int) -> int:
+    def block_count(self, state: State, candidates: int) -> int:
         """Into how many calls of `score` to cut so many candidates, for workers to share.
 
         It may depend on the problem's shape, but never on the clock.

@@ -86,5 +86,5 @@ class TrialCache:
 def _bytes_held(simulation: Simulation) -> float:
     state = simulation.run.state
     features: int = state.problem.points.matrix.size * _BYTES_PER_VALUE
-    parts = (state.learner, state.plan.strategy)
+    parts = (state.learner, simulation.run.plan.strategy)
     return features + sum(part.memory_bytes(state.shape) for part in parts)

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Discriminator, Field, StrictInt, Tag, model_validator
 from scipy import sparse
 
+from askwell.core.capabilities import Capability
 from askwell.core.component import Component
 from askwell.core.points import Points
 from askwell.core.problem import Problem
@@ -31,6 +32,8 @@ Edge: TypeAlias = Annotated[
         custom_error_message="an edge is [row, row] or [row, row, weight]",
     ),
 ]
+GRAPH = Capability("graph", "a graph of the rows")
+"""Provided by learners that are `OnGraph`."""
 
 
 class OnGraph(Component):

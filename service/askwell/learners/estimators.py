@@ -25,7 +25,7 @@ from askwell.numerics.arrays import Floats, Indices, Labels, Matrix, is_sparse
 
 
 class EstimatorLearner(Learner):
-    """Fits a fresh estimator each round."""
+    """A learner that fits a fresh scikit-learn estimator each round. Subclasses define `build`."""
 
     needs = frozenset()
     provides = frozenset({PROBABILITIES})
@@ -83,7 +83,11 @@ class EstimatorModel(Model):
         probabilities = np.zeros((len(points), self.evidence.class_count))
         if len(points):
             seen = self.estimator.predict_proba(self.as_input(points.matrix))
-            probabilities[:, self.evidence.seen_classes] = seen
+            # A neural network has an output for every class, seen or not.
+            has_all = seen.shape[1] == self.evidence.class_count
+            probabilities[:, slice(None) if has_all else self.evidence.seen_classes] = seen
+            if seen.dtype != np.float64:
+                probabilities /= probabilities.sum(axis=1, keepdims=True)
         return probabilities
 
 

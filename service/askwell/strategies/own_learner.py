@@ -2,28 +2,31 @@
 
 from typing import ClassVar
 
+from askwell.core.capabilities import Capability
 from askwell.core.learner import Learner
 from askwell.core.strategy import Strategy
 from askwell.core.validation_context import ValidationContext
 
 
 class WithOwnLearner(Strategy):
-    learners: ClassVar[tuple[type[Learner], ...]]
-    """Those that it can work with; the first is its default."""
-    extends: ClassVar[type[Learner] | None] = None
-    """The plain learner that the default is a form of, and whose parameters it takes over."""
+    """Runs with `own_learner` by default, or with any that provides `learner_needs`."""
+
+    own_learner: ClassVar[type[Learner]]
+    learner_needs: ClassVar[Capability]
+    extends: ClassVar[str | None] = None
+    """The name of a plainer learner that `own_learner` replaces, taking over its parameters."""
 
     def default_learner(self) -> Learner:
-        return self.learners[0].model_validate({})
+        return self.own_learner.model_validate({})
 
     def adapt(self, learner: Learner) -> Learner:
-        if type(learner) is not self.extends:
+        if learner.name != self.extends:
             return learner
-        return self.learners[0].model_validate(learner.model_dump(exclude={"name"}))
+        return self.own_learner.model_validate(learner.model_dump(exclude={"name"}))
 
     def incompatibility(self, setting: ValidationContext) -> str | None:
         chosen = setting.plan.learner
-        if isinstance(chosen, self.learners):
+        if self.learner_needs in chosen.provides:
             return None
         own = self.default_learner().name
         return (

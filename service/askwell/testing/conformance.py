@@ -1,8 +1,8 @@
-"""What every strategy, learner and stopping rule must do. To run it on a plug-in's:
+"""The conformance suite: what every strategy, learner, stopping rule and metric must do.
 
 @pytest.mark.parametrize("check", CHECKS)
 def test_conformance(check):
-    check(case_for("my_strategy"))  # or case_for(learner="mine"), or case_for(watch="my_rule")
+    check(case_for("my_strategy"))  # or learner="mine", watch="my_rule" or metric="my_metric"
 """
 
 import json
@@ -10,19 +10,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from askwell.core.capabilities import PROBABILITIES
-from askwell.core.component import ByName, Component, registered
+from askwell.core.component import ByName, Component, all_registered, registered
 from askwell.core.dataset import BlockKind, Dataset
 from askwell.core.learner import Learner
 from askwell.core.scenario import Scenario
+from askwell.core.sharing import ScoringStep, compute_alone
 from askwell.core.strategy import Strategy
 from askwell.errors import InvalidInput
-from askwell.numerics.arrays import dense, is_sparse
+from askwell.numerics.arrays import Floats, dense, is_sparse
 from askwell.testing.trials import dataset_of, simulation
 from askwell.trials.simulation import Simulation
 
@@ -32,26 +33,32 @@ INITIAL_ROWS = [1, 2, 3, 5, 6, 7]
 _QUICK_STRATEGIES = ("margin", "random")
 _QUICK_LEARNERS = ("logistic", "naive_bayes", "parzen", "svm", "ridge", "gaussian_process")
 
+Choice: TypeAlias = str | dict[str, Any]
+"""A component as a specification gives it: a name, or a dict of its `name` and parameters."""
+
 
 @dataclass(frozen=True)
 class Case:
     """A strategy, with data and settings that it accepts."""
 
-    strategy: str
+    strategy: Choice
     dataset: Dataset
     settings: dict[str, Any]
 
     def start(self, dataset: Dataset | None = None, **changes: Any) -> Simulation:
+        """A trial that has not run yet. `changes` are keys of a specification."""
         split = {"test_rows": TEST_ROWS, "initial_rows": INITIAL_ROWS}
         settings: dict[str, Any] = {"split": split, "budget": 6} | self.settings | changes
         return simulation(dataset or self.dataset, self.strategy, **settings)
 
     def run(self, dataset: Dataset | None = None, **changes: Any) -> Simulation:
+        """A finished trial."""
         return self.start(dataset, **changes).finish()
 
     def run_unless_refused(
         self, dataset: Dataset | None = None, **changes: Any
     ) -> Simulation | None:
+        """A finished trial, or None if submission would refuse it."""
         try:
             trial = self.start(dataset, **changes)
         except InvalidInput:
@@ -59,6 +66,7 @@ class Case:
         return trial.finish()
 
     def with_features(self, matrix: Any) -> Dataset:
+        """The case's data set with other features, shaped `(ROWS, columns)`."""
         return replace(self.dataset, blocks=(replace(self.dataset.blocks[0], matrix=matrix),))
 
 
@@ -77,26 +85,42 @@ def _sample_datasets() -> Iterator[Dataset]:
     yield dataset_of(numbers[:, :1], numbers[:, 0] > 1)
 
 
-@cache
 def case_for(
-    strategy: str | None = None, *, learner: str | None = None, watch: str | None = None
+    strategy: Choice | None = None,
+    *,
+    learner: Choice | None = None,
+    watch: Choice | None = None,
+    metric: str | None = None,
 ) -> Case:
-    """The first of our sample data sets and scenarios on which the named components can run.
+    """The first sample data set and scenario on which the given components can run.
 
-    A strategy or learner that is not named is chosen to suit the others.
+    A strategy or learner that is not given is chosen to suit the others.
     """
+    return _find_case(json.dumps([strategy, learner, watch, metric]), all_registered())
+
+
+@cache
+def _find_case(choices: str, components: tuple[type[Component], ...]) -> Case:
+    strategy, learner, watch, metric = json.loads(choices)
+    refusals = []
     strategies = [strategy] if strategy else _preferring(Strategy, _QUICK_STRATEGIES)
     learners = [learner] if learner else _preferring(Learner, _QUICK_LEARNERS)
     scenarios = _preferring(Scenario, ("pool",))
     options = product(strategies, scenarios, _sample_datasets(), learners)
     for asking, scenario, dataset, learning in options:
-        settings = {"learner": learning, "scenario": scenario, "watch": watch or ()}
+        settings = {
+            "learner": learning,
+            "scenario": scenario,
+            "watch": watch or (),
+            "metric": metric,
+        }
         try:
             Case(asking, dataset, settings).start()
-        except InvalidInput:
+        except InvalidInput as refusal:
+            refusals.append(refusal)
             continue
         return Case(asking, dataset, settings)
-    raise AssertionError(f"{strategy or learner or watch} accepts none of the sample data sets")
+    raise AssertionError(f"no sample data set is accepted; the first refusal was: {refusals[0]}")
 
 
 def _preferring(family: type[Component], first: tuple[str, ...]) -> list[str]:
@@ -116,6 +140,7 @@ def _assert_same(first: Simulation, second: Simulation) -> None:
 
 
 def repeats_itself(case: Case) -> None:
+    """Two runs with one seed agree, whatever ran between them."""
     first = case.run()
     assert first.queries, "it asked nothing"
     case.run(seed=1)
@@ -124,6 +149,7 @@ def repeats_itself(case: Case) -> None:
 
 
 def resumes_from_its_log(case: Case) -> None:
+    """A trial that is rebuilt from its stored queries goes on exactly as it would have."""
     whole = case.run()
     last = whole.queries[-1]["round"]
     for rounds in {1, (last + 1) // 2, last}:
@@ -137,6 +163,7 @@ def resumes_from_its_log(case: Case) -> None:
 
 
 def keeps_to_batch_and_budget(case: Case) -> None:
+    """Rounds are full batches, and the last is cut to fit the budget."""
     if trial := case.run_unless_refused(batch_size=4, budget=10):
         assert sum(query["cost"] for query in trial.queries) <= 10 + 1e-6
         only_rows = len(_rows(trial)) == len(trial.queries)
@@ -145,6 +172,7 @@ def keeps_to_batch_and_budget(case: Case) -> None:
 
 
 def ends_with_the_pool(case: Case) -> None:
+    """A budget larger than the pool ends the trial, and no row is asked about twice."""
     test_rows = [row for row in range(ROWS) if row not in INITIAL_ROWS][7:]
     split = {"test_rows": test_rows, "initial_rows": INITIAL_ROWS}
     if case.settings["scenario"] == "pool":
@@ -155,6 +183,7 @@ def ends_with_the_pool(case: Case) -> None:
 
 
 def tells_coinciding_rows_apart(case: Case) -> None:
+    """With duplicate rows, it still asks only about distinct rows of the pool."""
     dataset = case.with_features(case.dataset.blocks[0].matrix[np.arange(ROWS) % 6])
     trial = case.run_unless_refused(dataset, batch_size=4, budget=12) or case.run(dataset)
     rows = _rows(trial)
@@ -163,6 +192,7 @@ def tells_coinciding_rows_apart(case: Case) -> None:
 
 
 def starts_cold_and_meets_new_classes(case: Case) -> None:
+    """It runs from no labels, from one class, and with a class still unseen."""
     for initial_rows in ([], [1, 7], [1, 2]):
         split = {"test_rows": TEST_ROWS, "initial_rows": initial_rows}
         if trial := case.run_unless_refused(split=split, budget=8):
@@ -170,6 +200,7 @@ def starts_cold_and_meets_new_classes(case: Case) -> None:
 
 
 def ignores_the_test_rows(case: Case) -> None:
+    """Changing the test rows and their labels changes no query."""
     source = np.arange(ROWS)
     source[TEST_ROWS] = 1
     scale = np.where(source == np.arange(ROWS), 1.0, 7.0)
@@ -181,6 +212,7 @@ def ignores_the_test_rows(case: Case) -> None:
 
 
 def takes_dense_and_sparse_or_refuses(case: Case) -> None:
+    """It runs on the other kind of matrix, unless its `needs` rule that out."""
     matrix = case.dataset.blocks[0].matrix
     if case.dataset.blocks[0].kind is not BlockKind.WORDS:
         other = dense(matrix) if is_sparse(matrix) else sparse.csr_array(matrix)
@@ -189,14 +221,49 @@ def takes_dense_and_sparse_or_refuses(case: Case) -> None:
 
 
 def scores_each_row_by_itself(case: Case) -> None:
+    """`score` gives one number a candidate, which the other candidates do not affect."""
     strategy, state = ByName(Strategy).parse(case.strategy), case.start().run.state
     if strategy.scores_rows:
-        together = strategy.score(state, state.pool[:9])
-        apart = [strategy.score(state, state.pool[part]) for part in (slice(4), slice(4, 9))]
+        together = state.score_block(strategy, state.pool[:9])
+        apart = [state.score_block(strategy, state.pool[part]) for part in (slice(4), slice(4, 9))]
         np.testing.assert_allclose(together, np.concatenate(apart), rtol=1e-6, atol=1e-7)
 
 
+def scores_the_same_on_another_worker(case: Case) -> None:
+    """Where a round is cut into blocks, a replay of the log that starts from the last agrees."""
+    owner = case.start(budget=3)
+
+    def share(step: ScoringStep) -> list[Floats]:
+        theirs: dict[int, Floats] = {}
+
+        def take_over(replayed: ScoringStep) -> list[Floats]:
+            blocks = range(replayed.block_count)
+            scores = {block: replayed.compute(block) for block in reversed(blocks)}
+            if replayed.call == step.call:
+                theirs.update(scores)
+            return [scores[block] for block in blocks]
+
+        helper = case.start(budget=3)
+        helper.replay(owner.queries, owner.curve)
+        helper.run.state.sharer = take_over
+        helper.run.ask()
+        ours = compute_alone(step)
+        np.testing.assert_equal(theirs, dict(enumerate(ours)))
+        return ours
+
+    owner.run.state.sharer = share
+    owner.finish()
+
+
+def records_its_metric(case: Case) -> None:
+    """The metric has a finite value in every round."""
+    if metric := case.settings.get("metric"):
+        trial = case.run()
+        assert np.isfinite(trial.curve[metric]).sum() == trial.rounds + 1
+
+
 def keeps_a_column_for_an_unseen_class(case: Case) -> None:
+    """Probabilities are shaped `(rows, all classes)`, sum to 1, and agree with `predict`."""
     split = {"test_rows": TEST_ROWS, "initial_rows": [1, 2, 5, 7]}
     state = case.start(split=split).run.state
     if state.evidence.class_count and PROBABILITIES in state.learner.provides:
@@ -208,6 +275,7 @@ def keeps_a_column_for_an_unseen_class(case: Case) -> None:
 
 
 def predicts_an_empty_pool(case: Case) -> None:
+    """`predict` accepts zero rows."""
     state = case.start().run.state
     assert len(state.model.predict(state.pool[:0])) == 0
 
@@ -222,6 +290,8 @@ CHECKS: tuple[Callable[[Case], None], ...] = (
     ignores_the_test_rows,
     takes_dense_and_sparse_or_refuses,
     scores_each_row_by_itself,
+    scores_the_same_on_another_worker,
+    records_its_metric,
     keeps_a_column_for_an_unseen_class,
     predicts_an_empty_pool,
 )

@@ -18,7 +18,10 @@ from askwell.validation import parse
 
 
 def dataset_of(features: Matrix, labels: ArrayLike, kind: BlockKind = BlockKind.NUMBERS) -> Dataset:
-    """Labels of a floating type are regression targets; a 2-D array has a column for each task."""
+    """A data set from `features`, shaped `(rows, columns)`, dense or sparse.
+
+    `labels` is shaped `(rows,)` or `(rows, tasks)`. Floats are regression targets.
+    """
     if sparse.issparse(features):
         matrix = sparse.csr_array(features, dtype=np.float64)
     else:
@@ -44,7 +47,10 @@ def simulation(dataset: Dataset, strategy: Any, *, repeat: int = 0, **spec: Any)
 def state_of(
     features: Matrix, labels: ArrayLike, labelled: list[int], strategy: Any = "random", **spec: Any
 ) -> State:
-    """A run on exactly these features, in which the rows `labelled` are known."""
+    """The `State` of a run on unscaled `features`, in which the rows `labelled` are known.
+
+    `features` and `labels` are as for `dataset_of`. Keywords are those of a specification.
+    """
     count = np.shape(features)[0]
     # A trial needs a test row, so a copy of the first is added after the others.
     rows = np.append(np.arange(count), 0)

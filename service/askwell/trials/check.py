@@ -11,14 +11,13 @@ from askwell.core.dataset import Dataset
 from askwell.core.queries import Kind
 from askwell.core.randomness import Randomness
 from askwell.core.state import COST_SLACK
-from askwell.core.validation_context import ValidationContext
 from askwell.errors import FieldError, InvalidInput
 from askwell.features.splits import Split
 from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
 from askwell.trials.incompatibilities import complaint, listed, metric_complaint
 from askwell.trials.memory import memory_complaint, trial_bytes
-from askwell.trials.planning import plan_for, setting_for, with_defaults
+from askwell.trials.planning import TrialContext, plan_for, setting_for, with_defaults
 
 
 class Checked(NamedTuple):
@@ -48,7 +47,7 @@ def check(
                 continue
             if must_query:
                 errors += _no_query(spec, setting, split)
-            needed = trial_bytes(setting, split, spec.oracle)
+            needed = trial_bytes(setting, spec.oracle, judging if arm.judged_by else None)
             largest = max(largest, needed)
             if message := memory_complaint(needed, settings):
                 errors.append(FieldError(f"strategies.{position}", message))
@@ -109,7 +108,7 @@ def _first_split(spec: ExperimentSpec, dataset: Dataset) -> Split:
 
 
 def _bad_pairings(
-    spec: ExperimentSpec, position: int, setting: ValidationContext, judging: ValidationContext
+    spec: ExperimentSpec, position: int, setting: TrialContext, judging: TrialContext
 ) -> Iterator[FieldError]:
     arm, field = spec.strategies[position], f"strategies.{position}"
     components: list[tuple[str, Component]] = [
@@ -132,9 +131,7 @@ def _bad_pairings(
         yield FieldError("metric", message)
 
 
-def _no_query(
-    spec: ExperimentSpec, setting: ValidationContext, split: Split
-) -> Iterator[FieldError]:
+def _no_query(spec: ExperimentSpec, setting: TrialContext, split: Split) -> Iterator[FieldError]:
     """A trial that can ask nothing would give every arm the same score."""
     plan, rows = setting.plan, len(split.train_rows)
     least = min(spec.oracle.least_cost(setting.dataset, kind) for kind in plan.strategy.kinds)

@@ -17,15 +17,15 @@ from askwell.core.component import Component, ComponentT, registered
 from askwell.core.learner import Learner
 from askwell.core.scenario import Scenario
 from askwell.core.strategy import Strategy
-from askwell.core.validation_context import ValidationContext
 from askwell.evaluation.metrics import METRICS
+from askwell.trials.planning import TrialContext
 
 _MOST_SUGGESTIONS = 8
 _USUAL = ("recommended", "margin", "logistic", "ridge")
 _UPLOAD_HINTS = {BAGS: "a `group` hint", SEVERAL_TASKS: "those columns in the `label` hint"}
 
 
-def complaint(component: Component, setting: ValidationContext) -> str | None:
+def complaint(component: Component, setting: TrialContext) -> str | None:
     lacking = component.requirements() - setting.available
     if not lacking:
         return _objection(component, setting)
@@ -35,7 +35,7 @@ def complaint(component: Component, setting: ValidationContext) -> str | None:
     return f"{component.name} needs {listed(lacking)}; {'; '.join(remedies)}"
 
 
-def metric_complaint(name: str, setting: ValidationContext) -> str | None:
+def metric_complaint(name: str, setting: TrialContext) -> str | None:
     lacking = METRICS[name].needs - setting.available
     fitting = [other for other, metric in METRICS.items() if metric.needs <= setting.available]
     return f"{name} needs {listed(lacking)}; use one of: {', '.join(fitting)}" if lacking else None
@@ -54,12 +54,12 @@ def with_default_parameters(base: type[ComponentT]) -> dict[str, ComponentT]:
     }
 
 
-def _objection(component: Component, setting: ValidationContext) -> str | None:
+def _objection(component: Component, setting: TrialContext) -> str | None:
     objections = (part.incompatibility(setting) for part in _with_parts(component))
     return _blind_to_tasks(component, setting) or next(filter(None, objections), None)
 
 
-def _blind_to_tasks(component: Component, setting: ValidationContext) -> str | None:
+def _blind_to_tasks(component: Component, setting: TrialContext) -> str | None:
     """A strategy that reads labels would follow the first label column and ignore the others."""
     needs = component.requirements()
     if not isinstance(component, Strategy) or SEVERAL_TASKS not in setting.available - needs:
@@ -79,7 +79,7 @@ def _with_parts(component: Component) -> Iterator[Component]:
         yield from _with_parts(part)
 
 
-def _remedies(lacking: frozenset[Capability], setting: ValidationContext) -> Iterator[str]:
+def _remedies(lacking: frozenset[Capability], setting: TrialContext) -> Iterator[str]:
     learner = setting.plan.learner
     of_learner, of_scenario = lacking & _on_offer(Learner), lacking & _on_offer(Scenario)
     if of_data := lacking - of_learner - of_scenario:
@@ -111,9 +111,7 @@ def _on_offer(base: type[Component]) -> frozenset[Capability]:
     return frozenset[Capability]().union(*(one.provides for one in registered(base).values()))
 
 
-def _providers(
-    base: type[Component], lacking: frozenset[Capability], setting: ValidationContext
-) -> str:
+def _providers(base: type[Component], lacking: frozenset[Capability], setting: TrialContext) -> str:
     return ", ".join(
         name
         for name, other in registered(base).items()
@@ -121,7 +119,7 @@ def _providers(
     )
 
 
-def _substitutes(component: Component, setting: ValidationContext) -> Iterator[str]:
+def _substitutes(component: Component, setting: TrialContext) -> Iterator[str]:
     """The usual choices, then the nearest: those that use most of what is on offer."""
     others = with_default_parameters(type(component))
     others.pop(component.name, None)
@@ -130,7 +128,7 @@ def _substitutes(component: Component, setting: ValidationContext) -> Iterator[s
             yield name
 
 
-def _would_run(component: Component, setting: ValidationContext) -> bool:
+def _would_run(component: Component, setting: TrialContext) -> bool:
     plan, available, together = setting.plan, setting.available, [component]
     if isinstance(component, Strategy):
         plan = replace(plan, strategy=component)

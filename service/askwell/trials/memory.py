@@ -1,25 +1,47 @@
 """The peak memory of a trial, from the components' own models. It guards the workers."""
 
+from dataclasses import replace
+
+from askwell.core.learner import Learner
 from askwell.core.oracle import Oracle
-from askwell.core.validation_context import ValidationContext
-from askwell.features.splits import Split
+from askwell.core.problem_size import ProblemSize
 from askwell.settings import GIB, Settings
+from askwell.trials.planning import TrialContext
 
-_BYTES_PER_VALUE = 36
-"""The stored features, the prepared ones, and their training and test parts."""
+_BYTES_PER_STORED_VALUE = 12
+_BYTES_PER_PREPARED_VALUE = 24
+"""For each view of the features: the whole matrix, and its training and test parts."""
 
 
-def trial_bytes(setting: ValidationContext, split: Split, oracle: Oracle) -> float:
-    plan, final = setting.plan, setting.shape
-    values = (final.rows + len(split.test_rows)) * final.row_values
-    return (
-        _BYTES_PER_VALUE * values
-        + oracle.memory_bytes(setting)
-        + final.tasks * (plan.learner.memory_bytes(final) + plan.strategy.memory_bytes(final))
-    )
+def trial_bytes(
+    context: TrialContext, oracle: Oracle, judging: TrialContext | None = None
+) -> float:
+    """The expected peak of one trial. `judging` is the context of the arm's `judged_by`, if any."""
+    plan, shape = context.plan, context.shape
+    values = (shape.rows + shape.test_rows) * shape.row_values
+    features = (_BYTES_PER_STORED_VALUE + _BYTES_PER_PREPARED_VALUE) * values
+    models = plan.strategy.memory_bytes(shape)
+    if judging is None:
+        models += judge_bytes(plan.learner, shape)
+    else:
+        judge, judged = judging.plan.learner, judging.shape
+        models += plan.learner.memory_bytes(shape) + judge_bytes(judge, judged)
+        if judge.view is not plan.learner.view:
+            features += (
+                _BYTES_PER_PREPARED_VALUE * (shape.rows + shape.test_rows) * judged.row_values
+            )
+    return features + oracle.memory_bytes(context) + shape.tasks * models
+
+
+def judge_bytes(learner: Learner, shape: ProblemSize) -> float:
+    """The peak of a model that also predicts the test rows, each as dear as a pool row."""
+    with_test_rows = learner.memory_bytes(replace(shape, rows=shape.test_rows))
+    with_no_rows = learner.memory_bytes(replace(shape, rows=0))
+    return learner.memory_bytes(shape) + max(with_test_rows - with_no_rows, 0)
 
 
 def memory_complaint(memory_bytes: float, settings: Settings) -> str | None:
+    """Why so much memory is refused, or None if it is within the limit."""
     needed, allowed = memory_bytes / GIB, settings.max_trial_bytes / GIB
     if needed <= allowed:
         return None

@@ -13,12 +13,11 @@ from askwell.core.oracle import Oracle
 from askwell.core.scenario import Scenario
 from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import Strategy
-from askwell.core.validation_context import ValidationContext
 from askwell.evaluation.metrics import METRICS
 from askwell.spec import Arm, ExperimentSpec
 from askwell.trials.check import prepared
 from askwell.trials.incompatibilities import complaint, metric_complaint, with_default_parameters
-from askwell.trials.planning import plan_for, setting_for, with_defaults
+from askwell.trials.planning import TrialContext, plan_for, setting_for, with_defaults
 
 _USUAL_LEARNERS = {
     name: rank
@@ -79,9 +78,9 @@ class _Trier:
     def __init__(self, draft: Draft, datasets: Sequence[Dataset]) -> None:
         self._draft, self._datasets = draft, datasets
         self.filled, self._splits = prepared(draft.model_copy(update={"strategies": ()}), datasets)
-        self._known: dict[str, list[ValidationContext]] = {}
+        self._known: dict[str, list[TrialContext]] = {}
 
-    def settings(self, arm: Arm = _ANY_ARM, **changes: Component) -> list[ValidationContext]:
+    def settings(self, arm: Arm = _ANY_ARM, **changes: Component) -> list[TrialContext]:
         # Defaults are filled in afresh, as a strategy or a scenario may bring its own learner.
         changed = self._draft.model_copy(update={"strategies": (arm,), **changes})
         spec = with_defaults(changed, self._datasets)

@@ -1,6 +1,7 @@
 """From a specification to the plan and surroundings of each arm."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
@@ -22,6 +23,13 @@ from askwell.spec import Arm, ExperimentSpec
 
 DEFAULT_REPEATS = 20
 FIRST_AUTO_REPEATS = 10
+
+
+@dataclass(frozen=True)
+class TrialContext(ValidationContext):
+    """A `ValidationContext` with the whole plan, for the checks that lie outside components."""
+
+    plan: Plan
 
 
 def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> ExperimentSpec:
@@ -88,9 +96,7 @@ def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
     )
 
 
-def setting_for(
-    spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
-) -> ValidationContext:
+def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split) -> TrialContext:
     features = outline(dataset, spec.preprocess, plan.learner.view)
     class_counts = {len(target.classes) for target in dataset.targets}
     facts = {
@@ -116,11 +122,12 @@ def setting_for(
         labelled=int(min(len(split.initial_rows) + bought, most_labels)),
         batch_size=spec.batch_size,
         tasks=len(dataset.targets),
+        test_rows=len(split.test_rows),
     )
-    return ValidationContext(plan, shape, available, dataset)
+    return TrialContext(plan, shape, available, dataset)
 
 
-def expected_queries(setting: ValidationContext, split: Split) -> float:
+def expected_queries(setting: TrialContext, split: Split) -> float:
     """How many queries a trial makes, unless a stopping rule ends it early."""
     plan = setting.plan
     bought = setting.shape.labelled - len(split.initial_rows)

@@ -18,14 +18,15 @@ from askwell.core.dataset import Dataset
 from askwell.core.growth import Growth
 from askwell.core.placeholder import Placeholder
 from askwell.core.randomness import Randomness
+from askwell.core.sharing import ScoringStep
 from askwell.features.splits import Split
-from askwell.numerics.arrays import Indices
+from askwell.numerics.arrays import Floats, Indices
 from askwell.spec import Arm, ExperimentSpec
 from askwell.trials.planning import expected_queries, plan_for, setting_for
 from askwell.trials.repeat import Repeat
 from askwell.trials.simulation import Simulation
 
-PROBE_SECONDS = 0.5
+PROBE_SECONDS = 0.7
 """The time allowed for all the probes of one estimate."""
 _FIRST_ROWS = 200
 _SIZE_FACTOR = 3
@@ -44,7 +45,7 @@ class _Timing(NamedTuple):
 
 
 def trial_seconds(spec: ExperimentSpec, dataset: Dataset, arm: Arm, allowance: float) -> float:
-    """The expected CPU seconds of one trial, measured in about `allowance` seconds.
+    """The expected CPU seconds of one trial, measured within about `allowance` seconds.
 
     `spec` has passed `check`. Two small samples are timed however long they take.
     """
@@ -57,19 +58,20 @@ def trial_seconds(spec: ExperimentSpec, dataset: Dataset, arm: Arm, allowance: f
     growth = _steepest([plan.learner, plan.strategy, arm.judged_by or plan.learner])
 
     timings: list[_Timing] = []
+    left, spent = allowance, 0.0
     for size in _sample_sizes(rows):
         if len(timings) >= 2:
-            expected = _extrapolated(timings, size, growth)
-            if expected.features + expected.setup + 2 * expected.round > allowance:
+            slowing = sum(_extrapolated(timings, size, growth)[1:]) / sum(timings[-1][1:])
+            if spent * slowing > left:
                 break
             if isinstance(dataset, Placeholder) and (
                 dataset.values * size / rows > _MOST_GENERATED_VALUES
             ):
                 break
         sample = _sampled(spec, dataset, split, size, labelled)
-        timing, spent = _time_warm(sample, arm, min(rounds, _MOST_ROUNDS), allowance / 8)
+        timing, spent = _time_warm(sample, arm, min(rounds, _MOST_ROUNDS), allowance / 32)
         timings.append(timing)
-        allowance -= spent
+        left -= spent
 
     whole = _extrapolated(timings, rows, growth)
     views = [plan_for(spec, other).learner.view for other in spec.strategies]
@@ -127,6 +129,28 @@ def _shuffled(dataset: Dataset, rows: Indices, generator: np.random.Generator) -
     return rows[np.argsort(ranks[dataset.groups[rows]], kind="stable")]
 
 
+class _Clock:
+    """This thread's CPU time, plus what the scoring blocks that it left out would have taken."""
+
+    def __init__(self, allowance: float) -> None:
+        self._allowance = allowance
+        self._skipped = 0.0
+
+    def __call__(self) -> float:
+        return thread_time() + self._skipped
+
+    def score_some_blocks(self, step: ScoringStep) -> list[Floats]:
+        """A `Sharer` that, once its allowance is spent, repeats the scores that it has."""
+        scores = [step.compute(0)]  # The first block also does what all of them share.
+        started = thread_time()
+        while len(scores) < step.block_count:
+            scores.append(step.compute(len(scores)))
+            if (spent := thread_time() - started) > self._allowance:
+                self._skipped += spent * (step.block_count - len(scores)) / (len(scores) - 1)
+                break
+        return [np.resize(np.concatenate(scores), step.candidates)]
+
+
 def _time_warm(repeat: Repeat, arm: Arm, rounds: int, allowance: float) -> tuple[_Timing, float]:
     """A timing in which nothing was imported or compiled, and the seconds that it took."""
     modules, started = len(sys.modules), thread_time()
@@ -140,16 +164,18 @@ def _time_warm(repeat: Repeat, arm: Arm, rounds: int, allowance: float) -> tuple
 
 def _time(repeat: Repeat, arm: Arm, rounds: int, allowance: float) -> _Timing:
     """Run the first round, which does the set-up, and then up to `rounds` in all."""
-    started = thread_time()
+    clock = _Clock(allowance)
+    started = clock()
     repeat.problem(plan_for(repeat.spec, arm).learner.view)
-    prepared = thread_time()
+    prepared = clock()
     simulation = Simulation(repeat, arm)
+    simulation.run.state.sharer = clock.score_some_blocks
     simulation.step()
-    clock = [thread_time()]
-    while len(clock) < rounds and clock[-1] - clock[0] <= max(allowance, 0) and simulation.step():
-        clock.append(thread_time())
-    first = clock[0] - prepared
-    each = (clock[-1] - clock[0]) / (len(clock) - 1) if len(clock) > 1 else first
+    ends = [clock()]
+    while len(ends) < rounds and ends[-1] - ends[0] <= allowance and simulation.step():
+        ends.append(clock())
+    first = ends[0] - prepared
+    each = (ends[-1] - ends[0]) / (len(ends) - 1) if len(ends) > 1 else first
     return _Timing(len(repeat.split.train_rows), prepared - started, max(first - each, 0), each)
 
 

@@ -8,7 +8,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
 from askwell.spec import Arm, ExperimentSpec
-from askwell.trials.memory import trial_bytes
+from askwell.trials.memory import judge_bytes, trial_bytes
 from askwell.trials.planning import (
     DEFAULT_REPEATS,
     expected_queries,
@@ -51,8 +51,8 @@ def whole_pool_scores(repeat: Repeat, position: int) -> dict[str, float] | None:
         allowed = max(_FREE_WORK, _SHARE_OF_WORK * arm_work) / (number + 1)
     else:
         allowed = max(_SINGLE_FIT_WORK, arm_work / 2)
-    allowed_bytes = max(_FREE_BYTES, trial_bytes(setting, repeat.split, spec.oracle))
-    if _fit_work(judge, shape, shape.rows) > allowed or judge.memory_bytes(shape) > allowed_bytes:
+    allowed_bytes = max(_FREE_BYTES, trial_bytes(setting, spec.oracle))
+    if _fit_work(judge, shape, shape.rows) > allowed or judge_bytes(judge, shape) > allowed_bytes:
         return None
     return _scores(repeat, judge)
 

@@ -49,7 +49,7 @@ class Simulation:
         """The series of the curve that measure progress, not quality, as they stand now."""
         state = self.run.state
         cost = self._initial_cost + state.history.spent
-        return {"labels": self._labels, "cost": cost, **state.plan.scenario.axes(state)}
+        return {"labels": self._labels, "cost": cost, **self.run.plan.scenario.axes(state)}
 
     @property
     def constant_scores(self) -> dict[str, float]:

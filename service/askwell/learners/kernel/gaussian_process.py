@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.capabilities import DEVIATION, KERNEL, PROBABILITIES
+from askwell.core.capabilities import DEVIATION, KERNEL, PROBABILITIES, Capability
 from askwell.core.evidence import Evidence
 from askwell.core.growth import Growth
 from askwell.core.learner import Learner, Model, Reduction, View
@@ -35,6 +35,8 @@ _CLASS_NOISE = 0.05
 _TARGET_NOISE = 0.1
 _PAIRS_AT_ONCE = 2**17
 
+RBF_PROCESS = Capability("rbf_process", "a Gaussian process with `gamma` and `noise`")
+
 
 class GaussianProcess(Learner):
     """Kernel regression that knows its own uncertainty (Rasmussen and Williams, 2006).
@@ -50,7 +52,7 @@ class GaussianProcess(Learner):
     name: Literal["gaussian_process"] = "gaussian_process"
     growth = Growth(fit=3)
     needs = frozenset()
-    provides = frozenset({PROBABILITIES, KERNEL, DEVIATION, DRAWS})
+    provides = frozenset({PROBABILITIES, KERNEL, DEVIATION, DRAWS, RBF_PROCESS})
     view = View.KERNEL
 
     gamma: Gamma | None = None
@@ -78,7 +80,7 @@ class GaussianProcess(Learner):
         return None
 
     def memory_bytes(self, shape: ProblemSize) -> float:
-        return 1.4 * posterior_bytes(shape)  # The test rows are followed too.
+        return posterior_bytes(shape)
 
 
 class ProcessModel(Model):

@@ -9,7 +9,7 @@ from askwell.core.learner import Learner, Model, Reduction, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.geometry.field import HarmonicField
-from askwell.geometry.graph import OnGraph
+from askwell.geometry.graph import GRAPH, OnGraph
 from askwell.numerics.arrays import Floats, Indices, Labels, blocks
 from askwell.numerics.compiled import compiled
 from askwell.numerics.fast_math import log
@@ -30,7 +30,7 @@ class Harmonic(OnGraph, Learner):
     name: Literal["harmonic"] = "harmonic"
     growth = Growth(setup=2)
     needs = frozenset({POOL, CLASSES})
-    provides = frozenset({PROBABILITIES})
+    provides = frozenset({PROBABILITIES, GRAPH})
     view = View.KERNEL
     warm_starts = True
 

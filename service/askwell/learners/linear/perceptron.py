@@ -5,13 +5,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from askwell.core.capabilities import HYPERPLANE, TWO_CLASSES
+from askwell.core.capabilities import HYPERPLANE, TWO_CLASSES, Capability
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.numerics.arrays import Floats, Labels, dense
 
 _FIRST_BLOCK = 16
+
+MISTAKE_UPDATES = Capability("mistake_updates", "a perceptron that records its mistakes")
 
 
 def view_for(intercept: bool) -> View:
@@ -28,7 +30,7 @@ class Perceptron(Learner):
 
     name: Literal["perceptron"] = "perceptron"
     needs = frozenset({TWO_CLASSES})
-    provides = frozenset({HYPERPLANE})
+    provides = frozenset({HYPERPLANE, MISTAKE_UPDATES})
 
     intercept: bool = False
     """Without one, the boundary passes through the origin, and numbers are not standardized."""

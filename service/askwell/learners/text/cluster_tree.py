@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.capabilities import PROBABILITIES
+from askwell.core.capabilities import PROBABILITIES, Capability
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
@@ -19,6 +19,8 @@ from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
 
 _MOST_DEPTH = 20
+
+TREE_OF_CLUSTERS = Capability("tree_of_clusters", "a tree of clusters")
 
 
 class ClusterTree(Learner):
@@ -33,7 +35,7 @@ class ClusterTree(Learner):
     """
 
     name: Literal["cluster_tree"] = "cluster_tree"
-    provides = frozenset({PROBABILITIES})
+    provides = frozenset({PROBABILITIES, TREE_OF_CLUSTERS})
     view = View.KERNEL
 
     dimensions: int = Field(128, ge=1, le=2000)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
+from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES, Capability
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.problem import Problem
@@ -19,6 +19,8 @@ from askwell.learners.bayes.naive_bayes_em import (
 )
 from askwell.learners.bayes.soft_labels import soft_counts
 from askwell.numerics.arrays import Floats, Indices, Mask, Matrix
+
+TWO_VIEWS = Capability("two_views", "predictions from two halves of the features")
 
 
 class Half(NamedTuple):
@@ -49,7 +51,7 @@ class CoEm(Learner):
 
     name: Literal["co_em"] = "co_em"
     needs = frozenset({CLASSES, COUNTS})
-    provides = frozenset({PROBABILITIES})
+    provides = frozenset({PROBABILITIES, TWO_VIEWS})
     view = View.COUNTS
 
     iterations: int = Field(7, ge=0, le=100)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from askwell.core.capabilities import Capability
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Model
 from askwell.core.queries import Kind
@@ -16,6 +17,8 @@ from askwell.numerics.arrays import Floats, Indices, Mask
 UNLABELLED, OWN, OTHERS = range(3)
 """How a word stands to a class."""
 
+POOLED_MODELS = Capability("pooled_models", "a model of documents pooled with one of words")
+
 
 class PoolingMultinomials(WordLabelBayes):
     """Naive Bayes on the mean of two models, one from documents and one from labelled words
@@ -26,6 +29,7 @@ class PoolingMultinomials(WordLabelBayes):
     """
 
     name: Literal["pooling_multinomials"] = "pooling_multinomials"
+    provides = WordLabelBayes.provides | {POOLED_MODELS}
 
     polarity: float = Field(100.0, ge=1, le=1e9)
     """How many times likelier a labelled word is in its own class than in another."""

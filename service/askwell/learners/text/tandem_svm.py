@@ -5,6 +5,7 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
+from askwell.core.capabilities import Capability
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Model
 from askwell.core.points import Points
@@ -12,6 +13,8 @@ from askwell.core.problem_size import ProblemSize
 from askwell.learners.kernel.svm import SupportVectorMachine, SvmModel
 from askwell.learners.text.word_answers import labelled_words
 from askwell.numerics.arrays import Floats, Labels
+
+WORD_SCALING = Capability("word_scaling", "a model that scales up relevant words")
 
 
 class TandemSvm(SupportVectorMachine):
@@ -23,6 +26,7 @@ class TandemSvm(SupportVectorMachine):
     """
 
     name: Literal["tandem_svm"] = "tandem_svm"  # type: ignore[assignment]
+    provides = SupportVectorMachine.provides | {WORD_SCALING}
     warm_starts = False
 
     kernel: Literal["rbf", "linear"] = "linear"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
+from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES, Capability
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.problem_size import ProblemSize
@@ -29,12 +29,18 @@ Pseudocount = Annotated[float, Field(ge=1e-6, le=1e9)]
 _MOST_PRESENT = 0.9
 _SAMPLE_ROWS = 200
 
+WORD_PRIORS = Capability("word_priors", "a model that takes labelled words as priors")
+
+SYNTHESIZED_ANSWERS = Capability(
+    "synthesized_answers", "a model that learns from synthesized documents"
+)
+
 
 class WordLabelBayes(Learner):
     """Learns from the classes given to single words, and so can start without any document."""
 
     needs = frozenset({CLASSES, COUNTS})
-    provides = frozenset({PROBABILITIES})
+    provides = frozenset({PROBABILITIES, WORD_PRIORS})
     view = View.COUNTS
 
     alpha: Alpha = 1.0
@@ -135,6 +141,7 @@ class SynthesizedBayes(NaiveBayes):
     """
 
     name: Literal["synthesized_bayes"] = "synthesized_bayes"  # type: ignore[assignment]
+    provides = NaiveBayes.provides | {SYNTHESIZED_ANSWERS}
 
     word_weight: Pseudocount = 4.0
     """The count that each word of a synthesized document gains."""

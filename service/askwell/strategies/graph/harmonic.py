@@ -1,6 +1,6 @@
 """Strategies that work on a graph of the rows, whichever learner the arm has."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -15,7 +15,7 @@ from askwell.core.state import State
 from askwell.core.strategy import Strategy, vectorized
 from askwell.core.validation_context import ValidationContext
 from askwell.geometry.field import HarmonicField, StoredGreen
-from askwell.geometry.graph import Graph, OnGraph
+from askwell.geometry.graph import GRAPH, Graph, OnGraph
 from askwell.learners.kernel.harmonic import HarmonicModel
 from askwell.numerics.arrays import Floats, Indices, Mask, blocks
 from askwell.numerics.compiled import compiled
@@ -31,8 +31,8 @@ class GraphStrategy(OnGraph, Strategy):
     needs = frozenset({POOL, CLASSES})
 
     def graph_in(self, state: State) -> Graph:
-        inherits = not (self.neighbours or self.edges)
-        owner = state.learner if inherits and isinstance(state.learner, OnGraph) else self
+        inherits = GRAPH in state.learner.provides and not (self.neighbours or self.edges)
+        owner = cast(OnGraph, state.learner) if inherits else self
         # Looking a graph up hashes all its edges, so it is done once.
         return state.remember(("graph", id(owner)), lambda: owner.graph(state.problem))
 

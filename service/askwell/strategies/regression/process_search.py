@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from math import pi, sqrt
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -15,7 +15,13 @@ from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import vectorized
-from askwell.learners.kernel.gaussian_process import Gamma, GaussianProcess, Noise, ProcessModel
+from askwell.learners.kernel.gaussian_process import (
+    RBF_PROCESS,
+    Gamma,
+    GaussianProcess,
+    Noise,
+    ProcessModel,
+)
 from askwell.learners.kernel.posterior import posterior_bytes
 from askwell.learners.views import evidence_as, rows_as
 from askwell.numerics.arrays import Floats
@@ -32,10 +38,8 @@ class ProcessStrategy(InTargetUnits):
     """A label's variance about the process, whose own is 1. Its default is found likewise."""
 
     def process(self, learner: Learner) -> GaussianProcess:
-        return GaussianProcess(
-            gamma=self.gamma or (learner.gamma if isinstance(learner, GaussianProcess) else None),
-            noise=self.noise or (learner.noise if isinstance(learner, GaussianProcess) else None),
-        )
+        base = cast(GaussianProcess, learner) if RBF_PROCESS in learner.provides else self
+        return GaussianProcess(gamma=self.gamma or base.gamma, noise=self.noise or base.noise)
 
     def own_model(self, state: State, evidence: Evidence) -> ProcessModel:
         first = state.remember(self, lambda: self.process(state.learner).fit(evidence))

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from math import log
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,7 @@ from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
-from askwell.learners.linear.perceptron import Perceptron, PerceptronModel
+from askwell.learners.linear.perceptron import MISTAKE_UPDATES, Perceptron, PerceptronModel
 from askwell.learners.views import evidence_as
 from askwell.numerics.arrays import Floats, Indices, dense
 from askwell.scenarios.stream import STREAM, Arrivals, Rate, Selective, stream_of
@@ -198,7 +198,8 @@ class DkmPerceptron(Selective):
         return float(0.5 ** (streaks // self.streak).sum() / np.sqrt(dimensions))
 
     def _perceptron(self, state: State) -> PerceptronModel:
-        learner = state.learner if isinstance(state.learner, Perceptron) else Perceptron()
+        is_perceptron = MISTAKE_UPDATES in state.learner.provides
+        learner = cast(Perceptron, state.learner) if is_perceptron else Perceptron()
         evidence = replace(state.evidence, problem=state.problem.seen_as(learner.view))
         latest: dict[str, PerceptronModel] = state.remember("perceptron", dict)
         latest["model"] = learner.fit(evidence, latest.get("model"))

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from askwell.core.capabilities import CLASSES, POOL
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
-from askwell.learners.text.cluster_tree import ClusterTree, ClusterTreeModel
+from askwell.learners.text.cluster_tree import TREE_OF_CLUSTERS, ClusterTree, ClusterTreeModel
 from askwell.numerics.arrays import Floats, Indices
 from askwell.strategies.own_learner import WithOwnLearner
 
@@ -26,15 +26,15 @@ class ClusterTreeSampling(WithOwnLearner):
 
     name: Literal["cluster_tree"] = "cluster_tree"
     needs = frozenset({POOL, CLASSES})
-    learners = (ClusterTree,)
+    own_learner = ClusterTree
+    learner_needs = TREE_OF_CLUSTERS
 
     pick: Literal["boundary", "farthest"] = "boundary"
     """Within a leaf: the row most evenly between two of the root's centres, or the farthest from
     those already asked about."""
 
     def ask(self, state: State, count: int) -> list[Query]:
-        model = state.model
-        assert isinstance(model, ClusterTreeModel)
+        model = cast(ClusterTreeModel, state.model)
         heap = []
         leaves = model.leaves(state.problem.points)
         for turn, at in enumerate(state.generator("leaf ties").permutation(len(leaves))):

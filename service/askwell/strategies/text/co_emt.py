@@ -1,11 +1,11 @@
-from typing import Literal
+from typing import Literal, cast
 
 from askwell.core.capabilities import CLASSES, COUNTS, POOL
 from askwell.core.points import Points
 from askwell.core.state import State
 from askwell.core.strategy import vectorized
 from askwell.core.uncertainty import least_confidence
-from askwell.learners.text.co_em import CoEm, CoEmModel
+from askwell.learners.text.co_em import TWO_VIEWS, CoEm, CoEmModel
 from askwell.numerics.arrays import Floats
 from askwell.strategies.own_learner import WithOwnLearner
 
@@ -20,11 +20,11 @@ class CoEmt(WithOwnLearner):
 
     name: Literal["co_emt"] = "co_emt"
     needs = frozenset({POOL, CLASSES, COUNTS})
-    learners = (CoEm,)
+    own_learner = CoEm
+    learner_needs = TWO_VIEWS
 
     @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
-        model = state.model
-        assert isinstance(model, CoEmModel)
+        model = cast(CoEmModel, state.model)
         is_contended = state.this_round("contention", model.contention)[candidates.rows]
         return least_confidence(model.predict_proba(candidates)) + is_contended

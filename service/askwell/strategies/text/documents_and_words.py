@@ -10,11 +10,8 @@ from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.uncertainty import entropy
-from askwell.learners.bayes.naive_bayes import NaiveBayes
-from askwell.learners.kernel.svm import SupportVectorMachine
-from askwell.learners.text.pooling import PoolingMultinomials
-from askwell.learners.text.tandem_svm import TandemSvm
-from askwell.learners.text.word_bayes import DualistBayes
+from askwell.learners.text.tandem_svm import WORD_SCALING, TandemSvm
+from askwell.learners.text.word_bayes import WORD_PRIORS, DualistBayes
 from askwell.learners.text.word_statistics import (
     WordsByClass,
     beliefs_with_labels,
@@ -60,8 +57,9 @@ class Dualist(WordsWithEachDocument):
 
     name: Literal["dualist"] = "dualist"
     uses_model = False
-    learners = (DualistBayes, PoolingMultinomials)
-    extends = NaiveBayes
+    own_learner = DualistBayes
+    learner_needs = WORD_PRIORS
+    extends = "naive_bayes"
 
     words: WordsPerDocument = 5
     """How many words are asked about with each document."""
@@ -105,8 +103,9 @@ class Tandem(WordsWithEachDocument):
     """
 
     name: Literal["tandem"] = "tandem"
-    learners = (TandemSvm,)
-    extends = SupportVectorMachine
+    own_learner = TandemSvm
+    learner_needs = WORD_SCALING
+    extends = "svm"
 
     words: WordsPerDocument = 10
     """How many words are asked about with each document."""

@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -8,8 +8,7 @@ from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Kind, Query
 from askwell.core.state import State
 from askwell.core.uncertainty import entropy
-from askwell.learners.bayes.naive_bayes import NaiveBayes
-from askwell.learners.text.pooling import PoolingModel, PoolingMultinomials
+from askwell.learners.text.pooling import POOLED_MODELS, PoolingModel, PoolingMultinomials
 from askwell.learners.text.pooling_look_ahead import LogFit
 from askwell.learners.text.word_answers import latest_answers
 from askwell.numerics.arrays import Floats, Indices
@@ -36,8 +35,9 @@ class ExpectedUtility(WordStrategy):
     """
 
     name: Literal["expected_utility"] = "expected_utility"
-    learners = (PoolingMultinomials,)
-    extends = NaiveBayes
+    own_learner = PoolingMultinomials
+    learner_needs = POOLED_MODELS
+    extends = "naive_bayes"
 
     documents: int = Field(100, ge=1, le=5000)
     """How many documents of highest entropy are scored each round."""
@@ -48,10 +48,9 @@ class ExpectedUtility(WordStrategy):
     its training data that every answer seems worthless."""
 
     def ask(self, state: State, count: int) -> list[Query]:
-        model, pool = state.model, state.pool
+        model, pool = cast(PoolingModel, state.model), state.pool
         if not len(pool):
             return []
-        assert isinstance(model, PoolingModel)
         judged = np.sort(state.generator("judged").permutation(len(state.evidence))[:_MOST_JUDGED])
         fit = LogFit(model, judged, self.held_out)
 

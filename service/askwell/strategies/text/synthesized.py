@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -16,9 +16,9 @@ from askwell.core.queries import Kind, Query
 from askwell.core.state import State
 from askwell.core.strategy import SampleSize
 from askwell.geometry.ward import Tree, ward_bytes, ward_tree
-from askwell.learners.bayes.naive_bayes import NaiveBayes, NaiveBayesModel
+from askwell.learners.bayes.naive_bayes import NaiveBayesModel
 from askwell.learners.text.word_answers import unasked_words
-from askwell.learners.text.word_bayes import SynthesizedBayes
+from askwell.learners.text.word_bayes import SYNTHESIZED_ANSWERS, SynthesizedBayes
 from askwell.learners.text.word_statistics import (
     WordsByClass,
     beliefs_with_labels,
@@ -50,8 +50,9 @@ class SynthesizedFeatures(WordStrategy):
 
     name: Literal["synthesized_features"] = "synthesized_features"
     kinds = frozenset({Kind.ROW, Kind.SYNTHESIZED})
-    learners = (SynthesizedBayes,)
-    extends = NaiveBayes
+    own_learner = SynthesizedBayes
+    learner_needs = SYNTHESIZED_ANSWERS
+    extends = "naive_bayes"
 
     clusters: int = Field(30, ge=1, le=1000)
     """How many clusters, of largest `purity × ln(size)`, each give a document every round."""
@@ -112,8 +113,7 @@ class SynthesizedFeatures(WordStrategy):
 
     def changes(self, state: State, made: list[tuple[int, ...]]) -> Floats:
         """How far the answer about each synthesized document is expected to move predictions."""
-        model, learner = state.model, state.learner
-        assert isinstance(model, NaiveBayesModel) and isinstance(learner, SynthesizedBayes)
+        model, learner = cast(NaiveBayesModel, state.model), cast(SynthesizedBayes, state.learner)
         if not made:
             return np.empty(0)
         starts = np.cumsum([0, *map(len, made)])

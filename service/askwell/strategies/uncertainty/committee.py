@@ -89,7 +89,7 @@ class Resampling(Strategy):
         return super().requirements() | of_the_arm
 
     def incompatibility(self, setting: ValidationContext) -> str | None:
-        for learner in self.learners(setting.plan.learner):
+        for learner in (setting.plan.learner,) if isinstance(self.members, int) else self.members:
             for lacking in self.member_needs() - learner.provides:
                 return (
                     f"{self.name} needs {lacking.description} from each of its `members`, "

@@ -76,7 +76,7 @@ class InformationDensity(Strategy):
             ("pool cosines", self.sample), lambda: _PoolCosines(problem, self.sample)
         )
         weights = cosines.means(state.evidence.rows, candidates.rows) ** self.beta
-        scores = self.base.score(state, candidates)
+        scores = state.score_block(self.base, candidates)
         return np.where(scores < 0, scores / np.maximum(weights, 1e-12), scores * weights)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
