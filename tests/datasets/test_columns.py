@@ -160,7 +160,7 @@ def test_columns_that_give_the_label_away_are_no_features(read):
 
 def test_missing_cells_are_counted_in_every_spelling(read):
     numbers = ["", "?", "NA", "#DIV/0!", "nan", "-", "-999", "inf", *REAL[8:]]
-    found = read(table(a=numbers, b=["?", "N/A", *PETS[2:]], label=PETS), missing="-999")
+    found = read(table(a=numbers, b=["?", "N/A", *PETS[2:]], label=FLAGS[0]), missing="-999")
     assert found.features["a"] == [None] * 8 + REAL[8:]
     assert found.features["b=?"][:3] == [1, 1, 0]
     assert (found.missing["b"], found.description.missing_cells) == (2, 10)

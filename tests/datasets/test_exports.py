@@ -221,7 +221,6 @@ REFUSED = {
     "web page": FRAME.to_html(),
     "SQL": "-- dump\nCREATE TABLE t (a real);\nINSERT INTO t VALUES (1);\n",
     "FASTA": ">one\nACGTACGTACGT\n>two\nACGTACGTACGA\n",
-    "fastText": "__label__ham see you soon\n__label__spam call us now\n",
     "tar archive": tarred(),
     "lists of objects": '{"x": 1, "label": [{"name": "cat"}]}\n{"x": 2, "label": []}',
     "line 3 is not utf-8": "x,label\n1,a\n2,はい\n3,いいえ、\n".encode("shift_jis"),

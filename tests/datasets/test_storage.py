@@ -17,7 +17,7 @@ from askwell.numerics.arrays import dense
 
 EVERYTHING = (
     "text,x,colour,secs,who,part,y,z,guess / one two,1,red,2,al,train,a,p,a / "
-    "one two,1,red,1,bo,test,b,, / três,,blue,3,al,train,a,q,b"
+    "one two,1,red,1,bo,test,b,p, / três,,blue,3,al,train,a,q,b"
 )
 
 

@@ -78,7 +78,11 @@ def load_table(folder: Path) -> "pa.Table | None":
     """The file's own columns, one row for each row of the data set, if it had any."""
     from pyarrow import feather
 
-    return feather.read_table(folder / TABLE) if (folder / TABLE).exists() else None
+    from askwell.datasets.arrow_types import with_common_types
+
+    # Version 0.1.0 stored a Parquet file's types as they came.
+    path = folder / TABLE
+    return with_common_types(feather.read_table(path)) if path.exists() else None
 
 
 def _block_entry(block: Block) -> dict[str, Any]:

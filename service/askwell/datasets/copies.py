@@ -1,16 +1,64 @@
 """Finding rows that repeat one another."""
 
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from askwell.core.dataset import Dataset
+from askwell.core.dataset import Block, BlockKind, Dataset
 from askwell.numerics.arrays import Floats, Indices, Matrix, blocks, is_sparse
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
 _CELLS_AT_ONCE = 2**15
+_FEWEST_TEXTS = 20
+"""Fewer texts that each recur are a category in words, such as the answers to a survey."""
+
+
+def copies_to_keep_together(features: Sequence[Block]) -> Indices | None:
+    """A code for each row, shared by the rows that a split must not separate; None if none are.
+
+    Those are the rows with one text, whatever their other columns hold, or else equal rows.
+    """
+    matrices = [block.matrix for block in features]
+    words = next((b.matrix for b in features if b.kind is BlockKind.WORDS and b.discovered), None)
+    if words is None:
+        codes = copy_codes(*matrices)
+    else:
+        is_empty = np.diff(words.indptr) == 0  # Empty texts are not copies of each other.
+        own_codes = np.where(is_empty, np.arange(len(is_empty)), -1)[:, None]
+        codes = copy_codes(words, own_codes)
+        if codes.max() + 1 - is_empty.sum() < min(_FEWEST_TEXTS, (~is_empty).sum() / 2):
+            codes = copy_codes(own_codes, *matrices)
+    repeats = len(codes) - int(codes.max()) - 1
+    is_honest = not repeats or (words is None and _could_be_chance(features, repeats))
+    return None if is_honest else codes
+
+
+def _could_be_chance(features: Sequence[Block], repeats: int) -> bool:
+    """Whether rows would repeat at least half as often with each column shuffled on its own."""
+    generator = np.random.default_rng(0)
+    hashes = np.zeros(features[0].matrix.shape[0], np.uint64)
+    for column in _source_columns(features):
+        if column is None:
+            return False
+        hashes = _scrambled(hashes + generator.permutation(column + 0.0).view(np.uint64))
+        if 2 * np.count_nonzero(np.diff(np.sort(hashes)) == 0) < repeats:
+            return False
+    return True
+
+
+def _source_columns(features: Sequence[Block]) -> Iterator[Floats | None]:
+    """Each number, and each category's codes. None for a sparse block with no such columns."""
+    for block in features:
+        matrix = block.matrix
+        if not is_sparse(matrix):
+            yield from matrix.T
+        elif block.kind is BlockKind.INDICATORS and not np.ptp(np.diff(matrix.indptr)):
+            yield from matrix.indices.reshape(matrix.shape[0], -1).T
+        else:
+            yield None
 
 
 def count_copies(dataset: Dataset) -> tuple[int, int]:

@@ -29,6 +29,12 @@ class ColumnType(StrEnum):
     IGNORED = "ignored"
 
 
+FEATURE_TYPES = frozenset(
+    {ColumnType.NUMBER, ColumnType.CATEGORY, ColumnType.TEXT, ColumnType.DATE}
+    | {ColumnType.VECTOR, ColumnType.SEQUENCE}
+)
+
+
 class _Documented(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
@@ -57,6 +63,8 @@ class Reading(_Documented):
     skip: int | None = None
     decimal: str | None = None
     sheet: str | None = None
+    tool: str | None = None
+    """The labelling tool whose export this is. It is recognized, and has no hint."""
 
 
 class Description(_Documented):

@@ -150,7 +150,7 @@ def _small_codes(target: Target, rows: Indices) -> Labels:
 
 
 def _inseparable_units(dataset: Dataset) -> Indices | None:
-    """A code for each row, equal where rows share a group or are copies of one text."""
+    """A code for each row, equal where rows share a group or are copies of each other."""
     if dataset.groups is None or dataset.copies is None:
         return dataset.copies if dataset.groups is None else dataset.groups
     offset = dataset.groups.max() + 1

@@ -1,13 +1,14 @@
 """What a user may say about a file, in place of what would be inferred."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from askwell.validation import Strict, quoted
 
-Format: TypeAlias = Literal["csv", "xlsx", "parquet", "json", "arff", "svmlight", "npz"]
+Format: TypeAlias = Literal[
+    "csv", "xlsx", "parquet", "json", "arff", "svmlight", "npz", "fasttext", "ris"
+]
 
 ROLE_HINTS = ("label", "ignore", "cost", "group", "split", "suggestion")
 """The hints that say a column is not a feature."""
@@ -24,10 +25,6 @@ def _as_text(given: Any) -> Any:
 
 def _as_texts(given: Any) -> Any:
     return [_as_text(item) for item in (given if isinstance(given, list | tuple) else [given])]
-
-
-def _with_parts(entries: Sequence[str]) -> list[str]:
-    return [part.strip() for entry in entries for part in (entry, *entry.split(","))]
 
 
 OneName: TypeAlias = Annotated[str, BeforeValidator(_as_text)]
@@ -103,11 +100,7 @@ class Hints(Strict):
     @property
     def column_names(self) -> list[str]:
         entries = [entry for hint in COLUMN_HINTS for entry in self.entries(hint)]
-        return _with_parts(entries)
-
-    @property
-    def missing_spellings(self) -> list[str]:
-        return _with_parts(self.missing)
+        return [part.strip() for entry in entries for part in (entry, *entry.split(","))]
 
     @model_validator(mode="before")
     @classmethod

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from askwell.core.dataset import Block, BlockKind, Dataset, Target
-from askwell.datasets.copies import copy_codes
+from askwell.core.dataset import BlockKind, Dataset, Target
+from askwell.datasets.copies import copies_to_keep_together
 from askwell.datasets.description import (
     Column,
     ColumnType,
@@ -18,18 +18,19 @@ from askwell.datasets.description import (
     label_column,
 )
 from askwell.errors import InvalidInput
-from askwell.ingest.columns import row_facts
+from askwell.ingest.columns import kinds, leaks, row_facts
 from askwell.ingest.columns.blocks import feature_blocks, matrix_block
 from askwell.ingest.columns.cells import Cells
-from askwell.ingest.columns.labels import read_targets
-from askwell.ingest.columns.roles import set_aside_giveaways, typed_columns
+from askwell.ingest.columns.labels import read_targets, without_placeholder
+from askwell.ingest.columns.roles import typed_columns
 from askwell.ingest.columns.selection import hinted_columns
 from askwell.ingest.hints import Hints
+from askwell.ingest.labelling_tools import interpret_export
 from askwell.ingest.readers import formats
 from askwell.ingest.table import Table, check_size
-from askwell.numerics.arrays import Indices
 from askwell.settings import Settings
 from askwell.temporary import temporary_folder
+from askwell.validation import quoted
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ def ingest(path: Path, file_name: str, hints: Hints, settings: Settings) -> Inge
     """Read a file, or raise `InvalidInput` or `TooLarge` with the place and the cause."""
     with temporary_folder() as scratch:
         table = formats.read(path, file_name, hints, settings, scratch)
-        return _interpret(table, hints, settings)
+        return _interpret(interpret_export(table, hints), hints, settings)
 
 
 def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
@@ -55,8 +56,15 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
     columns = typed_columns(table, hints, hinted)
     labels = [cells for cells in columns if cells.type is ColumnType.LABEL]
     targets = read_targets(labels, hints, hinted)
+    split = next((cells for cells in columns if cells.type is ColumnType.SPLIT), None)
+    is_test = None
+    if split is not None:
+        if len(targets) == 1 and labels[0].position not in hinted.get("category", []):
+            targets = [without_placeholder(labels[0], targets[0], row_facts.test_rows(split))]
+        is_test = row_facts.labelled_test_rows(split, targets)
     if len(targets) == 1:
-        set_aside_giveaways(columns, targets[0])
+        leaks.leave_out_recodings(columns, targets[0])
+        leaks.find_groups(columns, targets[0])
 
     blocks = feature_blocks(columns, settings)
     listed = []
@@ -78,27 +86,18 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
         tuple(targets),
         costs=read(ColumnType.COST, row_facts.costs),
         groups=read(ColumnType.GROUP, row_facts.groups),
-        is_test=read(ColumnType.SPLIT, row_facts.test_rows),
-        copies=_copies(words, blocks) if words and words.discovered else None,
+        is_test=is_test,
+        copies=copies_to_keep_together(blocks),
         text_lengths=words.matrix.sum(axis=1).astype(np.int64) if words else None,
         suggestions=read(ColumnType.SUGGESTION, lambda c: row_facts.suggestions(c, classes)),
     )
     description = describe(dataset, listed + [_column(cells, targets) for cells in columns])
     description.reading = table.reading
     description.label_choices = table.label_choices
+    description.leaks = leaks.describe_leaks(columns, dataset)
     description.warnings = _warnings(table, columns, description)
     original = pa.table(table.columns, table.names) if table.matrix is None else None
     return Ingested(dataset, description, original)
-
-
-def _copies(words: Block, blocks: list[Block]) -> Indices | None:
-    """A code shared by rows with the same words. Empty texts are not copies of each other."""
-    is_empty = np.diff(words.matrix.indptr) == 0
-    own_codes = np.where(is_empty, np.arange(len(is_empty)), -1)[:, None]
-    codes = copy_codes(words.matrix, own_codes)
-    if 2 * codes.max() < len(codes):  # A text that recurs so much only describes a kind of row.
-        codes = copy_codes(own_codes, *(block.matrix for block in blocks))
-    return codes if codes.max() + 1 < len(codes) else None
 
 
 def _column(cells: Cells, targets: list[Target]) -> Column:
@@ -113,13 +112,15 @@ def _column(cells: Cells, targets: list[Target]) -> Column:
 
 def _warnings(table: Table, columns: list[Cells], description: Description) -> list[str]:
     for cells in columns:
-        if cells.type is ColumnType.IGNORED and cells.note:
+        if cells.type is ColumnType.IGNORED and cells.note not in (None, kinds.BOOKKEEPING):
             cells.warn(f"is left out: {cells.note}.")
-        elif cells.type is ColumnType.SPLIT and not cells.hint:
-            cells.warn("is taken for the file's own split into train and test rows.")
+    if unused := [quoted(cells.name) for cells in columns if cells.note == kinds.BOOKKEEPING]:
+        listed = ", ".join(unused[:_MOST_WARNINGS])
+        table.warnings.append(f"Left out as bookkeeping: {listed}. Give `keep` to use a column.")
     warnings = table.warnings[:_MOST_WARNINGS]
     if more := len(table.warnings) - len(warnings):
         warnings.append(f"{more:,} more warnings are not shown.")
+    warnings += description.leaks
     if description.conflicting_rows:
         count = description.conflicting_rows
         warnings.append(f"{count:,} rows have the same features as a row with another label.")

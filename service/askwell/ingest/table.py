@@ -33,6 +33,10 @@ class Table:
     warnings: list[str] = field(default_factory=list)
     label_choices: list[str] = field(default_factory=list)
     """The columns that might be the label, where that is a toss-up."""
+    date_formats: dict[int, str] = field(default_factory=dict)
+    """The `strptime` formats that the file itself states, by position."""
+    missing_spellings: list[str] = field(default_factory=list)
+    """What the `missing` hint lists."""
 
     def __post_init__(self) -> None:
         self.names = _distinct_names(self.names)
@@ -76,7 +80,9 @@ def _distinct_names(given: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
     uses: Counter[str] = Counter()
     for position, spelled in enumerate(given):
-        name = stem = " ".join(spelled.split())[:_LONGEST_NAME] or default_name(position)
+        name = stem = " ".join(spelled.replace("\0", "").split())[:_LONGEST_NAME] or default_name(
+            position
+        )
         while name in names:
             uses[stem] += 1
             name = f"{stem} ({uses[stem] + 1})"

@@ -16,6 +16,8 @@ _FEWEST_ROWS_IN_A_CLASS = 10
 def of_dataset(trials: DatasetTrials, result: DatasetResult, question: Question) -> list[str]:
     """One data set's notes, the gravest first. Each kind of note is a generator below."""
     return [
+        *trials.description.leaks,
+        *_guessed_label(trials),
         *_constant_guess(result, question),
         *_small_classes(trials),
         *_short_pool(trials, question),
@@ -67,6 +69,15 @@ def _short_pool(trials: DatasetTrials, question: Question) -> Iterator[str]:
         yield (
             f"The unlabelled rows ran out at {labels} labels, "
             f"before the budget of {amount(question.budget)} was spent."
+        )
+
+
+def _guessed_label(trials: DatasetTrials) -> Iterator[str]:
+    if rivals := trials.description.label_choices[1:]:
+        guessed = trials.description.label_choices[0]
+        yield (
+            f"The label, {guessed}, was a guess; it might be {listed(rivals)}. "
+            "Upload the file again with `label` to say which."
         )
 
 

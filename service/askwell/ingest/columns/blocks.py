@@ -1,5 +1,7 @@
 """From typed columns to blocks of features."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +12,15 @@ from askwell.datasets.description import ColumnType
 from askwell.ingest.columns import dates, numbers, vectors
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.spelling_variants import joined
-from askwell.ingest.columns.spellings import NO_CATEGORY, NO_NUMBER, NO_VALUE, folded, without
+from askwell.ingest.columns.spellings import (
+    NO,
+    NO_CATEGORY,
+    NO_NUMBER,
+    NO_VALUE,
+    YES,
+    folded,
+    without,
+)
 from askwell.ingest.columns.words import count_words
 from askwell.ingest.table import Table, check_size
 from askwell.numerics.arrays import Floats, Indices, Matrix, is_sparse
@@ -161,14 +171,21 @@ def _categories(cells: Cells) -> tuple[Indices, list[str]]:
     if not cells.hint and cells.position not in cells.table.declared:
         codes, spellings = joined(cells, codes, spellings, list(map(folded, spellings)))
     is_absent = np.array([*(text.lower() in _ABSENT for text in spellings), True])
-    if "NA" in spellings and all(len(text) == 2 and text.isupper() for text in spellings):
-        is_absent[spellings.index("NA")] = False  # Beside EU or ZA, it is a place.
+    if "NA" in spellings and _is_na_a_value(cells, spellings):
+        is_absent[spellings.index("NA")] = False
     kept = np.flatnonzero(~is_absent)
     renumbered = np.full(len(is_absent), len(kept))
     renumbered[kept] = np.arange(len(kept))
     cells.missing, cells.note = int(is_absent[codes].sum()), f"{len(kept):,} categories"
     names = [f"{cells.name}={spellings[code]}" for code in kept]
     return renumbered[codes, None], [*names, f"{cells.name}=?"] if cells.missing else names
+
+
+def _is_na_a_value(cells: Cells, spellings: list[str]) -> bool:
+    """Beside EU or APAC it is a place; and a file that leaves cells empty has no need of NA."""
+    others = [text for text in spellings if text.lower() not in _ABSENT | YES | NO]
+    are_codes = bool(others) and all(re.fullmatch("[A-Z]{2,5}", text) for text in others)
+    return are_codes or cells.hint == "category" or cells.strings.null_count > 0
 
 
 def _positions(cells: Cells) -> tuple[Indices, list[str]]:

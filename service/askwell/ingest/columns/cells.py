@@ -83,15 +83,15 @@ class Cells:
 
     @cached_property
     def numbers(self) -> numbers.Numbers:
-        decimal, missing = self.table.reading.decimal, self.hints.missing_spellings
+        decimal = self.table.reading.decimal
         may_be_plain = self.is_typed_number or (decimal != "," and not self.unit)
-        if may_be_plain and (plain := numbers.read_plain(self.raw, missing)) is not None:
-            return plain
-        strings = self._as_strings(self.raw)
-        if self.unit:
-            before, after = (re.escape(part.strip()) for part in self.unit)
-            strings = pc.replace_substring_regex(strings, rf"^{before}\pZ?|\pZ?{after}$", "")
-        return numbers.read(strings, decimal, bool(self.hints.decimal))
+        if not may_be_plain or (found := numbers.read_plain(self.raw)) is None:
+            strings = self._as_strings(self.raw)
+            if self.unit:
+                before, after = (re.escape(part.strip()) for part in self.unit)
+                strings = pc.replace_substring_regex(strings, rf"^{before}\pZ?|\pZ?{after}$", "")
+            found = numbers.read(strings, decimal, bool(self.hints.decimal))
+        return numbers.without_sentinels(found, self.table.missing_spellings)
 
     @cached_property
     def distinct(self) -> int:
@@ -139,8 +139,8 @@ class Cells:
             strings = pa.array(map(_spelled, column.to_pylist()), pa.large_string())
         strings = pc.utf8_trim_whitespace(strings)
         is_blank = pc.equal(pc.binary_length(strings), 0)
-        if self.hints.missing:
-            listed = pa.array(self.hints.missing_spellings, strings.type)
+        if self.table.missing_spellings:
+            listed = pa.array(self.table.missing_spellings, strings.type)
             is_blank = pc.or_(is_blank, pc.is_in(strings, listed))
         return pc.if_else(is_blank, None, strings) if pc.any(is_blank).as_py() else strings
 

@@ -12,7 +12,7 @@ from pandas.tseries.api import guess_datetime_format
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.numbers import Numbers
 from askwell.ingest.columns.spellings import NO_NUMBER, TIME, looks_like_date, without
-from askwell.numerics.arrays import Floats
+from askwell.numerics.arrays import Floats, Indices
 
 _DAY_AND_MONTH = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<third>\d+)"
 _IN_DAYS = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
@@ -20,6 +20,9 @@ _IN_DAYS = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
 
 def read(cells: Cells) -> Numbers:
     strings = without(cells.strings, NO_NUMBER)
+    if form := cells.table.date_formats.get(cells.position):
+        codes, spellings = cells.coded(strings)
+        return _by_code(_days(np.array(spellings, object), form), codes)
     if 2 * sum(bool(re.fullmatch(TIME, cell)) for cell in cells.sample) > len(cells.sample):
         return _times(strings)
     if not all(map(str.isascii, cells.sample)):
@@ -37,6 +40,10 @@ def read(cells: Cells) -> Numbers:
                 days[left] = _days(texts[left], form)
             left = np.array([at for at in left if np.isnan(days[at]) and _has_day(texts[at])], int)
             days[left] = _days(texts[left], "mixed", day_first)
+    return _by_code(days, codes)
+
+
+def _by_code(days: Floats, codes: Indices) -> Numbers:
     values = np.append(days, np.nan)[codes]
     return Numbers(values, np.isnan(values) & (codes >= 0))
 

@@ -13,6 +13,7 @@ from askwell.ingest.columns.identifiers import ENOUGH_ROWS, is_identifier
 from askwell.ingest.columns.spellings import NO_NUMBER, looks_like_date, without
 
 IDENTIFIER = "it only identifies rows"
+BOOKKEEPING = "it is the bookkeeping of the program that wrote the file"
 TRAINING = frozenset({"train", "training", "pool"})
 TESTING = frozenset({"test", "testing", "holdout"})
 VALIDATION = frozenset({"val", "valid", "validation", "dev"})
@@ -24,6 +25,8 @@ _ANY_LETTERS = re.compile(r"[A-Za-z*.-]{12,}")
 def infer(cells: Cells) -> tuple[ColumnType, str | None]:
     """The type, and for a column that is left out, the reason."""
     declared = cells.table.declared.get(cells.position)
+    if declared is ColumnType.IGNORED:
+        return declared, BOOKKEEPING
     if declared not in (None, ColumnType.CATEGORY, ColumnType.NUMBER):
         return declared, None
     if not cells.sample and not without(cells.strings, NO_NUMBER).is_valid().true_count:

@@ -136,7 +136,8 @@ def _by_look(candidates: list[Cells], columns: list[Cells], hints: Hints) -> lis
     if best is last and (named[:1] == [last] or reading.format == "arff"):
         return [best]
     if reading.header is False:  # With no names to go by, only the two ends are customary.
-        return [best, *(cells for cells in (last, first) if cells in with_classes), last]
+        is_rival = first in with_classes and first.distinct <= _MOST_LIKELY_CLASSES
+        return [best, last, *[first] * is_rival]
     rivals = sorted(with_classes, key=lambda c: (-_name_rank(c), c.distinct, -c.position))
     quantities = [cells for cells in candidates if names.is_quantity(cells.name)]
     if best is last and with_classes == [last] and not named and _name_rank(last) == 0:

@@ -1,39 +1,56 @@
 """From label columns to targets: classes, real numbers or tags."""
 
-import json
 import re
+from collections import Counter
 from collections.abc import Hashable
 
 import numpy as np
 
-from askwell.core.dataset import UNLABELLED, Target
-from askwell.datasets.class_order import in_order
+from askwell.core.dataset import Target
+from askwell.datasets.class_order import target_in_order
 from askwell.datasets.description import ColumnType
 from askwell.errors import InvalidInput
 from askwell.ingest.columns import names
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.spelling_variants import joined
-from askwell.ingest.columns.spellings import NO, NO_CATEGORY, NO_VALUE, YES, folded, without
+from askwell.ingest.columns.spellings import (
+    NO,
+    NO_CATEGORY,
+    NO_NUMBER,
+    NO_VALUE,
+    YES,
+    folded,
+    tidied,
+    without,
+)
+from askwell.ingest.columns.tags import holds_tags, read_tags
 from askwell.ingest.hints import Hints
-from askwell.numerics.arrays import Floats, Indices
+from askwell.numerics.arrays import Floats, Indices, Mask
 from askwell.validation import quoted
 
 MOST_CLASSES = 10_000
-MOST_TAGS = 1000
+
+_PLACEHOLDERS = NO_NUMBER | {"-1", "-1.0", "-100", "-999", "unknown", "unlabeled", "unlabelled"}
+_LEADING_ZEROS = re.compile(r"[-+]?(0*)\d")
 
 
 def read_targets(columns: list[Cells], hints: Hints, hinted: dict[str, list[int]]) -> list[Target]:
+    """A target for each label column that has any label, or for each tag of a column of tags."""
     if not columns and hints.task:
         raise InvalidInput.at("task", "the file has no label column; name one with `label`")
-    if len(columns) == 1 and (hints.task == "multilabel" or _holds_lists(columns[0])):
-        return _tag_targets(columns[0])
-    exact = hinted.get("category", [])
+    exact = hinted.get("category", []) + [c.position for c in columns if _is_declared(c)]
+    if len(columns) == 1 and (
+        hints.task == "multilabel" or holds_tags(columns[0], columns[0].position in exact)
+    ):
+        return read_tags(columns[0])
     if hints.task:
         is_real = hints.task == "regression"
     else:
         numbers = hinted.get("number", [])
-        free = [cells for cells in columns if cells.position not in exact]
-        is_real = any(cells.position in numbers or _is_real(cells) for cells in free)
+        is_real = any(
+            cells.position in numbers or (cells.position not in exact and _is_real(cells))
+            for cells in columns
+        )
     targets = []
     for cells in columns:
         target = _real_target(cells) if is_real else _class_target(cells, cells.position in exact)
@@ -45,12 +62,40 @@ def read_targets(columns: list[Cells], hints: Hints, hinted: dict[str, list[int]
     return targets
 
 
+def without_placeholder(cells: Cells, target: Target, is_test: Mask) -> Target:
+    """Unlabel the test rows whose label only hides the true one, as `-1` does in benchmarks."""
+    is_known = target.is_labelled
+    in_training = np.unique(target.values[is_known & ~is_test])
+    in_test, counts = np.unique(target.values[is_known & is_test], return_counts=True)
+    is_hidden = np.zeros(len(is_test), bool)
+    for value in np.setdiff1d(in_test, in_training) if len(in_training) > 1 else ():
+        fills_test = len(in_test) == 1 and counts[0] >= 10
+        if fills_test or (not target.is_real and target.classes[value].lower() in _PLACEHOLDERS):
+            is_hidden |= target.values == value
+    if not is_hidden.any():
+        return target
+    cells.warn(
+        f"has {cells.example(is_hidden)}, which only test rows have, so those "
+        f"{is_hidden.sum():,} rows are taken for unlabelled."
+    )
+    if target.is_real:
+        return Target(target.name, np.where(is_hidden, np.nan, target.values))
+    hidden = set(target.values[is_hidden].tolist())
+    labels = [None if code in hidden else name for code, name in enumerate(target.classes)]
+    return target_in_order(target.name, target.values, labels)
+
+
+def _is_declared(cells: Cells) -> bool:
+    return cells.table.declared.get(cells.position) is ColumnType.CATEGORY
+
+
 def _is_real(cells: Cells) -> bool:
-    is_declared = cells.table.declared.get(cells.position) is ColumnType.CATEGORY
-    if is_declared or cells.numeric_share < 0.5:
+    if cells.numeric_share < 0.5 or any(re.match(r"0\d", cell) for cell in cells.sample):
         return False
     values, counts = np.unique(cells.numbers.known, return_counts=True)
     if len(values) <= 10 and cells.numbers.is_unreadable.sum() > 1:
+        return False
+    if names.is_code(cells.name) and len(values) and counts.mean() >= 2:
         return False
     if (values % 1).any():
         return len(values) > 2 or counts.max() == 1
@@ -62,6 +107,8 @@ def _is_real(cells: Cells) -> bool:
         return False
     else:
         are_codes = values[0] in (0, 1) and values[-1] - values[0] < len(values)
+        # Measurements that recur evenly lie on a grid; codes are scattered.
+        are_codes |= counts.min() > 2 and len(np.unique(np.diff(values))) > 3
         is_even = counts.min() > 1 and counts.max() <= 20 * counts.min()
         # The first field of an svmlight file is called the label whatever it holds.
         is_named = names.mentions_class(cells.name) and cells.table.reading.format != "svmlight"
@@ -92,7 +139,7 @@ def _class_target(cells: Cells, is_exact: bool) -> Target:
         message = f"has {len(spellings):,} different labels, and the limit is {MOST_CLASSES:,}"
         cells.refuse(f"{message}; name another `label`, or give `task=regression`")
     codes, usual = joined(cells, codes, spellings, _meanings(cells, codes, spellings, is_exact))
-    target = _in_class_order(cells.name, codes, usual)
+    target = target_in_order(cells.name, codes, usual)
     for position, name in enumerate(target.classes):
         if name.lower() in NO_CATEGORY:
             cells.warn(
@@ -103,23 +150,18 @@ def _class_target(cells: Cells, is_exact: bool) -> Target:
     return target
 
 
-def _in_class_order(name: str, codes: Indices, labels: list[str]) -> Target:
-    classes = in_order(labels)
-    position = {label: at for at, label in enumerate(classes)}
-    renumbered = np.array([*(position[label] for label in labels), UNLABELLED])
-    return Target(name, renumbered[codes], tuple(classes))
-
-
 def _meanings(
     cells: Cells, codes: Indices, spellings: list[str], is_exact: bool
 ) -> list[Hashable | None]:
     """Equal for spellings of one class, and None for those that say there is no label."""
     if (values := _values_of_spellings(cells, codes, len(spellings))) is not None:
         is_whole = (values % 1 == 0) & (np.abs(values) < 2**53) & (not is_exact)
-        return [
+        meanings: list[Hashable | None] = [
             None if np.isnan(value) else value if whole else spelling
             for spelling, value, whole in zip(spellings, values, is_whole, strict=True)
         ]
+        zeros = [found[1] if (found := _LEADING_ZEROS.match(text)) else "" for text in spellings]
+        return _with_common_forms_apart(cells, codes, meanings, zeros)
     if is_exact:
         return list(spellings)
     words = [spelling.lower() for spelling in spellings]
@@ -127,7 +169,34 @@ def _meanings(
     answers = set(words) - (NO_CATEGORY if {"true", "false"} <= set(words) else set())
     if answers <= YES | NO and answers & YES and answers & NO:
         return [word in YES if word in answers else None for word in words]
-    return list(map(folded, spellings))
+    forms = list(map(tidied, spellings))
+    return _with_common_forms_apart(cells, codes, list(map(folded, spellings)), forms)
+
+
+def _with_common_forms_apart(
+    cells: Cells, codes: Indices, meanings: list[Hashable | None], forms: list[str]
+) -> list[Hashable | None]:
+    """A rare difference in case or in leading zeros is a slip; a common one is another class."""
+    counts: Counter[tuple[Hashable, str]] = Counter()
+    rows = np.bincount(codes[codes >= 0], minlength=len(forms))
+    for meaning, form, count in zip(meanings, forms, rows, strict=True):
+        counts[meaning, form] += count
+    commonest = {meaning: form for (meaning, form), _ in reversed(counts.most_common())}
+    apart = [
+        meaning is not None
+        and form != commonest[meaning]
+        and counts[meaning, form] >= max(3, counts[meaning, commonest[meaning]] / 5)
+        for meaning, form in zip(meanings, forms, strict=True)
+    ]
+    if any(apart):
+        cells.warn(
+            f"has {cells.example(codes == apart.index(True))}, which differs from another class "
+            "only in case or in leading zeros. Both are common, so they stay apart."
+        )
+    return [
+        (meaning, form) if is_apart else meaning
+        for meaning, form, is_apart in zip(meanings, forms, apart, strict=True)
+    ]
 
 
 def _values_of_spellings(cells: Cells, codes: Indices, count: int) -> Floats | None:
@@ -147,52 +216,3 @@ def _warn_of_rare_classes(cells: Cells, target: Target) -> None:
     elif len(lone := np.flatnonzero(counts == 1)) and counts.max() > 1:
         example = cells.example(target.values == lone[0])
         cells.warn(f"has classes of a single row: {len(lone):,}, such as {example}.")
-
-
-def _holds_lists(cells: Cells) -> bool:
-    return bool(cells.sample) and all(re.fullmatch(r"(?s)\[.*\]", cell) for cell in cells.sample)
-
-
-def _tag_targets(cells: Cells) -> list[Target]:
-    codes, spellings = cells.coded(without(cells.strings, NO_VALUE))
-    if any(spelling.startswith("[{") for spelling in spellings):
-        cells.refuse("holds lists of objects; a label is a word, a number or a list of words")
-    lists = [_items(spelling) for spelling in spellings]
-    cells.missing = int((codes < 0).sum())
-    lengths = set(map(len, lists))
-    if cells.hints.task == "regression" or any(
-        re.match(r"\[\s*-?\d+\.\d*[1-9]", text) for text in spellings
-    ):
-        cells.refuse("holds lists; give each real-valued label its own column")
-    if lengths == {1} and cells.hints.task != "multilabel":
-        return [_in_class_order(cells.name, codes, [items[0] for items in lists])]
-    if cells.hints.task == "classification":
-        cells.refuse("holds several labels a row, which is `multilabel`", "task")
-    tags = in_order(item for items in lists for item in items)
-    if len(lengths) == 1 and tags == ["0", "1"]:  # A flag for each tag, as in [0, 1, 1].
-        tags = [f"{cells.name}{at}" for at in range(len(lists[0]))]
-        lists = [
-            [tag for tag, flag in zip(tags, flags, strict=True) if flag == "1"] for flags in lists
-        ]
-    if len(tags) > MOST_TAGS:
-        cells.refuse(f"has {len(tags):,} different tags, and the limit is {MOST_TAGS:,}")
-    position = {tag: at for at, tag in enumerate(tags)}
-    has_tag = np.zeros((len(tags), len(lists) + 1), np.int8)
-    has_tag[:, -1] = UNLABELLED
-    for code, items in enumerate(lists):
-        has_tag[[position[item] for item in items], code] = 1
-    return [
-        Target(tag, flags[codes].astype(np.int64), ("0", "1"))
-        for tag, flags in zip(tags, has_tag, strict=True)
-    ]
-
-
-def _items(spelling: str) -> list[str]:
-    if spelling.startswith('["'):
-        try:
-            return [str(item) for item in json.loads(spelling)]
-        except ValueError:
-            pass
-    separators = "," if spelling.startswith("[") else "[,;|]"
-    items = (item.strip(" '\"") for item in re.split(separators, spelling.strip("[]")))
-    return [item for item in items if item]

@@ -46,6 +46,10 @@ _TRAITS = frozenset(
 _PERIODS = frozenset(
     {"year", "yr", "quarter", "month", "week", "weekday", "day", "hour", "time", "date", "season"}
 )
+_CODES = frozenset(
+    {"code", "codes", "id", "category", "type", "topic", "intent", "cluster", "diagnosis"}
+    | {"zip", "zipcode", "postcode", "sku", "naics", "sic", "account"}
+)
 _SEQUENCES = frozenset({"sequence", "seq", "peptide", "protein", "dna", "rna", "variant"})
 _IDENTIFIERS = frozenset({"id", "uuid", "guid", "idx", "pk"})
 _ROW_NUMBERS = frozenset(
@@ -93,6 +97,11 @@ def may_be_identifier(name: str) -> bool:
     """Whether it ends as `PatientNo`, `case number` or `orderid` do."""
     ending = r"(\b(no|nr|num|nbr|number|index|key|ref|code|serial)|(?<!ac)(?<!pa)(?<!lip)id)$"
     return re.search(ending, plain(name)) is not None or name.endswith("#")
+
+
+def is_code(name: str) -> bool:
+    """Whether its numbers name things, as in `product code`, `topic id` or `diagnosis`."""
+    return plain(name).rpartition(" ")[2] in _CODES or plain(name).startswith("icd")
 
 
 def is_outcome(name: str) -> bool:

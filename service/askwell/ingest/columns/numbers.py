@@ -15,6 +15,8 @@ from askwell.numerics.arrays import Floats, Mask
 LARGEST = 1e150
 """Anything larger could not be squared, and counts as infinite."""
 
+DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})")
+
 _THOUSANDS = {".": "[, '’]", ",": "[. '’]"}
 _LAKHS = {".": r"(,\d\d)*", ",": ""}
 _FORMS = {
@@ -73,16 +75,24 @@ def decimal_mark(samples: Iterable[Sequence[str]]) -> tuple[str | None, str | No
     return (max(votes, key=votes.__getitem__) if any(votes.values()) else None), doubtful
 
 
-def read_plain(column: pa.ChunkedArray | pa.Array, missing: Sequence[str] = ()) -> Numbers | None:
+def read_plain(column: pa.ChunkedArray | pa.Array) -> Numbers | None:
     """The quick way, for a column with nothing but plainly written numbers."""
     try:
         values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowException:
         return None
-    if missing:
-        listed = read(pa.array(missing, pa.large_string()), ".", is_given=True).known
-        values = np.where(np.isin(values, listed), np.nan, values)
     return _finite(values, np.zeros(len(values), bool))
+
+
+def without_sentinels(found: Numbers, spellings: Sequence[str]) -> Numbers:
+    """With NaN for the numbers among `spellings`, however the cells write them."""
+    if not spellings:
+        return found
+    pointed = [
+        text.replace(",", ".") if DECIMAL_COMMA.fullmatch(text) else text for text in spellings
+    ]
+    sentinels = read(pa.array(pointed, pa.large_string()), ".", is_given=True).known
+    return found._replace(values=np.where(np.isin(found.values, sentinels), np.nan, found.values))
 
 
 def read(strings: pa.Array, decimal: str | None, is_given: bool) -> Numbers:

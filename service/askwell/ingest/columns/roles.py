@@ -2,11 +2,10 @@
 
 import re
 
-import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from askwell.core.dataset import Target
-from askwell.datasets.description import ColumnType
+from askwell.datasets.description import FEATURE_TYPES, ColumnType
 from askwell.errors import InvalidInput
 from askwell.ingest.columns import kinds, names, numbers
 from askwell.ingest.columns.cells import Cells
@@ -14,17 +13,13 @@ from askwell.ingest.columns.label_choice import choose_labels
 from askwell.ingest.hints import Hints
 from askwell.ingest.table import Table
 
-FEATURE_TYPES = frozenset(
-    {ColumnType.NUMBER, ColumnType.CATEGORY, ColumnType.TEXT, ColumnType.DATE}
-    | {ColumnType.VECTOR, ColumnType.SEQUENCE}
-)
 _ROLES = tuple(map(ColumnType, ("label", "cost", "group", "split", "suggestion")))
-_FEWEST_GROUPS = 20
 
 
 def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> list[Cells]:
     """All columns but those that can stay in the table's matrix."""
     hint_of = {at: hint for hint, positions in reversed(hinted.items()) for at in positions}
+    table.missing_spellings = _missing_spellings(table, hints)
     columns = [
         Cells(table, at, hints)
         for at, column in enumerate(table.columns)
@@ -52,34 +47,18 @@ def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> l
     return columns
 
 
-def set_aside_giveaways(columns: list[Cells], target: Target) -> None:
-    """Keep out of the features what would hand a learner the label."""
-    features = [cells for cells in columns if cells.type in FEATURE_TYPES]
-    if target.is_real or len(target.classes) < 2 or len(features) < 2:
-        return
-    has_groups = any(cells.type is ColumnType.GROUP for cells in columns)
-    labels = target.values[target.is_labelled]
-    for cells in features:
-        is_namesake = names.mentions_label(cells.name)
-        if cells.hint or not (cells.type is ColumnType.CATEGORY or is_namesake):
-            continue
-        codes, spellings = cells.coded()
-        known = codes[target.is_labelled]
-        label_of_code = np.zeros(len(spellings) + 1, np.int64)
-        label_of_code[known] = labels
-        if len(known) < 2 * len(spellings) or (label_of_code[known] != labels).any():
-            continue
-        is_in_runs = np.count_nonzero(np.diff(codes)) + 1 == len(spellings)
-        if is_namesake and len(spellings) == len(target.classes):
-            cells.type, cells.note = ColumnType.IGNORED, "it is the label in other words"
-        elif is_in_runs and len(spellings) >= _FEWEST_GROUPS and not has_groups:
-            cells.type, has_groups = ColumnType.GROUP, True
-            cells.warn(
-                "names groups of neighbouring rows that share a label, so it is taken for their "
-                "group. Give it as `category` to make it a feature."
-            )
-        elif len(known) >= 10 * len(spellings):
-            cells.warn("alone tells every row's label. If it should not, give it as `ignore`.")
+def _missing_spellings(table: Table, hints: Hints) -> list[str]:
+    """Commas in the `missing` hint separate spellings, unless they belong to one, as in -999,0."""
+    texts = [c for c in table.columns if c is not None and pa.types.is_string(c.type)]
+    has_decimal_commas = (hints.decimal or ("," if table.reading.delimiter == ";" else ".")) == ","
+    spellings = []
+    for entry in map(str.strip, hints.missing):
+        is_whole = "," in entry and (
+            (has_decimal_commas and numbers.DECIMAL_COMMA.fullmatch(entry))
+            or any(pc.any(pc.equal(pc.utf8_trim_whitespace(c), entry)).as_py() for c in texts)
+        )
+        spellings += [entry] if is_whole else map(str.strip, entry.split(","))
+    return spellings
 
 
 def _may_be_label(table: Table, position: int) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from askwell.core.dataset import Target
+from askwell.datasets.description import ColumnType
 from askwell.ingest.columns import names
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.kinds import TESTING, TRAINING, VALIDATION
@@ -47,18 +49,32 @@ def suggestions(cells: Cells, classes: Sequence[str]) -> NDArray[np.str_]:
     return suggested
 
 
-def test_rows(cells: Cells) -> Mask:
-    """Validation rows join the pool, unless there are no test rows."""
+def labelled_test_rows(cells: Cells, targets: Sequence[Target]) -> Mask | None:
+    """The file's own split, or None if none of the rows that it holds out has a label."""
+    is_labelled = np.all([target.is_labelled for target in targets], axis=0)
+    for is_test in (test_rows(cells), test_rows(cells, VALIDATION)):
+        if (is_test & is_labelled).any():
+            cells.note = f"{is_test.sum():,} test rows"
+            if not cells.hint:
+                cells.warn("is taken for the file's own split into train and test rows.")
+            return is_test
+    cells.type, cells.note = ColumnType.IGNORED, "its test rows have no labels"
+    return None
+
+
+def test_rows(cells: Cells, held_out: frozenset[str] | None = None) -> Mask:
+    """The rows on the side `held_out`: by default the test rows, or else the validation rows."""
     codes, spellings = cells.coded()
     sides = [spelling.lower() for spelling in spellings]
+    if held_out:
+        return np.asarray(np.array([side in held_out for side in sides])[codes])
     held_out = TESTING if TESTING.intersection(sides) else VALIDATION
     held_out |= NO if TRAINING.intersection(names.plain(cells.name).split()) else YES
     known = TRAINING | TESTING | VALIDATION | YES | NO
     is_faulty = np.array([*(side not in known for side in sides), True])[codes]
     if is_faulty.any():
         cells.refuse(f"must say train or test, but has {cells.example(is_faulty)}")
-    is_test: Mask = np.array([side in held_out for side in sides])[codes]
+    is_test = test_rows(cells, held_out)
     if is_test.all() or not is_test.any():
         cells.refuse("must mark both train and test rows")
-    cells.note = f"{is_test.sum():,} test rows"
     return is_test

@@ -21,17 +21,17 @@ def joined(
     for code, meaning in enumerate(meanings):
         if meaning is not None:
             alike[meaning].append(code)
-    renumbered, usual, slips = np.full(len(spellings) + 1, -1), list[str](), list[int]()
+    renumbered, usual, variants = np.full(len(spellings) + 1, -1), list[str](), list[int]()
     for group in alike.values():
         commonest = max(group, key=counts.__getitem__)
         renumbered[group] = len(usual)
         usual.append(spellings[commonest])
-        slips += (code for code in group if code != commonest)
-    for code in slips[:_MOST_NAMED]:
+        variants += (code for code in group if code != commonest)
+    for code in variants[:_MOST_NAMED]:
         cells.warn(
             f"has {cells.example(codes == code)}, taken for {quoted(usual[renumbered[code]])}. "
             "Give the column as `category` to keep them apart."
         )
-    if more := len(slips[_MOST_NAMED:]):
+    if more := len(variants[_MOST_NAMED:]):
         cells.warn(f"has {more:,} more spellings that were joined in this way.")
     return renumbered[codes], usual

@@ -53,10 +53,20 @@ def looks_like_date(cell: str) -> bool:
     return len(cell) < 64 and _DATE.fullmatch(cell) is not None
 
 
-def folded(spelling: str) -> str:
-    """Equal for `not spam`, `Not_Spam` and `not  spam.`; not for `a` and `A`, or `Aa` and `aa`."""
+def printable(text: str) -> str:
+    """Without NUL, which Postgres cannot store, and with `?` for half of a surrogate pair."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def tidied(spelling: str) -> str:
+    """Equal for `not spam`, `not_spam` and `not  spam.`."""
     word = unicodedata.normalize("NFKC", spelling).replace("\u200b", "").replace("_", " ")
-    word = " ".join(word.split()).removesuffix(".") or spelling
+    return " ".join(word.split()).removesuffix(".") or spelling
+
+
+def folded(spelling: str) -> str:
+    """As `tidied`, and in one case; but `a` differs from `A`, and `Aa` from `aa`."""
+    word = tidied(spelling)
     return word if _LETTER_OR_GENOTYPE.fullmatch(word) else word.casefold()
 
 

@@ -20,6 +20,16 @@ from askwell.validation import quoted
 
 _ROWS_AT_ONCE = 4096
 _ATTRIBUTE = re.compile(r"""(?i)@attribute\s+('(?:[^'\\]|\\.)*'|"[^"]*"|[^\s{]+)\s*(.*)""")
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_VALUE = re.compile(rf"{_QUOTED}|[^\s,]+")
+# A percent sign that ends a value, as in `50%`, is not legal but is common.
+_BEFORE_COMMENT = re.compile(rf"""(?:{_QUOTED}|[^%]|(?<=\w)%(?=\s*(?:[,}}]|$)))*+""")
+_DATE_FIELDS = {
+    "yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j",
+    "H": "%H", "h": "%I", "m": "%M", "s": "%S", "SSS": "%f", "a": "%p", "EEEE": "%A",
+    "E": "%a", "Z": "%z", "X": "%z", "z": "%Z",
+}
+"""Java's `SimpleDateFormat` in `strptime`. A single letter also stands for any other run of it."""
 
 
 class _Header:
@@ -34,7 +44,7 @@ class _Header:
         self.names: list[str] = []
         self.kinds: list[str] = []
         self.relation = ""
-        for line in map(str.strip, lines):
+        for line in map(_without_comment, lines):
             if found := _ATTRIBUTE.match(line):
                 line = f"@attribute a{len(self.names)} string"
                 self.names.append(found[1].strip("'\""))
@@ -60,12 +70,18 @@ class _Header:
             at: types.get(kind[0].lower(), ColumnType.NUMBER) for at, kind in enumerate(self.kinds)
         }
         # MEKA counts the label columns in the relation's name, from the end if negative.
-        if option := re.search(r"-C\s+(-?\d+)", self.relation):
+        # Weka appends its filters to the name, and their options may be called -C too.
+        own_name = self.relation.partition("weka.")[0]
+        if option := re.search(r"""[\s:'"]-C\s+(-?\d{1,9})(?![\w.])""", own_name):
             count, positions = int(option[1]), range(len(self.names))
             found |= dict.fromkeys(
                 positions[:count] if count >= 0 else positions[count:], ColumnType.LABEL
             )
         return {at: kind for at, kind in found.items() if kind}
+
+    def date_formats(self) -> dict[int, str]:
+        patterns = {at: kind[4:].strip() for at, kind in enumerate(self.kinds) if kind[0] in "dD"}
+        return {at: form for at, text in patterns.items() if (form := _strptime_format(text))}
 
     def omitted(self, position: int) -> str | None:
         """What a sparse row means by leaving a value out: 0, or the first nominal value."""
@@ -79,6 +95,34 @@ class _Header:
         return bool(re.match(r"(?i)numeric|real|integer|\{\s*0\s*,\s*1\s*\}", self.kinds[position]))
 
 
+def _without_comment(line: str) -> str:
+    found = _BEFORE_COMMENT.match(line) if "%" in line else None
+    return (found[0] if found else line).strip()
+
+
+def _with_commas(line: str, width: int) -> str:
+    """A dense row whose values are separated by tabs or spaces, as the library wants it."""
+    if line.count(",") >= width - 1 and "\t" not in line:
+        return line
+    values = _VALUE.findall(line)
+    return ",".join(values) if len(values) == width else line
+
+
+def _strptime_format(pattern: str) -> str | None:
+    """None where the pattern is empty, or has a field that `strptime` lacks."""
+    if re.fullmatch(_QUOTED, pattern):
+        pattern = pattern[1:-1].replace("\\'", "'")
+    parts = []
+    for found in re.finditer(r"'([^']*)'|([A-Za-z])\2*|.", pattern):
+        if not found[2]:
+            parts.append((found[1] or found[0][0]).replace("%", "%%"))
+        elif (field := _DATE_FIELDS.get(found[0]) or _DATE_FIELDS.get(found[2])) in (None, *parts):
+            return None
+        else:
+            parts.append(field)
+    return "".join(parts) or None
+
+
 def read(path: Path, hints: Hints, settings: Settings) -> Table:
     line_numbers = array("q")
     with path.open(encoding="utf-8") as file:
@@ -89,14 +133,15 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
         def lines() -> Iterator[str]:
             yield from header.lines
             for number, line in enumerate(file, len(header.lines) + 1):
-                if line.strip() and not line.lstrip().startswith("%"):
+                if row := _without_comment(line):
                     line_numbers.append(number)
-                    yield line
+                    yield row if is_sparse else _with_commas(row, len(header.names))
 
         def place(row: int) -> str:
             return f"line {line_numbers[row]}"
 
         table = Table(header.names, [], Reading(format="arff"), place, header.declared())
+        table.date_formats = header.date_formats()
         try:
             rows = arff.load(lines(), return_type=arff.LOD_GEN if is_sparse else arff.DENSE_GEN)
             (_fill_sparse if is_sparse else _fill_dense)(table, rows["data"], header, settings)

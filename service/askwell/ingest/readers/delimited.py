@@ -6,6 +6,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,6 +21,7 @@ from askwell.ingest.columns import names
 from askwell.ingest.columns.spellings import looks_numeric
 from askwell.ingest.hints import Hints
 from askwell.ingest.readers.layout import find_table
+from askwell.ingest.readers.stray_quotes import swallowed_lines
 from askwell.ingest.table import Table, check_size
 from askwell.settings import Settings
 
@@ -59,7 +61,13 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
     if delimiter == " " or _has_indented_quotes(path, dialect):
         path, dialect = _without_alignment(path, dialect)
     may_be_bare = hints.quote is None and delimiter in ("\t", "none")
-    grid, dialect = _read_grid(path, dialect, may_be_bare, settings)
+    grid = None
+    if hints.quote is None and _has_single_quotes(path, dialect):
+        with suppress(_Irregular):  # Then they were apostrophes after all.
+            grid = _query(path, dialect._replace(quote="'"), settings)
+            dialect = dialect._replace(quote="'")
+    if grid is None:
+        grid, dialect = _read_grid(path, dialect, may_be_bare, settings)
 
     records, lines = _records(path, dialect), array("q")
 
@@ -67,6 +75,13 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
         lines.extend(line for line, _ in islice(records, max(0, row + 1 - len(lines))))
         return lines[min(row, len(lines) - 1)]
 
+    if hints.quote is None and (found := swallowed_lines(grid.columns, dialect.delimiter)):
+        row, count = found
+        raise InvalidInput.at(
+            "file",
+            f"line {line_of(row)} opens a quote that takes in the next {count:,} lines, which look "
+            f"like rows; give `quote=none` if they are, or `quote={dialect.quote}` if they are not",
+        )
     reading = Reading(format="csv", delimiter=delimiter, quote=dialect.quote or "none")
     return find_table(grid.columns, line_of, "line", hints, reading)
 
@@ -114,6 +129,14 @@ def _has_indented_quotes(path: Path, dialect: _Dialect) -> bool:
         return False
     opening = re.compile(f"{re.escape(dialect.delimiter)}  +{dialect.quote}[^{dialect.quote}]")
     return any(map(opening.search, islice(_lines(path, dialect.skip), _HEAD_ROWS)))
+
+
+def _has_single_quotes(path: Path, dialect: _Dialect) -> bool:
+    """Whether the first lines have fields in single quotes, and no other quote marks."""
+    mark = re.escape(dialect.delimiter)
+    field = re.compile(f"(?:^|(?<={mark})) ?'(?:[^'\\n]|'')*+'(?={mark}|$)", re.MULTILINE)
+    rest, count = field.subn("", "".join(islice(_lines(path, dialect.skip), _HEAD_ROWS)))
+    return count > 1 and "'" not in rest and '"' not in rest
 
 
 def _without_alignment(path: Path, dialect: _Dialect) -> tuple[Path, _Dialect]:

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 
 from askwell.errors import FieldError, InvalidInput
 from askwell.ingest.hints import Format, Hints
-from askwell.ingest.readers import arff, delimited, matrices, records, workbook
+from askwell.ingest.readers import arff, delimited, fasttext, matrices, records, ris, workbook
 from askwell.ingest.readers.unpacking import decode, opening_bytes, unpack, zip_members
 from askwell.ingest.table import Table, check_size
 from askwell.settings import Settings
@@ -18,6 +18,8 @@ _READERS = {
     "arff": arff.read,
     "svmlight": matrices.read_svmlight,
     "npz": matrices.read_npz,
+    "fasttext": fasttext.read,
+    "ris": ris.read,
 }
 _SIGNATURES: dict[bytes, Format] = {
     b"PAR1": "parquet",
@@ -33,18 +35,21 @@ _TEXT_SUFFIXES: dict[str, Format] = {
     ".svm": "svmlight",
     ".svmlight": "svmlight",
     ".libsvm": "svmlight",
+    ".ris": "ris",
 }
 _TEXT_OPENINGS: dict[Format, str] = {
     "json": r'\s*(\[\s*)?\{\s*"',
     "arff": r"(?i)(\s*%.*\n)*\s*@relation",
     "svmlight": r"(\s*#.*\n)*\s*[-+\d.,]+([ \t]+(qid|\d+):[-+\d.e]+)+[ \t]*(#.*)?(\n|$)",
+    "ris": r"(.*\n){0,20}?TY  ?- .*\n+[A-Z][A-Z0-9]  ?-",
+    # The first label may follow unlabelled texts, but not the header of a table.
+    "fasttext": r"\s*((?:(?=[^\t\n]* )[^\t\n]*+\n)*?|.*?(?<!\S))__label__[^\s,;]+\s",
 }
 _OTHER_OPENINGS = {
     "a web page or XML": r"(?i)\s*<(\?xml|!doctype|html|table)\b",
     "a PDF": r"%PDF-",
     "SQL": r"(\s*(--|/\*).*\n)*\s*((CREATE|DROP) TABLE|INSERT INTO|PRAGMA |SET .*;)",
     "FASTA": r">.*\n[A-Za-z*-]{10,}\n",
-    "in fastText's format": r"__label__\S+ ",
 }
 """These would otherwise pass for one text a line."""
 _FORMATS_OF_HINT = {
@@ -54,7 +59,7 @@ _FORMATS_OF_HINT = {
     "delimiter": {"csv"},
     "quote": {"csv"},
     "escape": {"csv"},
-    "encoding": {"csv", "json", "arff", "svmlight"},
+    "encoding": {"csv", "json", "arff", "svmlight", "fasttext", "ris"},
 }
 
 
@@ -65,6 +70,9 @@ def read(path: Path, file_name: str, hints: Hints, settings: Settings, scratch: 
         raise InvalidInput.at("file", "the file is empty")
     if opening_bytes(path).startswith(b"ustar", _TAR_SIGNATURE_AT):
         raise InvalidInput.at("file", "the file is a tar archive; upload the table inside it")
+    if file_name.lower().endswith(".spacy"):
+        message = "the file is a spaCy DocBin; upload each `doc.to_json()` as a line of JSON"
+        raise InvalidInput.at("file", message)
     found = _binary_format(path)
     chosen, encoding = hints.format or found, None
     if found and chosen != found:

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet
 
+from askwell.datasets.arrow_types import with_common_types
 from askwell.datasets.description import ColumnType, Reading
 from askwell.errors import InvalidInput
 from askwell.ingest.columns import names
-from askwell.ingest.columns.spellings import looks_numeric
+from askwell.ingest.columns.spellings import looks_numeric, printable
 from askwell.ingest.hints import Hints
 from askwell.ingest.readers.layout import find_table
 from askwell.ingest.table import Table, check_size, check_unpacked, default_name
@@ -47,7 +49,15 @@ def read_parquet(path: Path, hints: Hints, settings: Settings) -> Table:
         for at, kind in enumerate(table.schema.types)
         if pa.types.is_dictionary(kind)
     }
-    return Table(table.column_names, table.columns, Reading(format="parquet"), declared=declared)
+    columns = list(map(_without_nul, with_common_types(table).columns))
+    return Table(table.column_names, columns, Reading(format="parquet"), declared=declared)
+
+
+def _without_nul(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    if is_text and pc.any(pc.match_substring(column, "\0")).as_py():
+        return pc.replace_substring(column, "\0", "")
+    return column
 
 
 def read_json(path: Path, hints: Hints, settings: Settings) -> Table:
@@ -65,11 +75,11 @@ def read_json(path: Path, hints: Hints, settings: Settings) -> Table:
             check_size(rows, len(chunks), settings)
     except RecursionError:
         raise InvalidInput.at("file", "the JSON is nested too deeply") from None
-    grid = [pa.chunked_array(column) for column in chunks.values()]
+    grid = [_without_nul(pa.chunked_array(column)) for column in chunks.values()]
     reading = Reading(format="json", decimal=".")
     if grid and all(name == default_name(at) for at, name in enumerate(chunks)):
         return find_table(grid, lambda row: row + 1, "record", hints, reading)  # Rows as arrays.
-    return Table(list(chunks), grid, reading, lambda row: f"record {row + 1}")
+    return Table(list(map(printable, chunks)), grid, reading, lambda row: f"record {row + 1}")
 
 
 def _records(path: Path) -> Iterator[Any]:
@@ -215,4 +225,4 @@ def _spelled(cell: Any) -> str | None:
     if isinstance(cell, list) and all(type(item) is str and "," not in item for item in cell):
         cell = f"[{', '.join(cell)}]"
     text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
-    return text.encode(errors="replace").decode()  # Half of an emoji is not valid UTF-8.
+    return printable(text)

@@ -1,0 +1,113 @@
+"""A table by column name, for the tools' modules to rearrange."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from askwell.datasets.description import ColumnType
+from askwell.ingest.columns import names
+from askwell.ingest.hints import Hints
+from askwell.ingest.labelling_tools.answers import Answer, decoded, label_column, majority
+from askwell.ingest.table import Table
+from askwell.validation import quoted
+
+_MOST_CLASSES_OF_A_CHOICE = 20
+
+
+class Export:
+    """The columns of a table, and the types that a tool's format gives them."""
+
+    def __init__(self, table: Table, hints: Hints) -> None:
+        self.table, self.hints = table, hints
+        self.columns: dict[str, pa.ChunkedArray] = dict(
+            zip(table.names, table.columns, strict=True)
+        )
+        self.types = {table.names[at]: kind for at, kind in table.declared.items()}
+
+    def has(self, *wanted: str) -> bool:
+        return all(name in self.columns for name in wanted)
+
+    def matching(self, pattern: str) -> list[re.Match[str]]:
+        return [found for name in self.columns if (found := re.fullmatch(pattern, name))]
+
+    def values(self, name: str) -> list[Any]:
+        """Each row's value, with lists and objects decoded. All None if there is no such column."""
+        if name not in self.columns:
+            return [None] * self.table.rows
+        return list(map(decoded, self.columns[name].to_pylist()))
+
+    def rename(self, pattern: str, template: str) -> None:
+        """Rename the matching columns, as `re.sub` would, unless the new name is taken."""
+        new = {found[0]: found.expand(template) for found in self.matching(pattern)}
+        new = {old: name for old, name in new.items() if name not in self.columns}
+        self.columns = {new.get(name, name): column for name, column in self.columns.items()}
+        self.types = {new.get(name, name): kind for name, kind in self.types.items()}
+
+    def leave_out(self, pattern: str) -> None:
+        self.types |= {found[0]: ColumnType.IGNORED for found in self.matching(pattern)}
+
+    def drop(self, pattern: str) -> None:
+        for found in self.matching(pattern):
+            del self.columns[found[0]]
+
+    def unused_name(self, name: str) -> str:
+        return self.unused_name(f"{name}.annotation") if name in self.columns else name
+
+    def put(self, name: str, answers: Sequence[Answer], kind: ColumnType) -> None:
+        self.columns[name], self.types[name] = label_column(answers), kind
+
+    def put_questions(
+        self,
+        votes: Mapping[str, Sequence[Sequence[Answer]]],
+        suggested: Mapping[str, tuple[str, Sequence[Answer]]],
+    ) -> None:
+        """Make one question the label, and keep the answers to the others out of the features.
+
+        `votes` has, for each question's column, each row's answers from all its annotators.
+        `suggested` has, for some of them, the name and the values of a column of suggestions.
+        """
+        answers = {name: list(map(majority, rows)) for name, rows in votes.items()}
+        questions = sorted(answers, key=lambda name: self._doubt(name, answers[name]))
+        for name in questions:
+            is_label = name == questions[0]
+            self.put(name, answers[name], ColumnType.LABEL if is_label else ColumnType.IGNORED)
+            if name in suggested:
+                kind = ColumnType.SUGGESTION if is_label else ColumnType.IGNORED
+                self.put(*suggested[name], kind)
+        if not questions:
+            return
+        label = questions[0]
+        rivals = [name for name in questions if _is_choice(answers[name])]
+        if len(rivals) > 1 and not self.hints.label:
+            self.table.label_choices = rivals
+            self.warn(f"Column {quoted(label)} was taken for the label. Give `label` for another.")
+        rows = zip(votes[label], answers[label], strict=True)
+        if ties := sum(answer is None and any(given) for given, answer in rows):
+            self.warn(f"The annotators are evenly split on {ties:,} rows, which have no label.")
+
+    def warn(self, message: str) -> None:
+        self.table.warnings.append(message)
+
+    def finished(self, tool: str) -> Table:
+        self.table.reading.tool = tool
+        kept = list(self.columns)
+        declared = {at: self.types[name] for at, name in enumerate(kept) if name in self.types}
+        return replace(
+            self.table, names=kept, columns=list(self.columns.values()), declared=declared
+        )
+
+    def _doubt(self, name: str, answers: Sequence[Answer]) -> tuple[bool, bool, bool, int]:
+        """Least for the question that is likeliest to be the label."""
+        is_hinted = name.casefold() in map(str.casefold, self.hints.label)
+        unanswered = sum(answer is None for answer in answers)
+        return not is_hinted, not _is_choice(answers), not names.mentions_label(name), unanswered
+
+
+def _is_choice(answers: Sequence[Answer]) -> bool:
+    """Whether the answers come from a list, rather than being written freely."""
+    given = [item for answer in answers for item in answer or ()]
+    is_brief = len(set(given)) <= _MOST_CLASSES_OF_A_CHOICE and all(" " not in a for a in given)
+    return bool(given) and (is_brief or 2 * len(set(given)) <= len(given))

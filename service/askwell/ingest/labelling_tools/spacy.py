@@ -1,0 +1,39 @@
+"""spaCy: a text's `cats` give each class 1 or 0."""
+
+import numpy as np
+
+from askwell.datasets.description import ColumnType
+from askwell.ingest.labelling_tools.export import Export
+
+_CATS = r"(?:\w+\.)?cats\.(.+)"
+"""Training pairs nest them one deeper, as in `[text, {"cats": ...}]`."""
+
+
+def interpret(export: Export) -> bool:
+    found = export.matching(_CATS)
+    try:
+        scores = np.array([list(map(_score, export.values(one[0]))) for one in found]).T
+    except (TypeError, ValueError):
+        return False
+    if not found or (scores < 0).any() or (scores > 1).any():
+        return False
+    export.drop(_CATS)
+    export.leave_out(r"(?:\w+\.)?(ents|entities|sents|tokens|spans\b.*)")
+    classes = [one[1] for one in found]
+    is_known, is_given = ~np.isnan(scores), scores >= 0.5
+    if len(classes) > 1 and (is_given.sum(axis=1) == is_known.any(axis=1)).all():
+        labels = [[classes[flags.argmax()]] if flags.any() else None for flags in is_given]
+        export.put(export.unused_name("cats"), labels, ColumnType.LABEL)
+        return True
+    # spaCy takes a class that a record leaves out for unknown; a file with no 0 cannot mean that.
+    if not (is_known & ~is_given).any():
+        is_known[:] = is_known.any(axis=1, keepdims=True)
+    for name, given, known in zip(classes, is_given.T, is_known.T, strict=True):
+        flags = [[str(int(flag))] if ok else None for flag, ok in zip(given, known, strict=True)]
+        export.put(export.unused_name(name), flags, ColumnType.LABEL)
+    return True
+
+
+def _score(cell: str | float | None) -> float:
+    spelled = str(cell).lower()
+    return float({"none": "nan", "true": "1", "false": "0"}.get(spelled, spelled))
