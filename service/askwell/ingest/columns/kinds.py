@@ -10,7 +10,7 @@ from askwell.datasets.description import ColumnType
 from askwell.ingest.columns import names, vectors
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.identifiers import ENOUGH_ROWS, is_identifier
-from askwell.ingest.columns.spellings import NO_NUMBER, looks_like_date, without
+from askwell.ingest.columns.spellings import NO, NO_NUMBER, YES, looks_like_date, without
 
 IDENTIFIER = "it only identifies rows"
 BOOKKEEPING = "it is the bookkeeping of the program that wrote the file"
@@ -67,11 +67,13 @@ def _kind_of_values(cells: Cells, declared: ColumnType | None) -> tuple[ColumnTy
 
 
 def _is_split(cells: Cells) -> bool:
-    sides = TRAINING | TESTING | VALIDATION
+    is_flag = names.plain(cells.name) in names.SPLIT_FLAG_NAMES
+    is_flag = is_flag and {cell.lower() for cell in cells.sample} <= YES | NO
+    sides, one_side = (YES | NO, YES) if is_flag else (TRAINING | TESTING | VALIDATION, TRAINING)
     if not all(cell.lower() in sides for cell in cells.sample) or cells.strings.null_count:
         return False
     found = set(pc.utf8_lower(cells.strings.unique()).to_pylist())
-    return found <= sides and bool(found & TRAINING) and bool(found - TRAINING)
+    return found <= sides and bool(found & one_side) and bool(found - one_side)
 
 
 def _is_number(cells: Cells) -> bool:

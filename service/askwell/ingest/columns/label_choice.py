@@ -123,7 +123,7 @@ def _by_look(candidates: list[Cells], columns: list[Cells], hints: Hints) -> lis
     first, last = candidates[0], candidates[-1]
     with_classes = [c for c in candidates if hints.task != "regression" and _has_classes(c)]
     named = [cells for cells in reversed(candidates) if _name_rank(cells) > 0]
-    named.sort(key=_name_rank, reverse=True)
+    named.sort(key=lambda cells: (_name_rank(cells), cells.distinct == 2), reverse=True)
     if not named and not with_classes and not hints.task:
         is_alone = sum(cells.type is not ColumnType.IGNORED for cells in columns) < 2
         if not outsiders or (is_alone and last.table.matrix is None):
@@ -133,16 +133,17 @@ def _by_look(candidates: list[Cells], columns: list[Cells], hints: Hints) -> lis
 
     best = _likeliest(candidates, with_classes, named, hints)
     reading = last.table.reading
-    if best is last and (named[:1] == [last] or reading.format == "arff"):
+    if best is last and (reading.format == "arff" or _name_rank(last) > 1):
         return [best]
     if reading.header is False:  # With no names to go by, only the two ends are customary.
         is_rival = first in with_classes and first.distinct <= _MOST_LIKELY_CLASSES
         return [best, last, *[first] * is_rival]
     rivals = sorted(with_classes, key=lambda c: (-_name_rank(c), c.distinct, -c.position))
-    quantities = [cells for cells in candidates if names.is_quantity(cells.name)]
-    if best is last and with_classes == [last] and not named and _name_rank(last) == 0:
+    plausible = {*named, *(cells for cells in rivals if _name_rank(cells) >= 0)}
+    if plausible == {last}:
         return [best]
-    return [best, *named, last, *rivals[: _MOST_CHOICES - 4], first, *rivals, *quantities]
+    others = [first, *rivals, *(cells for cells in candidates if names.is_quantity(cells.name))]
+    return [best, *named, last, *(cells for cells in others if not names.is_period(cells.name))]
 
 
 def _likeliest(
@@ -172,7 +173,7 @@ def _name_rank(cells: Cells) -> int:
         return 3
     if names.is_outcome(cells.name) and _has_classes(cells):
         return 2
-    if names.plain(cells.name) in names.LIKELY_LABEL_NAMES:
+    if names.is_likely_label(cells.name):
         return 1
     is_count = names.is_quantity(cells.name) and cells.type is ColumnType.NUMBER
     return -1 if names.is_trait(cells.name) or (is_count and cells.distinct > 2) else 0

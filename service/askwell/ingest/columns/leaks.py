@@ -56,25 +56,37 @@ def leave_out_recodings(columns: list[Cells], target: Target) -> None:
 
 
 def find_groups(columns: list[Cells], target: Target) -> None:
-    """Take a category for the rows' group if it names many runs of rows, each with one label."""
+    """Take a column for the rows' group if it names many sets of rows, each with one label.
+
+    It must be called like an identifier, or be a category whose rows are neighbours.
+    """
     features = [cells for cells in columns if cells.type in FEATURE_TYPES]
     has_groups = any(cells.type is ColumnType.GROUP for cells in columns)
     if has_groups or len(target.classes) < 2 or len(features) < 2:
         return
     labels = target.values[target.is_labelled]
     for cells in features:
-        if cells.hint or cells.type is not ColumnType.CATEGORY or cells.distinct < _FEWEST_GROUPS:
+        is_category = cells.type is ColumnType.CATEGORY
+        is_named = (is_category or _holds_whole_numbers(cells)) and names.may_be_identifier(
+            cells.name
+        )
+        if cells.hint or not (is_category or is_named) or cells.distinct < _FEWEST_GROUPS:
             continue
         codes, spellings = cells.coded()
         known = codes[target.is_labelled]
         is_in_runs = np.count_nonzero(np.diff(codes)) + 1 == len(spellings)
-        if is_in_runs and len(known) >= 2 * len(spellings) and _determines(known + 1, labels):
+        is_grouping = is_named or (is_in_runs and len(known) >= 2 * len(spellings))
+        if is_grouping and _determines(known + 1, labels):
             cells.type = ColumnType.GROUP
             cells.warn(
-                "names groups of neighbouring rows that share a label, so it is taken for their "
-                "group. Give it as `category` to make it a feature."
+                "names groups of rows that share a label, so a split keeps each on one side. "
+                "Give it as `keep` to make it a feature."
             )
             return
+
+
+def _holds_whole_numbers(cells: Cells) -> bool:
+    return cells.type is ColumnType.NUMBER and not (cells.numbers.known[:1000] % 1).any()
 
 
 def describe_leaks(columns: list[Cells], dataset: Dataset) -> list[str]:

@@ -24,6 +24,7 @@ TEXT_NAMES = frozenset(
     | {"title", "description", "abstract", "tweet", "headline", "文本", "本文", "текст"}
 )
 COST_NAMES = frozenset({"label cost", "labelling cost", "labeling cost", "annotation cost"})
+SPLIT_FLAG_NAMES = frozenset({"train", "is train", "is training", "is test"})
 GROUP_NAMES = frozenset({"bag", "bag id"})
 
 _QUANTITIES = frozenset(
@@ -36,7 +37,7 @@ _OUTCOMES = frozenset(
     | {"subscribed", "converted", "purchased", "clicked", "deposit", "fraud", "fraudulent", "spam"}
     | {"outcome", "diagnosis", "disease", "stroke", "malignant", "failure", "decision", "verdict"}
     | {"included", "relevant", "sentiment", "polarity", "emotion", "toxic", "satisfaction"}
-    | {"canceled", "cancelled", "passed", "success", "winner"}
+    | {"canceled", "cancelled", "passed", "success", "winner", "survive", "dead"}
 )
 _TRAITS = frozenset(
     {"sex", "gender", "race", "job", "occupation", "education", "marital", "married", "language"}
@@ -102,6 +103,12 @@ def may_be_identifier(name: str) -> bool:
 def is_code(name: str) -> bool:
     """Whether its numbers name things, as in `product code`, `topic id` or `diagnosis`."""
     return plain(name).rpartition(" ")[2] in _CODES or plain(name).startswith("icd")
+
+
+def is_likely_label(name: str) -> bool:
+    """Whether labels have this name as often as features do: `category`, `loan status`."""
+    is_result = plain(name).rpartition(" ")[2] in ("status", "result") and not is_trait(name)
+    return is_result or plain(name) in LIKELY_LABEL_NAMES
 
 
 def is_outcome(name: str) -> bool:

@@ -36,7 +36,7 @@ def suggestions(cells: Cells, classes: Sequence[str]) -> NDArray[np.str_]:
     """Each row's suggested class, spelled as in `classes` if it is one of them; "" for none."""
     codes, spellings = cells.coded(without(cells.strings, NO_VALUE))
     is_long = np.array([*(len(text) > _LONGEST_CLASS_NAME for text in spellings), False])[codes]
-    if is_long.any():
+    if is_long.any() and cells.hint:
         cells.refuse(f"must suggest classes, but has {cells.example(is_long)}")
 
     def key(name: str) -> str:
@@ -45,6 +45,7 @@ def suggestions(cells: Cells, classes: Sequence[str]) -> NDArray[np.str_]:
     class_of = {key(name): name for name in classes}
     known = set(classes)
     spelled = [text if text in known else class_of.get(key(text), text) for text in spellings]
+    spelled = [text if len(text) <= _LONGEST_CLASS_NAME else "" for text in spelled]
     suggested: NDArray[np.str_] = np.array([*spelled, ""])[codes]
     return suggested
 

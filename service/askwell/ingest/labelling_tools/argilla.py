@@ -7,6 +7,7 @@ from askwell.ingest.labelling_tools.answers import Answer, as_answer, as_list, o
 from askwell.ingest.labelling_tools.export import Export
 
 _UNFINISHED = ("draft", "discarded")
+_FLAT = r".+\.(responses\.(users|status)|suggestion\.(score|agent))"
 _BOOKKEEPING = r"id|_server_id|external_id|status|inserted_at|updated_at"
 
 
@@ -24,7 +25,9 @@ def interpret(export: Export) -> bool:
         for question in {re.escape(one[1]) for one in found}:
             export.rename(f"({question})", r"\1.responses")
             export.rename(f"({question})-suggestion", r"\1.suggestion")
-    elif not export.matching(r".+\.(responses\.users|suggestion\.(score|agent))"):
+    elif not export.matching(_FLAT) and not any(
+        export.has(f"{one[1]}.suggestion") for one in export.matching(r"(.+)\.responses")
+    ):
         return False
 
     found = export.matching(r"(.+)\.(responses|suggestion)")

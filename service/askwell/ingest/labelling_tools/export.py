@@ -14,7 +14,7 @@ from askwell.ingest.labelling_tools.answers import Answer, decoded, label_column
 from askwell.ingest.table import Table
 from askwell.validation import quoted
 
-_MOST_CLASSES_OF_A_CHOICE = 20
+_MOST_WORDS_OF_A_CLASS = 5
 
 
 class Export:
@@ -71,15 +71,17 @@ class Export:
         """
         answers = {name: list(map(majority, rows)) for name, rows in votes.items()}
         questions = sorted(answers, key=lambda name: self._doubt(name, answers[name]))
+        label = questions[0] if questions else ""
+        if label and any(answers[label]) and not _is_choice(answers[label]):
+            label = ""  # Every question asks for free text.
         for name in questions:
-            is_label = name == questions[0]
+            is_label = name == label
             self.put(name, answers[name], ColumnType.LABEL if is_label else ColumnType.IGNORED)
             if name in suggested:
                 kind = ColumnType.SUGGESTION if is_label else ColumnType.IGNORED
                 self.put(*suggested[name], kind)
-        if not questions:
+        if not label:
             return
-        label = questions[0]
         rivals = [name for name in questions if _is_choice(answers[name])]
         if len(rivals) > 1 and not self.hints.label:
             self.table.label_choices = rivals
@@ -99,15 +101,17 @@ class Export:
             self.table, names=kept, columns=list(self.columns.values()), declared=declared
         )
 
-    def _doubt(self, name: str, answers: Sequence[Answer]) -> tuple[bool, bool, bool, int]:
+    def _doubt(self, name: str, answers: Sequence[Answer]) -> tuple[int, ...]:
         """Least for the question that is likeliest to be the label."""
         is_hinted = name.casefold() in map(str.casefold, self.hints.label)
-        unanswered = sum(answer is None for answer in answers)
-        return not is_hinted, not _is_choice(answers), not names.mentions_label(name), unanswered
+        given = [tuple(answer) for answer in answers if answer]
+        variety = round(len(set(given)) / max(len(given), 1))  # 1 for remarks, which all differ.
+        is_named = names.mentions_label(name)
+        return not is_hinted, not _is_choice(answers), not is_named, variety, -len(given)
 
 
 def _is_choice(answers: Sequence[Answer]) -> bool:
     """Whether the answers come from a list, rather than being written freely."""
     given = [item for answer in answers for item in answer or ()]
-    is_brief = len(set(given)) <= _MOST_CLASSES_OF_A_CHOICE and all(" " not in a for a in given)
+    is_brief = sum(len(item.split()) for item in given) <= _MOST_WORDS_OF_A_CLASS * len(given)
     return bool(given) and (is_brief or 2 * len(set(given)) <= len(given))

@@ -14,6 +14,8 @@ _BOOKKEEPING = (
 def interpret(export: Export) -> bool:
     if not export.has("answer") or not export.matching("label|accept|_input_hash"):
         return False
+    if export.columns["answer"][0].as_py() not in (*_ANSWERS, ""):
+        return False
     answers = export.values("answer")
     if not any(answers) or not all(answer in _ANSWERS for answer in answers):
         return False

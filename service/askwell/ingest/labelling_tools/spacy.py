@@ -5,7 +5,7 @@ import numpy as np
 from askwell.datasets.description import ColumnType
 from askwell.ingest.labelling_tools.export import Export
 
-_CATS = r"(?:\w+\.)?cats\.(.+)"
+_CATS = r"(?:column1\.)?cats\.(.+)"
 """Training pairs nest them one deeper, as in `[text, {"cats": ...}]`."""
 
 
@@ -18,7 +18,7 @@ def interpret(export: Export) -> bool:
     if not found or (scores < 0).any() or (scores > 1).any():
         return False
     export.drop(_CATS)
-    export.leave_out(r"(?:\w+\.)?(ents|entities|sents|tokens|spans\b.*)")
+    export.leave_out(r"(?:column1\.)?(ents|entities|sents|tokens|spans\b.*)")
     classes = [one[1] for one in found]
     is_known, is_given = ~np.isnan(scores), scores >= 0.5
     if len(classes) > 1 and (is_given.sum(axis=1) == is_known.any(axis=1)).all():
