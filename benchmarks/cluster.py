@@ -50,7 +50,7 @@ def scaling(servers):
         figure = (
             f"{duration(slow)} to {duration(fast)}, {slow / fast:.2f}x, by {len(names)} workers"
         )
-        show(f"{name}, from one worker to two, with identical results", figure, "1.7x")
+        show(f"{name}, from one worker to two, with identical results", figure, "1.85x")
 
 
 def cpu_seconds(process_id):
@@ -67,7 +67,7 @@ def throughput(servers):
     ran, _ = seconds_for(partial(api.wait, experiment_id))
     database_seconds = cpu_seconds(servers.postgres.pid) - before
     show("Accepting 10,000 trials", duration(accepted), "1 s")
-    show("Tiny trials a second, two workers", f"{count / (accepted + ran):,.0f}", "200")
+    show("Tiny trials a second, two workers", f"{count / (accepted + ran):,.0f}", "600")
     show("Postgres CPU for a tiny trial", duration(database_seconds / count))
 
 
@@ -89,10 +89,10 @@ def responsiveness(servers):
     rate = (cpu_seconds(servers.postgres.pid) - before) / 4 / 2
     show("Postgres CPU for a second of a worker in shared steps", duration(rate))
     seconds, _ = seconds_for(partial(api.finish, **TINY, repeats=1))
-    show("A small experiment behind a huge one, to its end", duration(seconds), "seconds")
+    show("A small experiment behind a huge one, to its end", duration(seconds), "5 s")
     api.post(f"/experiments/{huge}/cancel")
     seconds, _ = seconds_for(lambda: wait_until(lambda: not busy_slots()))
-    show("Cancelling within a scoring step, until workers are idle", duration(seconds), "3 s")
+    show("Cancelling within a scoring step, until workers are idle", duration(seconds), "5 s")
 
     start_huge()
     show(

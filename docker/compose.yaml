@@ -36,6 +36,12 @@ services:
     <<: *askwell
     command: [askwell, worker, --concurrency, "2"]
 
+  # A second pool, for experiments that say `queue: big-memory`. Start it by `--profile big-memory`.
+  worker-big-memory:
+    <<: *askwell
+    command: [askwell, worker, --concurrency, "1", --queues, big-memory]
+    profiles: [big-memory]
+
   scheduler:
     <<: *askwell
     command: [askwell, scheduler]
@@ -54,7 +60,7 @@ services:
 
   redis:
     image: redis:7
-    # Messages only wake workers, so nothing needs to be kept.
+    # The scheduler sends lost messages again, so nothing needs to be kept.
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?set it in docker/.env}"]
     restart: unless-stopped
 

@@ -9,6 +9,7 @@ resources:
   - migrate.yaml
   - api.yaml
   - worker.yaml
+  - worker-big-memory.yaml
   - scheduler.yaml
   - autoscaling.yaml
 secretGenerator:

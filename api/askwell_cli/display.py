@@ -74,6 +74,8 @@ def experiment(reply: Json) -> None:
     forecast = f", expected to finish {_local(expected)}" if expected else ""
     say(f"{reply['status']}: {_progress(reply)} trials done{forecast}")
     _notes(reply["notes"])
+    if stalled := reply.get("stalled"):
+        say(stalled, "yellow")
 
 
 def experiments(replies: Sequence[Json]) -> None:

@@ -33,7 +33,7 @@ PODS = {
     if "template" in document.get("spec", {})
 }
 CONTAINERS = {name: pod["spec"]["containers"][0] for name, pod in PODS.items()}
-OURS = ("migrate", "api", "worker", "scheduler")
+OURS = ("migrate", "api", "worker", "worker-big-memory", "scheduler")
 SECRETS = {"POSTGRES_PASSWORD": "pg5ecret", "REDIS_PASSWORD": "redis5ecret"}
 
 
@@ -80,10 +80,12 @@ def test_kubernetes_objects_refer_to_each_other():
     secret_name = KUSTOMIZATION["secretGenerator"][0]["name"]
     assert set(re.findall(r"secret(?:Key)?Ref: \{name: (\w+)", text)) == {secret_name}
     assert set(re.findall(r"(?:key: |passwordFromEnv: )(\w+)", text)) == set(SECRETS)
-    scaler = OBJECTS["ScaledObject", "worker"]["spec"]
-    assert "replicas" not in OBJECTS["Deployment", scaler["scaleTargetRef"]["name"]]["spec"]
-    host = scaler["triggers"][0]["metadata"]["host"]
-    assert host.startswith(f"postgres.{KUSTOMIZATION['namespace']}.svc")
+    for pool in ("worker", "worker-big-memory"):
+        scaler = OBJECTS["ScaledObject", pool]["spec"]
+        assert scaler["scaleTargetRef"]["name"] == pool
+        assert "replicas" not in OBJECTS["Deployment", pool]["spec"]
+        host = scaler["triggers"][0]["metadata"]["host"]
+        assert host.startswith(f"postgres.{KUSTOMIZATION['namespace']}.svc")
 
 
 @pytest.mark.parametrize("name", [*OURS, "redis"])
@@ -129,11 +131,12 @@ def test_the_compose_commands_make_a_working_cluster(tmp_path, postgres):
         token = servers.run("token", "create", "ci").stdout.strip()
         api.headers["Authorization"] = f"Bearer {token}"
         experiment_id = api.submit(datasets=["iris"], strategies=["random"], repeats=3, budget=2)
+        api.submit(datasets=["iris"], strategies=["random"], repeats=5, queue="big-memory")
         assert backlog(database_url) == 3
         start("worker")
         start("scheduler")
         assert api.wait(experiment_id)["status"] == "succeeded"
-        assert backlog(database_url) == 0
+        assert (backlog(database_url), backlog(database_url, "worker-big-memory")) == (0, 5)
 
         probe = CONTAINERS["worker"]["livenessProbe"]["exec"]["command"]
         wait_until(lambda: Process(probe, servers.environment).popen.wait() == 0)
@@ -142,8 +145,8 @@ def test_the_compose_commands_make_a_working_cluster(tmp_path, postgres):
         assert not any(secret in logs for secret in (token, *SECRETS.values()))
 
 
-def backlog(database_url):
+def backlog(database_url, pool="worker"):
     """What KEDA would see."""
-    query = OBJECTS["ScaledObject", "worker"]["spec"]["triggers"][0]["metadata"]["query"]
+    query = OBJECTS["ScaledObject", pool]["spec"]["triggers"][0]["metadata"]["query"]
     with psycopg.connect(database_url) as connection:
         return connection.execute(query).fetchone()[0]

@@ -4,10 +4,15 @@ import json
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
 
+import httpx
 import psutil
+import pytest
 
-from tests.support.processes import Postgres, started_or_skipped, wait_until
+from tests.support.campaigns import Annotator, blobs, csv_of, start
+from tests.support.processes import PgBouncer, Postgres, started_or_skipped, wait_until
 from tests.support.services import cluster, embedded, paced
 
 LEASE = 2
@@ -46,11 +51,45 @@ def busy_child(api, experiment_id, worker):
     return wait_until(find)
 
 
-def test_one_experiment_survives_every_fault(tmp_path, redis):
+@contextmanager
+def labelling(api):
+    """Two annotators answer every row twice, asking again after any outage."""
+    points, labels = blobs(40)
+    campaign_id = start(api, csv_of(points, labels, range(6)), learner="parzen", repeats=2)
+
+    def annotate(name):
+        annotator, told = Annotator(api, campaign_id, name), set()
+        deadline = time.monotonic() + 200
+        while len(told) < 34 and time.monotonic() < deadline:
+            time.sleep(0.7)
+            with suppress(httpx.HTTPStatusError):
+                for query in annotator.ask(wait=1):
+                    told.add(query["row"])
+                    tell = {"answers": [{"query": query["id"], "label": labels[query["row"]]}]}
+                    while (status := annotator.post("tell", **tell).status_code) == 503:
+                        time.sleep(0.3)
+                    assert status == 200
+        return told
+
+    with ThreadPoolExecutor(2) as threads:
+        told = threads.map(annotate, ["one", "two"])
+        yield
+        assert list(told) == [set(range(6, 40))] * 2
+    wait_until(lambda: not api.fetch(f"/campaigns/{campaign_id}")["preparing"])
+    campaign = api.fetch(f"/campaigns/{campaign_id}")
+    assert (campaign["answered"], campaign["unlabelled"], campaign["error"]) == (68, 0, None)
+
+
+@pytest.mark.parametrize("is_pooled", [False, True], ids=["direct", "pgbouncer"])
+def test_one_experiment_survives_every_fault(tmp_path, redis, is_pooled):
     size = {"repeats": 14, "budget": 60}
     with (
         started_or_skipped(Postgres) as postgres,
-        cluster(tmp_path, postgres.new_database(), redis.url, lease_seconds=LEASE) as servers,
+        started_or_skipped(lambda: PgBouncer(postgres)) if is_pooled else nullcontext() as pooler,
+        cluster(
+            tmp_path, (pooler or postgres).new_database(), redis.url, lease_seconds=LEASE
+        ) as servers,
+        labelling(servers.api),
     ):
         api, (first, second) = servers.api, servers.workers
         expected = api.results(api.finish(**paced(0, **size)))
@@ -73,6 +112,10 @@ def test_one_experiment_survives_every_fault(tmp_path, redis):
 
         redis.close()
         redis.start()
+        wait_for_progress(api, disturbed)
+
+        assert api.post(f"/experiments/{disturbed}/cancel").json()["status"] == "cancelled"
+        assert api.post(f"/experiments/{disturbed}/retry").status_code < 300
         wait_for_progress(api, disturbed)
 
         postgres.crash()

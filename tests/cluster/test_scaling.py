@@ -22,6 +22,9 @@ def test_idle_workers_share_a_slow_step_and_may_die_doing_so(tmp_path, postgres,
         assert api.results(shared) == [expected]
         assert len(api.summaries(shared)[0]["workers"]) == 2
 
+        plain = api.finish(**paced(0, budget=3) | {"strategies": ["one_second"]})
+        assert len(api.summaries(plain)[0]["workers"]) == 2
+
         # Every slot owns a slow step and none is free to help.
         assert api.results(api.finish(**paced(0.03, **size, repeats=2)))[0] == expected
 
@@ -40,13 +43,18 @@ def test_a_small_experiment_passes_a_huge_one_and_a_cancel_frees_the_workers(tmp
         # A single round of these lasts longer than the test may wait.
         huge = api.submit(**paced(0.4, blocks=900, repeats=50, datasets=["digits"]))
         wait_until(lambda: set(jobs(api)) == {"run_trials"})
-        assert api.experiment(huge)["expected_finish"]
+        assert api.experiment(huge)["stalled"] is None
 
         api.finish(**paced(0, budget=3))
         assert {(one["rounds"], one["attempts"]) for one in api.summaries(huge)} == {(0, 1)}
 
         api.post(f"/experiments/{huge}/cancel")
         wait_until(lambda: set(jobs(api)) == {None})
+
+        stuck = api.submit(**paced(0, repeats=2) | {"strategies": ["stuck"]})
+        wait_until(lambda: set(jobs(api)) == {"run_trials"})
+        api.delete(f"/experiments/{stuck}")
+        api.finish(**paced(0, budget=3))
 
 
 def test_sixteen_slots_agree_with_one_and_keep_their_connections_bounded(

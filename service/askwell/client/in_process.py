@@ -16,6 +16,7 @@ from askwell.core.learner import Learner
 from askwell.core.source import DataSource
 from askwell.errors import InvalidInput
 from askwell.execution.local_pool import LocalPool
+from askwell.execution.process import usable_cores
 from askwell.learners.estimators import from_estimator
 from askwell.spec import ExperimentSpec
 from askwell.store import schema
@@ -64,21 +65,19 @@ def run_unchecked(
 def _finish(
     service: Service, pool: LocalPool, spec: ExperimentSpec, workers: int | None, progress: bool
 ) -> Json:
-    from joblib import cpu_count
-
-    estimate = submission.estimate(service, spec)
-    fitting = _memory_bytes() // 2 // (estimate.memory_bytes + _BYTES_OF_A_PROCESS)
-    spare = (workers or max(1, min(cpu_count(), fitting))) - 1
-    experiment_id = submission.submit(service, spec, pin=True).id
-    started = time.monotonic()
+    checked = submission.accept(service, spec)
+    experiment_id = submission.submit(service, spec, pinned=checked).id
+    started, has_grown = time.monotonic(), False
 
     def look() -> Json:
-        nonlocal spare
+        nonlocal has_grown
         experiment = experiments.get(service, experiment_id)
         left = (experiment.expected_finish or utc_now()) - utc_now()
         seconds = max(left.total_seconds(), time.monotonic() - started)
-        if spare and seconds > _WORTH_A_PROCESS_SECONDS:
-            pool.processes, spare = spare, 0
+        if not has_grown and seconds > _WORTH_A_PROCESS_SECONDS:
+            fitting = int(_memory_bytes() / 2 / (checked.memory_bytes + _BYTES_OF_A_PROCESS))
+            pool.processes = (workers or max(1, min(usable_cores(), fitting))) - 1
+            has_grown = True
         return experiment.model_dump(mode="json")
 
     return follow(look, progress)

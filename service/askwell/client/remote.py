@@ -102,10 +102,11 @@ class Client:
 
     def _once_read(self, dataset: Json) -> Json:
         with bar(self._progress, TimeElapsedColumn()) as progress:
-            progress.add_task("reading", total=None)
+            line = progress.add_task("reading", total=None)
             while dataset["status"] == "processing":
                 time.sleep(0.2)
                 dataset = _patiently(self.dataset, dataset["id"])
+                progress.update(line, description=dataset.get("stalled") or "reading")
         if dataset["status"] == "failed":
             raise InvalidInput.at("", dataset["error"])
         return dataset

@@ -1,18 +1,19 @@
 """A service that lives in a temporary folder, and the results that outlive it."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import structlog
+from pydantic import SecretStr
 from sqlalchemy import delete
 
 from askwell.client.inputs import Json
 from askwell.settings import Settings, load_settings
-from askwell.store.database import Database, database_url
+from askwell.store.database import Database
 from askwell.store.tables import dataset_files
 from askwell.temporary import temporary_folder
 from askwell.usecases import dashboard
@@ -32,8 +33,8 @@ def scratch_settings() -> Iterator[Settings]:
 
 
 @contextmanager
-def opened(settings: Settings) -> Iterator[Service]:
-    database = Database(settings, connections=6)
+def opened(settings: Settings, **engine_options: Any) -> Iterator[Service]:
+    database = Database(settings, connections=6, **engine_options)
     try:
         yield Service(settings, database)
     finally:
@@ -62,7 +63,7 @@ def _drop(logger: Any, method: str, event: Any) -> Any:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A scratch service's database, kept in memory and opened anew for each question."""
+    """A scratch service's database, kept and queried in memory."""
 
     content: bytes = field(repr=False)
 
@@ -86,9 +87,11 @@ class Snapshot:
         with self._service() as service:
             yield from exports.stream(service, experiment_id, parse(dashboard.ExportQuery, query))
 
-    @contextmanager
-    def _service(self) -> Iterator[Service]:
-        with scratch_settings() as settings:
-            Path(database_url(settings).database or "").write_bytes(self.content)
-            with opened(settings) as service:
-                yield service
+    def _service(self) -> AbstractContextManager[Service]:
+        never_opened = {"database_url": SecretStr("sqlite:///snapshot")}
+        return opened(load_settings().model_copy(update=never_opened), creator=self._connect)
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        connection.deserialize(self.content)
+        return connection

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Database:
     """A pool of connections. A fault of the database is raised as `Unavailable`, with its cause."""
 
-    def __init__(self, settings: Settings, connections: int = 2) -> None:
+    def __init__(self, settings: Settings, connections: int = 2, **engine_options: Any) -> None:
         """At most `connections` are open at once, and half of them are kept when idle."""
         url = database_url(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
@@ -35,6 +35,7 @@ class Database:
             hide_parameters=True,
             json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
             json_deserializer=from_json,
+            **engine_options,
         )
         timeout = settings.database_timeout_seconds
         self.backend: Sqlite | Postgres

@@ -14,7 +14,7 @@ from askwell.datasets.description import Description
 from askwell.errors import Conflict, FieldError, InvalidInput
 from askwell.store import datasets
 from askwell.store.tables import DatasetStatus
-from askwell.usecases import generated
+from askwell.usecases import generated, monitoring
 from askwell.usecases.replies import Page, PageQuery, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import Strict, choices, quoted
@@ -39,6 +39,8 @@ class DatasetReply(Description):
     name: str
     status: DatasetStatus
     error: str | None
+    stalled: str | None = None
+    """Why it is not being read, while no live worker serves its queue."""
     built_in: bool
     file_name: str | None
     """The uploaded file's name; null for a data set that has no file."""
@@ -65,7 +67,10 @@ def get(service: Service, dataset_id: str) -> DatasetReply:
     if dataset_id in registered(DataSource):
         return reply_for(generated.register(service.database, ByName(DataSource).parse(dataset_id)))
     with service.database.read() as connection:
-        return reply_for(found(datasets.get(connection, dataset_id), "data set", dataset_id))
+        reply = reply_for(found(datasets.get(connection, dataset_id), "data set", dataset_id))
+        if reply.status is DatasetStatus.PROCESSING and not reply.built_in:
+            reply.stalled = monitoring.stalled(connection)
+        return reply
 
 
 def page(service: Service, query: PageQuery) -> DatasetPage:

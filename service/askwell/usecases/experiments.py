@@ -19,7 +19,7 @@ from askwell.store.tables import ACTIVE, Status, utc_now
 from askwell.store.tasks import Job, JobKind, Priority
 from askwell.trials.check import check_trial_count
 from askwell.usecases import generated
-from askwell.usecases.monitoring import no_worker_for
+from askwell.usecases.monitoring import stalled
 from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import Strict
@@ -238,8 +238,8 @@ def _replier(connection: Connection) -> Callable[[Row[Any]], Experiment]:
             "progress": {"done": row.done, "failed": row.failed, "total": row.total},
             "compute_seconds": row.spent_seconds,
             "expected_finish": _expected_finish(row, share or 0),
-            "stalled": no_worker_for(row.queue) if share == 0 else None,
             "notes": notes.of_design(row.spec, row.repeats),
+            "stalled": stalled(connection, row.queue) if share == 0 else None,
         }
         return Experiment.model_validate({**row._mapping, **derived})
 

@@ -3,8 +3,10 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from sqlalchemy import Connection
+
 from askwell.store import experiments, trials, workers
-from askwell.store.tasks import JobKind
+from askwell.store.tasks import INTERACTIVE_QUEUE, JobKind
 from askwell.usecases.replies import Page, PageQuery, Reply, page_fields
 from askwell.usecases.service import Service
 
@@ -36,8 +38,11 @@ class Load(NamedTuple):
     slots: dict[str, int]
 
 
-def no_worker_for(queue: str) -> str:
-    return f"no worker serves the queue '{queue}'; start one by `askwell worker --queues {queue}`"
+def stalled(connection: Connection, queue: str = INTERACTIVE_QUEUE) -> str | None:
+    """Say so if no live worker serves a queue."""
+    if workers.capacity(connection, queue).slots:
+        return None
+    return f"Waiting for a worker: none is alive for the queue '{queue}'."
 
 
 def worker_page(service: Service, query: PageQuery) -> WorkerPage:

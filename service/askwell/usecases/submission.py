@@ -37,7 +37,7 @@ class Estimate(Reply):
 
 def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
     """All but the time, which `estimates.estimate` adds."""
-    spec, memory_bytes = _accept(service, spec)
+    spec, memory_bytes = accept(service, spec)
     return Estimate(
         trials=first_repeats(spec) * len(spec.datasets) * len(spec.strategies),
         memory_bytes=int(memory_bytes),
@@ -47,16 +47,19 @@ def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
 
 
 def submit(
-    service: Service, spec: ExperimentSpec, idempotency_key: str | None = None, pin: bool = False
+    service: Service,
+    spec: ExperimentSpec,
+    idempotency_key: str | None = None,
+    pinned: Checked | None = None,
 ) -> experiments.Experiment:
-    """With `pin`, this process keeps `spec` itself, which may then hold Python objects."""
+    """`pinned` is `accept`'s result. This process then keeps it, so it may hold Python objects."""
     request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
     if earlier := _submitted_before(service, idempotency_key, request_hash):
         return earlier
-    spec = _accept(service, spec).spec
+    spec = (pinned or accept(service, spec)).spec
     dataset_rows = [datasets.resolve(service, one, "datasets") for one in spec.datasets]
     experiment_id, repeats = new_id(), first_repeats(spec)
-    if pin:
+    if pinned:
         service.cache.pinned[experiment_id] = spec
     arms = [
         {"label": label, "strategy": arm.strategy.name, "learner": plan_for(spec, arm).learner.name}
@@ -102,5 +105,5 @@ def _submitted_before(
     return experiments.get(service, row.id) if row else None
 
 
-def _accept(service: Service, spec: ExperimentSpec) -> Checked:
+def accept(service: Service, spec: ExperimentSpec) -> Checked:
     return check(spec, datasets.load_all(service, spec.datasets), service.settings)

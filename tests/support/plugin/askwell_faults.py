@@ -1,10 +1,12 @@
 """A plug-in whose strategies take their time, or kill their worker, without using the CPU."""
 
+import ctypes
 import os
 import signal
 import time
 from typing import Literal
 
+from askwell.core.strategy import Strategy
 from askwell.strategies.uncertainty.sampling import Margin
 
 
@@ -32,3 +34,22 @@ class Deadly(Margin):
         if state.round == 2:
             os.kill(os.getpid(), signal.SIGKILL)
         return super().score(state, candidates)
+
+
+class Stuck(Margin):
+    """Spends ten minutes in a C call that keeps the GIL, so that not even a thread can run."""
+
+    name: Literal["stuck"] = "stuck"
+
+    def score(self, state, candidates):
+        ctypes.PyDLL(None).sleep(600)
+
+
+class OneSecond(Strategy):
+    """Defines nothing but `score`, which takes a second for the whole pool."""
+
+    name: Literal["one_second"] = "one_second"
+
+    def score(self, state, candidates):
+        time.sleep(len(candidates) / len(state.pool))
+        return -state.model.predict_proba(candidates).max(axis=1)

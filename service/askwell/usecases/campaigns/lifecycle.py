@@ -21,7 +21,7 @@ from askwell.store import campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.store.database import new_id
 from askwell.store.tasks import Job, JobKind
-from askwell.usecases import datasets
+from askwell.usecases import datasets, monitoring
 from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import Strict, parse
@@ -68,6 +68,8 @@ class Campaign(Reply):
     """For each watched rule, the answers after which it said to stop."""
     preparing: bool
     """Whether a worker has yet to take in the latest answers."""
+    stalled: str | None = None
+    """Why it stays `preparing`, while no live worker serves its queue."""
     created_at: datetime
 
 
@@ -129,7 +131,9 @@ def _about(rows: Indices, **marks: bool) -> list[dict[str, Any]]:
 def get(service: Service, campaign_id: str) -> Campaign:
     with service.database.read() as connection:
         row = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
-        return _reply(row, campaign_queries.tally(connection, [campaign_id]))
+        reply = _reply(row, campaign_queries.tally(connection, [campaign_id]))
+        reply.stalled = monitoring.stalled(connection) if reply.preparing else None
+        return reply
 
 
 def page(service: Service, query: PageQuery) -> CampaignPage:

@@ -104,7 +104,7 @@ export function desk(path, columns, onChange) {
   }
 
   function nothingToAsk(preparing) {
-    if (preparing) return empty("Choosing what to ask…", "A worker is learning from the answers so far.");
+    if (preparing) return empty("Choosing what to ask…", campaign.stalled ?? "A worker is learning from the answers so far.");
     if (campaign.error) return empty("No query could be prepared", campaign.error);
     if (campaign.status === "finished") return empty("Everything has been asked", "The labels and predictions are under Download.");
     return empty("Nothing for you just now", "Others hold the remaining queries.");

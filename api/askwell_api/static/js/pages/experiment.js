@@ -43,7 +43,7 @@ function showHeading(experiment) {
     badge(experiment.status),
     h("span", `${learnersOf(spec).join(", ")} on `, links, setting, ` · ${trialCount(experiment)}`, took, ` · ${moment(experiment.created_at)}`),
   );
-  const noWorker = ["Waiting for a ", h("a", { href: url("/workers") }, "worker")];
+  const noWorker = experiment.stalled && h("a", { href: url("/workers") }, experiment.stalled);
   const outlook = h("span.muted", experiment.expected_finish ? timeLeft(experiment) : noWorker);
   fill(byId("progress"), isActive(experiment) && [h("div.title", h("strong", trialCount(experiment)), outlook), progressBar(experiment)]);
 }

@@ -21,6 +21,7 @@ const COLUMNS = [
   { title: "Worker", kind: "name", cell: ({ name }) => name },
   { title: "State", cell: ({ job }) => (job ? badge("busy", "active") : badge("idle")) },
   { title: "Doing", cell: work },
+  { title: "Queues", kind: "optional", cell: ({ queues }) => queues?.join(", ") ?? "all" },
   { title: "Version", kind: "optional", cell: ({ engine }) => engine },
   { title: "Started", kind: "number optional", cell: (worker) => moment(worker.started_at) },
 ];
