@@ -18,4 +18,4 @@ ENV PATH=/opt/askwell/bin:$PATH \
 USER 10001
 WORKDIR /var/lib/askwell
 EXPOSE 8000
-CMD ["gunicorn", "--bind=0.0.0.0:8000", "--threads=8", "--timeout=120", "--graceful-timeout=20", "askwell_cli.wsgi:app"]
+CMD ["askwell", "serve", "--host=0.0.0.0", "--port=8000"]

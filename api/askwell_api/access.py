@@ -15,6 +15,7 @@ PAGES = "pages"
 """The blueprint whose routes send a browser without a token to the login."""
 
 _PUBLIC_ENDPOINTS = {"operations.healthz", "operations.readyz", "login.login", "login.logout"}
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
 _READING_METHODS = {"GET", "HEAD", "OPTIONS"}
 _READING_ENDPOINTS = {"experiments.estimate", "pairings.pairings"}
 
@@ -51,6 +52,7 @@ def _guard() -> Response | None:
             raise Forbidden("this token is read-only")
     elif current_app.config["OPEN_ON_LOOPBACK"] and not access.ever_created(database):
         _refuse_other_hosts()
+        _refuse_proxies()
     elif PAGES in request.blueprints:
         return redirect(url_for("login.login", next=request.full_path.rstrip("?")))
     else:
@@ -79,4 +81,15 @@ def _refuse_other_hosts() -> None:
         raise Forbidden(
             "without a token this service answers only as localhost or 127.0.0.1; "
             "run `askwell token create NAME` to serve other names"
+        )
+
+
+def _refuse_proxies() -> None:
+    """A proxy on this machine makes everyone's requests look local."""
+    has_header = any(name.lower().startswith(_PROXY_HEADERS) for name, _ in request.headers)
+    # Unless told otherwise nginx adds no header, but it speaks HTTP/1.0, which no browser does.
+    if has_header or request.environ.get("SERVER_PROTOCOL") == "HTTP/1.0":
+        raise Forbidden(
+            "without a token this service does not answer through a proxy (or over HTTP/1.0); "
+            "run `askwell token create NAME`"
         )

@@ -1,5 +1,7 @@
 """Every failure as an RFC 9457 problem document."""
 
+import errno
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -10,9 +12,11 @@ from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from askwell import errors
+from askwell.store import database
+from askwell.usecases import existence
 from askwell.usecases.uploads import upload_too_large
 from askwell.validation import explain
-from askwell_api.context import current_service
+from askwell_api.context import API, current_service
 
 log = structlog.get_logger()
 
@@ -59,6 +63,10 @@ def problem_for(error: Exception) -> Problem:
         error = explain(error.__cause__, given)
     elif isinstance(error, RequestEntityTooLarge):
         error = _too_large()
+    elif not isinstance(error, errors.AskwellError | HTTPException | HTTPError):
+        error = disk_fault(error) or _deleted_meanwhile() or error
+    if isinstance(error, errors.Unavailable):
+        log.warning("unavailable", path=request.path, cause=database.explain(error))
     if isinstance(error, errors.InvalidInput):
         fields = [entry._asdict() for entry in error.errors]
         return Problem.of(HTTPStatus.UNPROCESSABLE_ENTITY, str(error), errors=fields)
@@ -68,6 +76,23 @@ def problem_for(error: Exception) -> Problem:
         return Problem.of(error.code, error.description or error.name)
     log.error("request failed", path=request.path, exc_info=error)
     return Problem.of(HTTPStatus.INTERNAL_SERVER_ERROR, "the service's log has the cause")
+
+
+def disk_fault(error: Exception) -> errors.Unavailable | None:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return errors.Unavailable(
+            "the service's disk is full; free some space in its ASKWELL_HOME or temporary folder"
+        )
+    return None
+
+
+def _deleted_meanwhile() -> errors.NotFound | None:
+    """A request takes several statements, and its subject may vanish between any two."""
+    collection = request.path.removeprefix(API).split("/")[1]
+    if subject_id := (request.view_args or {}).get("id"):
+        with suppress(errors.Unavailable):
+            return existence.absence(current_service(), collection, subject_id)
+    return None
 
 
 def _too_large() -> errors.TooLarge:

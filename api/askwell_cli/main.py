@@ -23,6 +23,8 @@ def main() -> None:
         from askwell.client.progress import printable
 
         message = str(error)
+        if cause := getattr(error.__cause__, "orig", None):  # The database driver's own words.
+            message += f" ({str(cause).strip().partition(chr(10))[0]})"
         if isinstance(error, InvalidInput) and len(error.errors) > 1:
             lines = (f"\n  {InvalidInput([one])}" for one in error.errors)
             message = f"{len(error.errors)} problems:{''.join(lines)}"

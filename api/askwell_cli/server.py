@@ -8,10 +8,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from waitress import create_server
-from waitress.channel import HTTPChannel
-from waitress.task import ErrorTask
-
 from askwell import logs
 from askwell.errors import AskwellError
 from askwell.execution.local_pool import LocalPool
@@ -19,14 +15,11 @@ from askwell.execution.process import usable_cores
 from askwell.settings import Settings
 from askwell.store import schema
 from askwell.store.database import Database
+from askwell.temporary import remove_abandoned
 from askwell.usecases.service import Service
-from askwell.usecases.uploads import upload_too_large
 from askwell_api.access import is_loopback
 from askwell_api.app import create_app
-from askwell_api.problems import MEDIA_TYPE, Problem
-from askwell_api.routes.datasets import FORM_BYTES
-
-THREADS = 8
+from askwell_cli.http_server import THREADS, serving
 
 
 def api_service(settings: Settings) -> Service:
@@ -43,6 +36,8 @@ def serve_until_stopped(settings: Settings, host: str, port: int, workers: int |
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     with running(settings, host, port, workers) as url:
+        remove_abandoned()
+        Database(settings).keep_reserve()
         gc.freeze()  # A collection would otherwise stall a request to walk all that is imported.
         print(f"askwell is serving at {url}", file=sys.stderr, flush=True)
         if not is_loopback(host):
@@ -62,21 +57,10 @@ def running(settings: Settings, host: str, port: int, workers: int | None) -> It
         if not settings.broker_url:
             schema.migrate(service.database)
             stack.enter_context(LocalPool(service, usable_cores() if workers is None else workers))
-        server = create_server(
-            create_app(service, open_on_loopback=is_loopback(listener.getsockname()[0])),
-            sockets=[listener],
-            threads=THREADS,
-            connection_limit=500,
-            asyncore_use_poll=True,
-            max_request_body_size=max(settings.max_upload_bytes, settings.max_body_bytes)
-            + FORM_BYTES,
-            ident="askwell",
-        )
-        server.channel_class = _channel_with_problems(settings)
-        threading.Thread(target=server.run, name="http", daemon=True).start()
-        # Requests under way get to finish.
-        stack.callback(server.task_dispatcher.shutdown, cancel_pending=False, timeout=3)
-        stack.callback(setattr, server, "accepting", False)
+        app = create_app(service, open_on_loopback=is_loopback(listener.getsockname()[0]))
+        # A cluster replaces processes under load; on a laptop, a person is waiting.
+        grace_seconds = 20 if settings.broker_url else 3
+        stack.enter_context(serving(app, listener, settings, grace_seconds))
         shown_host = f"[{host}]" if ":" in host else host
         yield f"http://{shown_host}:{listener.getsockname()[1]}"
 
@@ -87,23 +71,3 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
         raise AskwellError(f"cannot listen on {host}:{port}: {error.strerror}") from None
-
-
-def _channel_with_problems(settings: Settings) -> type[HTTPChannel]:
-    """waitress refuses some requests before Flask sees them; those get problem documents too."""
-
-    class ProblemTask(ErrorTask):  # type: ignore[misc]
-        def execute(self) -> None:
-            error = self.request.error
-            detail = str(upload_too_large(settings)) if error.code == 413 else error.body
-            body = Problem.of(error.code, detail).model_dump_json(exclude_none=True).encode()
-            self.status = f"{error.code} {error.reason}"
-            self.response_headers.append(("Content-Type", MEDIA_TYPE))
-            self.set_close_on_finish()
-            self.content_length = len(body)
-            self.write(body)
-
-    class Channel(HTTPChannel):  # type: ignore[misc]
-        error_task_class = ProblemTask
-
-    return Channel

@@ -106,7 +106,8 @@ def test_the_compose_commands_make_a_working_cluster(tmp_path, postgres):
         on_loopback = {
             "postgres:5432/askwell": database_url.partition("@")[2],
             "redis:6379": f"127.0.0.1:{redis_port}",
-            "0.0.0.0:8000": f"127.0.0.1:{servers.port}",
+            "0.0.0.0": "127.0.0.1",
+            "--port=8000": f"--port={servers.port}",
             "127.0.0.1:8000": f"127.0.0.1:{servers.port}",
         }
 
@@ -127,8 +128,8 @@ def test_the_compose_commands_make_a_working_cluster(tmp_path, postgres):
         subprocess.run([SCRIPTS / python, *health_check], check=True)
 
         api = servers.api
-        assert api.get("/experiments").status_code == 401
         token = servers.run("token", "create", "ci").stdout.strip()
+        assert api.get("/experiments").status_code == 401
         api.headers["Authorization"] = f"Bearer {token}"
         experiment_id = api.submit(datasets=["iris"], strategies=["random"], repeats=3, budget=2)
         api.submit(datasets=["iris"], strategies=["random"], repeats=5, queue="big-memory")

@@ -72,6 +72,14 @@ def test_an_open_service_answers_only_to_loopback_names(api, host, status):
     assert api.get("/experiments", headers={"Host": host}).status_code == status
 
 
+@pytest.mark.parametrize("name", ["X-Forwarded-For", "X-Forwarded-Host", "Forwarded", "X-Real-IP"])
+def test_an_open_service_refuses_what_a_proxy_forwarded(api, name):
+    forwarded = {name: "127.0.0.1"}
+    assert "through a proxy" in api.get("/experiments", headers=forwarded).json()["detail"]
+    token = bearer(access.create(api.service.database, "ci"))
+    assert api.get("/experiments", headers=forwarded | token).status_code == 200
+
+
 @pytest.mark.parametrize("is_logged_in", [False, True])
 @pytest.mark.parametrize(
     ("headers", "status"),

@@ -78,6 +78,11 @@ class Database:
             yield connection
             connection.commit()
 
+    def keep_reserve(self) -> None:
+        """Set aside the space that `deleting` needs on a full disk. Postgres does so itself."""
+        if isinstance(self.backend, Sqlite):
+            self.backend.keep_reserve()
+
     def check_writable(self) -> None:
         """Raise `Unavailable` if the disk is full or the database is read-only."""
         with self.read() as connection:

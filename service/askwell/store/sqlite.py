@@ -53,7 +53,9 @@ class Sqlite:
                 connection.execute("PRAGMA journal_mode = WAL")
                 break
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
+                if self.cause_of(error) == _DISK_FULL and self._reserve.exists():
+                    self._reserve.unlink(missing_ok=True)  # Even opening takes a little space.
+                elif error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
                     raise
                 time.sleep(0.05)
         connection.execute("PRAGMA synchronous = FULL")
