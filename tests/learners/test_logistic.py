@@ -7,6 +7,7 @@ from scipy.special import softmax
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LogisticRegression
 
+from askwell.core.dataset import BlockKind
 from askwell.core.learner import Reduction
 from askwell.core.points import Points
 from askwell.learners.linear import logistic_basis, logistic_solver
@@ -230,3 +231,19 @@ def test_a_fit_that_cannot_converge_fails_with_advice():
     design = logistic_solver.Design.of(np.array([[1e200], [-1e200]]))
     with pytest.raises(ArithmeticError, match="standardize"):
         design.minimise(np.array([0, 1]), 1.0, np.zeros((1, 2)), 1e-6)
+
+
+def test_on_noisy_embeddings_the_default_keeps_up_with_scikit_learns():
+    generator = np.random.default_rng(0)
+    labels = generator.integers(5, size=1500)
+    topics = 0.65 * generator.normal(size=(5, 20))[labels] + generator.normal(size=(1500, 20))
+    vectors = topics @ generator.normal(size=(20, 384)) + generator.normal(size=(1500, 384))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    split = {"test_rows": list(range(400, 1500)), "initial_rows": list(range(399))}
+    dataset = dataset_of(vectors, labels, BlockKind.VECTORS)
+    ours, unrestrained = (
+        simulation(dataset, "random", learner=learner, split=split).finish().curve["accuracy"][-1]
+        for learner in ("logistic", {"name": "logistic", "C": 38.4})
+    )
+    theirs = LogisticRegression().fit(vectors[:400], labels[:400])
+    assert ours > theirs.score(vectors[400:], labels[400:]) - 0.015 > unrestrained

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -90,7 +91,7 @@ class Result:
     def comparisons(self) -> "pd.DataFrame":
         """A row for each data set and pair of arms."""
         return _flat_frame(
-            {"dataset": one.dataset, "dataset_name": one.name, **pair.model_dump()}
+            {"dataset": one.dataset, "dataset_name": one.name, **asdict(pair)}
             for one in self.dashboard.datasets
             for pair in one.comparisons
         )

@@ -8,6 +8,8 @@ class View(StrEnum):
 
     LINEAR = "linear"
     """Standardized numbers, and TF-IDF lengthened to match them."""
+    PENALIZED = "penalized"
+    """As `LINEAR`, but with embeddings shortened, so that a unit ridge penalty still restrains."""
     KERNEL = "kernel"
     """Scaled so that Euclidean distances mean something."""
     COUNTS = "counts"

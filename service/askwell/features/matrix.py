@@ -20,6 +20,8 @@ _DENSE_COLUMNS = 2048
 _DENSE_CELLS = 2**25
 _COUNTED_WORDS = 5000
 """Smoothing adds a count for every word, so a larger vocabulary drowns a few hundred labels."""
+_VECTOR_VARIANCE = 10.0
+"""An embedding weighs as much as this many standardized columns, however wide it is."""
 _MIXED_TEXT_LENGTH = 5.0
 """Any longer, and a text would leave the columns beside it no say."""
 
@@ -63,8 +65,10 @@ def prepare(dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: V
         else:
             matrix, names = _sparse_part(block, fit_rows, _Step.KEEP, preprocess)
             matrix = _dense_part(Block(block.kind, dense(matrix)), fit_rows, step)
-        if step is _Step.TF_IDF and view is View.LINEAR:
+        if step is _Step.TF_IDF and view in (View.LINEAR, View.PENALIZED):
             matrix *= _text_length(matrix.shape[1], is_alone=len(dataset.blocks) == 1)
+        if step is _Step.STANDARDIZE_TOGETHER and view is View.PENALIZED:
+            matrix *= sqrt(_VECTOR_VARIANCE / max(matrix.shape[1], _VECTOR_VARIANCE))
         parts.append(Features(matrix, names))
     return _joined(parts, stays_sparse)
 

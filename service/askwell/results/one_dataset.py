@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -136,7 +136,7 @@ def _band(x: Floats, values: Floats) -> Band:
 def _with_nulls(values: Floats) -> list[Any]:
     is_finite = np.isfinite(values)
     listed = values if is_finite.all() else np.where(is_finite, values, np.array(None))
-    return list(listed.tolist())
+    return cast(list[Any], listed.tolist())
 
 
 def _saving(reached: Reached, sign: int) -> Saving:
@@ -176,8 +176,8 @@ def _comparisons(
             high=high,
             p_holm=p_value,
             verdict=verdict(test.is_decided, test.lead),
-            repeats_needed=total,
-            more_repeats=total and total - test.pairs,
+            repeats_needed=total and int(total),
+            more_repeats=total and int(total) - test.pairs,
             different_learners=kinds[test.first] != kinds[test.second],
         )
         for test, mean, low, high, p_value, total in zip(

@@ -1,8 +1,9 @@
 """The dashboard. Intervals are 95% and null with a single repeat."""
 
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, with_config
 
 MOST_PANELS = 24
 """How many data sets one figure holds."""
@@ -144,7 +145,10 @@ class ArmResult(Part):
     stopping: list[StopSummary] = []
 
 
-class Comparison(Part):
+# There can be 100,000 of these, and a dataclass is several times lighter than a model.
+@with_config(ConfigDict(use_attribute_docstrings=True))
+@dataclass(slots=True)
+class Comparison:
     """`a`'s area minus `b`'s, on the repeats that both have. The verdict describes `a`."""
 
     a: str

@@ -1,6 +1,8 @@
 """An experiment's results as they stand, aggregated."""
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -77,6 +79,19 @@ class TableQuery(DashboardQuery):
     format: Literal["markdown", "latex"] = "markdown"
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large dashboard is a million objects with no cycle; looking for one took a third of it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboard:
     with service.database.read() as connection:
         row = found(experiments.get(connection, experiment_id), "experiment", experiment_id)

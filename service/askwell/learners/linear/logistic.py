@@ -12,6 +12,7 @@ from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import likeliest
+from askwell.core.view import View
 from askwell.learners.kernel.kernel_expansion import KernelCache
 from askwell.learners.linear import logistic_basis as bases
 from askwell.learners.linear.logistic_look_ahead import LookAhead
@@ -34,6 +35,7 @@ class Logistic(Learner):
 
     name: Literal["logistic"] = "logistic"
     provides = frozenset({PROBABILITIES, HYPERPLANE, LINEAR, KERNEL})
+    view = View.PENALIZED
     warm_starts = True
 
     C: float = Field(default=1.0, ge=1e-8, le=1e8)
