@@ -67,9 +67,13 @@ def reread() -> None:
 
 
 def _show(dataset: dict[str, Any], as_json: bool) -> None:
+    from askwell.client.label_choices import label_question
     from askwell_cli import display
 
     (display.as_json if as_json else display.dataset)(dataset)
+    if not as_json and (question := label_question(dataset)):
+        display.say(f"\n{question} To choose, give --label to `askwell upload`, or run:", "bold")
+        display.say(f"askwell reread {dataset['id']} --label COLUMN")
 
 
 def _hint_options() -> list[Parameter]:

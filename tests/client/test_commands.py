@@ -3,6 +3,7 @@ import json
 import signal
 import sys
 import tempfile
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import pandas as pd
@@ -94,6 +95,29 @@ def test_failure_is_an_exit_status_and_users_text_stays_text(askwell, api, clien
     assert askwell("status", own, "--wait", fails=True).endswith(r"\x1b[2JBoom")
     assert "queued" in askwell("retry", own)
     assert "cancelled" in askwell("cancel", own)
+
+
+TOSS_UP = "size,label,target\n" + "".join(
+    f"{n % 7}.5,{'ab'[n % 2]},{'xyy'[n % 3]}\n" for n in range(60)
+)
+
+
+def test_upload_lists_the_possible_labels_and_reread_chooses_one(served):
+    Path("either.csv").write_text(TOSS_UP)
+    shown = " ".join(served("upload", "either.csv").split())
+    assert "could be any of 'target', 'label'; 'target' was taken" in shown
+    shown = served("reread", shown.split()[0], "--label", "label")
+    assert "either.csv (reading 2)" in shown
+    assert "a (30), b (30)" in shown
+    assert "could be any" not in shown
+
+
+def test_run_lists_the_possible_labels(askwell):
+    Path("either.csv").write_text(TOSS_UP)
+    Path("spec.yaml").write_text(SPEC.replace("iris", "either.csv"))
+    with redirect_stderr(io.StringIO()) as errors:
+        askwell("run", "spec.yaml")
+    assert "could be any of 'target', 'label'" in errors.getvalue()
 
 
 def test_run_reads_files_beside_the_specification(askwell):

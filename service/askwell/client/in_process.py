@@ -8,6 +8,7 @@ from typing import Any
 
 from askwell.client import inputs
 from askwell.client.inputs import Json, SpecSource
+from askwell.client.label_choices import telling_label_choices
 from askwell.client.progress import follow
 from askwell.client.result import Result
 from askwell.client.scratch import Snapshot, opened, scratch_settings, silenced
@@ -57,7 +58,8 @@ def run_unchecked(
     with silenced(), scratch_settings() as settings, opened(settings) as service:
         schema.migrate(service.database)
         with LocalPool(service, in_thread=True) as pool:
-            given = inputs.with_uploads(given, folder, partial(_upload, service))
+            upload = telling_label_choices(partial(_upload, service), progress)
+            given = inputs.with_uploads(given, folder, upload)
             experiment = _finish(service, pool, parse(ExperimentSpec, given), workers, progress)
         return Result(Snapshot.of(service), experiment)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 from uuid import uuid4
@@ -17,6 +18,7 @@ from askwell import errors
 from askwell.client import inputs
 from askwell.client.campaign import Campaign
 from askwell.client.inputs import Json, SpecSource
+from askwell.client.label_choices import telling_label_choices
 from askwell.client.progress import bar, follow
 from askwell.client.result import Result
 from askwell.errors import AskwellError, FieldError, InvalidInput, Unavailable
@@ -141,7 +143,7 @@ class Client:
         """Upload `data`, submit and wait."""
         given, folder = inputs.read_spec(spec)
         given = inputs.with_data(given, data, hints, is_known=lambda name: True)
-        return self.wait(self.submit(inputs.with_uploads(given, folder, self.upload)))
+        return self.wait(self.submit(self._with_uploads(given, folder)))
 
     def result(self, experiment: str | Json, **query: Any) -> Result:
         """The results so far, by `metric`, `x`, `baseline`, `label_price` and `point_value`."""
@@ -202,9 +204,12 @@ class Client:
         with self._reply(method, path, **options) as reply:
             return {} if reply.status_code == httpx.codes.NO_CONTENT else self._json(reply)
 
+    def _with_uploads(self, spec: Json, folder: Path) -> Json:
+        return inputs.with_uploads(spec, folder, telling_label_choices(self.upload, self._progress))
+
     def _send(self, path: str, spec: SpecSource, headers: Json | None = None) -> Json:
         try:
-            body = to_json(inputs.with_uploads(*inputs.read_spec(spec), self.upload))
+            body = to_json(self._with_uploads(*inputs.read_spec(spec)))
         except PydanticSerializationError as error:
             advice = "a service takes JSON; only `askwell.run` takes estimators"
             raise InvalidInput.at("spec", f"{advice} ({error})") from None

@@ -1,0 +1,33 @@
+"""Telling the user which columns might be the label, where that was a guess."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from askwell.client.inputs import Json
+from askwell.client.progress import printable
+
+
+def label_question(dataset: Json) -> str | None:
+    """The sentence that lists a data set's `label_choices`, if it has any."""
+    if not dataset.get("label_choices"):
+        return None
+    taken = [repr(column["name"]) for column in dataset["columns"] if column["type"] == "label"]
+    listed = ", ".join(map(repr, dataset["label_choices"]))
+    return (
+        f"The label of {dataset['name']} could be any of {listed}; "
+        f"{', '.join(taken) or 'none'} was taken."
+    )
+
+
+def telling_label_choices(upload: Callable[..., Json], is_shown: bool) -> Callable[..., Json]:
+    """`upload`, for a file in a specification, whose reading the user would not otherwise see."""
+
+    def telling(data: Any, /, **hints: Any) -> Json:
+        dataset = upload(data, **hints)
+        if is_shown and (question := label_question(dataset)):
+            advice = "To choose, give the data set as {file: PATH, label: COLUMN}."
+            print(printable(f"{question} {advice}"), file=sys.stderr, flush=True)
+        return dataset
+
+    return telling
