@@ -1,4 +1,4 @@
-"""Completing the OpenAPI document: components' parameters, errors and security."""
+"""Completing the OpenAPI document: components' parameters, examples, errors and security."""
 
 from typing import Any
 
@@ -7,6 +7,19 @@ from askwell.core.component import registered
 from askwell_api.problems import MEDIA_TYPE, Problem
 
 _SCHEMAS = "#/components/schemas/"
+_EXPERIMENT = {"datasets": ["iris"], "strategies": ["random", "margin"], "budget": 30, "repeats": 5}
+# Without an example, Swagger UI makes one up from every optional key, which no route accepts.
+_EXAMPLES: dict[str, dict[str, Any]] = {
+    "ExperimentSpec": _EXPERIMENT,
+    "Draft": {"datasets": ["iris"], "learner": "svm"},
+    "Extension": {"repeats": 40},
+    "UploadOptions": {"label": ["last"]},
+    "CampaignSpec": {"dataset": "reviews.csv", "classes": ["good", "bad"]},
+    "Ask": {"annotator": "me"},
+    "Tell": {"annotator": "me", "answers": [{"query": "the id of a query", "label": "good"}]},
+    "Undo": {"annotator": "me"},
+    "NewClasses": {"classes": ["mixed"]},
+}
 
 
 def complete(document: dict[str, Any]) -> dict[str, Any]:
@@ -17,6 +30,8 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
             schemas[_schema_name(base.family, name)].setdefault("required", []).append("name")
     _add_schema(schemas, "Problem", Problem)
     _spell_out_components(schemas, schemas)
+    for name, example in _EXAMPLES.items():
+        schemas[name]["examples"] = [example]
 
     problem = {
         "description": "A problem document.",

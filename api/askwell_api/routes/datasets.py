@@ -28,7 +28,10 @@ _OTHER_OUTCOMES: Any = {
 def _upload_form() -> dict[str, Any]:
     form = uploads.UploadOptions.model_json_schema()
     # Swagger UI fills in, and sends, a made-up value for each field that has no example.
-    hints = {key: field | {"examples": [""]} for key, field in form["properties"].items()}
+    hints = {
+        key: field | {"examples": [[] if field.get("type") == "array" else ""]}
+        for key, field in form["properties"].items()
+    }
     form["properties"] = {"file": {"type": "string", "format": "binary"}, **hints}
     return {"content": {"multipart/form-data": {"schema": form | {"required": ["file"]}}}}
 
