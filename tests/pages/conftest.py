@@ -1,9 +1,11 @@
 import os
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from werkzeug.serving import make_server
 
 from tests.conftest import started_or_skipped
 from tests.support.processes import find_program
@@ -28,7 +30,9 @@ class Chromium:
         program = find_program("chromium")
         self._driver = sync_playwright().start()
         self.browser = self._driver.chromium.launch(
-            executable_path=program, args=_NO_TRAFFIC_OF_ITS_OWN
+            executable_path=program,
+            args=_NO_TRAFFIC_OF_ITS_OWN,
+            ignore_default_args=["--disable-back-forward-cache"],
         )
 
     def close(self):
@@ -50,6 +54,16 @@ def served(chromium, tmp_path_factory):
         deployment.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         deployment.serve("--workers", 1)
         yield deployment.api
+
+
+@pytest.fixture
+def url(api):
+    """The address of `api`. Ask for it before `open_page`, so that it outlives the pages."""
+    server = make_server("127.0.0.1", 0, api.app, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    yield f"http://127.0.0.1:{server.port}"
+    server.shutdown()
+    server.server_close()
 
 
 @pytest.fixture

@@ -15,6 +15,45 @@ def messages(classes=("ham", "spam"), count=60):
     return "\n".join(lines).encode()
 
 
+def trees(count=60):
+    """A CSV file of measurements, with its label in `class`."""
+    draw, lines = random.Random(0), ["width,height,plot,soil,class"]
+    for row in range(count):
+        width, height = (round(draw.gauss(row % 2, 0.8), 3) for _ in range(2))
+        soil = draw.choice(["clay", "sand"])
+        lines.append(f"{width},{height},{draw.randrange(4)},{soil},{('oak', 'elm')[row % 2]}")
+    return "\n".join(lines).encode()
+
+
+def choose_file(page, name, content):
+    file = {"name": name, "mimeType": "text/csv", "buffer": content}
+    page.get_by_label("File", exact=True).set_input_files(file)
+
+
+def sign_in(page, token):
+    page.get_by_label("Access token").fill(token)
+    press(page, "Sign in")
+
+
+def split_words(page):
+    """The words that a line break runs through."""
+    return page.evaluate(
+        """() => {
+            const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+            const [range, split] = [new Range(), []];
+            while (texts.nextNode()) {
+                for (const word of texts.currentNode.data.matchAll(/\\w+/g)) {
+                    range.setStart(texts.currentNode, word.index);
+                    range.setEnd(texts.currentNode, word.index + word[0].length);
+                    const lines = new Set([...range.getClientRects()].map(({ top }) => top));
+                    if (lines.size > 1) split.push(word[0]);
+                }
+            }
+            return split;
+        }"""
+    )
+
+
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 

@@ -12,6 +12,7 @@ def test_only_strategies_that_fit_are_offered(page):
     learner.select_option("svm")
     expect(page.locator("#json")).to_contain_text("svm")
     expect(page.locator("#arms")).not_to_contain_text("margin")
+    expect(page.locator("#swap")).to_contain_text("in place of margin: margin needs")
 
     press(page, "Add a strategy")
     picker = page.get_by_role("dialog")
@@ -45,6 +46,20 @@ def test_a_plug_in_gets_fields_and_errors_appear_beside_them(open_page, served):
         "seconds": 0.5,
         "inner": {"name": "eer", "candidates": "all"},
     }
+
+
+def test_running_again_after_a_lost_reply_makes_no_second_experiment(api, url, open_page):
+    def lose_the_reply(route):
+        route.fetch()
+        route.fulfill(status=504)
+
+    page = open_page(url, refusals=[504])
+    page.route("**/api/v1/experiments", lose_the_reply, times=1)
+    page.goto("/experiments/new?dataset=iris")
+    expect(page.locator("#estimate")).to_contain_text("Trials")
+    press(page, "Run experiment")
+    expect(page.locator("#errors")).to_contain_text("504")
+    assert [run(page)] == [one["id"] for one in api.fetch("/experiments")["items"]]
 
 
 def test_a_clone_has_the_same_specification(page, served):

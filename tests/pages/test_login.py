@@ -1,26 +1,8 @@
-import threading
-
 import pytest
 from playwright.sync_api import expect
-from werkzeug.serving import make_server
 
 from askwell.usecases import access
-from tests.pages.steps import press
-
-
-@pytest.fixture
-def url(api):
-    """Ask for it before `open_page`, so that the server outlives the pages."""
-    server = make_server("127.0.0.1", 0, api.app, threaded=True)
-    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-    yield f"http://127.0.0.1:{server.port}"
-    server.shutdown()
-    server.server_close()
-
-
-def sign_in(page, token):
-    page.get_by_label("Access token").fill(token)
-    press(page, "Sign in")
+from tests.pages.steps import press, sign_in
 
 
 def test_signing_in_and_out(api, url, open_page):

@@ -42,4 +42,5 @@ def login() -> str | Response | tuple[str, int, dict[str, str]]:
 def logout() -> Response:
     response = redirect(url_for(".login"), HTTPStatus.SEE_OTHER)
     response.delete_cookie(COOKIE, httponly=True, samesite="Lax")
+    response.headers["Clear-Site-Data"] = '"cache"'  # The browser has stored the API's replies.
     return response

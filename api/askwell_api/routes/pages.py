@@ -6,6 +6,7 @@ from apiflask import APIBlueprint
 from flask import Response, g, render_template, send_from_directory
 
 from askwell.campaigns.spec import CampaignSpec
+from askwell.datasets.description import ColumnType
 from askwell.results.palette import PAGE_STYLES
 from askwell.spec import ExperimentSpec
 from askwell.usecases.uploads import UploadOptions
@@ -17,6 +18,10 @@ blueprint = APIBlueprint(PAGES, __name__, enable_openapi=False)
 @blueprint.app_context_processor
 def _for_every_page() -> dict[str, object]:
     return {"can_write": not (g.token and g.token.read_only), "palette": PAGE_STYLES}
+
+
+def _hint_editor() -> dict[str, object]:
+    return {"schema": UploadOptions.model_json_schema(), "types": list(ColumnType)}
 
 
 @blueprint.get("/")
@@ -46,12 +51,12 @@ def datasets() -> str:
 
 @blueprint.get("/datasets/new")
 def upload() -> str:
-    return render_template("upload.html", given=UploadOptions.model_json_schema())
+    return render_template("upload.html", given=_hint_editor())
 
 
 @blueprint.get("/datasets/<id>")
 def dataset(id: str) -> str:
-    return render_template("dataset.html", given=id)
+    return render_template("dataset.html", given={"id": id, **_hint_editor()})
 
 
 @blueprint.get("/campaigns")

@@ -54,11 +54,21 @@ def get(connection: Connection, trial_id: str) -> Row[Any] | None:
 
 
 def page(
-    connection: Connection, experiment_id: str, limit: int, after: int, status: Status | None
+    connection: Connection,
+    experiment_id: str,
+    limit: int,
+    after: int,
+    status: Status | None,
+    dataset_id: str | None = None,
+    label: str | None = None,
 ) -> list[Row[Any]]:
     later = _labelled().where(trials.c.experiment_id == experiment_id, trials.c.position > after)
     if status:
         later = later.where(trials.c.status == status)
+    if dataset_id:
+        later = later.where(trials.c.dataset_id == dataset_id)
+    if label:
+        later = later.where(arms.c.label == label)
     return list(connection.execute(later.order_by(trials.c.position).limit(limit)))
 
 

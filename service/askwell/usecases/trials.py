@@ -81,6 +81,10 @@ class TrialQuery(PageQuery):
     limit: int = Field(1000, ge=1, le=10_000)
     cursor: str | None = Field(None, pattern=r"^[0-9]{1,9}$")
     status: Status | None = None
+    dataset: str | None = None
+    """A data set's id."""
+    strategy: str | None = None
+    """An arm's label."""
 
 
 def page(service: Service, experiment_id: str, query: TrialQuery) -> TrialPage:
@@ -88,7 +92,15 @@ def page(service: Service, experiment_id: str, query: TrialQuery) -> TrialPage:
     with service.database.read() as connection:
         found(experiments.get(connection, experiment_id), "experiment", experiment_id)
         after = int(query.cursor or -1)
-        rows = trials.page(connection, experiment_id, query.limit + 1, after, query.status)
+        rows = trials.page(
+            connection,
+            experiment_id,
+            query.limit + 1,
+            after,
+            query.status,
+            query.dataset,
+            query.strategy,
+        )
     return TrialPage(**page_fields(rows, query, lambda row: _summary(row, spec), "position"))
 
 

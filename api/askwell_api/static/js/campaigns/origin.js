@@ -15,8 +15,9 @@ export async function startCampaign(spec) {
   location.assign(url(`/campaigns/${(await post("/campaigns", spec)).id}`));
 }
 
-/** Label the rest of the experiment's own data if there is any, and otherwise ask which data. */
-export async function labelWithLeader(experiment, { dataset, leader }) {
-  if (hasRowsToLabel(await get(`/datasets/${dataset}`))) await startCampaign({ dataset, ...methodOf(experiment, leader) });
-  else location.assign(url("/campaigns/new", { experiment: experiment.id, arm: leader, like: dataset }));
+/** Label the rest of the experiment's one data set if there is any, and otherwise ask which data. */
+export async function labelWithLeader(experiment, dataset, leader) {
+  const isOnlyDataset = experiment.provenance.datasets.length === 1;
+  if (isOnlyDataset && hasRowsToLabel(await get(`/datasets/${dataset}`))) await startCampaign({ dataset, ...methodOf(experiment, leader) });
+  else location.assign(url("/campaigns/new", { experiment: experiment.id, arm: leader, dataset, like: isOnlyDataset ? dataset : null }));
 }

@@ -50,7 +50,7 @@ export async function description(dataset, typeCell = plainType) {
     { title: "Name", kind: "name", cell: (column) => [column.name, column.note && h("span.help", prose(column.note))] },
     { title: "Read as", cell: typeCell },
     { title: "Missing", kind: "number optional", cell: (column) => amount(column.missing) },
-    examples.size > 0 && { title: "First values", cell: (column) => h("div.row", examples.get(column.name)?.map((cell) => h("span.word", cell))) },
+    examples.size > 0 && { title: "First values", cell: (column) => h("div.row.examples", examples.get(column.name)?.map((cell) => h("span.word", cell))) },
   ];
   const list = h("div");
   await paged(list, COLUMNS_A_PAGE, (some) => table("Columns", columns, some))(dataset.columns);

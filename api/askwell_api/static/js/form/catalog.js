@@ -26,6 +26,11 @@ export class Catalog extends EventTarget {
   /** Why a component would not work, if it would not. The form itself lists the substitutes. */
   objection = (family, name) => this.pairings?.[LISTS[family]]?.[name]?.split("; or use another")[0];
 
+  relist(family, entries) {
+    this.lists[LISTS[family]] = entries;
+    this.dispatchEvent(new Event("change"));
+  }
+
   /** Take a reply of /pairings. */
   restrict(pairings) {
     this.pairings = pairings;

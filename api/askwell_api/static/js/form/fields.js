@@ -83,7 +83,7 @@ function controlFor(title, schema, given, context) {
   if (isOneOf("string")) return textControl(title, schema, given, String);
   if (isOneOf("number", "integer", "string")) return textControl(title, schema, given, asNumber);
   if (first.properties && fitsFirst) return objectControl(title, first, given, context);
-  if (item?.type === "string") return textControl(title, schema, given, parsed);
+  if (item?.type === "string") return textControl(title, schema, given, (text) => (text.startsWith("[") ? parsed(text) : text));
   const description = `${schema.description ?? ""} Write it as JSON.`;
   const control = textControl(title, { ...schema, description }, given, parsed, "textarea");
   control.element.classList.add("whole");

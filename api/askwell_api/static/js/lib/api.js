@@ -20,7 +20,8 @@ export async function request(method, path, { parameters, body, headers = {} } =
     body = JSON.stringify(body);
     headers = { ...headers, "Content-Type": "application/json" };
   }
-  const response = await fetch(apiUrl(path, parameters), { method, body, headers }).catch(() => {
+  // After Back, a browser would otherwise reuse its stored reply without asking the service.
+  const response = await fetch(apiUrl(path, parameters), { method, body, headers, cache: "no-cache" }).catch(() => {
     throw new Problem({ status: 0, detail: "the service cannot be reached" });
   });
   if (response.ok) return response;
@@ -32,7 +33,7 @@ export async function request(method, path, { parameters, body, headers = {} } =
 
 export const get = async (path, parameters) => (await request("GET", path, { parameters })).json();
 export const post = async (path, body, headers) => (await request("POST", path, { body, headers })).json();
-export const remove = (path) => request("DELETE", path);
+export const remove = (path, parameters) => request("DELETE", path, { parameters });
 
 /** Every item of a list, however many pages it has. */
 export async function getAll(path, parameters) {
@@ -49,9 +50,10 @@ export async function getAll(path, parameters) {
 /**
  * Call `show` with what `load` gives, and again whenever that changes, for as long as `goesOn`.
  * The browser revalidates each reply by its ETag, so an unchanged one costs a few bytes.
+ * An outage is waited out; any other refusal ends it, and goes to `onGiveUp`.
  * Returns a function that loads at once, and drops any reply that is still on its way.
  */
-export function poll(load, show, { goesOn = () => true, seconds = 2 } = {}) {
+export function poll(load, show, { goesOn = () => true, seconds = 2, onGiveUp } = {}) {
   let timer, shown, troubled;
   let turn = 0;
 
@@ -75,6 +77,7 @@ export function poll(load, show, { goesOn = () => true, seconds = 2 } = {}) {
       showTrouble(error);
       troubled = true;
       if (error.status === 0 || error.status >= 500) later();
+      else onGiveUp?.(error);
     }
   }
 

@@ -20,9 +20,13 @@ export function score(value, options = {}) {
   return written(value, { ...options, minimumFractionDigits: 3, maximumFractionDigits: 3 });
 }
 
+/** A value from the user's data, with every digit that it was given. */
+export const exact = (value) => written(value, { maximumSignificantDigits: Number.isInteger(value) ? 21 : 15, useGrouping: "min2" });
+
 export const signed = (value) => score(value, { signDisplay: "exceptZero" });
 export const pValue = (p) => (p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`);
 export const plural = (count, one, many = `${one}s`) => `${amount(count)} ${count === 1 ? one : many}`;
+export const listed = (names, most) => names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 export const words = (name) => name.replaceAll("_", " ");
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -39,5 +39,21 @@ export function clearTrouble() {
   byId("trouble").hidden = true;
 }
 
+let bringUpToDate = null;
+
+/**
+ * Back restores a page as it was left, though its reader may have signed out or its data changed.
+ * So it stays blank while it reloads. A form keeps what was typed by giving an `update` instead,
+ * which must ask the API for something.
+ */
+export const onReturn = (update) => (bringUpToDate = update);
+
+addEventListener("pagehide", ({ persisted }) => persisted && document.body.classList.add("stale"));
+addEventListener("pageshow", async ({ persisted }) => {
+  if (!persisted) return;
+  const isUpToDate = await bringUpToDate?.().then(() => true, () => false);
+  if (isUpToDate) document.body.classList.remove("stale");
+  else location.reload();
+});
 addEventListener("unhandledrejection", (event) => showTrouble(event.reason));
 addEventListener("error", (event) => event.error && showTrouble(event.error));

@@ -2,6 +2,7 @@
 
 import { fill, h, newId } from "./dom.js";
 import { amount, NONE } from "./format.js";
+import { address, remember } from "./page.js";
 
 const TONES = {
   succeeded: "good",
@@ -74,11 +75,15 @@ export function pager(text, previous, next) {
   return (previous || next) && h("div.row.padded.pager", h("span.help", text), step("Previous", previous), step("Next", next));
 }
 
-/** Shows a long list a page at a time. Returns the function to call with the list, as it changes. */
-export function paged(element, size, render) {
-  let start = 0;
+/**
+ * Shows a long list a page at a time. Returns the function to call with the list, as it changes.
+ * With `addressKey`, the page's number is kept in the address.
+ */
+export function paged(element, size, render, addressKey) {
+  let start = size * Math.max(0, (parseInt(address.get(addressKey)) || 1) - 1);
   return async function show(items) {
     if (start >= items.length) start = 0;
+    if (addressKey) remember({ [addressKey]: start && start / size + 1 });
     const [from, to] = [start, Math.min(start + size, items.length)];
     const goTo = (position) => () => ((start = position), show(items));
     const content = await render(items.slice(from, to));

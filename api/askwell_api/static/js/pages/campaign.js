@@ -24,7 +24,7 @@ function show(latest) {
 
 function askToDelete() {
   const body = h("p", `It is removed for good, with its ${plural(campaign.answered, "answer")}. Its data set stays.`);
-  const act = () => remove(path).then(() => location.assign(url("/campaigns")));
+  const act = () => remove(path).then(() => location.replace(url("/campaigns")));
   confirm({ title: "Delete this campaign?", body, action: "Delete", isDangerous: true, act });
 }
 

@@ -1,4 +1,5 @@
 import { taskOf } from "../datasets/description.js";
+import { readingSummary } from "../datasets/titles.js";
 import { getAll, isActive, poll } from "../lib/api.js";
 import { byId, h } from "../lib/dom.js";
 import { amount, moment } from "../lib/format.js";
@@ -6,8 +7,9 @@ import { url } from "../lib/page.js";
 import { badge, empty, paged, table } from "../lib/widgets.js";
 
 const ifReady = (cell) => (dataset) => (dataset.status === "ready" ? cell(dataset) : null);
+const nameAndReading = (one) => [h("a", { href: url(`/datasets/${one.id}`) }, one.name), one.file_name && h("span.help", readingSummary(one))];
 const COLUMNS = [
-  { title: "Name", kind: "name", cell: ({ id, name }) => h("a", { href: url(`/datasets/${id}`) }, name) },
+  { title: "Name", kind: "name", cell: nameAndReading },
   { title: "Task", kind: "tight", cell: (dataset) => ifReady(taskOf)(dataset) ?? badge(dataset.status) },
   { title: "Rows", kind: "number", cell: ifReady(({ rows }) => amount(rows)) },
   { title: "Features", kind: "number optional", cell: ifReady(({ features }) => amount(features)) },
@@ -18,6 +20,7 @@ const showUploads = paged(byId("uploads"), 25, (some) =>
   some.length
     ? table("Uploads", [...COLUMNS, UPLOADED], some)
     : empty("Nothing has been uploaded yet", "A table with a label column is all it takes: numbers, categories and text are recognised."),
+  "page",
 );
 const showBuiltIn = paged(byId("built-in"), 25, (some) => table("Built-in data sets", COLUMNS, some));
 

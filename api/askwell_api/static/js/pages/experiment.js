@@ -30,9 +30,9 @@ function choose(changes) {
 }
 
 function showHeading(experiment) {
-  const { spec, provenance, started_at, finished_at } = experiment;
+  const { spec, provenance, compute_seconds } = experiment;
   const links = provenance.datasets.map((one, at) => [at > 0 && ", ", h("a", { href: url(`/datasets/${one.id}`) }, one.name)]);
-  const took = started_at && finished_at && ` · took ${duration((new Date(finished_at) - new Date(started_at)) / 1000)}`;
+  const took = !isActive(experiment) && compute_seconds > 0 && ` · ${duration(compute_seconds)} of compute time`;
   const setting = [
     spec.scenario.name !== "pool" && ` · ${spec.scenario.name}`,
     spec.oracle.name !== "perfect" && ` · ${spec.oracle.name} oracle`,
@@ -55,7 +55,7 @@ function show({ experiment, key, dashboard, dataset }) {
   if (shownResult === key + dataset) return;
   shownResult = key + dataset;
   const result = dashboard.datasets.find((one) => one.dataset === dataset) ?? dashboard.datasets[0];
-  fill(byId("actions"), canWrite && actions(experiment, dashboard.repeats, result, refresh));
+  fill(byId("actions"), canWrite && actions(experiment, dashboard, result, refresh));
   byId("download").hidden = !experiment.progress.done;
   fill(byId("downloads"), downloads(experiment, view(), result));
   fill(byId("record"), [experiment.spec, experiment.provenance].map((part) => h("pre", { tabindex: 0 }, JSON.stringify(part, null, 2))));

@@ -1,7 +1,8 @@
+import { distinctTitle } from "../datasets/titles.js";
 import { get, getAll, isActive } from "../lib/api.js";
 import { learnersOf } from "../lib/arms.js";
 import { byId, debounced, h } from "../lib/dom.js";
-import { amount, moment } from "../lib/format.js";
+import { amount, listed, moment } from "../lib/format.js";
 import { liveList } from "../lib/lists.js";
 import { address, remember, url } from "../lib/page.js";
 import { badge, empty, table } from "../lib/widgets.js";
@@ -11,10 +12,7 @@ const MOST_NAMES = 4;
 const form = byId("filters");
 const chosen = () => Object.fromEntries(new FormData(form));
 
-function some(names) {
-  const more = names.length - MOST_NAMES;
-  return names.slice(0, MOST_NAMES).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
+const some = (names) => listed(names, MOST_NAMES);
 
 function nameAndOutline({ id, name, spec }) {
   const labels = spec.strategies.map(({ label }) => label);
@@ -65,4 +63,4 @@ form.addEventListener("submit", (event) => event.preventDefault());
 
 const [catalog, datasets] = await Promise.all([get("/catalog"), getAll("/datasets")]);
 offer("strategy", catalog.strategies.map(({ name }) => [name, name]));
-offer("dataset", datasets.map(({ id, name }) => [id, name]));
+offer("dataset", datasets.map((one) => [one.id, distinctTitle(one, datasets)]));

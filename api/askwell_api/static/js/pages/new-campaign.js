@@ -1,11 +1,12 @@
 import { hasRowsToLabel, methodOf, startCampaign } from "../campaigns/origin.js";
+import { distinctTitle } from "../datasets/titles.js";
 import { Catalog } from "../form/catalog.js";
 import { goToFirstError, showErrors } from "../form/errors.js";
 import { field, keyed, labelled, valuesOf } from "../form/fields.js";
 import { get, getAll, Problem } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
-import { address, given as schema, url } from "../lib/page.js";
+import { address, given as schema, onReturn, url } from "../lib/page.js";
 
 const PLACES = { data: ["dataset", "classes"], method: ["strategy", "learner"], naming: ["name"] };
 
@@ -17,16 +18,20 @@ const [lists, datasets, experiment, model] = await Promise.all([
   named("experiment", "experiments"),
   named("like", "datasets"),
 ]);
-const unfinished = datasets.filter(hasRowsToLabel);
+const datasetMenu = h("select");
 const start = experiment ? methodOf(experiment, address.get("arm")) : {};
 const context = { root: schema, catalog: new Catalog(lists) };
 
-function datasetControl() {
-  const option = ({ id, name, rows, labelled_rows }) =>
-    h("option", { value: id, selected: id === address.get("dataset") }, `${name} (${plural(rows - labelled_rows, "row")} to label)`);
-  const menu = h("select", unfinished.map(option));
-  return { element: labelled("Data set", menu, "Labels that it already has count."), value: () => menu.value };
+function offerDatasets(all) {
+  const unfinished = all.filter(hasRowsToLabel);
+  const chosen = datasetMenu.value || address.get("dataset");
+  const title = (one) => `${distinctTitle(one, unfinished)} (${plural(one.rows - one.labelled_rows, "row")} to label)`;
+  fill(datasetMenu, unfinished.map((one) => h("option", { value: one.id, selected: one.id === chosen }, title(one))));
+  form.hidden = !unfinished.length;
+  byId("nothing").hidden = !form.hidden;
 }
+
+const datasetControl = () => ({ element: labelled("Data set", datasetMenu, "Labels that it already has count."), value: () => datasetMenu.value });
 
 function classesControl() {
   const lines = h("textarea", { rows: 4 }, Object.keys(model?.classes ?? {}).join("\n"));
@@ -55,7 +60,10 @@ async function submit(event) {
 const rest = Object.keys(controls).filter((key) => !Object.values(PLACES).flat().includes(key));
 for (const [place, keys] of Object.entries({ ...PLACES, rest })) fill(byId(place), keys.map((key) => controls[key].element));
 // The upload page hands the choices in the address back, with the new data set.
-for (const link of document.querySelectorAll("#upload, #nothing a")) link.href = url("/datasets/new", Object.fromEntries(address));
+for (const link of document.querySelectorAll("#upload, #nothing a")) link.href = url("/datasets/new", { ...Object.fromEntries(address), purpose: "campaign" });
 form.addEventListener("submit", submit);
-addEventListener("pageshow", () => (form.querySelector("button.primary").disabled = false));
-(unfinished.length ? form : byId("nothing")).hidden = false;
+onReturn(async () => {
+  form.querySelector("button.primary").disabled = false;
+  offerDatasets(await getAll("/datasets"));
+});
+offerDatasets(datasets);

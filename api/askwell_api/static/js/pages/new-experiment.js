@@ -1,4 +1,5 @@
 import { outline } from "../datasets/description.js";
+import { distinctTitle } from "../datasets/titles.js";
 import { armList } from "../form/arms.js";
 import { Catalog } from "../form/catalog.js";
 import { cloned } from "../form/clone.js";
@@ -7,9 +8,9 @@ import { goToFirstError, showErrors } from "../form/errors.js";
 import { field, keyed, valuesOf } from "../form/fields.js";
 import { isSame, spelledOut } from "../form/schema.js";
 import { get, getAll, post, Problem } from "../lib/api.js";
-import { byId, debounced, fill, h } from "../lib/dom.js";
+import { byId, debounced, fill, h, prose } from "../lib/dom.js";
 import { amount, bytes, duration } from "../lib/format.js";
-import { address, given as schema, url } from "../lib/page.js";
+import { address, given as schema, onReturn, url } from "../lib/page.js";
 import { facts } from "../lib/widgets.js";
 
 /** Where each field goes. One that is not named here goes with the rest. */
@@ -29,20 +30,24 @@ const [lists, datasets, original] = await Promise.all([
   getAll("/datasets"),
   address.has("clone") && get(`/experiments/${encodeURIComponent(address.get("clone"))}`),
 ]);
-const catalog = new Catalog({ ...lists, datasets: datasetEntries() });
+const catalog = new Catalog({ ...lists, datasets: datasetEntries(datasets) });
 const context = { root: schema, catalog };
 const start = original ? cloned(original, catalog) : { datasets: [address.get("dataset") ?? firstDataset()] };
 const controls = Object.fromEntries(Object.keys(schema.properties).map((key) => [key, keyed(key, controlFor(key))]));
 let suggestedArms = original ? null : [];
 let pairedDraft = null;
 let turn = 0;
+/** How often the form has itself replaced an arm. */
+let swaps = 0;
+/** The last submission, whose key is used again if its reply was lost. */
+let sent = null;
 
-function datasetEntries() {
+function datasetEntries(datasets) {
   const isUsable = (dataset) => dataset.status === "ready" && dataset.task && !dataset.built_in;
   const uploads = datasets.filter((dataset) => isUsable(dataset) || dataset.id === address.get("dataset"));
   const isBuiltIn = ({ id }) => lists.datasets.some(({ name }) => name === id);
   return [
-    ...uploads.filter((one) => !isBuiltIn(one)).map((one) => ({ name: one.id, title: one.name, summary: outline(one) })),
+    ...uploads.filter((one) => !isBuiltIn(one)).map((one) => ({ name: one.id, title: distinctTitle(one, uploads), summary: outline(one) })),
     ...lists.datasets,
   ];
 }
@@ -67,7 +72,22 @@ function suggestArms() {
   const names = [...USUAL_RIVALS, ...catalog.entries("strategy").map(({ name }) => name)];
   const fits = (name) => name !== "random" && catalog.entry("strategy", name) && !catalog.objection("strategy", name);
   const arms = ["random", names.find(fits)].filter(Boolean);
-  if (!isSame(arms, suggestedArms)) controls.strategies.set((suggestedArms = arms));
+  if (isSame(arms, suggestedArms)) return;
+  if (suggestedArms.length) announceSwap(suggestedArms[1], arms[1]);
+  controls.strategies.set((suggestedArms = arms));
+}
+
+function announceSwap(earlier, later) {
+  swaps++;
+  const reason = earlier && catalog.objection("strategy", earlier);
+  const change = `Now comparing random with ${later ?? "nothing"}${earlier ? `, in place of ${earlier}` : ""}`;
+  fill(byId("swap"), h("strong", change), reason && [": ", prose(reason)], ".");
+}
+
+/** The same specification keeps its key, so that pressing Run again cannot run it twice. */
+function idempotencyKey(spec) {
+  if (!isSame(spec, sent?.spec)) sent = { spec, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  return sent.key;
 }
 
 function showRefusal(error) {
@@ -108,8 +128,17 @@ async function submit(event) {
   const button = form.querySelector("button.primary");
   button.disabled = true;
   try {
+    const swapsSeen = swaps;
     await check();
-    location.assign(url(`/experiments/${(await post("/experiments", valuesOf(controls))).id}`));
+    if (swaps > swapsSeen) {
+      byId("swap").scrollIntoView({ block: "center" });
+      button.disabled = false;
+      return;
+    }
+    const spec = valuesOf(controls);
+    const { id } = await post("/experiments", spec, { "Idempotency-Key": idempotencyKey(spec) });
+    sent = null;
+    location.assign(url(`/experiments/${id}`));
   } catch (error) {
     showRefusal(error);
     goToFirstError(form);
@@ -126,6 +155,12 @@ for (const [place, keys] of Object.entries({ ...PLACES, rest: [...PLACES.rest, .
 }
 form.addEventListener("input", debounced(check));
 form.addEventListener("submit", submit);
-addEventListener("pageshow", () => (form.querySelector("button.primary").disabled = false));
+byId("arms").addEventListener("input", () => fill(byId("swap")));
+onReturn(async () => {
+  form.querySelector("button.primary").disabled = false;
+  catalog.relist("data set", datasetEntries(await getAll("/datasets")));
+  pairedDraft = null;
+  check();
+});
 form.hidden = false;
 await check();

@@ -16,7 +16,7 @@ const [experiment, dataset, catalog] = await Promise.all([
   get("/catalog"),
 ]);
 const draw = lineChart(byId("curve"));
-const showQueries = paged(byId("queries"), 50, (some) => queryTable(dataset, some));
+const showQueries = paged(byId("queries"), 50, (some) => queryTable(dataset, some), "page");
 
 /** A task's own curve is named by its metric, a colon and the task. */
 function metricTitle(name) {

@@ -8,7 +8,7 @@ import { url } from "../lib/page.js";
 import { confirm, downloadLine, TABLE_FORMATS } from "../lib/widgets.js";
 
 /** Only the buttons that would do something. `refresh` is called after each change. */
-export function actions(experiment, repeats, result, refresh) {
+export function actions(experiment, { repeats, across, datasets }, result, refresh) {
   const { id, spec, progress } = experiment;
   const path = `/experiments/${id}`;
   const send = (verb, body) => post(`${path}/${verb}`, body).then(refresh);
@@ -21,14 +21,16 @@ export function actions(experiment, repeats, result, refresh) {
 
   function discard() {
     const body = h("p", "Its trials and results are removed for good. Its data sets stay.");
-    const act = () => remove(path).then(() => location.assign(url("/")));
+    const act = () => remove(path).then(() => location.replace(url("/")));
     confirm({ title: "Delete this experiment?", body, action: "Delete", isDangerous: true, act });
   }
 
   const hasUnfinished = progress.failed > 0 || experiment.status === "cancelled";
-  const canLabel = result.leader && !isActive(experiment) && spec.scenario.name === "pool";
+  // The verdict's leader, which need not lead on the data set that is on show.
+  const leader = datasets.length > 1 ? across?.arms[0].label : result.leader;
+  const canLabel = leader && !isActive(experiment) && spec.scenario.name === "pool";
   return [
-    canLabel && h("button.primary", { onclick: () => labelWithLeader(experiment, result), title: `Start a campaign with ${result.leader}` }, "Label with the leader"),
+    canLabel && h("button.primary", { onclick: () => labelWithLeader(experiment, result.dataset, leader), title: `Start a campaign with ${leader}` }, "Label with the leader"),
     h("a.button", { href: url("/experiments/new", { clone: id }) }, "Clone"),
     !Array.isArray(spec.split) && h("button", { onclick: extend }, "Extend"),
     hasUnfinished && h("button", { onclick: () => send("retry"), title: "Run the failed and cancelled trials" }, "Retry"),

@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { amount, score } from "../lib/format.js";
+import { amount, exact, score } from "../lib/format.js";
 import { badge, empty, excerpt, table } from "../lib/widgets.js";
 
 const MOST_CELLS = 12;
@@ -16,7 +16,7 @@ function spelled(answer) {
   if (answer === null) return "no answer";
   if (Array.isArray(answer)) return answer.join(", ") || NO_CLASS;
   if (typeof answer === "object") return Object.entries(answer).map(([task, one]) => `${task}: ${spelled(one)}`).join(", ");
-  return typeof answer === "number" ? score(answer) : answer;
+  return typeof answer === "number" ? exact(answer) : answer;
 }
 
 function subject(query) {
