@@ -86,8 +86,11 @@ def compare(name, dataset, spec):
     def estimate():
         return trial_seconds(spec, dataset, arm, PROBE_SECONDS)
 
-    trial_seconds(spec, dataset, arm, 0)  # Imports and compiles, as a worker does once.
-    probing, expected = cpu_time(estimate)
+    try:
+        trial_seconds(spec, dataset, arm, 0)  # Imports and compiles, as a worker does once.
+        probing, expected = cpu_time(estimate)
+    except TimeoutError:
+        return None
     if expected > LONGEST_SECONDS:
         return None
     seconds, _ = cpu_time(lambda: Simulation(Repeat(spec, dataset, 0), arm).finish())

@@ -90,8 +90,10 @@ def experiments(replies: Sequence[Json]) -> None:
 
 def estimate(reply: Json) -> None:
     seconds, megabytes = reply["cpu_seconds"], reply["memory_bytes"] / 1e6
-    unit, name = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
-    time = f"about {seconds / unit:,.1f} {name} on one core"
+    time = "still being timed" if reply["measuring"] else "of unknown CPU time"
+    if seconds is not None:
+        unit, name = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
+        time = f"about {seconds / unit:,.1f} {name} on one core"
     say(f"{reply['trials']:,} trials, {time}, with up to {max(megabytes, 1):,.0f} MB for a trial")
     _notes(reply["notes"])
 

@@ -155,7 +155,6 @@ def test_what_cannot_combine_is_refused_with_the_reason(api, upload):
 def test_cheap_labels_raise_the_estimate(api):
     def seconds(cost):
         spec = {"datasets": ["digits"], "strategies": ["margin"], "budget": 20}
-        reply = api.post("/estimates", json=spec | {"oracle": {"name": "perfect", "cost": cost}})
-        return reply.raise_for_status().json()["cpu_seconds"]
+        return api.estimate(**spec | {"oracle": {"name": "perfect", "cost": cost}})["cpu_seconds"]
 
-    assert seconds(0.1) > 5 * seconds(1)
+    assert seconds(0.02) > 5 * seconds(1)

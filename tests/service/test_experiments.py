@@ -116,12 +116,11 @@ def test_an_idempotency_key_returns_the_first_experiment(any_api):
     assert len(any_api.fetch("/experiments")["items"]) == 1
 
 
-def test_an_estimate_runs_nothing_and_grows_with_the_work(api):
+def test_an_estimate_runs_nothing(api):
     def estimate(**changes):
         return api.post("/estimates", json=SMALL | changes).json()
 
     assert estimate()["trials"] == 4
-    assert estimate()["cpu_seconds"] > 0
     assert estimate(budget=0)["status"] == 422
     assert api.fetch("/experiments")["items"] == []
 

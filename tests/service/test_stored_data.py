@@ -36,7 +36,6 @@ def test_requests_about_twenty_huge_data_sets_generate_only_samples(api, generat
     spec = SPEC | {"datasets": huge}
     estimate = api.post("/estimates", json=spec).raise_for_status().json()
     assert estimate["memory_bytes"] > 8 * 50_000_000
-    assert estimate["cpu_seconds"] > 0
     tracemalloc.start()
     try:
         experiment_id = api.submit(**spec)

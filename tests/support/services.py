@@ -3,12 +3,14 @@
 import os
 import subprocess
 from contextlib import closing, contextmanager
+from unittest.mock import patch
 
 import httpx
 
 from askwell.execution import recovery
 from askwell.execution.worker import Worker
 from askwell.store import tasks
+from askwell.usecases import estimates
 from askwell_api.app import create_app
 from tests.support.processes import Process, askwell_command, free_port, wait_until
 
@@ -84,6 +86,17 @@ class InProcessApi(Api):
         worker = Worker(self.service, should_stop)
         try:
             work_until_idle(worker)
+        finally:
+            worker.close()
+
+    def estimate(self, **spec):
+        """The reply once a worker has timed it."""
+        worker = Worker(self.service)
+        try:
+            with patch.object(estimates, "_ANSWER_SECONDS", 0):
+                self.post("/estimates", json=spec).raise_for_status()
+                work_until_idle(worker)
+                return self.post("/estimates", json=spec).json()
         finally:
             worker.close()
 

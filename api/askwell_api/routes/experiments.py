@@ -36,8 +36,8 @@ def submit(spec: ExperimentSpec) -> tuple[Experiment, dict[str, str]]:
 
 @blueprint.post("/estimates")
 @blueprint.input(ExperimentSpec, arg_name="spec")
-@blueprint.output(submission.Estimate)
-def estimate(spec: ExperimentSpec) -> submission.Estimate:
+@blueprint.output(estimates.Estimate)
+def estimate(spec: ExperimentSpec) -> estimates.Estimate:
     """Check an experiment and say what it would cost, without running it."""
     return estimates.estimate(current_service(), spec)
 

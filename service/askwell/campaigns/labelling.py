@@ -19,10 +19,13 @@ from askwell.core.oracle import Truth
 from askwell.core.queries import Answer, Query
 from askwell.core.randomness import Randomness
 from askwell.core.run import Run
+from askwell.errors import Conflict
 from askwell.numerics.arrays import Floats, Labels
+from askwell.settings import GIB
 from askwell.strategies.random import Random
 from askwell.strategies.uncertainty.sampling import Margin
-from askwell.trials.planning import plan_for, with_defaults
+from askwell.trials.memory import trial_bytes
+from askwell.trials.planning import plan_for, setting_for, with_defaults
 from askwell.trials.records import Record, Recorder
 from askwell.trials.repeat import PreparedSplit
 
@@ -39,6 +42,8 @@ class Labelling:
         split, _ = divide(spec, dataset)
         experiment = with_defaults(spec.as_experiment(), [dataset])
         plan = plan_for(experiment, experiment.strategies[0])
+        self._context = setting_for(experiment, plan, dataset, split)
+        self._oracle = experiment.oracle
         self._plan = replace(plan, replays_exactly=False)
         division = PreparedSplit(
             dataset, split.train_rows, split.test_rows, spec.preprocess, Randomness(spec.seed, 0)
@@ -56,6 +61,22 @@ class Labelling:
     def restart(self) -> None:
         """Forget every answer, as when an earlier one has changed."""
         self._run = Run(self._plan, self._problem, self._initial, self._prices)
+
+    def memory_bytes(self, more_answers: int = 0) -> float:
+        """The expected peak of this run, once it has been told `more_answers`."""
+        history, shape = self._run.state.history, self._context.shape
+        answers = len(history.initial) + sum(map(len, history.log)) + more_answers
+        shape = shape.at(min(answers, shape.rows), shape.batch_size)
+        return trial_bytes(replace(self._context, shape=shape), self._oracle)
+
+    def check_memory(self, more_answers: int, limit: int) -> None:
+        """Raise `Conflict` if a model of `more_answers` more would need over `limit` bytes."""
+        if (needed := self.memory_bytes(more_answers)) > limit:
+            raise Conflict(
+                f"with so many answers the model would need about {needed / GIB:.3g} GiB of memory "
+                f"and the limit is {limit / GIB:.3g} GiB (ASKWELL_MAX_TRIAL_BYTES). Every answer "
+                "is kept: raise the limit, or export them and go on with a lighter learner"
+            )
 
     def tell(self, records: Sequence[Record]) -> None:
         """Learn from answered queries, in order of `round`."""

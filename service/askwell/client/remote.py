@@ -35,6 +35,7 @@ _ERRORS: dict[int, type[AskwellError]] = {
 }
 _OUTAGE_SECONDS = 60
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_LONGEST_ESTIMATE_SECONDS = 60
 _PAGE = 1000
 
 
@@ -123,8 +124,14 @@ class Client:
         return self.request("GET", "/catalog")
 
     def estimate(self, spec: SpecSource) -> Json:
-        """Check an experiment and say what it would cost."""
-        return self._send("/estimates", spec)
+        """Check an experiment and say what it would cost, waiting up to a minute for its time."""
+        given = inputs.with_uploads(*inputs.read_spec(spec), self.upload)
+        deadline = time.monotonic() + _LONGEST_ESTIMATE_SECONDS
+        # The service holds each request for most of a second.
+        while (reply := self._send("/estimates", given))["measuring"]:
+            if time.monotonic() > deadline:
+                break
+        return reply
 
     def submit(self, spec: SpecSource, *, idempotency_key: str | None = None) -> Json:
         """Queue an experiment, first uploading data sets given as `{"file": path, hints}`."""

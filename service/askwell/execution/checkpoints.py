@@ -40,6 +40,14 @@ class ClaimedTrial:
         self.seconds += elapsed
         self.unsaved_seconds += elapsed
 
+    def projected_seconds(self) -> float | None:
+        """How long a running trial will have taken at its pace so far, once it has a pace."""
+        simulation = self.simulation
+        if self.status is not Status.RUNNING or simulation is None or not simulation.rounds:
+            return None
+        spent = simulation.run.state.history.spent
+        return self.seconds * simulation.spendable / spent if spent else None
+
     def checkpoint(self) -> Checkpoint:
         """All that is new since the last checkpoint."""
         columns = {

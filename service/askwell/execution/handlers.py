@@ -14,7 +14,8 @@ from askwell.execution.read_dataset import read_dataset
 from askwell.execution.run_trials import run_trials
 from askwell.execution.shard_helper import score_blocks
 from askwell.execution.task import Task
-from askwell.store import campaigns, datasets
+from askwell.execution.time_trials import time_trials
+from askwell.store import campaigns, datasets, probes
 from askwell.store.tasks import JobKind
 
 
@@ -35,4 +36,5 @@ HANDLERS = {
     JobKind.READ_DATASET: Handler(read_dataset, "dataset", datasets.give_up, datasets.waiting),
     JobKind.RUN_TRIALS: Handler(run_trials, "experiment"),
     JobKind.SCORE_BLOCKS: Handler(score_blocks, "trial"),
+    JobKind.TIME_TRIALS: Handler(time_trials, "probe", probes.give_up),
 }

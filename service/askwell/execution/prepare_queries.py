@@ -8,6 +8,8 @@ from sqlalchemy import Row
 
 from askwell.campaigns.labelling import Labelling
 from askwell.errors import Unavailable
+from askwell.execution.kept_campaigns import KeptCampaigns
+from askwell.execution.resuming import make_room
 from askwell.execution.task import Interrupted, Task, describe_failure
 from askwell.store import campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
@@ -21,7 +23,6 @@ log = structlog.get_logger()
 LINGER_SECONDS = 2.0
 """How long to wait for the next answer, which saves a quick annotator waking a worker for each."""
 _POLL_SECONDS = 0.002
-_MOST_KEPT = 3
 _SLOW_SECONDS = 0.1
 _STAND_INS = 1000
 _RESERVE_ROUNDS = 10
@@ -39,10 +40,6 @@ class Replica:
         self.position = (row.epoch, 0)
         """The epoch and the rounds that it has been told."""
         self.fresh: list[Record] | None = None
-
-
-class Replicas(dict[str, Replica]):
-    """The runs of a worker's recent campaigns by id, kept between their answers."""
 
 
 def prepare_queries(task: Task) -> None:
@@ -68,12 +65,12 @@ def _prepare(task: Task, campaign: Row[Any]) -> None:
     shelves: dict[Shelf, list[Record]] = {}
     changes: dict[str, Any] = {"prepared_revision": campaign.revision, "error": None}
     # It is out of the cache while it changes, so that a failure leaves no half-told run behind.
-    replicas = task.worker.cache(Replicas)
-    replica = replicas.pop(campaign.id, None)
+    kept = task.worker.cache(KeptCampaigns)
+    replica: Replica | None = kept.take(campaign.id)
     try:
         if replica is None or replica.classes != campaign.classes:
             replica = Replica(task.service, campaign.id)
-        if not _catch_up(task.service, replica, campaign):
+        if not _catch_up(task, replica, campaign):
             return
         is_slow = not replica.labelling.is_cold and replica.labelling.round_seconds > _SLOW_SECONDS
         if replica.fresh is None and is_slow:
@@ -85,22 +82,22 @@ def _prepare(task: Task, campaign: Row[Any]) -> None:
         log.exception("preparing queries failed")
         changes["error"] = describe_failure(error)
     else:
-        replicas[campaign.id] = replica
-        if len(replicas) > _MOST_KEPT:
-            del replicas[next(iter(replicas))]
+        kept.keep(campaign.id, replica, replica.labelling.memory_bytes())
     _publish(task, campaign, shelves, changes)
 
 
-def _catch_up(service: Service, replica: Replica, campaign: Row[Any]) -> bool:
+def _catch_up(task: Task, replica: Replica, campaign: Row[Any]) -> bool:
     """False if the past changed while it was being read."""
     if replica.position[0] != campaign.epoch:
         replica.labelling.restart()
         replica.position, replica.fresh = (campaign.epoch, 0), None
-    with service.database.read() as connection:
+    with task.service.database.read() as connection:
         new = campaign_queries.logged(connection, campaign.id, replica.position[1], campaign.rounds)
         latest = campaigns.peek(connection, campaign.id)
     if latest is None or latest.epoch != campaign.epoch:
         return False
+    replica.labelling.check_memory(len(new), task.service.settings.max_trial_bytes)
+    make_room(task, replica.labelling.memory_bytes(len(new)))
     replica.labelling.tell(new)
     replica.position = (campaign.epoch, campaign.rounds)
     replica.fresh = None if new else replica.fresh

@@ -7,8 +7,10 @@ from typing import Any
 from sqlalchemy import Row
 
 from askwell.errors import InvalidInput
+from askwell.execution.kept_campaigns import KeptCampaigns
 from askwell.execution.task import Task
 from askwell.store import trials
+from askwell.trials.memory import arm_bytes
 from askwell.trials.repeat import Repeat
 from askwell.trials.simulation import Simulation
 
@@ -39,8 +41,11 @@ class TrialCache:
         started = time.monotonic()
         simulation = self.paused.pop(trial.id, None)
         if simulation is None or simulation.rounds > rounds:
-            self._make_room(task.service.settings.max_trial_bytes)
+            self.drop_large_trials(task.service.settings.max_trial_bytes)
             repeat = self.repeat_of(task, trial)
+            if task.worker.cache(KeptCampaigns):
+                arm = repeat.spec.strategies[trial.arm]
+                make_room(task, arm_bytes(repeat.spec, arm, repeat.dataset, repeat.split))
             simulation = Simulation(repeat, repeat.spec.strategies[trial.arm])
         if simulation.rounds < rounds:
             with task.service.database.read() as connection:
@@ -56,7 +61,7 @@ class TrialCache:
         if len(self.paused) > _MOST_PAUSED:
             del self.paused[next(iter(self.paused))]
 
-    def _make_room(self, limit: int) -> None:
+    def drop_large_trials(self, limit: int) -> None:
         """The memory limit is for one trial, so only small ones are kept beside another."""
         share = _PAUSED_MEMORY_SHARE * limit
         large = [key for key, one in self.paused.items() if _bytes_held(one) > share]
@@ -81,6 +86,13 @@ class TrialCache:
                 raise InputsUnavailable(message) from error
         self._repeat, self._repeat_key = Repeat(spec, dataset, trial.repeat), key
         return self._repeat
+
+
+def make_room(task: Task, needed_bytes: float) -> None:
+    """Drop what the worker keeps for other jobs, until `needed_bytes` more fit within the limit."""
+    limit = task.service.settings.max_trial_bytes
+    task.worker.cache(TrialCache).drop_large_trials(limit)
+    task.worker.cache(KeptCampaigns).shrink_to(limit - needed_bytes)
 
 
 def _bytes_held(simulation: Simulation) -> float:

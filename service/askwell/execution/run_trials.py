@@ -190,4 +190,6 @@ class TrialRunner:
                 steps.withdraw(connection, one.row.id)
         trials.save(connection, [one.checkpoint() for one in stored])
         # Last, because all of the experiment's workers queue for its row from here to the commit.
+        if seconds := stored[-1].projected_seconds():
+            experiments.set_first_estimate(connection, self._task.subject, seconds)
         return count_finished(connection, self._task.subject, **counts) > 0

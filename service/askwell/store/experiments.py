@@ -220,6 +220,12 @@ def count_by_status(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(counts).all())
 
 
+def set_first_estimate(connection: Connection, experiment_id: str, trial_seconds: float) -> None:
+    """Record how long a trial is expected to take, unless that is known already."""
+    unknown = update(experiments).filter_by(id=experiment_id, estimated_trial_seconds=0)
+    connection.execute(unknown.values(estimated_trial_seconds=trial_seconds))
+
+
 def count_active(connection: Connection, queue: str) -> int:
     active = select(func.count()).where(experiments.c.status.in_(ACTIVE))
     return connection.execute(active.where(experiments.c.queue == queue)).scalar_one()

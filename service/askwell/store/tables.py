@@ -237,6 +237,15 @@ tasks = Table(
     UniqueConstraint("kind", "subject", "lane"),
 )
 
+probes = Table(
+    "probes",
+    metadata,
+    Column("id", Text, primary_key=True),  # a hash of all that a trial's time depends on
+    required("seconds", JSON),  # of one trial, for each arm and data set timed so far
+    Column("error", Text),
+    required("asked_at", Double),
+)
+
 workers = Table(
     "workers",
     metadata,

@@ -29,6 +29,7 @@ class JobKind(StrEnum):
     READ_DATASET = "read_dataset"
     RUN_TRIALS = "run_trials"
     SCORE_BLOCKS = "score_blocks"
+    TIME_TRIALS = "time_trials"
 
 
 class Priority(IntEnum):

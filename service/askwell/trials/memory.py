@@ -2,15 +2,25 @@
 
 from dataclasses import replace
 
+from askwell.core.dataset import Dataset
 from askwell.core.learner import Learner
 from askwell.core.oracle import Oracle
 from askwell.core.problem_size import ProblemSize
+from askwell.features.splits import Split
 from askwell.settings import GIB, Settings
-from askwell.trials.planning import TrialContext
+from askwell.spec import Arm, ExperimentSpec
+from askwell.trials.planning import TrialContext, plan_for, setting_for
 
 _BYTES_PER_STORED_VALUE = 12
 _BYTES_PER_PREPARED_VALUE = 24
 """For each view of the features: the whole matrix, and its training and test parts."""
+
+
+def arm_bytes(spec: ExperimentSpec, arm: Arm, dataset: Dataset, split: Split) -> float:
+    """The expected peak of one trial of a checked specification."""
+    plan, judge = plan_for(spec, arm), arm.judged_by
+    judging = judge and setting_for(spec, replace(plan, learner=judge), dataset, split)
+    return trial_bytes(setting_for(spec, plan, dataset, split), spec.oracle, judging)
 
 
 def trial_bytes(

@@ -26,8 +26,10 @@ from askwell.trials.planning import expected_queries, plan_for, setting_for
 from askwell.trials.repeat import Repeat
 from askwell.trials.simulation import Simulation
 
-PROBE_SECONDS = 0.7
+PROBE_SECONDS = 0.65
 """The time allowed for all the probes of one estimate."""
+_MOST_PROBES = 24
+_LONGEST_SECONDS = 5
 _FIRST_ROWS = 200
 _SIZE_FACTOR = 3
 _MOST_ROUNDS = 4
@@ -42,6 +44,17 @@ class _Timing(NamedTuple):
     features: float
     setup: float
     round: float
+
+
+def probed_trials(spec: ExperimentSpec) -> list[tuple[int, Arm]]:
+    """The data sets' positions and the arms to time: every arm, on all data sets or a spread."""
+    arms, datasets = spec.strategies, len(spec.datasets)
+    each = min(datasets, max(_MOST_PROBES // len(arms), 1))
+    return [
+        ((at + turn * datasets // each) % datasets, arm)
+        for turn in range(each)
+        for at, arm in enumerate(arms)
+    ]
 
 
 def trial_seconds(spec: ExperimentSpec, dataset: Dataset, arm: Arm, allowance: float) -> float:
@@ -103,6 +116,11 @@ def _sampled(
         dataset, split = dataset.generate(len(rows)), Split(rows[:size], rows[size:], rows[:0])
         labelled = min(labelled, int(_MOST_LABELLED_SHARE * size))
     generator = np.random.default_rng(0)
+    if isinstance(dataset, Placeholder):
+        dataset = dataset.generate(size + ceil(size * len(split.test_rows) / len(split.train_rows)))
+        train_rows, test_rows = np.split(generator.permutation(dataset.rows), [size])
+        split = Split(train_rows, test_rows, train_rows[:0])
+        labelled = min(labelled, int(_MOST_LABELLED_SHARE * size))
     train_rows = _shuffled(dataset, split.train_rows, generator)
     test_rows = _shuffled(dataset, split.test_rows, generator)
     test_rows = test_rows[: ceil(len(test_rows) * size / len(train_rows))]
@@ -135,12 +153,15 @@ class _Clock:
     def __init__(self, allowance: float) -> None:
         self._allowance = allowance
         self._skipped = 0.0
+        self._deadline = thread_time() + _LONGEST_SECONDS
 
     def __call__(self) -> float:
         return thread_time() + self._skipped
 
     def score_some_blocks(self, step: ScoringStep) -> list[Floats]:
         """A `Sharer` that, once its allowance is spent, repeats the scores that it has."""
+        if thread_time() > self._deadline:
+            raise TimeoutError(f"they took over {_LONGEST_SECONDS} s, so expect very long trials")
         scores = [step.compute(0)]  # The first block also does what all of them share.
         started = thread_time()
         while len(scores) < step.block_count:

@@ -1,49 +1,22 @@
 """Checking a specification against its data, and accepting it."""
 
 import hashlib
-from typing import Any
 
 import structlog
 from sqlalchemy.exc import IntegrityError
 
 from askwell.errors import Conflict
 from askwell.evaluation.sequential import count_looks
-from askwell.results import notes
 from askwell.spec import ExperimentSpec
 from askwell.store import experiments as store
 from askwell.store.database import new_id
 from askwell.trials.check import Checked, check
 from askwell.trials.planning import first_repeats, plan_for
-from askwell.usecases import datasets, experiments
-from askwell.usecases.replies import Reply
+from askwell.usecases import datasets, estimates, experiments
 from askwell.usecases.service import Service
 from askwell.versions import library_versions
 
 log = structlog.get_logger()
-
-
-class Estimate(Reply):
-    trials: int
-    """With `repeats: auto`, those of the first repeats."""
-    cpu_seconds: float | None = None
-    """For all trials, as timed on a sample of the data."""
-    memory_bytes: int
-    """For the largest trial."""
-    notes: list[str]
-    """What this design cannot decide, whatever its trials find."""
-    spec: dict[str, Any]
-    """With every default filled in."""
-
-
-def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
-    """All but the time, which `estimates.estimate` adds."""
-    spec, memory_bytes = accept(service, spec)
-    return Estimate(
-        trials=first_repeats(spec) * len(spec.datasets) * len(spec.strategies),
-        memory_bytes=int(memory_bytes),
-        notes=notes.of_design(spec.model_dump(mode="json"), first_repeats(spec)),
-        spec=spec.model_dump(mode="json"),
-    )
 
 
 def submit(
@@ -58,6 +31,7 @@ def submit(
         return earlier
     spec = (pinned or accept(service, spec)).spec
     dataset_rows = [datasets.resolve(service, one, "datasets") for one in spec.datasets]
+    trial_seconds = estimates.known_trial_seconds(service, spec)
     experiment_id, repeats = new_id(), first_repeats(spec)
     if pinned:
         service.cache.pinned[experiment_id] = spec
@@ -76,7 +50,7 @@ def submit(
                 name=spec.name,
                 spec=spec.model_dump(mode="json"),
                 provenance={"datasets": used, "versions": library_versions()},
-                estimated_trial_seconds=0.0,
+                estimated_trial_seconds=trial_seconds or 0.0,
                 looks=count_looks(repeats, spec.max_repeats) if spec.repeats == "auto" else 1,
                 idempotency_key=idempotency_key,
                 request_hash=request_hash,
@@ -106,4 +80,5 @@ def _submitted_before(
 
 
 def accept(service: Service, spec: ExperimentSpec) -> Checked:
+    """The specification with its defaults, and its memory. Raises `InvalidInput` if it is bad."""
     return check(spec, datasets.load_all(service, spec.datasets), service.settings)

@@ -117,7 +117,9 @@ async function check() {
     controls.name.element.querySelector("input").placeholder = name ? "" : estimate.spec.name;
     controls.repeats.element.querySelector("input").placeholder = estimate.spec.repeats;
     const trials = amount(estimate.trials) + (estimate.spec.repeats === "auto" ? "+" : "");
-    fill(byId("estimate"), facts(["Trials", trials], ["CPU time", duration(estimate.cpu_seconds)], ["Memory", bytes(estimate.memory_bytes)]), estimate.notes.map((note) => h("p.help", note)));
+    const time = estimate.cpu_seconds === null ? (estimate.measuring ? "measuring…" : "unknown") : duration(estimate.cpu_seconds);
+    if (estimate.measuring) setTimeout(() => mine === turn && check(), 100);
+    fill(byId("estimate"), facts(["Trials", trials], ["CPU time", time], ["Memory", bytes(estimate.memory_bytes)]), estimate.notes.map((note) => h("p.help", note)));
   } catch (error) {
     if (mine === turn) showRefusal(error);
   }

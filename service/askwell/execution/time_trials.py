@@ -1,0 +1,41 @@
+"""The task that times a specification's arms on samples of its data, for an estimate."""
+
+import structlog
+
+from askwell.errors import Unavailable
+from askwell.execution.resuming import make_room
+from askwell.execution.task import Task, describe_failure
+from askwell.spec import ExperimentSpec
+from askwell.store import probes
+from askwell.trials.probe import PROBE_SECONDS, probed_trials, trial_seconds
+from askwell.usecases import datasets
+from askwell.validation import parse
+
+log = structlog.get_logger()
+
+
+def time_trials(task: Task) -> None:
+    try:
+        _time_remaining(task)
+    except Unavailable:
+        raise
+    except Exception as error:
+        log.exception("timing failed")
+        with task.write() as connection:
+            probes.give_up(connection, task.subject, describe_failure(error))
+
+
+def _time_remaining(task: Task) -> None:
+    spec = parse(ExperimentSpec, task.payload["spec"])
+    loaded, trials = datasets.load_all(task.service, spec.datasets), probed_trials(spec)
+    make_room(task, task.payload["memory_bytes"])
+    while True:
+        with task.service.database.read() as connection:
+            probe = probes.get(connection, task.subject)
+        if probe is None or probe.is_abandoned or len(probe.seconds) == len(trials):
+            return
+        task.yield_if_due()
+        position, arm = trials[len(probe.seconds)]
+        seconds = trial_seconds(spec, loaded[position], arm, PROBE_SECONDS / len(trials))
+        with task.write() as connection:
+            probes.save(connection, task.subject, [*probe.seconds, seconds])
