@@ -37,7 +37,7 @@ def _with_hints(action: Callable[..., None]) -> type[TyperCommand]:
 
 
 def _upload(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Or a folder of images.")],
     name: Annotated[str | None, typer.Option(help="By default the file's name.")] = None,
     as_json: AsJson = False,
     url: Url = None,
@@ -64,6 +64,21 @@ def upload() -> None:
 @app.command(cls=_with_hints(_reread), rich_help_panel=TALK)
 def reread() -> None:
     """Read an upload's file again with only these hints, as a new data set."""
+
+
+@app.command(rich_help_panel=TALK)
+def image(
+    dataset_id: Annotated[str, typer.Argument(metavar="ID", help="A data set's id.")],
+    row: Annotated[int, typer.Argument(metavar="ROW", min=0)],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write it.")],
+    url: Url = None,
+) -> None:
+    """Save a row's image, as a PNG or JPEG."""
+    from askwell.client.inputs import reporting_file_errors
+
+    content = connect(url).image(dataset_id, row)
+    with reporting_file_errors(file):
+        file.write_bytes(content)
 
 
 def _show(dataset: dict[str, Any], as_json: bool) -> None:

@@ -1,11 +1,11 @@
 """Settings, read from `ASKWELL_*` environment variables."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from askwell.errors import AskwellError
 from askwell.validation_messages import plain_message
@@ -31,6 +31,14 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
 
     max_cache_bytes: PositiveInt = 10 * GIB
+
+    encoders: Annotated[tuple[str, ...], NoDecode] = (
+        "Xenova/all-MiniLM-L6-v2",
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "facebook/dinov2-small",
+    )
+    encoding_queue: str | None = None
+
     max_body_bytes: PositiveInt = 32 * 1024**2
     max_trials: PositiveInt = 100_000
     max_trial_bytes: PositiveInt = 4 * GIB
@@ -39,6 +47,12 @@ class Settings(BaseSettings):
     max_rows: PositiveInt = 20_000_000
     max_columns: PositiveInt = 20_000
     max_sparse_columns: PositiveInt = 20_000_000
+    max_image_pixels: PositiveInt = 64_000_000
+
+    @field_validator("encoders", mode="before")
+    @classmethod
+    def _split_at_commas(cls, given: object) -> object:
+        return [part.strip() for part in given.split(",")] if isinstance(given, str) else given
 
     @property
     def cache(self) -> Path:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Discriminator,
     Field,
     GetJsonSchemaHandler,
@@ -25,6 +26,7 @@ from askwell.core.scenario import AnyScenario
 from askwell.core.source import AnyDataSource, DataSource
 from askwell.core.stopping import AnyStoppingRule, StoppingRule
 from askwell.core.strategy import AnyStrategy, Strategy
+from askwell.encoders.names import EncoderName
 from askwell.evaluation.metrics import METRICS
 from askwell.features.matrix import Preprocess
 from askwell.features.splits import DrawnSplit, ExplicitSplit
@@ -38,6 +40,19 @@ Repeats = Annotated[StrictInt, Field(ge=1, le=10**9)]
 DEFAULT_QUEUE = "askwell"
 DEFAULT_MAX_REPEATS = 200
 _BUDGET_RANGE = Field(gt=0, le=10**12)
+_ARM_KEYS = ("label", "learner", "judged_by", "encoder")
+
+
+def _as_string(given: Any) -> Any:
+    """Classes are strings, but a program may well send 0 and 1 as numbers."""
+    return str(given) if isinstance(given, int | float) else given
+
+
+ClassName = Annotated[Name, BeforeValidator(_as_string)]
+Descriptions = Annotated[
+    dict[ClassName, Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]],
+    Field(max_length=10_000),
+]
 
 
 class Arm(Strict):
@@ -50,6 +65,8 @@ class Arm(Strict):
     """In place of the experiment's learner."""
     judged_by: AnyLearner | None = None
     """The learner that is scored on the test rows, if not the one that chooses the queries."""
+    encoder: EncoderName | None = None
+    """In place of the experiment's encoder."""
 
     @model_validator(mode="before")
     @classmethod
@@ -57,7 +74,7 @@ class Arm(Strict):
         """Users write the strategy's parameters and the arm's own keys side by side."""
         own = {}
         if isinstance(given, dict):
-            own = {key: given[key] for key in ("label", "learner", "judged_by") if key in given}
+            own = {key: given[key] for key in _ARM_KEYS if key in given}
             given = {key: value for key, value in given.items() if key not in own}
         return {"strategy": ByName(Strategy).parse(given), **own}
 
@@ -68,13 +85,15 @@ class Arm(Strict):
             **self.strategy.model_dump(mode=info.mode),
             "label": self.label,
             **{key: value.model_dump(mode=info.mode) for key, value in learners.items() if value},
+            **({"encoder": self.encoder} if self.encoder else {}),
         }
 
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> Any:
         by_name = ByName(Strategy).__get_pydantic_json_schema__(schema, handler)
         learner = ByName(Learner).__get_pydantic_json_schema__(schema, handler)
-        own = {"label": {"type": "string"}, "learner": learner, "judged_by": learner}
+        text = {"type": "string"}
+        own = {"label": text, "learner": learner, "judged_by": learner, "encoder": text}
         by_name["anyOf"][1]["properties"] |= {
             key: field | {"description": cls.model_fields[key].description}
             for key, field in own.items()
@@ -117,6 +136,11 @@ class ExperimentSpec(Strict):
     strategies: tuple[Arm, ...] = Field(min_length=1, max_length=100)
     learner: AnyLearner | None = None
     """By default `logistic`, or `ridge` for regression."""
+    encoder: EncoderName | None = None
+    """What turns text or images into vectors: `auto`, `none`, or a model's name or folder. By
+    default `auto` with the `auto` learner or with images, and otherwise `none`."""
+    descriptions: Descriptions = Field(default_factory=dict)
+    """A phrase for each class, from which the `auto` learner starts. By default its name."""
     repeats: Repeats | Literal["auto"] | None = None
     """By default 20, or one for each listed split. `auto` adds repeats until one arm leads."""
     max_repeats: Repeats = DEFAULT_MAX_REPEATS
@@ -205,7 +229,7 @@ def _default_label(arm: Arm, arms: tuple[Arm, ...]) -> str:
 
 
 def _settings(arm: Arm) -> dict[str, Any]:
-    return dict(arm.strategy) | {"learner": arm.learner, "judged_by": arm.judged_by}
+    return dict(arm.strategy) | {key: getattr(arm, key) for key in _ARM_KEYS if key != "label"}
 
 
 def _brief(value: object) -> str:

@@ -33,6 +33,8 @@ def test_every_field_comes_back_from_the_archive(stored):
     dataset, table, folder = stored
     loaded = archive.load(folder)
     for field in dataclasses.fields(dataset):
+        if field.name in ("encoding", "texts"):  # They are attached for one arm, and never saved.
+            continue
         before, after = getattr(dataset, field.name), getattr(loaded, field.name)
         assert before is not None, field.name
         if field.name not in ("blocks", "targets"):

@@ -14,11 +14,13 @@ SMALLER = {
     "gradient_boosting": {"stages": 1},
     "mlp": {"units": 4, "steps": 3},
 }
+READ_TEXTS = {"setfit"}
+"""The samples have no texts; `tests/encoders/test_torch.py` checks these."""
 each_check = pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
 
 
 @each_check
-@pytest.mark.parametrize("name", registered(Learner))
+@pytest.mark.parametrize("name", sorted(registered(Learner).keys() - READ_TEXTS))
 def test_every_learner_conforms(name, check):
     case, learner = case_for(learner=name), {"name": name, **SMALLER.get(name, {})}
     check(replace(case, settings=case.settings | {"learner": learner}))

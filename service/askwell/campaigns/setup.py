@@ -18,6 +18,7 @@ from askwell.features.splits import Split
 from askwell.numerics.arrays import Indices
 from askwell.scenarios.pool import Pool
 from askwell.settings import Settings
+from askwell.trials.encoder_choice import encoder_errors
 from askwell.trials.incompatibilities import complaint
 from askwell.trials.memory import memory_complaint, trial_bytes
 from askwell.trials.planning import plan_for, setting_for, with_defaults
@@ -66,6 +67,8 @@ def accept(
     spec = spec.model_copy(update={"audit": _audit_size(spec, len(unlabelled))})
     split, audit_rows = divide(spec, dataset)
 
+    if errors := list(encoder_errors(spec.as_experiment(), [dataset], settings)):
+        raise InvalidInput(errors)
     experiment = with_defaults(spec.as_experiment(), [dataset])
     experiment = experiment.model_copy(update={"budget": _ASSUMED_ANSWERS})
     (arm,) = experiment.strategies
@@ -96,7 +99,8 @@ def accept(
         "unlabelled": len(unlabelled),
         "classes": {name: known[code] for code, name in enumerate(target.classes)},
     }
-    filled = {"learner": arm.learner or experiment.learner, "watch": rules}
+    filled: dict[str, Any] = {"learner": arm.learner or experiment.learner, "watch": rules}
+    filled["encoder"] = setting.plan.encoder
     pool = np.setdiff1d(unlabelled, audit_rows, assume_unique=True)
     stand_ins = Randomness(spec.seed, 0).generator("stand-ins").permutation(pool)[:_STAND_INS]
     return Accepted(

@@ -1,26 +1,19 @@
 """A campaign's specification."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BeforeValidator, Field, StrictInt, field_validator
+from pydantic import Field, StrictInt, field_validator
 
 from askwell.core.learner import AnyLearner
 from askwell.core.stopping import AnyStoppingRule
 from askwell.core.strategy import AnyStrategy
+from askwell.encoders.names import EncoderName
 from askwell.features.matrix import Preprocess
 from askwell.features.splits import Row
-from askwell.spec import DatasetReference, ExperimentSpec
+from askwell.spec import ClassName, DatasetReference, Descriptions, ExperimentSpec
 from askwell.validation import Name, Strict, parse
 
 MOST_CLASSES = 1000
-
-
-def _spelled(given: Any) -> Any:
-    """Classes are strings, but a program may well send 0 and 1 as numbers."""
-    return str(given) if isinstance(given, int | float) else given
-
-
-ClassName = Annotated[Name, BeforeValidator(_spelled)]
 
 
 class CampaignSpec(Strict):
@@ -34,6 +27,11 @@ class CampaignSpec(Strict):
     """Besides those in the file. Give none to label a real-valued target."""
     learner: AnyLearner | None = None
     """By default `logistic`, or `ridge` for regression."""
+    encoder: EncoderName | None = None
+    """What turns text or images into vectors: `auto`, `none`, or a model's name or folder. By
+    default `auto` with the `auto` learner or with images, and otherwise `none`."""
+    descriptions: Descriptions = Field(default_factory=dict)
+    """A phrase for each class, from which the `auto` learner starts. By default its name."""
     strategy: AnyStrategy = Field("recommended", validate_default=True)
     seed: StrictInt = Field(0, ge=0, lt=2**63)
     """Random choices are those of an experiment's first repeat with this seed."""
@@ -63,7 +61,7 @@ class CampaignSpec(Strict):
 
     def as_experiment(self) -> ExperimentSpec:
         """The experiment whose first trial would ask the same queries, given the same answers."""
-        shared = ("learner", "seed", "batch_size", "preprocess")
+        shared = ("learner", "encoder", "descriptions", "seed", "batch_size", "preprocess")
         keys = {
             "datasets": (self.dataset,),
             "strategies": (self.strategy,),

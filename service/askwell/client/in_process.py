@@ -111,7 +111,7 @@ def _with_files(spec: Json, folder: Path) -> Json:
     def resolved(entry: Any) -> Any:
         if not isinstance(entry, str) or entry in registered(DataSource):
             return entry
-        is_file = os.path.isfile(inputs.located(entry, folder))  # noqa: PTH113  (never raises)
+        is_file = os.path.exists(inputs.located(entry, folder))  # noqa: PTH110  (never raises)
         return Path(entry) if is_file else entry
 
     entries = spec.get("datasets")

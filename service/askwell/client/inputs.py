@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from askwell.client.folders import write_zip
 from askwell.errors import AskwellError, InvalidInput
 from askwell.temporary import temporary_folder
 
@@ -64,10 +65,17 @@ def given_hints(hints: Json) -> Json:
 
 @contextmanager
 def as_file(data: Any, hints: Json) -> Iterator[tuple[Path, Json]]:
-    """A path as it is, or a DataFrame or arrays written to a file; with the hints to read it."""
+    """A file as it is, or a folder, DataFrame or arrays written to one, and the hints for it."""
     hints = given_hints(hints)
     if isinstance(data, str | os.PathLike):
-        yield Path(data).expanduser(), hints
+        path = Path(data).expanduser()
+        if not os.path.isdir(path):  # noqa: PTH112  (never raises)
+            yield path, hints
+            return
+        with temporary_folder() as scratch:
+            with reporting_file_errors(path):
+                packed = write_zip(path, scratch)
+            yield packed, {"name": packed.stem} | hints
         return
     from askwell.ingest import in_memory
 

@@ -47,9 +47,15 @@ def follow(
         while (experiment := look())["status"] not in ENDED:
             done, failed, total = (experiment["progress"][at] for at in ("done", "failed", "total"))
             count = f"{done:,} of {total:,} trials" + (f", {failed:,} failed" if failed else "")
+            state = experiment["status"]
+            for one in experiment.get("encoding", ()):
+                if one["status"] in ("fetching", "encoding"):
+                    state, done, failed, total = one["status"], one["done"], 0, one["total"]
+                    count = f"{done:,} of {total:,} rows" if total else one["model"]
+                    break
             waited = time.monotonic() - started
             stalled = experiment.get("stalled") if waited > _LINE_SECONDS else None
-            state = stalled or experiment["status"]
+            state = stalled or state
             progress.update(
                 task, description=state, completed=done + failed, total=total, count=count
             )

@@ -86,7 +86,7 @@ class Client:
         self.close()
 
     def upload(self, data: Any, /, **hints: Any) -> Json:
-        """Store a file, a DataFrame or `(X, y)`, and wait until it has been read."""
+        """Store a file, a folder of images, a DataFrame or `(X, y)`, and wait until it is read."""
         with (
             inputs.as_file(data, hints) as (path, form),
             inputs.reporting_file_errors(path),
@@ -119,6 +119,10 @@ class Client:
 
     def datasets(self) -> list[Json]:
         return list(self._items("/datasets"))
+
+    def image(self, dataset_id: str, row: int) -> bytes:
+        """A row's image as a PNG or JPEG file, at most 512 pixels across."""
+        return b"".join(self.download(f"/datasets/{quote(dataset_id, safe='')}/images/{row}"))
 
     def catalog(self) -> Json:
         return self.request("GET", "/catalog")

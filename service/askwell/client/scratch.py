@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import structlog
@@ -14,6 +15,7 @@ from sqlalchemy import delete
 from askwell.client.inputs import Json
 from askwell.settings import Settings, load_settings
 from askwell.store.database import Database
+from askwell.store.encoding_tables import encoding_chunks
 from askwell.store.tables import dataset_files
 from askwell.temporary import temporary_folder
 from askwell.usecases import dashboard
@@ -28,8 +30,12 @@ _silences: list[dict[str, Any] | None] = []
 def scratch_settings() -> Iterator[Settings]:
     """The user's limits, but none of their data, database or broker."""
     with temporary_folder() as home:
-        own = {"home": home, "database_url": None, "broker_url": None, "token": None}
-        yield load_settings().model_copy(update=own | {"log_level": "ERROR"})
+        own: dict[str, Any] = {"home": home}
+        own |= dict.fromkeys(["database_url", "broker_url", "token", "encoding_queue"])
+        given = load_settings()
+        if "encoders" not in given.model_fields_set:  # The user is the operator here.
+            own["encoders"] = ("*", Path.cwd().anchor)
+        yield given.model_copy(update=own | {"log_level": "ERROR"})
 
 
 @contextmanager
@@ -72,6 +78,7 @@ class Snapshot:
         copy = service.settings.home / "snapshot.db"
         with service.database.write() as connection:
             connection.execute(delete(dataset_files))
+            connection.execute(delete(encoding_chunks))
         with service.database.read() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
         return cls(copy.read_bytes())

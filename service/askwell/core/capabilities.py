@@ -24,6 +24,7 @@ REAL_TARGETS = Capability("real_targets", "a real-valued target")
 SEVERAL_TASKS = Capability("several_tasks", "several label columns")
 DENSE = Capability("dense", "dense features")
 COUNTS = Capability("counts", "features that are never negative, such as word counts")
+TEXTS = Capability("texts", "a column of text")
 BAGS = Capability("bags", "a column that names each row's bag")
 
 # Provided by scenarios.

@@ -23,6 +23,15 @@ class BlockKind(StrEnum):
     """Word counts."""
     VECTORS = "vectors"
     """Coordinates on one scale, such as embeddings or pixels."""
+    THUMBNAILS = "thumbnails"
+    """The pixels of each row's image, much reduced. An encoder's vectors take their place."""
+
+
+class Modality(StrEnum):
+    """What an encoder reads."""
+
+    TEXT = "text"
+    IMAGE = "image"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +97,16 @@ class Encoding:
 
 
 @dataclass(frozen=True, eq=False)
+class Texts:
+    """What a learner needs to fine-tune a pretrained model."""
+
+    rows: Sequence[str]
+    """The text of each row of the data set."""
+    revisions: Mapping[str, str] = field(default_factory=dict)
+    """The revision to start from, by the model's name."""
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     blocks: tuple[Block, ...]
     targets: tuple[Target, ...]
@@ -108,12 +127,26 @@ class Dataset:
 
     A name is spelled as in `targets` where it is one of their classes, but need not be one.
     """
+    images: Sequence[bytes] = ()
+    """Each row's image as a PNG or JPEG file, where the rows have images."""
+    has_table: bool = False
+    """Whether the file's own columns are kept, and so the texts behind the word counts."""
     encoding: Encoding | None = None
     """Attached for an arm or campaign that has an encoder. It is not part of the archive."""
+    texts: Texts | None = None
+    """Attached likewise for a learner that fine-tunes."""
 
     @property
     def rows(self) -> int:
         return int(self.blocks[0].matrix.shape[0])
+
+    @property
+    def modality(self) -> Modality | None:
+        """What there is to encode: images if there are any, or else the texts of an upload."""
+        if any(block.kind is BlockKind.THUMBNAILS for block in self.blocks):
+            return Modality.IMAGE
+        has_words = any(one.kind is BlockKind.WORDS and one.discovered for one in self.blocks)
+        return Modality.TEXT if has_words and self.has_table else None
 
     @property
     def is_regression(self) -> bool:
@@ -131,10 +164,13 @@ class Dataset:
         if encoding := self.encoding:
             views = {name: view[rows] for name, view in encoding.views.items()}
             by_row["encoding"] = replace(encoding, views=views)
+        if texts := self.texts:
+            by_row["texts"] = replace(texts, rows=[texts.rows[row] for row in rows.tolist()])
         return replace(
             self,
             blocks=tuple(replace(block, matrix=block.matrix[rows]) for block in self.blocks),
             targets=tuple(replace(target, values=target.values[rows]) for target in self.targets),
+            images=[self.images[row] for row in rows.tolist()] if self.images else (),
             **by_row,
         )
 

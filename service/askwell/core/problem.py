@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from askwell.core.bags import Bags
+from askwell.core.dataset import Texts
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Kind
@@ -46,6 +47,8 @@ class Problem:
     views: "Callable[[View], Problem] | None" = None
     bags: Bags | None = None
     """The labels of whole bags, where the scenario gives them."""
+    texts: Texts | None = None
+    """Looked up by the `file_rows` of `Points`, for a learner that fine-tunes."""
 
     def seen_as(self, view: View) -> "Problem":
         """The same rows with the features that suit another kind of method."""

@@ -34,6 +34,8 @@ class Plan:
     aggregator: Aggregator | None = None
     replays_exactly: bool = True
     """If not, a replay fits a learner that warm-starts once, and its last bits may differ."""
+    encoder: str | None = None
+    """As the specification names it. It is for checks: a run's features are already made."""
 
 
 class Run:

@@ -1,6 +1,7 @@
 """A data set on disk: a flat folder of arrays, a JSON manifest and the original table."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 VERSION = 1
 MANIFEST = "manifest.json"
 TABLE = "table.arrow"
-"""The one file that `load` does not need."""
+"""Read only by `load_table`."""
 
 _ROW_ARRAYS = ("costs", "groups", "copies", "is_test", "text_lengths", "suggestions")
 _SPARSE_PARTS = ("data", "indices", "indptr")
@@ -39,6 +40,9 @@ def save(dataset: Dataset, table: "pa.Table | None", folder: Path) -> None:
             arrays |= {f"block{at}.{part}": getattr(block.matrix, part) for part in _SPARSE_PARTS}
         else:
             arrays[f"block{at}"] = block.matrix
+    if dataset.images:
+        arrays["images"] = np.frombuffer(b"".join(dataset.images), np.uint8)
+        arrays["image_offsets"] = np.cumsum([0, *map(len, dataset.images)])
     arrays |= {f"target{at}": target.values for at, target in enumerate(dataset.targets)}
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -71,7 +75,28 @@ def load(folder: Path) -> Dataset:
         for at, entry in enumerate(manifest["targets"])
     )
     row_arrays = {name: _mapped(folder, name) for name in manifest["row_arrays"]}
-    return Dataset(blocks, targets, origin=manifest["origin"], **row_arrays)
+    has_images = any(block.kind is BlockKind.THUMBNAILS for block in blocks)
+    return Dataset(
+        blocks,
+        targets,
+        origin=manifest["origin"],
+        images=_StoredImages(folder) if has_images else (),
+        has_table=(folder / TABLE).exists(),
+        **row_arrays,
+    )
+
+
+class _StoredImages(Sequence[bytes]):
+    """Image files that lie end to end in one array."""
+
+    def __init__(self, folder: Path) -> None:
+        self._bytes, self._offsets = _mapped(folder, "images"), _mapped(folder, "image_offsets")
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, row: Any) -> Any:
+        return self._bytes[self._offsets[row] : self._offsets[row + 1]].tobytes()
 
 
 def load_table(folder: Path) -> "pa.Table | None":

@@ -21,6 +21,7 @@ class ColumnType(StrEnum):
     DATE = "date"
     VECTOR = "vector"
     SEQUENCE = "sequence"
+    IMAGE = "image"
     LABEL = "label"
     COST = "cost"
     GROUP = "group"
@@ -31,7 +32,7 @@ class ColumnType(StrEnum):
 
 FEATURE_TYPES = frozenset(
     {ColumnType.NUMBER, ColumnType.CATEGORY, ColumnType.TEXT, ColumnType.DATE}
-    | {ColumnType.VECTOR, ColumnType.SEQUENCE}
+    | {ColumnType.VECTOR, ColumnType.SEQUENCE, ColumnType.IMAGE}
 )
 
 

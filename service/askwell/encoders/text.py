@@ -6,19 +6,31 @@ from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
 from math import ceil
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Views: TypeAlias = dict[str, NDArray[np.float16]]
-TokenStates: TypeAlias = NDArray[np.float32]
-"""The last layer's output for one window, (n_tokens, d)."""
 
 WINDOW_TOKENS = 126
 """With its two special tokens, the length on which most sentence encoders were trained."""
 MAX_WINDOWS = 4
 _FIRST_TOKENS = 3
+
+
+class WindowOutput(NamedTuple):
+    """What a model gives for one window."""
+
+    tokens: NDArray[np.float32]
+    """The last layer, (n_tokens, d)."""
+    embedding: NDArray[np.float32]
+    """The tokens, pooled as the model was trained to be."""
+
+
+def unit_length(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    scaled: NDArray[np.float32] = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return scaled
 
 
 def window_bounds(tokens: int) -> list[tuple[int, int]]:
@@ -49,17 +61,13 @@ class TextEncoder(ABC):
     def encode(self, texts: Sequence[str]) -> Views:
         """The views of `Encoding` for one or more texts. No text's depend on the others."""
         windows = [self._windows(text) for text in texts]
-        states = iter(self._run([window for of_text in windows for window in of_text]))
-        pooled = [self._pool(list(islice(states, len(of_text)))) for of_text in windows]
+        outputs = iter(self._run([window for of_text in windows for window in of_text]))
+        pooled = [self._pool(list(islice(outputs, len(of_text)))) for of_text in windows]
         return {name: np.stack([row[name] for row in pooled]) for name in pooled[0]}
 
     @abstractmethod
-    def _run(self, windows: list[list[int]]) -> Iterable[TokenStates]:
+    def _run(self, windows: list[list[int]]) -> Iterable[WindowOutput]:
         """The model's output for each window of token ids, in order."""
-
-    def _embedding(self, windows: list[TokenStates], mean: TokenStates) -> TokenStates:
-        """The text's embedding, for models that define it otherwise than as the tokens' mean."""
-        return mean
 
     def _token_ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
@@ -69,15 +77,14 @@ class TextEncoder(ABC):
         bounds = window_bounds(len(ids))
         return [self._opening + ids[start:stop] + self._closing for start, stop in bounds]
 
-    def _pool(self, windows: list[TokenStates]) -> Views:
-        states = windows[0] if len(windows) == 1 else np.concatenate(windows)
-        mean = states.mean(axis=0)
+    def _pool(self, windows: list[WindowOutput]) -> Views:
+        states = np.concatenate([window.tokens for window in windows])
         leading = states[len(self._opening) :][:_FIRST_TOKENS]
-        first = np.zeros((_FIRST_TOKENS, len(mean)), np.float16)
-        first[: len(leading)] = leading - mean
-        embedding = self._embedding(windows, mean)
+        first = np.zeros((_FIRST_TOKENS, states.shape[1]), np.float16)
+        first[: len(leading)] = leading - states.mean(axis=0)
+        embedding = np.add.reduce([window.embedding for window in windows])
         return {
-            "mean": (embedding / np.linalg.norm(embedding)).astype(np.float16),
+            "mean": unit_length(embedding).astype(np.float16),
             "first": first.ravel(),
             "max": states.max(axis=0).astype(np.float16),
         }

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from askwell.execution.encode_rows import encode_rows, give_up_encoding
 from askwell.execution.prepare_queries import prepare_queries
 from askwell.execution.read_dataset import read_dataset
 from askwell.execution.run_trials import run_trials
@@ -30,6 +31,7 @@ class Handler(NamedTuple):
 
 
 HANDLERS = {
+    JobKind.ENCODE_ROWS: Handler(encode_rows, "job_id", give_up_encoding),
     JobKind.PREPARE_QUERIES: Handler(
         prepare_queries, "campaign", campaigns.give_up, campaigns.waiting
     ),

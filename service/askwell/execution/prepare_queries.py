@@ -6,7 +6,6 @@ from typing import Any
 import structlog
 from sqlalchemy import Row
 
-from askwell.campaigns.labelling import Labelling
 from askwell.errors import Unavailable
 from askwell.execution.kept_campaigns import KeptCampaigns
 from askwell.execution.resuming import make_room
@@ -14,7 +13,8 @@ from askwell.execution.task import Interrupted, Task, describe_failure
 from askwell.store import campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.trials.records import Record
-from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, data_of, spec_of
+from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, labelling_of, spec_of
+from askwell.usecases.encodings import EncodingPending
 from askwell.usecases.replies import found
 from askwell.usecases.service import Service
 
@@ -36,7 +36,7 @@ class Replica:
         with service.database.read() as connection:
             row = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
         self.classes = row.classes
-        self.labelling = Labelling(spec_of(row), data_of(service, row))
+        self.labelling = labelling_of(service, row, spec_of(row))
         self.position = (row.epoch, 0)
         """The epoch and the rounds that it has been told."""
         self.fresh: list[Record] | None = None
@@ -48,7 +48,10 @@ def prepare_queries(task: Task) -> None:
         with task.service.database.read() as connection:
             campaign = campaigns.peek(connection, task.subject)
         if campaign and campaign.prepared_revision < campaign.revision:
-            _prepare(task, campaign)
+            try:
+                _prepare(task, campaign)
+            except EncodingPending:
+                return  # `encode_rows` enqueues this job again.
             last_needed = time.monotonic()
             task.yield_if_due()
         elif campaign is None or last_needed is None:
@@ -76,7 +79,7 @@ def _prepare(task: Task, campaign: Row[Any]) -> None:
         if replica.fresh is None and is_slow:
             _publish(task, campaign, {Shelf.LEFTOVER: replica.labelling.stand_ins(_STAND_INS)}, {})
         changes |= _choose(task.service, replica, campaign, shelves)
-    except Unavailable:
+    except (Unavailable, EncodingPending):
         raise
     except Exception as error:
         log.exception("preparing queries failed")

@@ -13,6 +13,7 @@ from askwell.store import experiments, tasks, trials, workers
 from askwell.store.database import explain
 from askwell.store.tables import MAX_LOSSES
 from askwell.store.tasks import Job, JobKind
+from askwell.usecases import encodings
 from askwell.usecases.experiments import count_finished, send_tasks
 from askwell.usecases.service import Service
 
@@ -116,6 +117,7 @@ def resend(service: Service) -> None:
         for kind, handler in HANDLERS.items():
             for subject in handler.due(connection) if handler.due else ():
                 messages += tasks.fill_window(connection, Job(kind, subject), 1, 1)
+        messages += encodings.new_tasks(connection)
         short_of_tasks = experiments.short_of_tasks(connection, idle_queues)
     service.broker.send(messages)
     for experiment_id in short_of_tasks:

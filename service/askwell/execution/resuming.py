@@ -10,9 +10,11 @@ from askwell.errors import InvalidInput
 from askwell.execution.kept_campaigns import KeptCampaigns
 from askwell.execution.task import Task
 from askwell.store import trials
+from askwell.trials.encoder_choice import have_same_inputs
 from askwell.trials.memory import arm_bytes
 from askwell.trials.repeat import Repeat
 from askwell.trials.simulation import Simulation
+from askwell.usecases.encodings import encoded
 
 _MOST_PAUSED = 2
 _PAUSED_MEMORY_SHARE = 0.1
@@ -35,6 +37,7 @@ class TrialCache:
         """When loading an experiment first failed, and its progress then."""
         self._repeat: Repeat | None = None
         self._repeat_key: tuple[str, str, int] | None = None
+        self._arm = 0
 
     def resume(self, task: Task, trial: Row[Any], rounds: int) -> Simulation:
         """Return the trial as it stood after `rounds` stored rounds."""
@@ -71,12 +74,13 @@ class TrialCache:
             gc.collect()
 
     def repeat_of(self, task: Task, trial: Row[Any]) -> Repeat:
-        """Trials of one repeat that follow each other share their split and features."""
+        """Trials of one repeat and encoder that follow each other share their features."""
         key = (trial.experiment_id, trial.dataset_id, trial.repeat)
         cache, last = task.service.cache, self._repeat
-        if last and key == self._repeat_key:
-            return last
-        if last and self._repeat_key and key[:2] == self._repeat_key[:2]:
+        is_alike = last and self._repeat_key and key[:2] == self._repeat_key[:2]
+        if last and is_alike and have_same_inputs(last.spec, trial.arm, self._arm):
+            if key == self._repeat_key:
+                return last
             spec, dataset = last.spec, last.dataset
         else:
             try:
@@ -84,6 +88,10 @@ class TrialCache:
             except (OSError, InvalidInput) as error:
                 message = f"worker {task.worker.name} cannot load it: {error}"
                 raise InputsUnavailable(message) from error
+            self._repeat, self._arm, arm = None, trial.arm, spec.strategies[trial.arm]
+            dataset = encoded(
+                task.service, trial.experiment_id, spec, arm, trial.dataset_id, dataset
+            )
         self._repeat, self._repeat_key = Repeat(spec, dataset, trial.repeat), key
         return self._repeat
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from askwell.core.dataset import Block, BlockKind, Dataset
 from askwell.core.learner import View
 from askwell.features import scaling
+from askwell.features.encoded import with_vectors
 from askwell.numerics.arrays import Indices, Matrix, dense, is_sparse
 
 Preprocess: TypeAlias = Literal["auto", "standardize", "none"]
@@ -54,6 +55,7 @@ class _Step(Enum):
 
 def prepare(dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: View) -> Features:
     """Features for every row, from statistics of `fit_rows` alone."""
+    dataset = dataset if view is View.COUNTS else with_vectors(dataset)
     stays_sparse = _stays_sparse(dataset)
     parts = []
     for block in dataset.blocks:
@@ -75,6 +77,7 @@ def prepare(dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: V
 
 def outline(dataset: Dataset, preprocess: Preprocess, view: View) -> Outline:
     """Describe the features cheaply, without making them."""
+    dataset = dataset if view is View.COUNTS else with_vectors(dataset, is_outline=True)
     stays_sparse = _stays_sparse(dataset)
     stored = sum(block.matrix.size for block in dataset.blocks)
 
@@ -118,7 +121,7 @@ def _step(block: Block, dataset: Dataset, preprocess: Preprocess, view: View) ->
         return _Step.UNIT_RANGE if is_mixed and not is_sparse(block.matrix) else _Step.KEEP
     if is_sparse(block.matrix):
         return _Step.SHRINK
-    return _Step.STANDARDIZE_TOGETHER if block.kind is BlockKind.VECTORS else _Step.STANDARDIZE
+    return _Step.STANDARDIZE if block.kind is BlockKind.NUMBERS else _Step.STANDARDIZE_TOGETHER
 
 
 def _text_length(words: int, is_alone: bool) -> float:

@@ -14,7 +14,7 @@ ROLE_HINTS = ("label", "ignore", "cost", "group", "split", "suggestion")
 """The hints that say a column is not a feature."""
 COLUMN_HINTS = (
     *ROLE_HINTS,
-    *("text", "number", "category", "date", "vector", "sequence", "keep"),
+    *("text", "number", "category", "date", "vector", "sequence", "image", "keep"),
 )
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
@@ -60,6 +60,8 @@ class Hints(Strict):
     """Columns that hold a list of numbers in each cell, or that together make one embedding."""
     sequence: Names = ()
     """Columns of equally long strings, such as proteins or DNA, to encode by position."""
+    image: OneName | None = None
+    """In a table that comes with a folder or zip of images, the column of their file names."""
     cost: OneName | None = None
     """The column that gives each row's labelling cost."""
     group: OneName | None = None

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from askwell.core.dataset import BlockKind, Dataset, Target
+from askwell.core.dataset import Block, BlockKind, Dataset, Target
 from askwell.datasets.copies import copies_to_keep_together
 from askwell.datasets.description import (
     Column,
@@ -28,6 +28,7 @@ from askwell.ingest.hints import Hints
 from askwell.ingest.labelling_tools import interpret_export
 from askwell.ingest.readers import formats
 from askwell.ingest.table import Table, check_size
+from askwell.numerics.arrays import Indices
 from askwell.settings import Settings
 from askwell.temporary import temporary_folder
 from askwell.validation import quoted
@@ -67,6 +68,7 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
         leaks.find_groups(columns, targets[0])
 
     blocks = feature_blocks(columns, settings)
+    blocks += _image_blocks(table, columns)
     listed = []
     if table.matrix is not None:
         blocks.append(matrix_block(table, [cells.position for cells in columns]))
@@ -81,15 +83,18 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
 
     classes = targets[0].classes if len(targets) == 1 else ()
     words = next((block for block in blocks if block.kind is BlockKind.WORDS), None)
+    images = [image.file for image in table.images]
     dataset = Dataset(
         tuple(blocks),
         tuple(targets),
         costs=read(ColumnType.COST, row_facts.costs),
         groups=read(ColumnType.GROUP, row_facts.groups),
         is_test=is_test,
-        copies=copies_to_keep_together(blocks),
+        copies=_image_copies(images) if images else copies_to_keep_together(blocks),
         text_lengths=words.matrix.sum(axis=1).astype(np.int64) if words else None,
         suggestions=read(ColumnType.SUGGESTION, lambda c: row_facts.suggestions(c, classes)),
+        images=images,
+        has_table=table.matrix is None,
     )
     description = describe(dataset, listed + [_column(cells, targets) for cells in columns])
     description.reading = table.reading
@@ -98,6 +103,21 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
     description.warnings = _warnings(table, columns, description)
     original = pa.table(table.columns, table.names) if table.matrix is None else None
     return Ingested(dataset, description, original)
+
+
+def _image_blocks(table: Table, columns: list[Cells]) -> list[Block]:
+    if not table.images:
+        return []
+    if not any(cells.type is ColumnType.IMAGE for cells in columns):
+        raise InvalidInput.at("image", "the column that names the images can have no other type")
+    pixels = np.stack([image.thumbnail for image in table.images])
+    return [Block(BlockKind.THUMBNAILS, pixels / 255)]
+
+
+def _image_copies(images: list[bytes]) -> Indices | None:
+    codes: dict[bytes, int] = {}
+    coded = np.array([codes.setdefault(image, len(codes)) for image in images])
+    return coded if len(codes) < len(images) else None
 
 
 def _column(cells: Cells, targets: list[Target]) -> Column:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from askwell.datasets.description import ColumnType, Reading
 from askwell.errors import TooLarge
+from askwell.ingest.images import StoredImage
 from askwell.numerics.arrays import Matrix
 from askwell.settings import Settings
 
@@ -30,6 +31,8 @@ class Table:
     """The types that the file itself states, by position."""
     matrix: Matrix | None = None
     """Features that came as a matrix, and so need no column each."""
+    images: list[StoredImage] = field(default_factory=list)
+    """One for each row, where the file is an archive of images."""
     warnings: list[str] = field(default_factory=list)
     label_choices: list[str] = field(default_factory=list)
     """The columns that might be the label, where that is a toss-up."""

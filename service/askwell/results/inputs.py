@@ -89,6 +89,8 @@ class DatasetTrials:
     name: str
     description: Description
     arms: list[ArmTrials]
+    encoder_notes: list[str] = field(default_factory=list)
+    """Why an encoder could not be used."""
 
     @property
     def label_columns(self) -> list[str]:

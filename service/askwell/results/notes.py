@@ -18,6 +18,7 @@ def of_dataset(trials: DatasetTrials, result: DatasetResult, question: Question)
     return [
         *trials.description.leaks,
         *_guessed_label(trials),
+        *trials.encoder_notes,
         *_constant_guess(result, question),
         *_small_classes(trials),
         *_short_pool(trials, question),

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from askwell.store import tasks
+from askwell.store import encodings, tasks
 from askwell.store.campaign_tables import campaigns
 from askwell.store.tables import utc_now
 
@@ -47,7 +47,7 @@ def remove(connection: Connection, campaign_id: str) -> None:
 
 def waiting(connection: Connection) -> list[str]:
     outdated = select(campaigns.c.id).where(campaigns.c.revision > campaigns.c.prepared_revision)
-    return list(connection.scalars(outdated))
+    return list(connection.scalars(outdated.where(~encodings.is_waiting(campaigns.c.id))))
 
 
 def give_up(connection: Connection, campaign_id: str, error: str) -> None:

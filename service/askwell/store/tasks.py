@@ -25,6 +25,7 @@ _IS_WAITING = tasks.c.worker.is_(None)
 class JobKind(StrEnum):
     """The names of the tasks. `execution/handlers.py` says what each runs."""
 
+    ENCODE_ROWS = "encode_rows"
     PREPARE_QUERIES = "prepare_queries"
     READ_DATASET = "read_dataset"
     RUN_TRIALS = "run_trials"

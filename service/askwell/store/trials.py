@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 
 from askwell.numerics.arrays import Floats
+from askwell.store import encodings
 from askwell.store.database import now, upsert
 from askwell.store.tables import (
     ACTIVE,
@@ -134,6 +135,7 @@ def claim(
     queued = (
         select(trials)
         .filter_by(experiment_id=experiment_id, status=Status.QUEUED)
+        .where(~encodings.is_waiting(experiment_id))
         .where(trials.c.engine.is_(None) | trials.c.engine.not_in(others))
         .order_by(trials.c.position)
         .with_for_update(skip_locked=True, key_share=True, of=trials)

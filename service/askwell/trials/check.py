@@ -15,6 +15,7 @@ from askwell.errors import FieldError, InvalidInput
 from askwell.features.splits import Split
 from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
+from askwell.trials.encoder_choice import encoder_errors
 from askwell.trials.incompatibilities import complaint, listed, metric_complaint
 from askwell.trials.memory import memory_complaint, trial_bytes
 from askwell.trials.planning import TrialContext, plan_for, setting_for, with_defaults
@@ -31,6 +32,7 @@ def check(
     spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings, must_query: bool = True
 ) -> Checked:
     """Raise `InvalidInput` unless every trial of `spec` can run on `datasets`."""
+    _raise_any(encoder_errors(spec, datasets, settings))
     spec, splits = prepared(spec, datasets)
     check_trial_count(spec, settings)
     largest = 0.0

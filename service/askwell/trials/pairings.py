@@ -86,7 +86,7 @@ class _Trier:
         spec = with_defaults(changed, self._datasets)
         plan = plan_for(spec, spec.strategies[0])
         # Making a setting reads the data, and most strategies would get the same one.
-        key = repr((plan.learner, plan.scenario, spec.oracle))
+        key = repr((plan.learner, plan.encoder, plan.scenario, spec.oracle))
         if key not in self._known:
             data = zip(self._datasets, self._splits, strict=True)
             self._known[key] = [setting_for(spec, plan, *one) for one in data]

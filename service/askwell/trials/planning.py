@@ -8,7 +8,7 @@ from typing import Any
 from askwell.core import capabilities
 from askwell.core.bags import BAG_LABELS, BAG_OUTPUTS
 from askwell.core.component import ByName
-from askwell.core.dataset import Dataset
+from askwell.core.dataset import Dataset, Modality
 from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
 from askwell.core.run import Plan
@@ -20,6 +20,7 @@ from askwell.features.splits import DEFAULT_TEST_SHARE, DrawnSplit, Split
 from askwell.scenarios.bags import PoolOfBags
 from askwell.scenarios.pool import Pool
 from askwell.spec import Arm, ExperimentSpec
+from askwell.trials.encoder_choice import model_for, with_encoders, with_placeholder_encoding
 
 DEFAULT_REPEATS = 20
 FIRST_AUTO_REPEATS = 10
@@ -53,7 +54,7 @@ def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> Experime
             test=spec.split.test or (None if has_own else DEFAULT_TEST_SHARE),
             initial=counts.pop() if len(counts) == 1 else None,
         )
-    return spec.model_copy(update=filled)
+    return with_encoders(spec.model_copy(update=filled), datasets)
 
 
 def _default_learner(spec: ExperimentSpec, is_regression: bool) -> Learner:
@@ -93,10 +94,13 @@ def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
         spec.stop_when,
         spec.watch,
         spec.oracle.aggregator(),
+        encoder=arm.encoder or spec.encoder,
     )
 
 
 def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split) -> TrialContext:
+    if dataset.encoding is None and model_for(plan.encoder, dataset):
+        dataset = with_placeholder_encoding(dataset)
     features = outline(dataset, spec.preprocess, plan.learner.view)
     class_counts = {len(target.classes) for target in dataset.targets}
     facts = {
@@ -106,6 +110,7 @@ def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
         capabilities.SEVERAL_TASKS: len(dataset.targets) > 1,
         capabilities.DENSE: not features.sparse,
         capabilities.COUNTS: features.nonnegative,
+        capabilities.TEXTS: dataset.modality is Modality.TEXT,
         capabilities.BAGS: dataset.groups is not None,
     }
     available = frozenset(fact for fact, holds in facts.items() if holds).union(

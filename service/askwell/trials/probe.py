@@ -64,7 +64,8 @@ def trial_seconds(spec: ExperimentSpec, dataset: Dataset, arm: Arm, allowance: f
     """
     split = spec.split_for(0).draw(dataset, Randomness(spec.seed, 0))
     plan = plan_for(spec, arm)
-    queries = expected_queries(setting_for(spec, plan, dataset, split), split)
+    setting = setting_for(spec, plan, dataset, split)
+    dataset, queries = setting.dataset, expected_queries(setting, split)
     rounds, rows = ceil(queries / spec.batch_size), len(split.train_rows)
     # The middle round stands for all of them.
     labelled = len(split.initial_rows) + max(int(queries / 2) - spec.batch_size, 0)

@@ -31,15 +31,16 @@ _LINEAR_UP_TO_ROWS = 500
 def whole_pool_scores(repeat: Repeat, position: int) -> dict[str, float] | None:
     """The reference that falls to the trial of the arm at `position`, if one does.
 
-    The first arm with each learner computes it, in as many of the first repeats as add about a
-    tenth to that arm's work. Where even one fit would be out of proportion, there is none.
+    The first arm with each learner and encoder computes it, in as many of the first repeats as
+    add about a tenth to that arm's work. Where even one fit is out of proportion, there is none.
     """
     spec, number = repeat.spec, repeat.randomness.repeat
     if number >= MOST_REPEATS:
         return None
     judges = [_judge(spec, arm) for arm in spec.strategies[: position + 1]]
     judge, plan = judges.pop(), plan_for(spec, spec.strategies[position])
-    if judge in judges:
+    encoders = [arm.encoder or spec.encoder for arm in spec.strategies[:position]]
+    if (judge, plan.encoder) in zip(judges, encoders, strict=True):
         return None
     setting = setting_for(spec, plan, repeat.dataset, repeat.split)
     shape = setting_for(spec, replace(plan, learner=judge), repeat.dataset, repeat.split).shape

@@ -50,7 +50,8 @@ class PreparedSplit:
         )
         class_counts = tuple(len(target.classes) for target in dataset.targets)
         known = (train, self._train_rows, class_counts, self.randomness, names)
-        return Problem(*known, views=self.problem, bags=self._bags(self._train_rows)), held_out
+        bags = self._bags(self._train_rows)
+        return Problem(*known, views=self.problem, bags=bags, texts=dataset.texts), held_out
 
     def _bags(self, rows: Indices) -> Bags | None:
         return None

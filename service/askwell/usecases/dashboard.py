@@ -112,6 +112,11 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
         DatasetTrials(key, name, Description.model_validate(described[key]), arms[key])
         for key, name in ((one["id"], one["name"]) for one in used)
     ]
+    for one in gathered:
+        encoders = row.provenance.get("encoders", ())
+        one.encoder_notes = [
+            at["note"] for at in encoders if at["note"] and at["dataset"] == one.id
+        ]
     datasets = [one_dataset.compare(one, question) for one in gathered]
     overall = across.compare(datasets, [areas_by_repeat(one) for one in arms.values()], question)
     return Dashboard(
@@ -179,7 +184,8 @@ def _no_trials(arm: Row[Any], spec: dict[str, Any]) -> ArmTrials:
     given = spec["strategies"][arm.position]
     chooser = (given.get("learner") or spec["learner"]) | {"name": arm.learner}
     judge = given.get("judged_by") or chooser
-    return ArmTrials(arm.label, arm.strategy, judge["name"], judge, chooser)
+    encoder = {"encoder": given.get("encoder") or spec.get("encoder") or "none"}
+    return ArmTrials(arm.label, arm.strategy, judge["name"], judge | encoder, chooser)
 
 
 def _count(arm: ArmTrials, trial: Row[Any]) -> None:

@@ -11,6 +11,7 @@ from askwell.spec import DEFAULT_QUEUE, ExperimentSpec
 from askwell.store import probes, workers
 from askwell.store.tasks import INTERACTIVE_QUEUE, Job, JobKind
 from askwell.trials.check import check
+from askwell.trials.encoder_choice import fine_tuned_models
 from askwell.trials.planning import first_repeats
 from askwell.trials.probe import probed_trials
 from askwell.usecases import datasets
@@ -70,6 +71,8 @@ def known_trial_seconds(service: Service, spec: ExperimentSpec) -> float | None:
 
 
 def _measure(service: Service, spec: ExperimentSpec, memory_bytes: float, until: float) -> Timing:
+    if any(fine_tuned_models(spec, arm) for arm in spec.strategies):
+        return Timing(failure="even one round of fine-tuning takes too long to time")
     probe_id = _probe_id(service, spec)
     if (timing := _stored(service, spec, probe_id)) != Timing():
         return timing

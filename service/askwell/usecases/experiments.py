@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ from askwell.evaluation import sequential
 from askwell.evaluation.metrics import METRICS
 from askwell.results import notes
 from askwell.spec import DEFAULT_MAX_REPEATS, Repeats
+from askwell.store import encodings as stored_encodings
 from askwell.store import experiments, results, tasks, trials, workers
 from askwell.store.tables import ACTIVE, Status, utc_now
 from askwell.store.tasks import Job, JobKind, Priority
 from askwell.trials.check import check_trial_count
-from askwell.usecases import generated
+from askwell.usecases import encodings, generated
 from askwell.usecases.monitoring import stalled
 from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.usecases.service import Service
@@ -40,10 +41,24 @@ class UsedDataset(Reply):
     """SHA-256 of the stored data. Null until a worker has made a large generated data set."""
 
 
+class UsedEncoder(Reply):
+    dataset: str
+    model: str
+    """As the specification named it."""
+    source: str | None = None
+    """The repository or folder that it came from. Null if it could not be used."""
+    revision: str | None = None
+    """The repository's commit, or a hash of the folder's files."""
+    runtime: str | None = None
+    note: str | None = None
+    """Why it could not be used."""
+
+
 class Provenance(Reply):
     """What it takes to run the experiment again."""
 
     datasets: list[UsedDataset]
+    encoders: list[UsedEncoder] = Field(default_factory=list)
     versions: dict[str, str]
 
 
@@ -54,6 +69,8 @@ class Experiment(Reply):
     spec: dict[str, Any]
     """With every default filled in."""
     progress: Progress
+    encoding: list[encodings.EncoderProgress]
+    """For each data set and encoder. Trials start once none is `fetching` or `encoding`."""
     provenance: Provenance
     created_at: datetime
     started_at: datetime | None
@@ -112,13 +129,14 @@ class Extension(Strict):
 
 def get(service: Service, experiment_id: str) -> Experiment:
     with service.database.read() as connection:
-        return _replier(connection)(_row(connection, experiment_id))
+        row = _row(connection, experiment_id)
+        return _replier(connection, [row])(row)
 
 
 def page(service: Service, query: ExperimentQuery) -> ExperimentPage:
     with service.database.read() as connection:
         rows = experiments.page(connection, query.limit + 1, query.cursor, *query.conditions())
-        return ExperimentPage(**page_fields(rows, query, _replier(connection)))
+        return ExperimentPage(**page_fields(rows, query, _replier(connection, rows)))
 
 
 def cancel(service: Service, experiment_id: str) -> Experiment:
@@ -133,6 +151,7 @@ def retry(service: Service, experiment_id: str) -> Experiment:
     with service.database.write() as connection:
         _locked(connection, experiment_id)
         if experiments.requeue(connection, experiment_id, (Status.FAILED, Status.CANCELLED)):
+            stored_encodings.retry_failed(connection, experiment_id)
             experiments.reopen(connection, experiment_id, failed=0)
     return _announced(service, experiment_id)
 
@@ -168,15 +187,19 @@ def send_tasks(service: Service, experiment_id: str) -> None:
     """Top up the experiment's tasks: one for each queued trial, up to one for each worker.
 
     With so few in the broker, first in, first out shares the workers among experiments.
+    Until its rows are encoded, its tasks are those that encode them.
     """
     with service.database.write() as connection:
         experiments.lock(connection, experiment_id, shared=True)
         if (row := experiments.routing(connection, experiment_id)) is None:
             return
-        job = Job(JobKind.RUN_TRIALS, experiment_id, row.queue, Priority[row.priority.upper()])
-        window = max(workers.capacity(connection, row.queue).slots, 1)
-        queued = trials.count_queued(connection, experiment_id, window)
-        messages = tasks.fill_window(connection, job, queued, window)
+        if stored_encodings.job_is_waiting(connection, experiment_id):
+            messages = encodings.new_tasks(connection, experiment_id)
+        else:
+            job = Job(JobKind.RUN_TRIALS, experiment_id, row.queue, Priority[row.priority.upper()])
+            window = max(workers.capacity(connection, row.queue).slots, 1)
+            queued = trials.count_queued(connection, experiment_id, window)
+            messages = tasks.fill_window(connection, job, queued, window)
     service.broker.send(messages)
 
 
@@ -225,7 +248,10 @@ def _announced(service: Service, experiment_id: str) -> Experiment:
     return get(service, experiment_id)
 
 
-def _replier(connection: Connection) -> Callable[[Row[Any]], Experiment]:
+def _replier(connection: Connection, rows: list[Row[Any]]) -> Callable[[Row[Any]], Experiment]:
+    encoding_of = encodings.progress(connection, [row.id for row in rows])
+    stall_of = cache(partial(stalled, connection))
+
     @cache
     def share_of_workers(queue: str) -> float:
         slots = workers.capacity(connection, queue).slots
@@ -233,13 +259,17 @@ def _replier(connection: Connection) -> Callable[[Row[Any]], Experiment]:
 
     def reply(row: Row[Any]) -> Experiment:
         share = share_of_workers(row.queue) if row.status in ACTIVE else None
+        encoding = encoding_of[row.id]
+        encoder_notes = dict.fromkeys(one.note for one in encoding if one.note)
+        queue = next((one.queue for one in encoding if one.is_awaited), row.queue)
         derived = {
             "provenance": generated.with_hashes(connection, row.provenance),
             "progress": {"done": row.done, "failed": row.failed, "total": row.total},
             "compute_seconds": row.spent_seconds,
             "expected_finish": _expected_finish(row, share or 0),
-            "notes": notes.of_design(row.spec, row.repeats),
-            "stalled": stalled(connection, row.queue) if share == 0 else None,
+            "encoding": encoding,
+            "notes": [*notes.of_design(row.spec, row.repeats), *encoder_notes],
+            "stalled": stall_of(queue) if row.status in ACTIVE else None,
         }
         return Experiment.model_validate({**row._mapping, **derived})
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pydantic import Field
 
 from askwell.datasets import archive
-from askwell.errors import Conflict, InvalidInput
+from askwell.errors import Conflict, InvalidInput, NotFound
 from askwell.store.tables import DatasetStatus
 from askwell.usecases import datasets
 from askwell.usecases.replies import Reply
@@ -43,6 +43,16 @@ def get(service: Service, dataset_id: str, query: RowQuery) -> Rows:
         message = f"there is no row {max(wanted)}; rows count from 0 to {dataset.rows - 1}"
         raise InvalidInput.at("rows", message)
     return contents(service, dataset_id, wanted)
+
+
+def image(service: Service, dataset_id: str, row: int) -> tuple[bytes, str]:
+    """A row's image file, and its media type."""
+    is_ready = datasets.get(service, dataset_id).status is DatasetStatus.READY
+    images = service.cache.dataset(dataset_id).images if is_ready else ()
+    if row >= len(images):
+        raise NotFound(f"this data set has no image in row {row}")
+    file = images[row]
+    return file, "image/png" if file.startswith(b"\x89PNG") else "image/jpeg"
 
 
 def contents(

@@ -11,8 +11,9 @@ from askwell.spec import ExperimentSpec
 from askwell.store import experiments as store
 from askwell.store.database import new_id
 from askwell.trials.check import Checked, check
+from askwell.trials.encoder_choice import named_models
 from askwell.trials.planning import first_repeats, plan_for
-from askwell.usecases import datasets, estimates, experiments
+from askwell.usecases import datasets, encodings, estimates, experiments
 from askwell.usecases.service import Service
 from askwell.versions import library_versions
 
@@ -29,7 +30,8 @@ def submit(
     request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
     if earlier := _submitted_before(service, idempotency_key, request_hash):
         return earlier
-    spec = (pinned or accept(service, spec)).spec
+    named, spec = named_models(spec), (pinned or accept(service, spec)).spec
+    loaded = datasets.load_all(service, spec.datasets)
     dataset_rows = [datasets.resolve(service, one, "datasets") for one in spec.datasets]
     trial_seconds = estimates.known_trial_seconds(service, spec)
     experiment_id, repeats = new_id(), first_repeats(spec)
@@ -57,6 +59,9 @@ def submit(
             )
             if is_new:
                 store.add_repeats(connection, experiment_id, 0, repeats)
+                data = zip((row.id for row in dataset_rows), loaded, strict=True)
+                owner: encodings.Owner = {"experiment_id": experiment_id}
+                encodings.request(service, connection, owner, spec, data, named)
     except IntegrityError:
         raise Conflict("a data set was deleted while the experiment was submitted") from None
     if not is_new and (earlier := _submitted_before(service, idempotency_key, request_hash)):

@@ -126,9 +126,11 @@ def upload_too_large(settings: Settings) -> TooLarge:
 
 
 def _is_small(path: Path) -> bool:
+    """Images are never small, as a few bytes can hold a great many pixels."""
+    from askwell.ingest.readers.image_archive import holds_images
     from askwell.ingest.readers.unpacking import unpacked_size
 
-    return unpacked_size(path, READ_AT_ONCE_BYTES) <= READ_AT_ONCE_BYTES
+    return not holds_images(path) and unpacked_size(path, READ_AT_ONCE_BYTES) <= READ_AT_ONCE_BYTES
 
 
 def read_file(

@@ -9,6 +9,7 @@ from askwell.ingest.hints import COLUMN_HINTS, ROLE_HINTS, Hints
 from askwell.validation import choices, quoted
 
 _MOST_CHOICES = 40
+_ONE_COLUMN_HINTS = ("cost", "group", "split", "suggestion", "image")
 
 
 def hinted_columns(names: Sequence[str], hints: Hints) -> dict[str, list[int]]:
@@ -28,7 +29,7 @@ def hinted_columns(names: Sequence[str], hints: Hints) -> dict[str, list[int]]:
                         raise InvalidInput.at(hint, _no_such_column(part.strip(), names))
                     positions += named
             found[hint] = list(dict.fromkeys(found.get(hint, []) + positions))
-        if hint in ("cost", "group", "split", "suggestion") and len(found.get(hint, [])) > 1:
+        if hint in _ONE_COLUMN_HINTS and len(found.get(hint, [])) > 1:
             raise InvalidInput.at(hint, "name one column")
     _check_overlaps(found, names)
     return found

@@ -5,7 +5,16 @@ from pathlib import Path, PurePath
 
 from askwell.errors import FieldError, InvalidInput
 from askwell.ingest.hints import Format, Hints
-from askwell.ingest.readers import arff, delimited, fasttext, matrices, records, ris, workbook
+from askwell.ingest.readers import (
+    arff,
+    delimited,
+    fasttext,
+    image_archive,
+    matrices,
+    records,
+    ris,
+    workbook,
+)
 from askwell.ingest.readers.unpacking import decode, opening_bytes, unpack, zip_members
 from askwell.ingest.table import Table, check_size
 from askwell.settings import Settings
@@ -65,6 +74,21 @@ _FORMATS_OF_HINT = {
 
 def read(path: Path, file_name: str, hints: Hints, settings: Settings, scratch: Path) -> Table:
     """Read a file of any format. `scratch` must last as long as the table's `place` is used."""
+
+    def read_table(table: Path, name: str) -> Table:
+        return _read_table(table, name, hints, settings, scratch)
+
+    if image_archive.holds_images(path):
+        return image_archive.read(path, hints, settings, scratch, read_table)
+    if hints.image:
+        message = "this file has no images; upload a folder or zip with both the table and them"
+        raise InvalidInput.at("image", message)
+    return read_table(path, file_name)
+
+
+def _read_table(
+    path: Path, file_name: str, hints: Hints, settings: Settings, scratch: Path
+) -> Table:
     path, file_name = unpack(path, file_name, settings, scratch)
     if not path.stat().st_size:
         raise InvalidInput.at("file", "the file is empty")

@@ -35,7 +35,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 def unpacked_size(path: Path, at_most: int) -> int:
     """The bytes that a file holds, compressed or not. Counting stops once past `at_most`."""
-    with _reporting_damage():
+    with reporting_damage():
         if _is_zip(path):
             with zipfile.ZipFile(path) as archive:
                 return sum(member.file_size for member in archive.infolist())
@@ -53,7 +53,7 @@ def unpack(path: Path, file_name: str, settings: Settings, scratch: Path) -> tup
     # Measured first, so that a file past the limit never fills the disk.
     check_unpacked(unpacked_size(path, settings.max_unpacked_bytes), settings)
     unpacked = scratch / "unpacked"
-    with _reporting_damage():
+    with reporting_damage():
         if opener := _opener_of(path):
             _copy(opener(path), unpacked)
             if _is_zip(unpacked):
@@ -71,7 +71,7 @@ def zip_members(path: Path) -> list[str]:
     """The files in a zip archive, less hidden ones. Any other file has none."""
     if not _is_zip(path):
         return []
-    with _reporting_damage(), zipfile.ZipFile(path) as archive:
+    with reporting_damage(), zipfile.ZipFile(path) as archive:
         names = [member.filename for member in archive.infolist() if not member.is_dir()]
     return [name for name in names if not PurePath(name).name.startswith(".")]
 
@@ -108,7 +108,7 @@ def _opener_of(path: Path) -> Callable[[Path], Any] | None:
 
 
 @contextmanager
-def _reporting_damage() -> Iterator[None]:
+def reporting_damage() -> Iterator[None]:
     try:
         yield
     except (*DAMAGE, UnicodeError) as error:

@@ -8,14 +8,13 @@ import pyarrow as pa
 from pydantic_core import from_json
 from sqlalchemy import Row
 
-from askwell.campaigns.labelling import Labelling
 from askwell.core.dataset import Dataset
 from askwell.datasets import archive
 from askwell.numerics.arrays import blocks
 from askwell.results import formats
 from askwell.store import campaign_answers, campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
-from askwell.usecases.campaigns.lifecycle import ExportQuery, data_of, spec_of
+from askwell.usecases.campaigns.lifecycle import ExportQuery, data_of, labelling_of, spec_of
 from askwell.usecases.replies import found
 from askwell.usecases.service import Service
 
@@ -73,7 +72,7 @@ def _predictions(service: Service, campaign: Row[Any], dataset: Dataset) -> pa.T
     with service.database.read() as connection:
         answered = campaign_queries.answered(connection, campaign.id)
         audited = campaign_queries.audited(connection, campaign.id)
-    labelling = Labelling(spec_of(campaign).model_copy(update={"watch": ()}), dataset)
+    labelling = labelling_of(service, campaign, spec_of(campaign).model_copy(update={"watch": ()}))
     labelling.tell([record | {"round": 1} for record in answered])
     predicted, confidence = labelling.predictions()
 

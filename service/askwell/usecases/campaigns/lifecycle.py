@@ -10,18 +10,21 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, Row
 from sqlalchemy.exc import IntegrityError
 
+from askwell.campaigns.labelling import Labelling
 from askwell.campaigns.labels import LabelUse, relabelled, spelled_as
 from askwell.campaigns.setup import accept
-from askwell.campaigns.spec import MOST_CLASSES, CampaignSpec, ClassName
+from askwell.campaigns.spec import MOST_CLASSES, CampaignSpec
 from askwell.core.dataset import Dataset
 from askwell.core.queries import Kind
 from askwell.errors import Conflict, InvalidInput
 from askwell.numerics.arrays import Indices
+from askwell.spec import ClassName
 from askwell.store import campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.store.database import new_id
-from askwell.store.tasks import Job, JobKind
-from askwell.usecases import datasets, monitoring
+from askwell.store.tasks import INTERACTIVE_QUEUE, Job, JobKind
+from askwell.trials.encoder_choice import named_models
+from askwell.usecases import datasets, encodings, monitoring
 from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import Strict, parse
@@ -70,6 +73,8 @@ class Campaign(Reply):
     """Whether a worker has yet to take in the latest answers."""
     stalled: str | None = None
     """Why it stays `preparing`, while no live worker serves its queue."""
+    encoding: list[encodings.EncoderProgress]
+    """Until its rows are encoded, queries are drawn at random."""
     created_at: datetime
 
 
@@ -88,14 +93,17 @@ class ExportQuery(Strict):
 
 def create(service: Service, spec: CampaignSpec) -> Campaign:
     dataset = datasets.resolve(service, spec.dataset, "dataset")
+    named = named_models(spec.as_experiment())
+    data = service.cache.dataset_or_placeholder(dataset.id)
     accepted = accept(
         spec,
-        service.cache.dataset_or_placeholder(dataset.id),
+        data,
         service.settings,
         is_built_in=dataset.built_in,
         is_label_guessed=not (dataset.hints or {}).get("label"),
     )
     spec, campaign_id = accepted.spec, new_id()
+    data = relabelled(data, spec.classes, accepted.from_file["use"])
     shelves = {
         Shelf.AUDIT: _about(accepted.audit_rows),
         Shelf.LEFTOVER: _about(accepted.stand_in_rows, stand_in=True),
@@ -119,6 +127,9 @@ def create(service: Service, spec: CampaignSpec) -> Campaign:
             )
             for shelf, records in shelves.items():
                 campaign_queries.shelve(connection, campaign_id, shelf, records)
+            owner: encodings.Owner = {"campaign_id": campaign_id}
+            experiment = spec.as_experiment()
+            encodings.request(service, connection, owner, experiment, [(dataset.id, data)], named)
     except IntegrityError:
         raise Conflict("the data set was deleted while the campaign was being started") from None
     return announced(service, campaign_id)
@@ -131,8 +142,10 @@ def _about(rows: Indices, **marks: bool) -> list[dict[str, Any]]:
 def get(service: Service, campaign_id: str) -> Campaign:
     with service.database.read() as connection:
         row = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
-        reply = _reply(row, campaign_queries.tally(connection, [campaign_id]))
-        reply.stalled = monitoring.stalled(connection) if reply.preparing else None
+        encoding = encodings.progress(connection, [row.id])[row.id]
+        reply = _reply(row, campaign_queries.tally(connection, [campaign_id]), encoding)
+        queue = next((one.queue for one in encoding if one.is_awaited), INTERACTIVE_QUEUE)
+        reply.stalled = monitoring.stalled(connection, queue) if reply.preparing else None
         return reply
 
 
@@ -140,7 +153,10 @@ def page(service: Service, query: PageQuery) -> CampaignPage:
     with service.database.read() as connection:
         rows = campaigns.page(connection, query.limit + 1, query.cursor)
         tally = campaign_queries.tally(connection, [row.id for row in rows])
-    return CampaignPage(**page_fields(rows, query, lambda row: _reply(row, tally)))
+        encoding = encodings.progress(connection, [row.id for row in rows])
+    return CampaignPage(
+        **page_fields(rows, query, lambda row: _reply(row, tally, encoding[row.id]))
+    )
 
 
 def add_classes(service: Service, campaign_id: str, new: NewClasses) -> Campaign:
@@ -156,6 +172,7 @@ def add_classes(service: Service, campaign_id: str, new: NewClasses) -> Campaign
             # What the stopping rules said is void, as the model has yet to meet the new classes.
             changes = {"classes": classes, "report": {}}
             campaigns.change(connection, campaign_id, "epoch", "revision", **changes)
+            encodings.request_classes(connection, campaign_id, classes[len(known) :])
     return announced(service, campaign_id)
 
 
@@ -179,8 +196,18 @@ def data_of(service: Service, row: Row[Any]) -> Dataset:
     return relabelled(dataset, row.classes, LabelUse(row.from_file["use"]))
 
 
+def labelling_of(service: Service, row: Row[Any], spec: CampaignSpec) -> Labelling:
+    """The campaign's run, before any answer. Raises `Conflict` until its rows are encoded."""
+    experiment, dataset = spec.as_experiment(), data_of(service, row)
+    (arm,) = experiment.strategies
+    return Labelling(
+        spec, encodings.encoded(service, row.id, experiment, arm, row.dataset_id, dataset)
+    )
+
+
 def announced(service: Service, campaign_id: str) -> Campaign:
     """Wake a worker if there is something to prepare, and describe the campaign."""
+    encodings.send_tasks(service, campaign_id)
     wake(service, campaign_id)
     return get(service, campaign_id)
 
@@ -192,7 +219,9 @@ def wake(service: Service, campaign_id: str) -> None:
         service.enqueue(Job(JobKind.PREPARE_QUERIES, campaign_id))
 
 
-def _reply(row: Row[Any], tally: Sequence[Row[Any]]) -> Campaign:
+def _reply(
+    row: Row[Any], tally: Sequence[Row[Any]], encoding: list[encodings.EncoderProgress]
+) -> Campaign:
     own = [group for group in tally if group.campaign_id == row.id]
     rows = [group for group in own if group.kind == Kind.ROW]
     learned = [group for group in rows if group.label and not group.is_audit]
@@ -220,5 +249,6 @@ def _reply(row: Row[Any], tally: Sequence[Row[Any]]) -> Campaign:
         rmse=row.report.get("rmse"),
         would_stop=row.report.get("would_stop", {}),
         preparing=is_preparing,
+        encoding=encoding,
         created_at=row.created_at,
     )
