@@ -24,6 +24,7 @@ def test_idle_workers_share_a_slow_step_and_may_die_doing_so(tmp_path, postgres,
 
         plain = api.finish(**paced(0, budget=3) | {"strategies": ["one_second"]})
         assert len(api.summaries(plain)[0]["workers"]) == 2
+        wait_until(lambda: api.post("/estimates", json=paced(0)).json()["cpu_seconds"])
 
         # Every slot owns a slow step and none is free to help.
         assert api.results(api.finish(**paced(0.03, **size, repeats=2)))[0] == expected
@@ -35,14 +36,6 @@ def test_idle_workers_share_a_slow_step_and_may_die_doing_so(tmp_path, postgres,
         api.wait(bereaved)
         assert api.results(bereaved) == [expected]
         assert api.summaries(bereaved)[0]["attempts"] == 1
-
-
-def test_a_plug_in_with_only_a_slow_score_is_shared_and_estimated(tmp_path):
-    with embedded(tmp_path, workers=2) as laptop:
-        api, spec = laptop.api, paced(0, budget=5) | {"strategies": ["one_second"]}
-        wait_until(lambda: len(api.fetch("/workers")["items"]) == 2)
-        assert len(api.summaries(api.finish(**spec))[0]["workers"]) == 2
-        assert wait_until(lambda: api.post("/estimates", json=spec).json()["cpu_seconds"]) > 0
 
 
 def test_a_small_experiment_passes_a_huge_one_and_a_cancel_frees_the_workers(tmp_path):

@@ -20,6 +20,7 @@ from askwell.learners.linear.logistic_solver import Design, softmax
 from askwell.numerics.arrays import Floats, Indices, Labels
 from askwell.numerics.compiled import compiled
 
+_PASSES_PER_REFIT = 4
 _TOLERANCE = 1e-6
 _BLOCK = 256
 
@@ -139,7 +140,10 @@ class LogisticModel(Model):
         return foreseen
 
     def look_ahead_values(self, targets: int) -> float:
-        return targets * self.evidence.class_count**2
+        # Each supposed label is a warm refit: a few passes over the examples' coordinates.
+        labelled, dimensions = len(self.evidence), self.evidence.examples.dimensions
+        refit = _PASSES_PER_REFIT * labelled * min(labelled, dimensions)
+        return (targets + refit) * self.evidence.class_count**2
 
     def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
         shared, seen = self._prepared(targets), self.evidence.seen_classes
