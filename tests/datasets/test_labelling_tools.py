@@ -304,3 +304,11 @@ def test_asreviews_ranking_is_no_feature(read):
     ]
     found = read(saved(records, "csv"))
     assert (found.labels, set(found.features)) == ([*"1100", None, None], WORDS)
+
+
+def test_a_label_that_came_with_the_tasks_is_no_feature(read):
+    export = tasks(*([chose(one, question="label")] for one in "aabbab"))
+    for task, earlier in zip(export, "aabbba", strict=True):
+        task["data"]["label"] = earlier
+    found = read(lines(export))
+    assert (found.labels, set(found.features)) == (list("aabbab"), WORDS)

@@ -132,3 +132,8 @@ def test_a_missing_value_may_have_a_decimal_comma(read, missing):
 
 def test_commas_otherwise_separate_missing_values(read):
     assert read("a,y / -999,p / 0,q / 2,p", missing="-999,0").features == {"a": [None, None, 2]}
+
+
+def test_a_slip_in_a_tag_joins_it(read):
+    labels = ["red#Big.", *["red", "big", "red#big"] * 40][:120]
+    assert read(csv(a=A, label=labels)).description.classes == {"big": 80, "red": 80}

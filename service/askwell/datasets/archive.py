@@ -26,6 +26,7 @@ _SPARSE_PARTS = ("data", "indices", "indptr")
 
 
 def save(dataset: Dataset, table: "pa.Table | None", folder: Path) -> None:
+    """Write a data set, and the file's own columns if there are any, into `folder`."""
     arrays = {name: getattr(dataset, name) for name in _ROW_ARRAYS}
     arrays = {name: array for name, array in arrays.items() if array is not None}
     manifest = {
@@ -56,7 +57,7 @@ def save(dataset: Dataset, table: "pa.Table | None", folder: Path) -> None:
 
 
 def load(folder: Path) -> Dataset:
-    """The arrays are read-only maps of the files, so processes share their memory."""
+    """Open a saved data set. Its arrays are read-only memory maps, which processes share."""
     manifest = json.loads((folder / MANIFEST).read_bytes())
     if manifest["version"] != VERSION:
         message = f"this data set was stored in format {manifest['version']}, not {VERSION}"

@@ -1,4 +1,4 @@
-"""What users are told about a data set."""
+"""The description of a data set in API replies: its size, labels and columns."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -95,7 +95,7 @@ class Description(_Documented):
 
 
 def describe(dataset: Dataset, columns: Sequence[Column] | None = None) -> Description:
-    """Without the file's own `columns`, those of the feature blocks are listed."""
+    """Count a data set's rows, classes and copies. By default `columns` are the blocks' own."""
     if columns is None:
         columns = [column for block in dataset.blocks for column in block_columns(block)]
         columns += [label_column(target, dataset.targets) for target in dataset.targets]

@@ -145,7 +145,7 @@ def _strata(dataset: Dataset, rows: Indices) -> Labels:
 
 
 def _small_codes(target: Target, rows: Indices) -> Labels:
-    """NumPy sorts narrow integers in linear time."""
+    """The rows' class codes in the narrowest integer type, which NumPy sorts in linear time."""
     return target.values[rows].astype(np.min_scalar_type(len(target.classes)))
 
 

@@ -1,4 +1,4 @@
-"""What a user may say about a file, in place of what would be inferred."""
+"""Upload options that override what would be inferred about a file."""
 
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -95,7 +95,7 @@ class Hints(Strict):
     """The workbook's sheet, by name or position. By default the first that holds a table."""
 
     def entries(self, hint: str) -> tuple[str, ...]:
-        """What one of `COLUMN_HINTS` was given."""
+        """The values given for one of `COLUMN_HINTS`."""
         given = getattr(self, hint) or ()
         return (given,) if isinstance(given, str) else given
 
@@ -107,7 +107,7 @@ class Hints(Strict):
     @model_validator(mode="before")
     @classmethod
     def _drop_blank_fields(cls, given: Any) -> Any:
-        """A form sends its empty boxes too."""
+        """Ignore empty values, which an HTML form sends for the fields left blank."""
         if isinstance(given, dict):
             return {key: value for key, value in given.items() if value not in ("", None, [""])}
         return given

@@ -85,7 +85,7 @@ def _label_columns(labels: Any, rows: int) -> list[tuple[str, pa.Array]]:
 
 
 def _are_tags(labels: Any) -> bool:
-    """Lists of one length are a column for each task."""
+    """Whether `y` holds tags: sets, or lists that differ in length. Others are one task each."""
     if not isinstance(labels, list | pd.Series):
         return False
     rows = [row for row in labels if row is not None]

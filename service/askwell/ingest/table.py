@@ -1,4 +1,4 @@
-"""A file's columns as a reader found them, before anything is known of their meaning."""
+"""The raw table that every reader returns, and the limits on its size."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -21,6 +21,8 @@ def _row_number(row: int) -> str:
 
 @dataclass
 class Table:
+    """A file's columns, before their types and the label are inferred."""
+
     names: list[str]
     columns: list[pa.ChunkedArray | None]
     """None for a column that is kept at the same position in `matrix`."""

@@ -31,7 +31,7 @@ _ABSENT = NO_VALUE | NO_CATEGORY
 
 
 def feature_blocks(columns: list[Cells], settings: Settings) -> list[Block]:
-    """Words come first, so that a word's column is its place in the vocabulary."""
+    """The feature columns as blocks. Words come first, so a word's index is its column."""
 
     def having(*types: ColumnType) -> list[Cells]:
         return [cells for cells in columns if cells.type in types]

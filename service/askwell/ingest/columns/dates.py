@@ -19,6 +19,7 @@ _IN_DAYS = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
 
 
 def read(cells: Cells) -> Numbers:
+    """Each cell in days since 1970, or since midnight for a column of times."""
     strings = without(cells.strings, NO_NUMBER)
     if form := cells.table.date_formats.get(cells.position):
         codes, spellings = cells.coded(strings)
@@ -49,7 +50,7 @@ def _by_code(days: Floats, codes: Indices) -> Numbers:
 
 
 def _has_day(text: str) -> bool:
-    """pandas would put a lone time on today's date."""
+    """Whether a cell has a date, and not only a time, which pandas would put on today."""
     return looks_like_date(text) and not re.fullmatch(TIME, text)
 
 

@@ -1,4 +1,4 @@
-"""Which column is the label, when nobody says."""
+"""Inferring the label column where no hint names it."""
 
 from collections import Counter
 from itertools import takewhile
@@ -196,7 +196,7 @@ def _has_classes(cells: Cells) -> bool:
 
 
 def _is_stray(cells: Cells) -> bool:
-    """A remark or two beside the table."""
+    """Whether the column holds only a remark or two, typed beside the table."""
     return len(cells) >= 10 and len(set(cells.sample)) == len(cells.sample) <= 3
 
 

@@ -76,7 +76,7 @@ def decimal_mark(samples: Iterable[Sequence[str]]) -> tuple[str | None, str | No
 
 
 def read_plain(column: pa.ChunkedArray | pa.Array) -> Numbers | None:
-    """The quick way, for a column with nothing but plainly written numbers."""
+    """Cast a column of plainly written numbers, which is fast; None if it has anything else."""
     try:
         values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowException:
@@ -96,7 +96,7 @@ def without_sentinels(found: Numbers, spellings: Sequence[str]) -> Numbers:
 
 
 def read(strings: pa.Array, decimal: str | None, is_given: bool) -> Numbers:
-    """Unless the mark `is_given` by the user, a column may show that it has the other."""
+    """Parse numbers. Unless the user gave `decimal`, the other mark is used if it fits better."""
     strings = without(strings, NO_NUMBER)
     found = _read_with(strings, decimal or ".")
     if is_given or not found.is_unreadable.any():

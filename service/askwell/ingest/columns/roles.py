@@ -17,7 +17,7 @@ _ROLES = tuple(map(ColumnType, ("label", "cost", "group", "split", "suggestion")
 
 
 def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> list[Cells]:
-    """All columns but those that can stay in the table's matrix."""
+    """Give each column its type, and choose the label. Columns of a matrix are left in it."""
     hint_of = {at: hint for hint, positions in reversed(hinted.items()) for at in positions}
     table.missing_spellings = _missing_spellings(table, hints)
     columns = [
@@ -35,7 +35,7 @@ def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> l
         else:
             cells.type, cells.note = kinds.infer(cells)
     for role in _ROLES:
-        _keep_one_source(role, columns, role in hinted)
+        _resolve_role(role, columns, role in hinted)
     if "label" not in hinted and not any(cells.type is ColumnType.LABEL for cells in columns):
         for cells in choose_labels(table, columns, hints):
             cells.type, cells.note = ColumnType.LABEL, None
@@ -51,7 +51,7 @@ def _missing_spellings(table: Table, hints: Hints) -> list[str]:
     """Commas in the `missing` hint separate spellings, unless they belong to one, as in -999,0."""
     texts = [c for c in table.columns if c is not None and pa.types.is_string(c.type)]
     has_decimal_commas = (hints.decimal or ("," if table.reading.delimiter == ";" else ".")) == ","
-    spellings = []
+    spellings: list[str] = []
     for entry in map(str.strip, hints.missing):
         is_whole = "," in entry and (
             (has_decimal_commas and numbers.DECIMAL_COMMA.fullmatch(entry))
@@ -97,8 +97,8 @@ def _marked(cells: Cells) -> list[str]:
     return list(marked[:20].to_pylist())
 
 
-def _keep_one_source(role: ColumnType, columns: list[Cells], is_hinted: bool) -> None:
-    """A hint takes a role from the columns that would otherwise have it."""
+def _resolve_role(role: ColumnType, columns: list[Cells], is_hinted: bool) -> None:
+    """Ignore columns inferred to have a role that a hint, or an earlier column, has taken."""
     inferred = [cells for cells in columns if cells.type is role and not cells.hint]
     if not is_hinted and role is ColumnType.LABEL:
         return

@@ -1,4 +1,4 @@
-"""The columns that say something about a row other than its features and labels."""
+"""Columns that are neither features nor labels: costs, groups, suggestions and the split."""
 
 from collections.abc import Sequence
 
@@ -17,6 +17,7 @@ _LONGEST_CLASS_NAME = 255
 
 
 def costs(cells: Cells) -> Floats:
+    """Each row's labelling cost, which must be positive."""
     values = cells.numbers.values
     if (is_faulty := ~(values > 0)).any():
         cells.refuse(f"gives costs, which must be above 0, but has {cells.example(is_faulty)}")
@@ -24,7 +25,7 @@ def costs(cells: Cells) -> Floats:
 
 
 def groups(cells: Cells) -> Indices:
-    """A row without a group is one of its own."""
+    """Each row's group code. A row with an empty cell is a group of its own."""
     codes, spellings = cells.coded()
     cells.note = f"{len(spellings):,} groups"
     is_alone = codes < 0

@@ -12,6 +12,11 @@ from askwell.validation import quoted
 _MOST_NAMED = 5
 
 
+def is_slip(rows: int, usual_rows: int) -> bool:
+    """Whether a spelling is so rare beside the usual one that it is a typing mistake."""
+    return rows < max(3, usual_rows / 5)
+
+
 def joined(
     cells: Cells, codes: Indices, spellings: list[str], meanings: Sequence[Hashable | None]
 ) -> tuple[Indices, list[str]]:

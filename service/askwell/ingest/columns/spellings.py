@@ -1,4 +1,4 @@
-"""What single cells look like."""
+"""Tests and normal forms for single cells: missing values, numbers, dates and class names."""
 
 import re
 import unicodedata

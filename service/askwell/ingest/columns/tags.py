@@ -2,14 +2,17 @@
 
 import json
 import re
+from collections import Counter
 
 import numpy as np
 
 from askwell.core.dataset import UNLABELLED, Target
 from askwell.datasets.class_order import in_order, target_in_order
 from askwell.ingest.columns.cells import Cells
-from askwell.ingest.columns.spellings import NO_VALUE, printable, without
-from askwell.numerics.arrays import Indices
+from askwell.ingest.columns.spelling_variants import is_slip
+from askwell.ingest.columns.spellings import NO_VALUE, folded, printable, without
+from askwell.numerics.arrays import Indices, Mask
+from askwell.validation import quoted
 
 MOST_TAGS = 1000
 
@@ -44,7 +47,7 @@ def read_tags(cells: Cells) -> list[Target]:
         cells.refuse("holds lists of objects; a label is a word, a number or a list of words")
     if task == "regression" or any(re.match(r"\[\s*-?\d+\.\d*[1-9]", text) for text in spellings):
         cells.refuse("holds lists; give each real-valued label its own column")
-    lists = _lists(spellings)
+    lists = _with_usual_spellings(cells, codes, _lists(spellings))
     is_single = max(map(len, lists), default=0) <= 1 and task != "multilabel"
     is_empty = np.array([*(not items for items in lists), False])[codes]
     if is_single or _is_unfinished(is_empty):
@@ -64,6 +67,24 @@ def read_tags(cells: Cells) -> list[Target]:
     if task == "classification":
         cells.refuse("holds several labels a row, which is `multilabel`", "task")
     return _flags(cells, codes, lists)
+
+
+def _with_usual_spellings(cells: Cells, codes: Indices, lists: list[list[str]]) -> list[list[str]]:
+    """Respell the rare variants of a tag, such as `Billing.` beside many `billing`."""
+    counts: Counter[str] = Counter()
+    for items, rows in zip(
+        lists, np.bincount(codes + 1, minlength=len(lists) + 1)[1:], strict=True
+    ):
+        counts.update(dict.fromkeys(items, rows))
+    usual = {folded(tag): tag for tag, _ in reversed(counts.most_common())}
+    respelled = {
+        tag: meant
+        for tag, count in counts.items()
+        if (meant := usual[folded(tag)]) != tag and is_slip(count, counts[meant])
+    }
+    for tag in list(respelled)[:5]:
+        cells.warn(f"has the tag {quoted(tag)}, taken for {quoted(respelled[tag])}.")
+    return [[respelled.get(item, item) for item in items] for items in lists]
 
 
 def _flags(cells: Cells, codes: Indices, lists: list[list[str]]) -> list[Target]:
@@ -86,7 +107,7 @@ def _flags(cells: Cells, codes: Indices, lists: list[list[str]]) -> list[Target]
     ]
 
 
-def _is_unfinished(is_empty: np.ndarray) -> bool:
+def _is_unfinished(is_empty: Mask) -> bool:
     """Whether the empty lists are one run at the end, where an annotator stopped."""
     count = int(is_empty.sum())
     return count >= _FEWEST_UNFINISHED and bool(is_empty[-count:].all())

@@ -82,6 +82,9 @@ class Export:
                 self.put(*suggested[name], kind)
         if not label:
             return
+        if any(answers[label]):  # A label that came with the data would give the answer away.
+            earlier = [name for name in self.columns if names.mentions_label(name)]
+            self.types = dict.fromkeys(earlier, ColumnType.IGNORED) | self.types
         rivals = [name for name in questions if _is_choice(answers[name])]
         if len(rivals) > 1 and not self.hints.label:
             self.table.label_choices = rivals

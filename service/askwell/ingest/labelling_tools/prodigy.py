@@ -1,10 +1,11 @@
 """Prodigy: each record is a question, which was accepted, rejected or ignored."""
 
 from askwell.datasets.description import ColumnType
+from askwell.ingest.columns.spellings import folded
 from askwell.ingest.labelling_tools.answers import Answer, as_answer
 from askwell.ingest.labelling_tools.export import Export
 
-_ANSWERS = ("accept", "reject", "ignore", None)
+_ANSWERS = ("accept", "reject", "ignore")
 _BOOKKEEPING = (
     r"_.*|answer|label|options|spans|tokens|config\..*|score|priority|flagged|versions|sessions"
     r"|view_id|meta\.(score|pattern)"
@@ -14,11 +15,10 @@ _BOOKKEEPING = (
 def interpret(export: Export) -> bool:
     if not export.has("answer") or not export.matching("label|accept|_input_hash"):
         return False
-    if export.columns["answer"][0].as_py() not in (*_ANSWERS, ""):
+    sample = [folded(str(cell)) for cell in export.columns["answer"][:1000].to_pylist() if cell]
+    if sum(answer in _ANSWERS for answer in sample) <= 0.9 * len(sample):
         return False
-    answers = export.values("answer")
-    if not any(answers) or not all(answer in _ANSWERS for answer in answers):
-        return False
+    answers = [folded(str(cell)) for cell in export.values("answer")]
     export.leave_out(_BOOKKEEPING)
     # A choice lists what was ticked under `accept`; a yes-or-no question asks about `label`.
     rows = zip(export.values("accept"), export.values("label"), strict=True)

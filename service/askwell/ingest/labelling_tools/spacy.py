@@ -21,7 +21,8 @@ def interpret(export: Export) -> bool:
     export.leave_out(r"(?:column1\.)?(ents|entities|sents|tokens|spans\b.*)")
     classes = [one[1] for one in found]
     is_known, is_given = ~np.isnan(scores), scores >= 0.5
-    if len(classes) > 1 and (is_given.sum(axis=1) == is_known.any(axis=1)).all():
+    counts = is_given.sum(axis=1)
+    if len(classes) > 1 and counts.max() == 1 and counts[is_known.all(axis=1)].all():
         labels = [[classes[flags.argmax()]] if flags.any() else None for flags in is_given]
         export.put(export.unused_name("cats"), labels, ColumnType.LABEL)
         return True

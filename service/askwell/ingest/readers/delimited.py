@@ -124,7 +124,7 @@ def _mostly_numbers(rows: list[list[str]]) -> bool:
 
 
 def _has_indented_quotes(path: Path, dialect: _Dialect) -> bool:
-    """DuckDB takes a quote mark after several spaces for an ordinary character."""
+    """Whether quoted fields follow several spaces, where DuckDB would take quotes for text."""
     if not dialect.quote or dialect.delimiter in ("\t", _NO_DELIMITER):
         return False
     opening = re.compile(f"{re.escape(dialect.delimiter)}  +{dialect.quote}[^{dialect.quote}]")
@@ -155,7 +155,7 @@ def _without_alignment(path: Path, dialect: _Dialect) -> tuple[Path, _Dialect]:
 def _read_grid(
     path: Path, dialect: _Dialect, may_be_bare: bool, settings: Settings
 ) -> tuple[pa.Table, _Dialect]:
-    """Tab-separated files often quote nothing, and then a quote mark is part of the text."""
+    """Read every cell. With `may_be_bare`, quote marks are text if only that gives a table."""
     bare = dialect._replace(quote="", escape="")
     try:
         grid = _query(path, dialect, settings)

@@ -32,7 +32,7 @@ def find_table(
     hints: Hints,
     reading: Reading,
 ) -> Table:
-    """`grid` has a column of text for each of the file's; `number_of` gives a row's line."""
+    """Cut titles, header and totals from a grid of text. `number_of` gives a row's line."""
     rows = np.flatnonzero(_has_content(grid))
     if not len(rows):
         raise InvalidInput.at("file", "the file has no data rows")
@@ -92,14 +92,14 @@ def find_table(
 
 
 def _without_rules(grid: Grid, rows: Indices) -> Indices:
-    """Database consoles and Markdown draw lines around the header, and some below the table."""
+    """Drop the `-----` rows that database consoles and Markdown draw around a table."""
     edges = np.union1d(rows[:3], rows[-2:])
     is_rule = [bool(_RULE.fullmatch("".join(row))) for row in cells_of(grid, edges)]
     return rows if all(is_rule) else rows[~np.isin(rows, edges[is_rule])]
 
 
 def _has_row_names(header: Row, columns: Grid, last: int, reading: Reading) -> bool:
-    """R's `write.table` gives every row a name of its own, and the header no field for it."""
+    """Whether the first column names the rows and has no header, as R's `write.table` does."""
     if not all(header[:last]) or columns[last].null_count:
         return False
     if reading.delimiter == ",":  # An unquoted comma in every row looks much the same.

@@ -118,7 +118,7 @@ def _invalid(error: json.JSONDecodeError, line: int) -> InvalidInput:
 
 
 def _records_of_text(text: str) -> Iterator[Any]:
-    """An array is decoded a record at a time, as all at once they take ten times the memory."""
+    """The records of a JSON document. An array is decoded lazily, in a tenth of the memory."""
     at = len(text) - len(text.lstrip())
     if not text.startswith("[", at):
         yield from _records_of_objects(text, at)
@@ -141,7 +141,7 @@ def _records_of_objects(text: str, at: int) -> list[Any]:
 
 
 def _arrays_of_records(document: dict[str, Any]) -> list[list[Any]]:
-    """Those nearest the top, as pandas' `table` layout has another in its schema."""
+    """The outermost arrays of objects; pandas' `table` layout has a deeper one in its schema."""
     level = [document]
     while 0 < len(level) <= _MOST_WRAPPERS:  # More objects than that are records themselves.
         parts = [part for inner in level for part in inner.values()]

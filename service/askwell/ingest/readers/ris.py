@@ -17,7 +17,7 @@ _TAGS = [a + b for a in string.ascii_uppercase for b in string.ascii_uppercase +
 COLUMN_OF_TAG = dict(zip(_TAGS, _TAGS, strict=True)) | rispy.TAG_KEY_MAPPING | {"LB": "LB"}
 """Each field is a column, with a line for each time that the record has its tag."""
 
-_TAGGED = re.compile(r"([A-Z][A-Z0-9])(?:  -| - | -$) ?")
+_TAGGED = re.compile(r"([A-Z][A-Z0-9])(\s\s?)[-–](?:\s|$|(?<=  -))")
 _TEXT_TAGS = {"TI": "T1", "AB": "N2"}
 """The tags of the title and the abstract, and their older synonyms."""
 _ASREVIEW = re.compile(r"(?:<p>)?ASReview_(relevant|irrelevant|not_seen)(?:</p>)?")
@@ -55,11 +55,14 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
 
 
 def _tidy_lines(lines: Iterable[str]) -> Iterator[str]:
-    """The library drops or merges a record that lacks its `ER` line, so each gets one."""
+    """Lines as the library wants them. It drops or merges a record that lacks its `ER` line."""
+    gap = 2  # Some files have one space before the dash, as a line of prose may have too.
     for line in lines:
-        if tagged := _TAGGED.match(line):
-            if tagged[1] == "TY":
-                yield "ER  - "
+        tagged = _TAGGED.match(line)
+        if tagged and tagged[1] == "TY":
+            gap = len(tagged[2])
+            yield "ER  - "
+        if tagged and len(tagged[2]) >= gap:
             yield f"{tagged[1]}  - {line[tagged.end() :]}"
         elif line.strip():
             yield " " * 6 + line
