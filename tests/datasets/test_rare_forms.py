@@ -97,6 +97,11 @@ RARE_COLUMNS = {
     "greatest us": pa.array([0, 1, 2, GREATEST], pa.timestamp("us", "Asia/Tokyo")),
     "greatest ns": pa.array([0, 10**9, 10**10, GREATEST], pa.timestamp("ns")),
     "greatest date": pa.array([0, 1, 2, 2**31 - 1], pa.date32()),
+    "late in Tokyo": pa.array([0, 1, 2, GREATEST - 10**6], pa.timestamp("ns", "Asia/Tokyo")),
+    "longest duration": pa.array([0, 1, 2, GREATEST], pa.duration("s")),
+    "moments in lists": pa.array(
+        [None, [], [{"at": 1}], [{"at": GREATEST}]], pa.list_(pa.struct({"at": pa.timestamp("us")}))
+    ),
     "nul": pa.array(["a\0", "b", "a", "b"]),
 }
 

@@ -1,15 +1,14 @@
 """Arrow's rarer types as the common ones, which every kernel and writer supports."""
 
-from datetime import datetime
+import re
+from datetime import date
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# A day short of Python's limits, so that a time zone cannot push a moment past them.
-_SECONDS = [
-    (day - datetime(1970, 1, 1)).total_seconds()
-    for day in (datetime(1, 1, 2), datetime(9999, 12, 31))
-]
+_DAY = 86_400
+_CALENDAR = [(day - date(1970, 1, 1)).total_seconds() for day in (date.min, date.max)]
+"""The first and the last day that Python has, in seconds since 1970."""
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -31,15 +30,29 @@ def _common_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
             column = column.cast(kind)
         except pa.ArrowException:
             column = pa.chunked_array([pa.array(column.to_pylist(), kind)])
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        is_days = pa.types.is_date32(kind)
-        per_second = 1 / 86_400 if is_days else _PER_SECOND[getattr(kind, "unit", "ms")]
-        ticks = column.cast(pa.int32() if is_days else pa.int64()).cast(pa.float64(), safe=False)
-        low, high = (max(-(2.0**63), min(2.0**63, end * per_second)) for end in _SECONDS)
-        is_inside = pc.and_(pc.greater(ticks, low), pc.less(ticks, high))
-        if pc.any(pc.invert(is_inside)).as_py():
-            column = pc.if_else(is_inside, column, None)
-    return column
+    return pa.chunked_array(map(_within_calendar, column.chunks), kind)
+
+
+def _within_calendar(cells: pa.Array) -> pa.Array:
+    """With null for the moments and durations that Python cannot hold, at any depth."""
+    kind = cells.type
+    if not re.search(r"(timestamp|date\d\d|duration)\[", str(kind)):
+        return cells
+    if pa.types.is_struct(kind):
+        fields = list(map(_within_calendar, cells.flatten()))
+        return pa.StructArray.from_arrays(fields, fields=list(kind), mask=cells.is_null())
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        lists = type(cells).from_arrays(cells.offsets, _within_calendar(cells.values), kind)
+        return pc.if_else(cells.is_valid(), lists, None)
+    if pa.types.is_nested(kind):
+        return cells
+    is_days = pa.types.is_date32(kind)
+    per_second = 1 / _DAY if is_days else _PER_SECOND[getattr(kind, "unit", "ms")]
+    ticks = cells.view(pa.int32() if is_days else pa.int64()).cast(pa.float64(), safe=False)
+    # A day's margin, so that a time zone cannot push a moment past either limit.
+    low = (max(_CALENDAR[0], -(2**63) / per_second) + _DAY) * per_second
+    high = (min(_CALENDAR[1], 2**63 / per_second) - _DAY) * per_second
+    return pc.if_else(pc.and_(pc.greater(ticks, low), pc.less(ticks, high)), cells, None)
 
 
 def _common_type(kind: pa.DataType) -> pa.DataType:
