@@ -74,11 +74,13 @@ def remove_worker(service: Service, name: str, failure: str | None = DIED) -> No
 
 
 def reap_task(service: Service, task_id: str) -> None:
-    """Release a task whose process was seen to die."""
+    """Replace a task whose process was seen to die, or whose message Celery has revoked."""
     with service.database.read() as connection:
         task = tasks.get(connection, task_id)
     if task and task.worker:
         remove_worker(service, task.worker)
+    elif task:
+        end_lease(service, task)
 
 
 def recover(service: Service) -> None:

@@ -35,6 +35,7 @@ class TrialCache:
         """How many trials to claim at once, by experiment."""
         self.unloadable: dict[str, tuple[float, object]] = {}
         """When loading an experiment first failed, and its progress then."""
+        self._next_collection = time.monotonic() + 1
         self._repeat: Repeat | None = None
         self._repeat_key: tuple[str, str, int] | None = None
         self._arm = 0
@@ -63,6 +64,12 @@ class TrialCache:
         self.paused[trial_id] = simulation
         if len(self.paused) > _MOST_PAUSED:
             del self.paused[next(iter(self.paused))]
+
+    def collect_garbage(self) -> None:
+        """A finished run is full of cycles, and large arrays never trigger the collector."""
+        if (started := time.monotonic()) > self._next_collection:
+            gc.collect()
+            self._next_collection = started + 30 * (time.monotonic() - started)
 
     def drop_large_trials(self, limit: int) -> None:
         """The memory limit is for one trial, so only small ones are kept beside another."""

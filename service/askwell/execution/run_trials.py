@@ -1,6 +1,5 @@
 """The task that runs an experiment's queued trials for one time slice."""
 
-import gc
 import time
 from collections import deque
 from functools import partial
@@ -43,7 +42,6 @@ class TrialRunner:
         self._claimed: deque[Row[Any]] = deque()
         self._finished: list[ClaimedTrial] = []
         self._next_checkpoint = self._trial_started = 0.0
-        self._next_collection = time.monotonic() + _BATCH_SECONDS
         with self._database.read() as connection:
             self._slots = workers.capacity(connection, task.queue).slots
 
@@ -51,6 +49,7 @@ class TrialRunner:
         batch_sizes, experiment_id = self._cache.batch_sizes, self._task.subject
         self._sync(claim=batch_sizes.pop(experiment_id, 1))
         while self._claimed:
+            self._cache.collect_garbage()
             started, count = time.monotonic(), 0
             self._next_checkpoint = started + CHECKPOINT_SECONDS
             while self._claimed and time.monotonic() < started + 2 * _BATCH_SECONDS:
@@ -60,16 +59,9 @@ class TrialRunner:
             size = max(1, min(fitting, 8 * count, _LARGEST_BATCH))
             is_over = self._task.should_yield()
             self._sync(claim=0 if is_over else size)
-            self._collect_garbage()
             if is_over:
                 batch_sizes[experiment_id] = size
                 raise Interrupted
-
-    def _collect_garbage(self) -> None:
-        """A finished run is full of cycles, and large arrays never trigger the collector."""
-        if (started := time.monotonic()) > self._next_collection:
-            gc.collect()
-            self._next_collection = started + 50 * (time.monotonic() - started)
 
     def _run_trial(self, row: Row[Any]) -> None:
         if row.engine not in (None, engine_version()):

@@ -1,5 +1,6 @@
 """One worker process: its heartbeat, and running a task under a lease."""
 
+import gc
 import os
 import secrets
 import socket
@@ -72,6 +73,10 @@ class Worker:
             log.exception("task crashed", task=task_id)
             failure = describe_failure(error)
             time.sleep(_RETRY_SECONDS)
+        except SystemExit:  # From a plug-in, or from a SIGTERM that went to every process.
+            time.sleep(_RETRY_SECONDS)
+            failure = None if self.state.should_stop() else "it called sys.exit"
+            raise
         finally:
             # Waiting out an outage with the lease alive keeps it from counting as a crash.
             while row:
@@ -101,8 +106,8 @@ class Worker:
             if self.task and now > last_wanted + _SHUTDOWN_GRACE_SECONDS:
                 self._sign_off()
                 return self._when_stuck()
-            if now > last_busy + _KEEP_TRIALS_SECONDS:
-                self.state.caches.pop(TrialCache, None)
+            if now > last_busy + _KEEP_TRIALS_SECONDS and self.state.caches.pop(TrialCache, None):
+                gc.collect()
             if now > last_heartbeat + (min(period, _RETRY_SECONDS) if self._outage else period):
                 last_heartbeat = now
                 self._try_heartbeat()
