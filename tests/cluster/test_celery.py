@@ -30,6 +30,13 @@ def servers(tmp_path_factory, postgres):
         yield deployment
 
 
+@pytest.fixture(autouse=True)
+def no_experiment_is_left(servers):
+    yield
+    for experiment in servers.api.fetch("/experiments")["items"]:
+        servers.api.post(f"/experiments/{experiment['id']}/cancel")
+
+
 def active(servers):
     """As `celery inspect active` has it."""
     replies = wait_until(servers.celery.control.inspect(timeout=10, limit=1).active)
@@ -59,12 +66,12 @@ def test_inspect_and_flower_name_what_is_running(servers):
 
     first = api.submit(**paced(0.05, repeats=1000))
     wait_until(lambda: active(servers) == [("askwell.run_trials", first)])
-    wait_until(lambda: ("askwell.run_trials", repr([first])) in flower_shows("SUCCESS"))
+    wait_until(lambda: ("askwell.run_trials", repr((first,))) in flower_shows("SUCCESS"))
 
     second = api.submit(**paced(0.05, repeats=1000))
     api.post(f"/experiments/{first}/cancel")
     wait_until(lambda: active(servers) == [("askwell.run_trials", second)])
-    wait_until(lambda: flower_shows("STARTED") == {("askwell.run_trials", repr([second]))})
+    wait_until(lambda: flower_shows("STARTED") == {("askwell.run_trials", repr((second,)))})
 
     api.post(f"/experiments/{second}/cancel")
     wait_until(lambda: not active(servers) and not flower_shows("STARTED"))
@@ -88,7 +95,6 @@ def test_high_priority_overtakes_low(servers):
 
     wait_until(high_is_ending)
     wait_until(lambda: api.experiment(low)["progress"]["done"] > paused_at)
-    api.post(f"/experiments/{low}/cancel")
 
 
 @pytest.mark.parametrize(
@@ -99,8 +105,8 @@ def test_high_priority_overtakes_low(servers):
     ],
 )
 def test_a_queue_s_own_worker_is_recycled_with_identical_results(servers, queue, options):
-    api, size = servers.api, {"budget": 6}
-    waiting = api.submit(**paced(0.3, **size, queue=queue))
+    api, size = servers.api, {"budget": 3}
+    waiting = api.submit(**paced(0.6, **size, queue=queue))
     expected = api.results(api.finish(**paced(0, **size)))
     experiment = api.experiment(waiting)
     assert experiment["status"] == "queued" and f"'{queue}'" in experiment["stalled"]

@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import logging
 import os
 import shutil
 import signal
@@ -100,6 +101,8 @@ class InProcessScheduler(beat.Scheduler):
 @signals.setup_logging.connect
 def _set_up_logging(**_: Any) -> None:
     logs.configure(settings.log_level)
+    for name in ("celery.worker.strategy", "celery.app.trace"):  # Two lines for every task.
+        logging.getLogger(name).setLevel("DEBUG" if settings.log_level == "DEBUG" else "WARNING")
 
 
 @signals.celeryd_after_setup.connect
