@@ -10,6 +10,7 @@ from text_tasks import TRIAL, by_task, lead_over, study
 
 ROUNDS = {"batch_size": 10, "budget": 400}
 STOPPED = "cluster_tree, as it stopped"
+RULE = {"name": "cost_performance", "gain_per_change": 0}
 LINEAR_SVM = {"name": "svm", "kernel": "linear"}
 RIVALS = [
     {"name": "cluster_tree", "label": "cluster_tree, latest model"},
@@ -22,7 +23,7 @@ RIVALS = [
 def main() -> None:
     run = study(__doc__)
     tree = {"strategies": [{"name": "cluster_tree", "label": STOPPED}]}
-    stopped = run(ROUNDS | tree | {"stop_when": ["cost_performance"]}).trials.set_index(TRIAL)
+    stopped = run(ROUNDS | tree | {"stop_when": [RULE]}).trials.set_index(TRIAL)
     # Splits follow from the seed, so the trials of two experiments are paired too.
     curves = run(ROUNDS | {"strategies": RIVALS}).curves
     stops = stopped.loc[STOPPED, ["labels", "accuracy_final"]].add_prefix("stop_")

@@ -43,6 +43,8 @@ def test_several_data_sets_and_a_watched_rule(page, served):
     page.goto(path)
     expect(rows_of(page, "Across data sets")).to_have_count(2)
     page.get_by_label("Data set", exact=True).select_option("wine")
+    expect(page.get_by_role("heading", name="Ranking on wine")).to_be_visible()
+    expect(page.locator("#verdict .notes")).to_contain_text("that takes at least 6")
     page.get_by_label("Metric").select_option("log_loss")
     page.get_by_label("Price of a label").fill("2")
     page.get_by_label("Value of a point").fill("3")
@@ -52,6 +54,7 @@ def test_several_data_sets_and_a_watched_rule(page, served):
 
     page.reload()
     expect(page.locator("#stops")).to_contain_text(wine["best_pair"]["sentence"])
+    expect(page.locator("#stops")).to_contain_text("Net value is 3 for each")
     marks = [one["data"][0] for one in drawn(page, "curves") if one.get("shape")]
     # Ten initial rows, then five rounds.
     stops = [stop for arm in wine["arms"] for stop in arm["stopping"] if stop["rule"]]

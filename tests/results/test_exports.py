@@ -140,7 +140,7 @@ def test_documents_carry_prices_net_values_and_learners(api, stage):
     for kind in ("markdown", "latex"):
         text = download(api, experiment, "table", format=kind, label_price=2, point_value=3).text
         assert "Net value is 3 for each 0.01 of accuracy, less 2 for each unit of cost." in text
-        for part in ("margin (parzen)", "random (logistic)", f" {3 * 80 - 2 * 12} "):
+        for part in ("parzen", "random (logistic)", f" {3 * 80 - 2 * 12} "):
             assert part in text
 
 

@@ -81,12 +81,14 @@ class Labelling:
     def tell(self, records: Sequence[Record]) -> None:
         """Learn from answered queries, in order of `round`."""
         left = len(records)
+        looks = (*_LOOKS, max(left - (left - len(self._initial)) // 2, _LOOKS[-1]))
         for told in self._recorder.rounds(record | {"cost": 0.0} for record in records):
             answers = tuple(replace(one, cost=self._price(one.query)) for one in told)
             before, left = left, left - len(answers)
             # Stopping rules fit a model whenever they look, so an undo would cost a fit for each
-            # answer ever given. In a replay they look only at a few of the last rounds.
-            if any(left <= look < before for look in _LOOKS):
+            # answer ever given. In a replay they look only at a few of the last rounds, and
+            # halfway, as a model earns trust by agreeing with that one.
+            if any(left <= look < before for look in looks):
                 self._run.tell(answers)
             else:
                 self._run.state.history.append(answers)

@@ -86,6 +86,8 @@ def _panel(
             reference = axes.axhline(one.mean or 0, color=color, dashes=GUIDE_DASH, linewidth=1.3)
             keys[last + owner.position, f"whole pool ({one.learner})"] = reference
         keys |= {(2 * last, rule): key for rule, key in _stops(axes, dataset).items()}
+    if keys and kind == "curves":
+        _crop_bands(axes, 1.005 if board.point < 1 else np.inf)
     axes.set_title(_shortened(dataset.name), loc="left", fontweight="bold")
     axes.set_xlabel(_AXIS_TITLES.get(dataset.unit, dataset.unit))
     axes.set_ylabel(title + ("" if board.higher_is_better else " (lower is better)"))
@@ -94,6 +96,15 @@ def _panel(
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(x=0.01)
     return keys
+
+
+def _crop_bands(axes: Axes, ceiling: float) -> None:
+    """With few repeats a band is so wide that showing all of it would flatten the lines."""
+    means = np.concatenate([np.atleast_1d(line.get_ydata()) for line in axes.lines]).astype(float)
+    least, most = np.nanmin(means), np.nanmax(means)
+    if (room := (most - least) / 2) > 0:
+        bottom, top = axes.get_ylim()
+        axes.set_ylim(max(bottom, least - room), min(top, most + room, max(ceiling, most)))
 
 
 def _arm(axes: Axes, arm: ArmResult, kind: str) -> Artist | None:

@@ -121,6 +121,10 @@ def _column_widths(section: Section, natural: list[float]) -> list[float]:
         min(max(map(_width, _words(" ".join(column)))), _LONGEST_UNBROKEN_WORD)
         for column in zip(*_body(section), strict=True)
     ]
+    sides = zip(section.alignment, least, natural, strict=True)
+    whole_numbers = [high if side == "r" else low for side, low, high in sides]
+    if sum(whole_numbers) <= room:
+        least = whole_numbers
     if sum(least) > room:
         return [width * room / sum(least) for width in least]
     share = (room - sum(least)) / (sum(natural) - sum(least))
@@ -129,7 +133,7 @@ def _column_widths(section: Section, natural: list[float]) -> list[float]:
 
 def _words(text: str) -> list[str]:
     """The pieces between which a line may break. Each keeps the space that follows it."""
-    return re.findall(r"±?[^\s±_]*_?\s*", text)
+    return re.findall(r"±?[^\s±_=]*[_=]?\s*", text)
 
 
 def _wrapped(text: str, width: float) -> list[str]:
@@ -145,7 +149,8 @@ def _wrapped(text: str, width: float) -> list[str]:
 
 def _breakable(text: str, width: float) -> str:
     """Escaped, with the places marked at which a line of that width may break."""
-    pieces = []
+    pieces: list[str] = []
+    text = re.sub(r"(?<!\S)'", "‘", text)
     for word in filter(None, _words(unicodedata.normalize("NFC", text))):
         pieces += [word] if _width(word) <= width else word
     marked = (_escaped(one) + ("" if one[-1].isspace() else r"\allowbreak{}") for one in pieces)

@@ -27,7 +27,8 @@ def ranking(result: DatasetResult, question: Question) -> Table:
     learners = {arm.learner for arm in result.arms}
 
     def named(label: str, learner: str) -> Cell:
-        return Cell(text=label, detail=learner if len(learners) > 1 else "")
+        is_known = len(learners) == 1 or f"learner={learner})" in label
+        return Cell(text=label, detail="" if is_known else learner)
 
     def versus(arm: ArmResult) -> str:
         return "baseline" if arm is baseline else arm.versus_baseline or NOTHING

@@ -17,8 +17,6 @@ from askwell.numerics.arrays import Indices
 from askwell.stopping.checkpoints import CheckpointRule, is_constant, kappa
 
 _FOLDS = 5
-_GAIN_PER_CHANGE = 1 / 8
-"""The accuracy that a change of predictions, measured as 1 - kappa, is taken to bring."""
 
 
 class _Peak(NamedTuple):
@@ -45,9 +43,11 @@ class CostPerformance(CheckpointRule):
     """How many checkpoints may pass without a new peak."""
     estimate: Literal["settled", "confidence", "cross_validation"] = "settled"
     """`confidence` is the model's mean top probability. `settled` is that, or 1 without
-    probabilities, less half of it for the predictions that changed since the last checkpoint;
-    a peak then stands only while later models differ little from its own.
+    probabilities, less half of it for the predictions that changed since the last checkpoint.
     `cross_validation` is accuracy on held-out fifths of the labels, which suits random queries."""
+    gain_per_change: float = Field(0.125, ge=0, le=1)
+    """With `settled`, the accuracy that a change of predictions (1 - kappa) is taken to bring. A
+    peak falls when the change since then is worth its cost. With 0, only a higher peak ends one."""
 
     def is_met(self, state: State) -> bool:
         worth = self.performance(state) - self.price * state.history.spent
@@ -59,10 +59,10 @@ class CostPerformance(CheckpointRule):
     def _stands(self, peak: _Peak, now: _Peak) -> bool:
         if now.worth > peak.worth + tolerance(now.worth):
             return False
-        if self.estimate != "settled":
+        if self.estimate != "settled" or not self.gain_per_change:
             return True
         # An early model can be sure and wrong, which shows when later ones contradict it.
-        gain = _GAIN_PER_CHANGE * (1 - kappa(peak.predictions, now.predictions))
+        gain = self.gain_per_change * (1 - kappa(peak.predictions, now.predictions))
         return not is_constant(peak.predictions) and gain <= self.price * (now.spent - peak.spent)
 
     def kept_round(self, state: State) -> int:
