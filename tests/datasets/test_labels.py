@@ -27,12 +27,13 @@ def csv(**columns):
         ({"a": A, "smoker": FLAG, "owner": OTHER_FLAG}, "owner", "smoker"),
         ({"Status": FLAG, "a": A, "Price": B}, "Status", "Price"),
         ({"class": JOBS, "a": A, "survived": FLAG}, "survived", "class"),
-        ({"a": A, "smoker": FLAG, "label": OTHER_FLAG}, "label", None),
+        ({"class": JOBS, "a": A, "species": FLAG}, "class", "species"),
+        ({"label": FLAG, "a": A, "class": JOBS}, "label", None),
         ({"year": 2000 + FLAG, "a": A, "direction": JOBS}, "direction", None),
         ({"text": TEXTS, "label_included": FLAG}, "label_included", None),
         ({"a": A, "ill": FLAG, "train": OTHER_FLAG == 1}, "ill", None),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_toss_up_lists_the_choices_until_the_label_is_given(read, columns, label, rival):
     found = read(csv(**columns))

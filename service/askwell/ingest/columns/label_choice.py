@@ -14,6 +14,7 @@ from askwell.ingest.table import Table
 _MOST_LIKELY_CLASSES = 30
 _FEWEST_TAGS = 3
 _MOST_CHOICES = 12
+_SURE_NAMES = names.LABEL_NAMES[0] - {"class", "classes", "classe", "clase", "klasse"}
 _GUESSED = "taken for the label. Give `label` to name another, or `none`."
 
 
@@ -85,16 +86,16 @@ def _by_name(free: list[Cells], columns: list[Cells]) -> list[Cells]:
         for cells in reversed(free)
         if spelled[cells] in tier and not (spelled[cells] == "y" and is_coordinate)
     ]
-    # `class` is also a seat on a ship, so it yields to `survived`.
-    found.sort(key=lambda c: spelled[c] in ("class", "classes") and c is not columns[-1])
-    is_sure = bool(found) and spelled[found[0]] in ("label", "labels", "target")
-    return [c for c in found if spelled[c] in names.LABEL_NAMES[0]] if is_sure else found
+    if sure := [cells for cells in found if spelled[cells] in _SURE_NAMES]:
+        return sure
+    if found and spelled[found[0]] in ("class", "classes") and found[0] is not columns[-1]:
+        found.sort(key=lambda c: not names.is_outcome(c.name))  # A seat, beside `survived`.
+    return found
 
 
 def _rivals_of_name(named: Cells, candidates: list[Cells]) -> list[Cells]:
     """A name that features have too leaves doubt, if the last column also sounds like a label."""
-    is_sure = names.plain(named.name) in ("label", "labels", "target")
-    if is_sure or not candidates or named.position == 0:
+    if names.plain(named.name) in _SURE_NAMES or not candidates or named.position == 0:
         return []
     return [last] if _name_rank(last := candidates[-1]) > 0 else []
 
