@@ -75,7 +75,7 @@ def load(folder: Path) -> Dataset:
         Target(entry["name"], _mapped(folder, f"target{at}"), tuple(entry["classes"]))
         for at, entry in enumerate(manifest["targets"])
     )
-    row_arrays = {name: _mapped(folder, name) for name in manifest["row_arrays"]}
+    row_arrays: dict[str, Any] = {name: _mapped(folder, name) for name in manifest["row_arrays"]}
     has_images = any(block.kind is BlockKind.THUMBNAILS for block in blocks)
     return Dataset(
         blocks,
