@@ -38,6 +38,7 @@ class Settings(BaseSettings):
         "facebook/dinov2-small",
     )
     encoding_queue: str | None = None
+    encoding_cache: Path | None = None
 
     max_body_bytes: PositiveInt = 32 * 1024**2
     max_trials: PositiveInt = 100_000

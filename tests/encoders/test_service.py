@@ -215,6 +215,19 @@ def test_a_campaign_learns_from_vectors_and_encodes_new_classes(
     assert [row["prediction"] for row in predicted[-4:]] == ["food", "animal", "food", "animal"]
 
 
+def test_a_campaign_predicts_with_its_final_learner(api, topics):
+    keys = {"dataset": uploaded(api, topics), "strategy": "margin", "learner": "logistic"}
+
+    def predictions(**changes):
+        path = f"/campaigns/{api.post('/campaigns', json=keys | changes).json()['id']}"
+        return api.fetch(f"{path}/export", table="predictions", format="json")
+
+    final = predictions(final_learner="naive_bayes")
+    assert final == predictions(learner="naive_bayes") != predictions()
+    refused = api.post("/campaigns", json=keys | {"final_learner": "ridge"})
+    assert refused.json()["errors"][0]["field"] == "final_learner"
+
+
 def test_a_campaign_falls_back_too(api, topics, no_hub):
     keys = {"dataset": uploaded(api, topics), "encoder": "auto"}
     path = f"/campaigns/{api.post('/campaigns', json=keys).json()['id']}"
@@ -224,10 +237,13 @@ def test_a_campaign_falls_back_too(api, topics, no_hub):
     assert (campaign["spec"]["encoder"], campaign["encoding"][0]["status"]) == ("none", "fell_back")
 
 
-def test_run_encodes_with_no_service(tmp_path, topics, text_model):
+def test_run_encodes_once_with_no_service(tmp_path, topics, text_model, encoded_texts, monkeypatch):
+    monkeypatch.setenv("ASKWELL_HOME", str(tmp_path))
     (path := tmp_path / "topics.csv").write_text(topics)
     result = askwell.run(SPEC, path, workers=1, progress=False)
     assert result.experiment["provenance"]["encoders"][0]["revision"] == text_model.revision
+    assert askwell.run(SPEC, path, workers=1, progress=False).headline == result.headline
+    assert encoded_texts.count("I saw some horse today") == 1
 
 
 def test_a_folder_of_images_runs_on_thumbnails_without_torch(tmp_path, monkeypatch):

@@ -50,6 +50,7 @@ class Labelling:
         )
         self._problem = division.problem(plan.learner.view)
         self._held_out, self._held_out_rows = division.held_out(plan.learner.view), split.test_rows
+        self._division, self._final_learner = division, spec.final_learner
         self._recorder = Recorder(self._problem, dataset.targets)
         known = Truth(self._problem, dataset, self.target.values[split.train_rows, None])
         self._prices = experiment.oracle.prices(known)
@@ -61,6 +62,9 @@ class Labelling:
     def restart(self) -> None:
         """Forget every answer, as when an earlier one has changed."""
         self._run = Run(self._plan, self._problem, self._initial, self._prices)
+        self._final = state = self._run.state
+        if learner := self._final_learner:
+            self._final = state.view(learner, self._division.problem(learner.view), state.task)
 
     def memory_bytes(self, more_answers: int = 0) -> float:
         """The expected peak of this run, once it has been told `more_answers`."""
@@ -145,11 +149,11 @@ class Labelling:
 
     def predictions(self) -> tuple[Labels, Floats]:
         """For every row of the file, and their probabilities where the learner gives them."""
-        state, count = self._run.state, len(self.target.values)
+        state, count = self._final, len(self.target.values)
         predicted, confidence = np.zeros_like(self.target.values), np.full(count, np.nan)
         if not state.has_model:
             return np.full(count, None), confidence
-        for points in (self._problem.points, self._held_out):
+        for points in (state.problem.points, self._division.held_out(state.learner.view)):
             if len(points):
                 predicted[points.file_rows] = state.model.predict(points)
                 if PROBABILITIES in state.learner.provides and not self.target.is_real:

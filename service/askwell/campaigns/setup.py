@@ -1,6 +1,7 @@
 """Checking a campaign against its data, and dividing the rows."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,13 +83,18 @@ def accept(
     incompatibilities = {
         field: complaint(component, setting) for field, component in components.items()
     }
+    judging = None
+    if spec.final_learner:
+        plan = replace(setting.plan, learner=spec.final_learner)
+        judging = setting_for(experiment, plan, dataset, split)
+        incompatibilities["final_learner"] = complaint(spec.final_learner, judging)
     if (learner.requirements() | arm.strategy.requirements()) & _simulated_only():
         incompatibilities["strategy"] = "streams, made-up points and bags can only be simulated"
     if errors := [
         FieldError(field, message) for field, message in incompatibilities.items() if message
     ]:
         raise InvalidInput(errors)
-    if message := memory_complaint(trial_bytes(setting, experiment.oracle), settings):
+    if message := memory_complaint(trial_bytes(setting, experiment.oracle, judging), settings):
         raise InvalidInput.at("dataset", message)
 
     (target,) = dataset.targets

@@ -10,7 +10,7 @@ from askwell.core.strategy import AnyStrategy
 from askwell.encoders.names import EncoderName
 from askwell.features.matrix import Preprocess
 from askwell.features.splits import Row
-from askwell.spec import ClassName, DatasetReference, Descriptions, ExperimentSpec
+from askwell.spec import Arm, ClassName, DatasetReference, Descriptions, ExperimentSpec
 from askwell.validation import Name, Strict, parse
 
 MOST_CLASSES = 1000
@@ -27,6 +27,9 @@ class CampaignSpec(Strict):
     """Besides those in the file. Give none to label a real-valued target."""
     learner: AnyLearner | None = None
     """By default `logistic`, or `ridge` for regression."""
+    final_learner: AnyLearner | None = None
+    """What makes the exported predictions, if not the learner that chooses the queries. It is
+    fitted only for them, so it may be slow, as `setfit` is."""
     encoder: EncoderName | None = None
     """What turns text or images into vectors: `auto`, `none`, or a model's name or folder. By
     default `auto` with the `auto` learner or with images, and otherwise `none`."""
@@ -62,9 +65,10 @@ class CampaignSpec(Strict):
     def as_experiment(self) -> ExperimentSpec:
         """The experiment whose first trial would ask the same queries, given the same answers."""
         shared = ("learner", "encoder", "descriptions", "seed", "batch_size", "preprocess")
+        arm = Arm.model_validate(self.strategy)
         keys = {
             "datasets": (self.dataset,),
-            "strategies": (self.strategy,),
+            "strategies": (arm.model_copy(update={"judged_by": self.final_learner}),),
             "budget": 10**12,
             "watch": self.watch or (),
         }

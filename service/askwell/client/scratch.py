@@ -35,6 +35,7 @@ def scratch_settings() -> Iterator[Settings]:
         given = load_settings()
         if "encoders" not in given.model_fields_set:  # The user is the operator here.
             own["encoders"] = ("*", Path.cwd().anchor)
+        own["encoding_cache"] = given.encoding_cache or given.cache / "encodings"
         yield given.model_copy(update=own | {"log_level": "ERROR"})
 
 

@@ -60,7 +60,7 @@ class TextEncoder(ABC):
 
     def encode(self, texts: Sequence[str]) -> Views:
         """The views of `Encoding` for one or more texts. No text's depend on the others."""
-        windows = [self._windows(text) for text in texts]
+        windows = [self.windows(text) for text in texts]
         outputs = iter(self._run([window for of_text in windows for window in of_text]))
         pooled = [self._pool(list(islice(outputs, len(of_text)))) for of_text in windows]
         return {name: np.stack([row[name] for row in pooled]) for name in pooled[0]}
@@ -72,7 +72,8 @@ class TextEncoder(ABC):
     def _token_ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def _windows(self, text: str) -> list[list[int]]:
+    def windows(self, text: str) -> list[list[int]]:
+        """The token ids of each window that the model reads of a text."""
         ids = self._token_ids(text)
         bounds = window_bounds(len(ids))
         return [self._opening + ids[start:stop] + self._closing for start, stop in bounds]

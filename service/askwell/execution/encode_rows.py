@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import structlog
+from joblib import Memory
 from sqlalchemy import Connection, Row
 
 from askwell.core.dataset import Dataset, Modality
@@ -26,6 +27,7 @@ from askwell.store.tasks import Job, JobKind
 from askwell.usecases import encodings as use_cases
 from askwell.usecases.experiments import send_tasks
 from askwell.usecases.service import Service
+from askwell.versions import engine_version
 
 log = structlog.get_logger()
 
@@ -115,26 +117,35 @@ def _encode_chunks(task: Task, request: Row[Any], dataset: Dataset, modality: Mo
     """Encode until no chunk is free. False if none was."""
     service, encoding_id, has_worked = task.service, request.encoding_id, False
     inputs: Any = _inputs(service, request, dataset)
+    memory = Memory(service.settings.encoding_cache, verbose=0)
+    encode = memory.cache(_packed_views)
     while True:
         with task.write() as connection:
             rows = encodings.claim_chunk(connection, encoding_id, task.id)
         if rows is None:
             return has_worked
-        encoder = models.load(PinnedModel(**request.pinned), modality)
-        views: dict[str, Any] = encoder.encode([inputs[row] for row in rows])
-        if not all(np.isfinite(view).all() for view in views.values()):
-            raise ModelUnavailable(f"its output is not finite near row {rows.start:,}")
-        np.savez(packed := BytesIO(), **views)
+        some = [inputs[row] for row in rows]
+        packed = encode(PinnedModel(**request.pinned), modality, some, engine_version())
         with task.write() as connection:
-            is_complete = encodings.save_chunk(connection, encoding_id, rows, packed.getvalue())
+            is_complete = encodings.save_chunk(connection, encoding_id, rows, packed)
         if is_complete:
             log.info("rows encoded", dataset=request.dataset_id, model=request.model)
             with service.database.read() as connection:
                 users = encodings.users_of(connection, encoding_id)
             for user in users:
                 _start(service, user)
+            memory.reduce_size(service.settings.max_cache_bytes)
         has_worked = True
         task.yield_if_due()
+
+
+def _packed_views(model: PinnedModel, modality: Modality, inputs: Any, version: str) -> bytes:
+    """An .npz file. `version` keeps a cache from serving what another askwell encoded."""
+    views: dict[str, Any] = models.load(model, modality).encode(inputs)
+    if not all(np.isfinite(view).all() for view in views.values()):
+        raise ModelUnavailable("its output is not finite")
+    np.savez(packed := BytesIO(), **views)
+    return packed.getvalue()
 
 
 def _inputs(

@@ -1,8 +1,9 @@
 """A sentence encoder that is fine-tuned on the labels so far."""
 
-from contextlib import redirect_stdout
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
-from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ from askwell.encoders.names import MINILM, EncoderName
 from askwell.encoders.text import TextEncoder
 from askwell.errors import AskwellError
 from askwell.numerics.arrays import Floats, blocks
+from askwell.temporary import temporary_folder
 
 _PAIRS_A_STEP = 16
 _MOST_TUNING_ROWS = 2000
@@ -32,7 +34,7 @@ class SetFit(Learner):
     regression on its vectors (Tunstall and others, 2022).
 
     Strong where classes are not topics, and slow: every fit starts from the pretrained model, and
-    takes about a minute on a CPU. Use it with a large `batch_size`, as `judged_by`, or as a
+    takes minutes on a CPU. Use it with a large `batch_size`, also as `judged_by`, or as a
     campaign's `final_learner`. It needs the `torch` extra on the workers.
     """
 
@@ -80,9 +82,9 @@ class SetFit(Learner):
         chosen = generator.permutation(len(examples))[:_MOST_TUNING_ROWS].tolist()
         rows = {"text": [examples[at] for at in chosen], "label": evidence.labels[chosen].tolist()}
         steps = -(-2 * self.pairs * len(chosen) // _PAIRS_A_STEP)
-        with TemporaryDirectory(prefix="askwell-") as scratch, redirect_stdout(StringIO()):
+        with temporary_folder() as scratch, _quietly():
             arguments = setfit.TrainingArguments(
-                output_dir=scratch,
+                output_dir=str(scratch),
                 batch_size=_PAIRS_A_STEP,
                 num_iterations=self.pairs,
                 max_steps=min(steps, self.max_steps),
@@ -121,6 +123,14 @@ class _FineTuned(Model):
             known[rows] = 0
             known[np.ix_(rows, self._head.classes_)] = self._head.predict_proba(vectors)
         return known[points.rows]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The trainer prints its progress and timings whatever it is told."""
+    sink = StringIO()
+    with redirect_stdout(sink), redirect_stderr(sink), warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def _file_rows(points: Points) -> list[int]:

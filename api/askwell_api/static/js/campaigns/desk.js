@@ -44,7 +44,7 @@ function typedAnswer(title, attributes, send, ...extras) {
 }
 
 /** `onChange()` is called after each change. Returns the function to call with the campaign. */
-export function desk(path, columns, onChange) {
+export function desk(path, dataset, onChange) {
   const name = byId("annotator");
   let campaign, query, timer;
   let isBusy = false;
@@ -113,7 +113,7 @@ export function desk(path, columns, onChange) {
   function show(preparing) {
     const hadQuery = byId("answers").hasChildNodes();
     fill(byId("question"), query ? questionOf(query, campaign.classes.length > 0) : "Labelling");
-    fill(byId("subject"), query ? subjectOf(query, columns) : nothingToAsk(preparing));
+    fill(byId("subject"), query ? subjectOf(query, dataset) : nothingToAsk(preparing));
     byId("subject").scrollTop = 0;
     byId("subject").dataset.query = query?.id ?? "";
     if (query || hadQuery) showAnswers();

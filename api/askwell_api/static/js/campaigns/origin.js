@@ -7,8 +7,9 @@ export const hasRowsToLabel = (dataset) => dataset.status === "ready" && dataset
 
 /** The parts of a campaign's specification that an experiment's arm decides. */
 export function methodOf({ spec }, armLabel) {
-  const { label, learner, judged_by, ...strategy } = spec.strategies.find((arm) => arm.label === armLabel);
-  return { strategy, learner: learner ?? spec.learner, batch_size: spec.batch_size, preprocess: spec.preprocess };
+  const { label, learner, judged_by, encoder, ...strategy } = spec.strategies.find((arm) => arm.label === armLabel);
+  const features = { encoder: encoder ?? spec.encoder, descriptions: spec.descriptions };
+  return { strategy, learner: learner ?? spec.learner, ...features, batch_size: spec.batch_size, preprocess: spec.preprocess };
 }
 
 export async function startCampaign(spec) {

@@ -1,8 +1,9 @@
 // How far a campaign has come: progress, class balance, accuracy and the stopping rules' opinions.
 
-import { h } from "../lib/dom.js";
+import { h, prose } from "../lib/dom.js";
 import { amount, plural, words } from "../lib/format.js";
 import { badge, facts, shares } from "../lib/widgets.js";
+import { encodingProgress } from "../results/progress.js";
 
 const RULES_ADVICE = "They go by the model's own confidence, so weigh them against the accuracy.";
 
@@ -30,7 +31,10 @@ export function standing(campaign) {
   const rules = Object.entries(campaign.would_stop);
   const extras = [[campaign.words, "about words"], [campaign.audited, "for the audit"], [campaign.skipped, "skipped"]];
   const among = extras.filter(([count]) => count).map(([count, what]) => `${amount(count)} ${what}`);
+  const encoding = encodingProgress(campaign);
   return [
+    encoding && h("section.stack", encoding, h("p.help", "Until that is done, queries are drawn at random.")),
+    campaign.encoding.map(({ status, note }) => status === "fell_back" && h("p.notice.warn", prose(note))),
     part(
       "Progress",
       facts(["Answers", amount(campaign.answered)], ["Labelled", amount(labelled)], ["Left", amount(unlabelled)]),

@@ -3,6 +3,7 @@
 import { get } from "../lib/api.js";
 import { h, prose } from "../lib/dom.js";
 import { amount, plural } from "../lib/format.js";
+import { rowImage } from "../lib/images.js";
 import { badge, empty, facts, paged, shares, table } from "../lib/widgets.js";
 
 const EXAMPLE_ROWS = 3;
@@ -46,11 +47,12 @@ export async function description(dataset, typeCell = plainType) {
   if (dataset.status === "failed") return h("div.notice.bad", h("strong", "The file could not be read: "), prose(dataset.error));
   if (dataset.status !== "ready") return h("div.card", empty("Reading the file…", "A worker reads large files. This page follows along."));
   const examples = await examplesOf(dataset);
+  const example = (column) => (cell, row) => (column.type === "image" ? rowImage(dataset, row) : h("span.word", cell));
   const columns = [
     { title: "Name", kind: "name", cell: (column) => [column.name, column.note && h("span.help", prose(column.note))] },
     { title: "Read as", cell: typeCell },
     { title: "Missing", kind: "number optional", cell: (column) => amount(column.missing) },
-    examples.size > 0 && { title: "First values", cell: (column) => h("div.row.examples", examples.get(column.name)?.map((cell) => h("span.word", cell))) },
+    examples.size > 0 && { title: "First values", cell: (column) => h("div.row.examples", examples.get(column.name)?.map(example(column))) },
   ];
   const list = h("div");
   await paged(list, COLUMNS_A_PAGE, (some) => table("Columns", columns, some))(dataset.columns);

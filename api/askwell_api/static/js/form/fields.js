@@ -52,6 +52,18 @@ function textControl(title, schema, given, read, tag = "input") {
   return { element: labelled(title, input, schema.description), value };
 }
 
+/** An object of strings, written as one `name: text` a line. */
+function mappingControl(title, schema, given) {
+  const written = Object.entries(given ?? {}).map((entry) => entry.join(": "));
+  // A name may hold a colon, as in `LOC:city`, so one that a space follows is preferred.
+  const entryOf = (line) => (line.match(/^(.*?):\s(.*)$/) ?? line.match(/^(.*?):(.*)$/) ?? [line, line, ""]).slice(1).map((part) => part.trim());
+  const read = (text) => Object.fromEntries(text.split("\n").filter((line) => line.trim()).map(entryOf));
+  const description = `${schema.description ?? ""} Write one \`name: text\` a line.`;
+  const control = textControl(title, { description }, written.join("\n"), read, "textarea");
+  control.element.classList.add("whole");
+  return control;
+}
+
 function objectControl(title, schema, given, context) {
   const group = fieldGroup(schema, given ?? {}, context);
   const value = () => (Object.keys(group.value()).length ? group.value() : undefined);
@@ -82,6 +94,7 @@ function controlFor(title, schema, given, context) {
   if (options.every(listedValues)) return menuControl(title, schema, options.flatMap(listedValues), given);
   if (isOneOf("string")) return textControl(title, schema, given, String);
   if (isOneOf("number", "integer", "string")) return textControl(title, schema, given, asNumber);
+  if ([first.additionalProperties, ...Object.values(first.patternProperties ?? {})].some((value) => value?.type === "string")) return mappingControl(title, schema, given);
   if (first.properties && fitsFirst) return objectControl(title, first, given, context);
   if (item?.type === "string") return textControl(title, schema, given, (text) => (text.startsWith("[") ? parsed(text) : text));
   const description = `${schema.description ?? ""} Write it as JSON.`;

@@ -9,7 +9,7 @@ import { badge, confirm, dismissable, downloadLine, TABLE_FORMATS } from "../lib
 const path = `/campaigns/${encodeURIComponent(id)}`;
 let campaign = await get(path);
 const dataset = await get(`/datasets/${campaign.dataset}`);
-const updateDesk = canWrite ? desk(path, dataset.columns, () => refresh()) : () => {};
+const updateDesk = canWrite ? desk(path, dataset, () => refresh()) : () => {};
 
 function show(latest) {
   campaign = latest;

@@ -6,7 +6,7 @@ import { address, canWrite, given as id, remember, setTitle, url } from "../lib/
 import { badge, dismissable } from "../lib/widgets.js";
 import { actions, downloads } from "../results/actions.js";
 import { showDashboard } from "../results/dashboard.js";
-import { progressBar, timeLeft, trialCount } from "../results/progress.js";
+import { encodingProgress, progressBar, timeLeft, trialCount } from "../results/progress.js";
 import { trialList } from "../results/trials.js";
 
 const VIEW_KEYS = ["metric", "x", "baseline", "label_price", "point_value"];
@@ -33,7 +33,9 @@ function showHeading(experiment) {
   const { spec, provenance, compute_seconds } = experiment;
   const links = provenance.datasets.map((one, at) => [at > 0 && ", ", h("a", { href: url(`/datasets/${one.id}`) }, one.name)]);
   const took = !isActive(experiment) && compute_seconds > 0 && ` · ${duration(compute_seconds)} of compute time`;
+  const encoders = new Set(experiment.encoding.filter(({ note }) => !note).map(({ model }) => model));
   const setting = [
+    [...encoders].map((model) => ` · ${model}`),
     spec.scenario.name !== "pool" && ` · ${spec.scenario.name}`,
     spec.oracle.name !== "perfect" && ` · ${spec.oracle.name} oracle`,
   ];
@@ -45,7 +47,8 @@ function showHeading(experiment) {
   );
   const noWorker = experiment.stalled && h("a", { href: url("/workers") }, experiment.stalled);
   const outlook = h("span.muted", experiment.expected_finish ? timeLeft(experiment) : noWorker);
-  fill(byId("progress"), isActive(experiment) && [h("div.title", h("strong", trialCount(experiment)), outlook), progressBar(experiment)]);
+  const trials = () => [h("div.title", h("strong", trialCount(experiment)), outlook), progressBar(experiment)];
+  fill(byId("progress"), isActive(experiment) && (encodingProgress(experiment, outlook) ?? trials()));
 }
 
 function show({ experiment, key, dashboard, dataset }) {

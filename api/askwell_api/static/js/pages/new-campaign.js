@@ -8,7 +8,7 @@ import { byId, fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { address, given as schema, onReturn, url } from "../lib/page.js";
 
-const PLACES = { data: ["dataset", "classes"], method: ["strategy", "learner"], naming: ["name"] };
+const PLACES = { data: ["dataset", "classes"], method: ["strategy", "learner", "encoder"], naming: ["name"] };
 
 const form = byId("campaign");
 const named = (key, list) => address.has(key) && get(`/${list}/${encodeURIComponent(address.get(key))}`);

@@ -15,11 +15,11 @@ import { facts } from "../lib/widgets.js";
 
 /** Where each field goes. One that is not named here goes with the rest. */
 const PLACES = {
-  data: ["datasets", "learner"],
+  data: ["datasets", "learner", "encoder"],
   arms: ["strategies"],
   size: ["budget", "repeats", "batch_size"],
   setting: ["scenario", "oracle", "stop_when", "watch"],
-  rest: ["metric", "split"],
+  rest: ["metric", "split", "descriptions"],
   naming: ["name"],
 };
 const USUAL_RIVALS = ["margin", "recommended"];
@@ -115,6 +115,7 @@ async function check() {
     if (mine !== turn) return;
     showErrors(form, byId("errors"), []);
     controls.name.element.querySelector("input").placeholder = name ? "" : estimate.spec.name;
+    controls.encoder.element.querySelector("input").placeholder = estimate.spec.encoder;
     controls.repeats.element.querySelector("input").placeholder = estimate.spec.repeats;
     const trials = amount(estimate.trials) + (estimate.spec.repeats === "auto" ? "+" : "");
     const time = estimate.cpu_seconds === null ? (estimate.measuring ? "measuring…" : "unknown") : duration(estimate.cpu_seconds);

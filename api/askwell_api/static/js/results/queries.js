@@ -3,11 +3,13 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { amount, exact, score } from "../lib/format.js";
+import { rowImage } from "../lib/images.js";
 import { badge, empty, excerpt, table } from "../lib/widgets.js";
 
 const MOST_CELLS = 12;
 const MOST_COORDINATES = 8;
 const MOST_LETTERS = 24;
+const FIRST_TYPES = ["text", "image"];
 const NO_CLASS = "no class";
 
 const chips = (texts) => h("div.row", texts.map((text) => h("span.word", text)));
@@ -30,7 +32,7 @@ function answerOf({ answer, votes }) {
   return [spelled(answer), each];
 }
 
-/** Columns that show the file's own cells for the rows that were asked, text first. */
+/** Columns that show the file's own cells for the rows that were asked, images and text first. */
 async function contentColumns(dataset, queries) {
   const rows = [...new Set(queries.map(({ row }) => row))].filter((row) => row !== null);
   if (!rows.length || dataset.built_in) return [];
@@ -41,10 +43,10 @@ async function contentColumns(dataset, queries) {
       title: name,
       type: typeOf(name),
       kind: { text: "prose", number: "number" }[typeOf(name)],
-      cell: ({ row }) => (row === null ? "" : excerpt(cells[rows.indexOf(row)][at])),
+      cell: ({ row }) => (row === null ? "" : typeOf(name) === "image" ? rowImage(dataset, row) : excerpt(cells[rows.indexOf(row)][at])),
     }))
     .filter(({ type }) => type !== "label")
-    .sort((one, other) => (other.type === "text") - (one.type === "text"))
+    .sort((one, other) => FIRST_TYPES.indexOf(other.type) - FIRST_TYPES.indexOf(one.type))
     .slice(0, MOST_CELLS);
 }
 
