@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from askwell.core.bags import BAG_OUTPUTS
@@ -75,8 +76,12 @@ class Case:
         return check(given, [self.dataset(rows)], _SETTINGS)
 
     def estimate(self, rows: int) -> float:
+        """Rough CPU seconds, by which trials are sized."""
         spec = self.checked(rows).spec
-        return trial_seconds(spec, self.dataset(rows), spec.strategies[0], _PROBE_SECONDS)
+        try:
+            return trial_seconds(spec, self.dataset(rows), spec.strategies[0], _PROBE_SECONDS)
+        except TimeoutError:
+            return inf
 
 
 def chosen(words: list[str], title: str) -> bool:

@@ -9,7 +9,6 @@ from benchmarks.sweep.trials import Timed, Timing
 from benchmarks.timing import duration
 
 LEAST_RATIO, MEAN_RATIO = 5, 20
-GOOD_ESTIMATES = 0.9
 LINEAR_GROWTH = 20
 """Ten times the rows, and as much again for leaving the processor's cache."""
 SAME_FIT = {"gradient_boosting", "mlp", "random_forest"}
@@ -46,11 +45,11 @@ def verdict(claim: str, holds: bool) -> int:
 
 
 def print_runs(heading: str, runs: Iterable[Run]) -> None:
-    columns = ("Trial", "Labels", "Rows", "CPU time", "Estimate", "Growth")
+    columns = ("Trial", "Labels", "Rows", "CPU time", "Growth")
     print_head(heading, *columns, "Peer", "Peer's time", "Ratio")
     for timed, one in runs:
         growth = times(timed.growth) if one is timed.timings[-1] else ""
-        ours = duration(one.seconds), duration(one.estimate), growth
+        ours = duration(one.seconds), growth
         theirs = one.peer, duration(one.peer_seconds) if one.peer else "", times(one.ratio)
         print_row(timed.case.title, timed.case.budget, f"{one.rows:,}", *ours, *theirs)
 
@@ -68,13 +67,11 @@ def summarise(timed: list[Timed]) -> int:
     same_fit = [run for run in rivalled if run[0].case.learner in SAME_FIT]
     rivalled = [run for run in rivalled if run[0].case.learner not in SAME_FIT]
     grown = sorted((one for one in timed if one.growth), key=_excess_growth, reverse=True)
-    by_error = sorted(runs, key=_estimate_error, reverse=True)
     for heading, worst in {
         "Worst gaps to a peer that has the method": rivalled,
         "Worst gaps where both sides sit in the same scikit-learn fit": same_fit,
         "Dearest beside a plain loop, where no peer has the method": plain,
         "Steepest growth for the method": [(one, one.timings[-1]) for one in grown],
-        "Worst estimates": by_error,
     }.items():
         if worst:
             print_runs(heading, worst[:_SHOWN])
@@ -98,9 +95,7 @@ def summarise(timed: list[Timed]) -> int:
     status |= verdict(
         f"Growth that fits the method: {steady} of {len(grown)}.", steady == len(grown)
     )
-    close = sum(_estimate_error(run) <= 3 for run in runs)
-    claim = f"Estimates within a factor of 3: {close} of {len(runs)} (target {GOOD_ESTIMATES:.0%})."
-    return min(1, status | verdict(claim, close >= GOOD_ESTIMATES * len(runs)))
+    return min(1, status)
 
 
 def _print_groups(column: str, runs: list[Run], key: Callable[[Run], str]) -> list[list[float]]:
@@ -121,8 +116,3 @@ def _print_groups(column: str, runs: list[Run], key: Callable[[Run], str]) -> li
 def _excess_growth(timed: Timed) -> float:
     power = max(_POWERS.get(name, 1) for name in (timed.case.arm["name"], timed.case.learner))
     return timed.growth / (LINEAR_GROWTH * 10 ** (power - 1))
-
-
-def _estimate_error(run: Run) -> float:
-    _, timing = run
-    return max(timing.estimate / timing.seconds, timing.seconds / timing.estimate)

@@ -31,7 +31,6 @@ class Timing(NamedTuple):
     rows: int
     rounds: int
     seconds: float
-    estimate: float
     peer: str = ""
     peer_seconds: float | None = None
 
@@ -78,7 +77,7 @@ def time_case(case: Case) -> Timed:
             break
         except Exception as failure:
             return Timed(case, timings, repr(failure))
-        timings.append(Timing(rows, trial.rounds, seconds, estimate, peer, peer_seconds))
+        timings.append(Timing(rows, trial.rounds, seconds, peer, peer_seconds))
         has_quick_peer = (peer_seconds or 0) < _SLOW_ROUND_SECONDS * (trial.rounds + 1)
     return Timed(case, timings)
 

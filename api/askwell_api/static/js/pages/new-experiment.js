@@ -98,7 +98,7 @@ function showRefusal(error) {
   fill(byId("estimate"), h("p.muted", error.status === 422 ? "Mend what is marked to see an estimate." : "There is none just now."));
 }
 
-async function check() {
+async function check({ wantsEstimate = true } = {}) {
   const mine = ++turn;
   try {
     const { strategies, name, ...draft } = valuesOf(controls);
@@ -111,6 +111,7 @@ async function check() {
     }
     const spec = valuesOf(controls);
     byId("json").textContent = JSON.stringify(spec, null, 2);
+    if (!wantsEstimate) return;
     const estimate = await post("/estimates", spec);
     if (mine !== turn) return;
     showErrors(form, byId("errors"), []);
