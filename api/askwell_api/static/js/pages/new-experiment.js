@@ -133,7 +133,7 @@ async function submit(event) {
   button.disabled = true;
   try {
     const swapsSeen = swaps;
-    await check();
+    await check({ wantsEstimate: false });
     if (swaps > swapsSeen) {
       byId("swap").scrollIntoView({ block: "center" });
       button.disabled = false;
