@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo serve test lint
+.PHONY: demo serve test lint lowest
 
 demo: .venv/has-askwell  ## Compare three strategies on digits, over HTTP
 	$(BIN)/askwell demo
@@ -17,6 +17,18 @@ lint: .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+LOWEST ?= .venv-lowest
+LOWEST_TESTS ?= tests/datasets tests/service --ignore=tests/service/test_openapi.py
+
+lowest:  ## The demo and the main tests, with every dependency at its lower bound
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct \
+		--only-binary :all: --no-binary liac-arff pyproject.toml -o $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/lowest.txt -e '.[test]'
+	$(LOWEST)/bin/askwell demo --picture $(LOWEST)/demo.png
+	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)
 
 $(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "askwell needs Python 3.11 or later")'

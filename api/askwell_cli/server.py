@@ -42,7 +42,8 @@ def serve_until_stopped(settings: Settings, host: str, port: int, workers: int |
         print(f"askwell is serving at {url}", file=sys.stderr, flush=True)
         if not is_loopback(host):
             print("Requests need a token: `askwell token create NAME`", file=sys.stderr)
-        stopping.wait()
+        while not stopping.wait(600):
+            remove_abandoned()
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -296,3 +297,11 @@ def test_a_format_hint_must_fit_the_content(read):
 def test_a_cut_off_gzip_is_refused(read):
     with pytest.raises(InvalidInput, match="cannot be unpacked"):
         read(gzip.compress(CSV)[:-10])
+
+
+def test_half_precision_embeddings_are_numbers(read, tmp_path):
+    halves = pa.array(np.array([0.5, -2, 1.5, 0.25], np.float16))
+    vectors = pa.FixedSizeListArray.from_arrays(halves, 2)
+    pq.write_table(pa.table({"e": vectors, "x": halves[:2], "y": ["a", "b"]}), tmp_path / "halves")
+    found = read(tmp_path / "halves", "halves.parquet")
+    assert found.features == {"e[0]": [0.5, 1.5], "e[1]": [-2, 0.25], "x": [0.5, -2]}

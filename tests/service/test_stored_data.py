@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import tracemalloc
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -12,12 +13,14 @@ from sqlalchemy import update
 from askwell.core.component import ByName
 from askwell.core.source import DataSource
 from askwell.datasets.sources.separable import Sphere
+from askwell.execution.worker import Worker
 from askwell.store.tables import dataset_files, datasets, utc_now
 from askwell.temporary import remove_abandoned, temporary_folder
 from askwell.trials.pairings import Draft, pairings
 from askwell.usecases import generated
 from askwell.validation import parse
 from tests.support.processes import Process, wait_until
+from tests.support.services import work_until_idle
 
 SPEC = {"strategies": ["random"], "learner": "parzen", "repeats": 1, "budget": 5}
 LARGE = {"name": "sphere", "rows": 2000, "dimensions": 60}
@@ -34,7 +37,7 @@ def generated_rows(monkeypatch):
 def test_requests_about_twenty_huge_data_sets_generate_only_samples(api, generated_rows):
     huge = [{"name": "sphere", "rows": 5_000_000 - seed, "seed": seed} for seed in range(20)]
     spec = SPEC | {"datasets": huge}
-    estimate = api.post("/estimates", json=spec).raise_for_status().json()
+    estimate = api.estimate(**spec)
     assert estimate["memory_bytes"] > 8 * 50_000_000
     tracemalloc.start()
     try:
@@ -82,7 +85,7 @@ def test_only_old_generated_data_that_nothing_uses_is_removed(any_api):
     third, recent = submit(3)
     for experiment_id in (first, second, third):
         any_api.delete(f"/experiments/{experiment_id}")
-    generated.remove_unused(any_api.service.database)
+    any_api.work()
     listed = {one["id"] for one in any_api.fetch("/datasets")["items"]}
     assert listed & {used, unused, default, recent} == {used, default, recent}
 
@@ -104,6 +107,33 @@ def test_a_damaged_copy_is_fetched_again(api, damage):
     damage(path)
     assert api.results(api.finish(**spec)) == api.results(first) == expected
     assert path.read_bytes() == content
+
+
+def test_a_worker_forgets_what_it_kept_from_a_damaged_copy(api):
+    spec = SPEC | {"datasets": ["wine"]}
+    expected = api.results(api.finish(**spec | {"repeats": 2}))
+    with closing(Worker(api.service)) as worker:
+        experiment_id = api.submit(**spec)
+        work_until_idle(worker)
+        overwrite_the_end(api.service.cache.folder("wine") / "block0.npy")
+        api.post(f"/experiments/{experiment_id}/extend", json={"repeats": 2})
+        work_until_idle(worker)
+    assert api.results(experiment_id) == expected
+
+
+def test_a_generated_data_set_with_one_label_fails_with_that_cause(make_api):
+    api = make_api(lease_seconds=1)
+    experiment_id = api.submit(**SPEC, datasets=[LARGE | {"offset": 0.99}])
+    assert api.wait(experiment_id)["status"] == "failed"
+    assert "have the same label" in api.summaries(experiment_id)[0]["error"]
+
+
+def test_a_campaign_starts_on_a_placeholder(api, generated_rows):
+    reply = api.post("/campaigns", json={"dataset": LARGE, "learner": "parzen"})
+    assert (reply.status_code, generated_rows) == (201, [])
+    api.work()
+    asked = api.post(f"/campaigns/{reply.json()['id']}/ask", json={"annotator": "a"})
+    assert (asked.status_code, generated_rows) == (200, [2000])
 
 
 def test_damage_in_the_database_is_named(api):

@@ -24,6 +24,8 @@ class Placeholder(Dataset):
 
     @cached_property
     def labelled_rows(self) -> Indices:
+        if not all(target.is_labelled.all() for target in self.targets):  # A campaign hides them.
+            return super().labelled_rows
         return _row_numbers(self.rows.bit_length())[: self.rows]
 
     @property

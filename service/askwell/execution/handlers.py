@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from askwell.execution.encode_rows import encode_rows, give_up_encoding
 from askwell.execution.prepare_queries import prepare_queries
 from askwell.execution.read_dataset import read_dataset
+from askwell.execution.remove_dataset import remove_dataset, unused_datasets
 from askwell.execution.run_trials import run_trials
 from askwell.execution.shard_helper import score_blocks
 from askwell.execution.task import Task
@@ -36,6 +37,7 @@ HANDLERS = {
         prepare_queries, "campaign", campaigns.give_up, campaigns.waiting
     ),
     JobKind.READ_DATASET: Handler(read_dataset, "dataset", datasets.give_up, datasets.waiting),
+    JobKind.REMOVE_DATASET: Handler(remove_dataset, "dataset", due=unused_datasets),
     JobKind.RUN_TRIALS: Handler(run_trials, "experiment"),
     JobKind.SCORE_BLOCKS: Handler(score_blocks, "trial"),
     JobKind.TIME_TRIALS: Handler(time_trials, "probe", probes.give_up),

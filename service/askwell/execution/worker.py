@@ -61,6 +61,8 @@ class Worker:
                 row = tasks.claim(connection, task_id, self.name)
             if row and not self.state.should_stop():
                 handler, self.task = HANDLERS[row.kind], Task(self.service, self.state, row)
+                if self.service.cache.was_damaged():
+                    self.state.caches.clear()  # What is kept there maps the damaged files.
                 with bound_contextvars(worker=self.name, **{handler.subject_name: row.subject}):
                     handler.run(self.task)
                 unfinished = False

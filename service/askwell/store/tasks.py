@@ -28,6 +28,7 @@ class JobKind(StrEnum):
     ENCODE_ROWS = "encode_rows"
     PREPARE_QUERIES = "prepare_queries"
     READ_DATASET = "read_dataset"
+    REMOVE_DATASET = "remove_dataset"
     RUN_TRIALS = "run_trials"
     SCORE_BLOCKS = "score_blocks"
     TIME_TRIALS = "time_trials"

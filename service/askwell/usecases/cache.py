@@ -44,6 +44,10 @@ class Cache:
         """Where a data set's verified files are on this machine."""
         return self._copy(dataset_id)[0]
 
+    def was_damaged(self) -> bool:
+        """Whether the files of a data set in use have changed since this was last asked."""
+        return self._copies.have_changed()
+
     def prune(self) -> None:
         """Remove this machine's copies of deleted data sets, and those past the size limit."""
         self._copies.prune()

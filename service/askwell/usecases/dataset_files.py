@@ -64,21 +64,36 @@ class LocalCopies:
         of_database = hashlib.sha256(str(database.engine.url).encode()).hexdigest()[:12]
         self._root = settings.cache / "datasets" / of_database
         self._verified: dict[str, Stamp] = {}
+        self._first_stamps: dict[Path, Stamp] = {}
 
     def get(self, dataset_id: str, content_hash: str) -> tuple[Path, Stamp]:
         """A whole copy. Each process hashes it on first use, and again if a file has changed."""
         folder = self._root / content_hash
+        stamp = self._verified[content_hash] = self._verify(dataset_id, folder)
+        self._first_stamps.setdefault(folder, stamp)
+        return folder, stamp
+
+    def have_changed(self) -> bool:
+        """Whether a copy has changed since `get` gave it out. Each change is reported once."""
+        has_changed = False
+        for folder, stamp in list(self._first_stamps.items()):
+            with suppress(OSError):
+                if _stamp(folder) == stamp:
+                    continue
+            has_changed |= folder.exists()  # The maps of an evicted copy stay whole.
+            del self._first_stamps[folder]
+        return has_changed
+
+    def _verify(self, dataset_id: str, folder: Path) -> Stamp:
         with suppress(OSError):
             stamp = _stamp(folder)
-            if self._verified.get(content_hash) == stamp or hash_of_folder(folder) == content_hash:
-                self._verified[content_hash] = stamp
+            if self._verified.get(folder.name) == stamp or hash_of_folder(folder) == folder.name:
                 os.utime(folder)
-                return folder, stamp
+                return stamp
         if folder.exists():
             log.warning("a cached data set is damaged, and is fetched again", dataset=dataset_id)
         self._fetch(dataset_id, folder)
-        stamp = self._verified[content_hash] = _stamp(folder)
-        return folder, stamp
+        return _stamp(folder)
 
     def prune(self, room_for: int = 0) -> None:
         """Remove copies of deleted data sets, and the least recently used past the size limit."""

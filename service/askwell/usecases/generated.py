@@ -10,7 +10,6 @@ from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, Row
-from sqlalchemy.exc import IntegrityError
 
 from askwell.core.component import ByName
 from askwell.core.dataset import Dataset
@@ -93,19 +92,6 @@ def with_hashes(connection: Connection, provenance: dict[str, Any]) -> dict[str,
         return used | {"hash": row.content_hash} if row else used
 
     return provenance | {"datasets": [completed(used) for used in provenance["datasets"]]}
-
-
-def remove_unused(database: Database) -> None:
-    """Remove the generated data sets that no experiment or campaign uses, but for recent ones."""
-    before = utc_now() - KEPT_UNUSED
-    with database.read() as connection:
-        unused = datasets.unused_generated(connection, before)
-    for dataset_id in unused:
-        try:
-            with database.deleting() as connection:
-                datasets.remove_if_older(connection, dataset_id, before)
-        except IntegrityError:
-            continue  # Something has just begun to use it.
 
 
 @lru_cache(1)

@@ -7,6 +7,7 @@ import { badge, empty, table } from "../lib/widgets.js";
 const JOBS = {
   prepare_queries: ["Preparing a campaign's queries", "campaigns"],
   read_dataset: ["Reading a data set", "datasets"],
+  remove_dataset: ["Removing an unused data set", "datasets"],
   run_trials: ["Running an experiment", "experiments"],
   score_blocks: ["Helping with a trial", "trials"],
 };
