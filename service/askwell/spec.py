@@ -33,11 +33,16 @@ from askwell.features.splits import DrawnSplit, ExplicitSplit
 from askwell.oracles.perfect import Perfect
 from askwell.scenarios.pool import Pool
 from askwell.validation import Name, Strict, choices, quoted, refuse
+from askwell.validation_messages import described
 
 load_components()
 
 Repeats = Annotated[StrictInt, Field(ge=1, le=10**9)]
 DEFAULT_QUEUE = "askwell"
+_QUEUE_NAME = described(
+    r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$",
+    "a letter or digit, then up to 63 letters, digits, '_', '.' or '-'",
+)
 DEFAULT_MAX_REPEATS = 200
 _BUDGET_RANGE = Field(gt=0, le=10**12)
 _ARM_KEYS = ("label", "learner", "judged_by", "encoder")
@@ -163,7 +168,7 @@ class ExperimentSpec(Strict):
     """Rules that end a trial."""
     watch: tuple[AnyStoppingRule, ...] = ()
     """Rules that are only recorded."""
-    queue: str = Field(DEFAULT_QUEUE, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
+    queue: str = Field(DEFAULT_QUEUE, pattern=_QUEUE_NAME)
     """The Celery queue for its trials. Only workers that serve this queue run them."""
     priority: Literal["low", "normal", "high"] = "normal"
     """Trials of a higher priority go first."""

@@ -9,11 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from askwell.errors import FieldError, InvalidInput
-from askwell.validation_messages import ONE_LINE, plain_message
+from askwell.validation_messages import described, plain_message
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
-Name = Annotated[str, Field(min_length=1, max_length=255, pattern=ONE_LINE)]
+_ONE_LINE = described(r"^[^\x00-\x1f\x7f]*$", "one line of text, with no control characters")
+Name = Annotated[str, Field(min_length=1, max_length=255, pattern=_ONE_LINE)]
 """One line of a user's text."""
 
 _LONGEST_ECHO = 80

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 from pydantic_core import ErrorDetails
 
-ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
-"""The pattern of text with no line break or other control character."""
-
+_PATTERN_WORDS: dict[str, str] = {}
 _LONGEST_ECHO = 80
 # By the first word of the error's type, so that `int` covers `int_type` and `int_parsing`.
 _KINDS = {
@@ -42,6 +40,12 @@ _SENTENCES = {
 }
 
 
+def described(pattern: str, words: str) -> str:
+    """Return a field's `pattern`, whose error will say that the value "must be" `words`."""
+    _PATTERN_WORDS[pattern] = words
+    return pattern
+
+
 def plain_message(errors: Sequence[ErrorDetails]) -> str:
     """One message for the errors of one field. A union has an error for each of its branches."""
     if sentences := [sentence for error in errors if (sentence := _sentence(error))]:
@@ -63,8 +67,8 @@ def _sentence(error: ErrorDetails) -> str | None:
         side, key, noun = _LENGTHS[kind]
         return f"must have {side} {context[key]:,} {noun}{'' if context[key] == 1 else 's'}"
     if kind == "string_pattern_mismatch":
-        if context["pattern"] == ONE_LINE:
-            return "must be one line of text, with no control characters"
+        if words := _PATTERN_WORDS.get(context["pattern"]):
+            return f"must be {words}"
         return f"{_echo(error['input'])} is not in the form that this field takes"
     if kind == "union_tag_not_found":
         return f"must be an object with the key {context['discriminator']}"

@@ -48,6 +48,18 @@ def test_a_plug_in_gets_fields_and_errors_appear_beside_them(open_page, served):
     }
 
 
+def test_the_form_offers_a_queue_and_a_priority(api, url, open_page):
+    page = open_page(url, refusals=[422])
+    page.goto("/experiments/new?dataset=iris")
+    page.get_by_text("priority and more").click()
+    page.get_by_label("Priority").select_option("high")
+    page.get_by_label("Queue").fill("big machines")
+    expect(page.locator("[data-key=queue]")).to_contain_text("must be a letter or digit, then")
+    page.get_by_label("Queue").fill("gpu")
+    spec = api.experiment(run(page))["spec"]
+    assert (spec["queue"], spec["priority"]) == ("gpu", "high")
+
+
 def test_running_again_after_a_lost_reply_makes_no_second_experiment(api, url, open_page):
     def lose_the_reply(route):
         route.fetch()

@@ -12,16 +12,18 @@ from askwell.usecases import datasets
 from askwell.usecases.replies import Reply
 from askwell.usecases.service import Service
 from askwell.validation import Strict
+from askwell.validation_messages import described
 
 MOST_COLUMNS = 200
 LONGEST_CELL = 2000
+_ROW_NUMBERS = described(r"^[0-9]{1,12}(,[0-9]{1,12}){0,199}$", "up to 200 numbers, such as 0,5,7")
 
 # A folder is named by the hash of its content, so a kept table is never out of date.
 _table_in = lru_cache(2)(archive.load_table)
 
 
 class RowQuery(Strict):
-    rows: str = Field(pattern=r"^[0-9]{1,12}(,[0-9]{1,12}){0,199}$")
+    rows: str = Field(pattern=_ROW_NUMBERS)
     """Up to 200 row numbers, with commas between them."""
 
 
