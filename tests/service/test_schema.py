@@ -67,6 +67,17 @@ def test_the_first_release_s_version_table_is_replaced(database):
     assert not inspect(database.engine).has_table("alembic_version")
 
 
+def test_an_upload_of_the_first_release_counts_as_one(database):
+    with database.write() as connection:
+        command.upgrade(alembic_config(connection), "0003")
+    values = "('1', 'old.csv', 'processing', false, '2026-01-01 00:00:00')"
+    execute(
+        database, f"INSERT INTO datasets (id, name, status, built_in, created_at) VALUES {values}"
+    )
+    migrate(database)
+    assert execute(database, "SELECT name, upload_count FROM datasets") == [("old.csv", 1)]
+
+
 def test_another_application_s_version_table_is_left_alone(database):
     execute(database, *ALEMBIC_DEFAULT)
     migrate(database)

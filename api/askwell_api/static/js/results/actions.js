@@ -27,7 +27,7 @@ export function actions(experiment, { repeats, across, datasets }, result, refre
 
   const hasUnfinished = progress.failed > 0 || experiment.status === "cancelled";
   // The verdict's leader, which need not lead on the data set that is on show.
-  const leader = datasets.length > 1 ? across?.arms[0].label : result.leader;
+  const leader = across?.arms[0].label ?? datasets.find((one) => one.leader)?.leader;
   const canLabel = leader && !isActive(experiment) && spec.scenario.name === "pool";
   return [
     canLabel && h("button.primary", { onclick: () => labelWithLeader(experiment, result.dataset, leader), title: `Start a campaign with ${leader}` }, "Label with the leader"),
