@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         PROBABILITIES,
         REAL_TARGETS,
         SEVERAL_TASKS,
+        TEXTS,
         TWO_CLASSES,
         Capability,
     )
@@ -55,6 +56,7 @@ __all__ = [
     "PROBABILITIES",
     "REAL_TARGETS",
     "SEVERAL_TASKS",
+    "TEXTS",
     "TWO_CLASSES",
     "AskwellError",
     "Capability",

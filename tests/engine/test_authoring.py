@@ -6,7 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
 
 import askwell
 from askwell.catalog import catalog
@@ -157,3 +161,17 @@ def test_the_pytorch_example_learns_and_repeats_itself():
     conformance.resumes_from_its_log(case)
     conformance.keeps_a_column_for_an_unseen_class(case)
     assert case.run().curve["accuracy"][-1] > 0.7
+
+
+def test_a_pipeline_that_starts_with_a_vectorizer_gets_the_raw_text():
+    # Only the case of one word tells the classes apart, and word counts do not keep it.
+    texts = [f"Note {row} says that it is {('fine', 'FINE')[row % 2]} today" for row in range(80)]
+    frame = pd.DataFrame({"message": texts, "label": ["calm", "loud"] * 40})
+    pipeline = make_pipeline(TfidfVectorizer(lowercase=False), MultinomialNB())
+    arms = [{"name": "random", "learner": "logistic"}, {"name": "margin", "learner": pipeline}]
+    spec = {"strategies": arms, "budget": 4, "repeats": 2}
+    result = askwell.run(spec, frame, label="label", text="message", workers=1, progress=False)
+    finals = result.summary.set_index("strategy")["final"]
+    assert finals["margin"] == 1 and finals["random"] < 0.8
+    with pytest.raises(askwell.AskwellError, match="needs a column of text"):
+        askwell.run(spec | {"datasets": ["wine"]}, workers=1, progress=False)

@@ -1,14 +1,19 @@
 """The task that times a specification's arms on samples of its data, for an estimate."""
 
+from dataclasses import replace
+
 import structlog
 
+from askwell.core.dataset import Texts
 from askwell.errors import Unavailable
 from askwell.execution.resuming import make_room
 from askwell.execution.task import Task, describe_failure
 from askwell.spec import ExperimentSpec
 from askwell.store import probes
+from askwell.trials.encoder_choice import reads_texts
 from askwell.trials.probe import PROBE_SECONDS, probed_trials, trial_seconds
 from askwell.usecases import datasets
+from askwell.usecases.encodings import texts_of
 from askwell.validation import parse
 
 log = structlog.get_logger()
@@ -36,6 +41,10 @@ def _time_remaining(task: Task) -> None:
             return
         task.yield_if_due()
         position, arm = trials[len(probe.seconds)]
-        seconds = trial_seconds(spec, loaded[position], arm, PROBE_SECONDS / len(trials))
+        dataset, reference = loaded[position], spec.datasets[position]
+        if reads_texts(spec, arm):
+            dataset_id = datasets.resolve(task.service, reference, "datasets").id
+            dataset = replace(dataset, texts=Texts(texts_of(task.service, dataset_id)))
+        seconds = trial_seconds(spec, dataset, arm, PROBE_SECONDS / len(trials))
         with task.write() as connection:
             probes.save(connection, task.subject, [*probe.seconds, seconds])

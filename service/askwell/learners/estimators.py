@@ -14,6 +14,7 @@ from askwell.core.capabilities import (
     DENSE,
     PROBABILITIES,
     REAL_TARGETS,
+    TEXTS,
     Capability,
 )
 from askwell.core.evidence import Evidence
@@ -25,7 +26,10 @@ from askwell.numerics.arrays import Floats, Indices, Labels, Matrix, is_sparse
 
 
 class EstimatorLearner(Learner):
-    """A learner that fits a fresh scikit-learn estimator each round. Subclasses define `build`."""
+    """A learner that fits a fresh scikit-learn estimator each round. Subclasses define `build`.
+
+    The estimator is given the feature matrix or, if the learner needs `TEXTS`, a list of strings.
+    """
 
     needs = frozenset()
     provides = frozenset({PROBABILITIES})
@@ -51,6 +55,7 @@ class EstimatorModel(Model):
 
         super().__init__(learner, evidence)
         examples = evidence.examples.matrix
+        self._reads_texts = TEXTS in learner.requirements()
         self._columns: Indices | None = None
         if learner.drops_empty_columns and is_sparse(examples):
             self._columns = np.union1d(examples.indices, [0])
@@ -63,7 +68,14 @@ class EstimatorModel(Model):
             # Both are routine with few labels, and would be repeated every round.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            self.estimator.fit(self.as_input(examples), evidence.labels)
+            self.estimator.fit(self._input(evidence.examples), evidence.labels)
+
+    def _input(self, points: Points) -> Any:
+        if not self._reads_texts:
+            return self.as_input(points.matrix)
+        texts = self.evidence.problem.texts
+        assert texts is not None and points.file_rows is not None
+        return [texts.rows[row] for row in points.file_rows[points.rows].tolist()]
 
     def as_input(self, matrix: Matrix) -> Matrix:
         if not is_sparse(matrix):
@@ -76,13 +88,13 @@ class EstimatorModel(Model):
     def predict(self, points: Points) -> Labels:
         if self.evidence.class_count and PROBABILITIES in self.learner.provides:
             return super().predict(points)
-        predicted = self.estimator.predict(self.as_input(points.matrix)) if len(points) else []
+        predicted = self.estimator.predict(self._input(points)) if len(points) else []
         return np.ravel(predicted).astype(self.evidence.labels.dtype)
 
     def predict_proba(self, points: Points) -> Floats:
         probabilities = np.zeros((len(points), self.evidence.class_count))
         if len(points):
-            seen = self.estimator.predict_proba(self.as_input(points.matrix))
+            seen = self.estimator.predict_proba(self._input(points))
             # A neural network has an output for every class, seen or not.
             has_all = seen.shape[1] == self.evidence.class_count
             probabilities[:, slice(None) if has_all else self.evidence.seen_classes] = seen
@@ -119,14 +131,31 @@ class _GivenEstimator(EstimatorLearner):
     def requirements(self) -> frozenset[Capability]:
         from sklearn.utils import get_tags
 
-        tags = get_tags(self.estimator)
+        tags, reads_texts = get_tags(self.estimator), _starts_with_vectorizer(self.estimator)
         needed = {
             CLASSES: tags.estimator_type == "classifier",
             REAL_TARGETS: tags.estimator_type == "regressor",
-            DENSE: not tags.input_tags.sparse,
-            COUNTS: tags.input_tags.positive_only,
+            TEXTS: reads_texts,
+            DENSE: not (reads_texts or tags.input_tags.sparse),
+            COUNTS: not reads_texts and tags.input_tags.positive_only,
         }
         return frozenset(capability for capability, holds in needed.items() if holds)
+
+
+def _starts_with_vectorizer(estimator: Any) -> bool:
+    """Whether its first step takes a list of strings, within any pipelines, unions and searches."""
+    from sklearn.pipeline import FeatureUnion, Pipeline
+    from sklearn.utils import get_tags
+
+    if isinstance(estimator, Pipeline | FeatureUnion):
+        steps = estimator.steps if isinstance(estimator, Pipeline) else estimator.transformer_list
+        return _starts_with_vectorizer(steps[0][1])
+    if (wrapped := getattr(estimator, "estimator", None)) is not None:
+        return _starts_with_vectorizer(wrapped)
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return False
+    accepted = get_tags(estimator).input_tags
+    return bool(accepted.string and not accepted.two_d_array)
 
 
 class _GivenProbabilisticEstimator(_GivenEstimator):

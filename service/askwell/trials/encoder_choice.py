@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from askwell.core.capabilities import TEXTS
 from askwell.core.component import Component
 from askwell.core.dataset import Dataset, Encoding, Modality
 from askwell.core.learner import Learner
@@ -75,12 +76,18 @@ def fine_tuned_models(spec: ExperimentSpec, arm: Arm) -> set[str]:
     return {model for one in components if one for model in within(one)}
 
 
+def reads_texts(spec: ExperimentSpec, arm: Arm) -> bool:
+    """Whether any component of an arm needs the rows' raw texts."""
+    components = (arm.learner or spec.learner, arm.judged_by, arm.strategy)
+    return any(one and TEXTS in one.requirements() for one in components)
+
+
 def have_same_inputs(spec: ExperimentSpec, position: int, other: int) -> bool:
     """Whether two arms have the same encoder, and the same models to fine-tune."""
     if max(position, other) >= len(spec.strategies):
         return False
     first, second = (
-        (arm.encoder or spec.encoder, fine_tuned_models(spec, arm))
+        (arm.encoder or spec.encoder, fine_tuned_models(spec, arm), reads_texts(spec, arm))
         for arm in (spec.strategies[position], spec.strategies[other])
     )
     return first == second

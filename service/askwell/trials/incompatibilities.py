@@ -10,6 +10,7 @@ from askwell.core.capabilities import (
     COUNTS,
     REAL_TARGETS,
     SEVERAL_TASKS,
+    TEXTS,
     TWO_CLASSES,
     Capability,
 )
@@ -22,7 +23,11 @@ from askwell.trials.planning import TrialContext
 
 _MOST_SUGGESTIONS = 8
 _USUAL = ("recommended", "margin", "logistic", "ridge")
-_UPLOAD_HINTS = {BAGS: "a `group` hint", SEVERAL_TASKS: "those columns in the `label` hint"}
+_UPLOAD_HINTS = {
+    TEXTS: "that column in the `text` hint",
+    BAGS: "a `group` hint",
+    SEVERAL_TASKS: "those columns in the `label` hint",
+}
 
 
 def complaint(component: Component, setting: TrialContext) -> str | None:

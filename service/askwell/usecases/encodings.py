@@ -19,7 +19,7 @@ from askwell.spec import Arm, ExperimentSpec
 from askwell.store import datasets, encodings, tasks, workers
 from askwell.store.encoding_tables import RequestStatus
 from askwell.store.tasks import Job, JobKind, Message, Priority
-from askwell.trials.encoder_choice import fine_tuned_models, model_for, models_used
+from askwell.trials.encoder_choice import fine_tuned_models, model_for, models_used, reads_texts
 from askwell.usecases.replies import Reply, found
 from askwell.usecases.service import Service
 
@@ -130,8 +130,10 @@ def progress(connection: Connection, job_ids: Sequence[str]) -> dict[str, list[E
 def encoded(
     service: Service, job_id: str, spec: ExperimentSpec, arm: Arm, dataset_id: str, dataset: Dataset
 ) -> Dataset:
-    """The data set as one arm sees it: with its encoding, and with texts if it fine-tunes."""
+    """The data set as one arm sees it: with its encoding, and with texts if it reads them."""
     model, tuned = model_for(arm.encoder or spec.encoder, dataset), fine_tuned_models(spec, arm)
+    if reads_texts(spec, arm) and not tuned:
+        dataset = replace(dataset, texts=Texts(texts_of(service, dataset_id)))
     if not (model or tuned):
         return dataset
     with service.database.read() as connection:
