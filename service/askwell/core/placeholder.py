@@ -68,4 +68,4 @@ def _row_numbers(bits: int) -> Indices:
 
 @lru_cache(4)
 def _codes(classes: int, bits: int) -> Indices:
-    return np.tile(np.arange(classes, dtype=np.int16), 2**bits // classes + 1)  # type: ignore[arg-type]
+    return np.tile(np.arange(classes, dtype=np.int16), 2**bits // classes + 1)
