@@ -24,15 +24,15 @@ class Bags:
     positive_class: int
 
     def by_class(self, chances: Floats) -> Floats:
-        """Class probabilities, from the chances of being positive."""
+        """Class probabilities `(bags, 2)`, from each bag's probability of being positive."""
         return np.column_stack([1 - chances, chances][:: 1 if self.positive_class else -1])
 
 
 class BagModel(Protocol):
-    """What the model of a learner with `BAG_OUTPUTS` can do besides."""
+    """The extra methods of a model whose learner provides `BAG_OUTPUTS`."""
 
     def bag_outputs(self, points: Points, bag_of_row: Indices) -> Floats:
-        """The probability that each bag is positive."""
+        """The probability that each bag is positive, `(bags,)`, given each point's bag."""
 
     @property
     def influences(self) -> Floats:

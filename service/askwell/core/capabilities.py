@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Capability:
+    """A feature that one part of an experiment `provides` and another `needs`."""
+
     name: str
     description: str
     """Completes "margin needs ..."."""

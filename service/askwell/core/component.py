@@ -43,6 +43,7 @@ class Component(Strict):
 
     @classmethod
     def summary(cls) -> str:
+        """The docstring's first paragraph, on one line."""
         return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
 
     def parts(self) -> Iterator["Component"]:
@@ -53,11 +54,11 @@ class Component(Strict):
                     yield item
 
     def requirements(self) -> frozenset[Capability]:
-        """`needs`, and those of the parts. Override where they depend on a parameter."""
+        """Its `needs` and those of its `parts`. Override this where they depend on a parameter."""
         return self.needs.union(*(part.requirements() for part in self.parts()))
 
     def incompatibility(self, setting: ValidationContext) -> str | None:
-        """Why this cannot run in `setting` although its needs are met, and what would work."""
+        """Why it cannot run here although its needs are met, and what would work; or None."""
         return None
 
 
@@ -98,6 +99,7 @@ class ByName(Generic[ComponentT]):
     base: type[ComponentT]
 
     def parse(self, given: object) -> ComponentT:
+        """Build a component from its name, or from a dict of `name` and parameters."""
         if isinstance(given, self.base):
             return given
         known = registered(self.base)

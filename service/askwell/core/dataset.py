@@ -15,6 +15,8 @@ UNLABELLED = -1
 
 
 class BlockKind(StrEnum):
+    """What the values of a block mean, which decides how they are scaled."""
+
     NUMBERS = "numbers"
     """Measurements, each on its own scale. NaN is a missing value."""
     INDICATORS = "indicators"
@@ -36,7 +38,7 @@ class Modality(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Feature columns that are prepared in the same way."""
+    """Feature columns that are scaled in the same way. `matrix` is `(rows, columns)`."""
 
     kind: BlockKind
     matrix: Matrix
@@ -47,6 +49,7 @@ class Block:
 
     @cached_property
     def has_gaps(self) -> bool:
+        """Whether any value is missing."""
         return bool(np.isnan(self._values.min(initial=0)))
 
     @cached_property
@@ -71,10 +74,12 @@ class Target:
 
     @property
     def is_real(self) -> bool:
+        """Whether it is a regression target."""
         return self.values.dtype.kind == "f"
 
     @property
     def is_labelled(self) -> Mask:
+        """Which rows have a label, shaped `(rows,)`."""
         labelled: Mask = ~np.isnan(self.values) if self.is_real else self.values != UNLABELLED
         return labelled
 
@@ -108,6 +113,8 @@ class Texts:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Feature blocks and label columns. Every array has one entry for each row."""
+
     blocks: tuple[Block, ...]
     targets: tuple[Target, ...]
     costs: Floats | None = None

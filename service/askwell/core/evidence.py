@@ -1,4 +1,4 @@
-"""What a learner is fitted on."""
+"""The training set that a learner is fitted on."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,11 @@ from askwell.numerics.arrays import Indices, Labels
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The answers so far, for one task. Unlabelled rows are reached through `problem`."""
+    """The labelled examples so far, for one label column.
+
+    A learner reads `examples.matrix`, shaped `(labels, columns)`, and `labels`. Unlabelled rows are
+    in `problem.points`.
+    """
 
     problem: Problem
     rows: Indices
@@ -39,10 +43,12 @@ class Evidence:
 
     @cached_property
     def label_counts(self) -> Indices:
+        """How many labels each class has, shaped `(classes,)`."""
         return np.bincount(self.labels, minlength=self.class_count)
 
     @cached_property
     def seen_classes(self) -> Indices:
+        """The codes of the classes that have a label, ascending."""
         return self.label_counts.nonzero()[0]
 
     @cached_property
@@ -56,7 +62,7 @@ class Evidence:
         return Points(np.vstack([rows.matrix, self.vectors]))
 
     def examples_from(self, start: int) -> Points:
-        """`examples[start:]`, for a fit that has taken in the others."""
+        """`examples[start:]`, for an incremental fit that already has the earlier ones."""
         return self.examples[start:] if self.vectors else self.problem.points[self.rows[start:]]
 
     def generator(self) -> np.random.Generator:
@@ -64,7 +70,7 @@ class Evidence:
         return self.problem.randomness.generator("fit", len(self), self.task, self.member)
 
     def extends(self, earlier: "Evidence") -> bool:
-        """Whether our examples are `earlier`'s and then more, so that a fit may add the rest."""
+        """Whether it starts with exactly `earlier`'s examples, so that a fit may add the rest."""
         count = len(earlier.labels)
         return (
             self.rows[:count].tobytes() == earlier.rows.tobytes()
@@ -73,7 +79,7 @@ class Evidence:
         )
 
     def plus(self, row: int, label: float) -> "Evidence":
-        """This evidence, supposing that `row` had `label`."""
+        """A copy with one more example, as if `row` had been given `label`."""
         labels = np.insert(self.labels, len(self.rows), label)
         return replace(self, rows=np.append(self.rows, row), labels=labels)
 

@@ -12,6 +12,8 @@ from askwell.numerics.arrays import Indices, Labels, Mask
 
 
 class History:
+    """The rounds of answers so far, with the cost spent and the rows still unasked."""
+
     def __init__(self, problem: Problem, initial: Round, aggregator: Aggregator | None) -> None:
         self.initial = initial
         self.log: list[Round] = []
@@ -33,11 +35,13 @@ class History:
         self._absorb(initial)
 
     def append(self, answers: Round) -> None:
+        """Add one round of answers."""
         self.log.append(answers)
         self.spent += sum(answer.cost for answer in answers)
         self._absorb(answers)
 
     def evidence(self, problem: Problem, task: int) -> Evidence:
+        """The labels so far for one label column, on `problem`'s features."""
         labels, vectors = self._row_labels[:, task], self._vectors
         if vectors:
             labels = np.concatenate([labels, self._vector_labels[:, task]])

@@ -22,21 +22,21 @@ NEGLIGIBLE = 1e-14
 
 
 class Reduction(StrEnum):
-    """What a look-ahead measures in each prediction that it foresees."""
+    """How a look-ahead reduces predicted probabilities to one number."""
 
     ZERO_ONE = "zero_one"
     LOG = "log"
     CHANGE = "change"
 
     def mean(self, after: Floats, before: Floats) -> float:
-        """The mean over targets, given their class probabilities after and before."""
+        """The mean loss or change, from probabilities that are each `(targets, classes)`."""
         if self is Reduction.CHANGE:
             return float(np.abs(after - before).sum(axis=1).mean())
         return float((entropy if self is Reduction.LOG else least_confidence)(after).mean())
 
 
 class Learner(Component):
-    """Turns evidence into a model."""
+    """A training algorithm and its parameters. Subclasses define `fit`."""
 
     family: ClassVar[str] = "learner"
     needs = frozenset({CLASSES})
@@ -46,9 +46,13 @@ class Learner(Component):
 
     @abstractmethod
     def fit(self, evidence: Evidence, previous: "Model | None" = None) -> "Model":
-        """Fit a model. `previous` is an earlier one of this run, whose arrays may be reused."""
+        """Return a model trained on `evidence`.
+
+        `previous` is an earlier model of the same run, or None. A fit may reuse its arrays.
+        """
 
     def can_fit(self, evidence: Evidence) -> bool:
+        """Whether there is enough to fit on: by default two classes, or two real targets."""
         return len(evidence.seen_classes if evidence.class_count else evidence) >= 2
 
     def fit_or_guess(self, evidence: Evidence, previous: "Model | None" = None) -> "Model":
@@ -58,7 +62,7 @@ class Learner(Component):
         return self.fit(evidence, None if isinstance(previous, Guess) else previous)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
-        """Expected peak memory, beyond the features."""
+        """The expected peak memory of fitting and of predicting `shape.rows`, features aside."""
         return 32.0 * (shape.rows + shape.dimensions) * shape.outputs
 
 
@@ -80,23 +84,26 @@ class Model:
         return likeliest(np.ascontiguousarray(self.predict_proba(points)))
 
     def predict_proba(self, points: Points) -> Floats:
-        """`PROBABILITIES`."""
+        """Class probabilities, shaped `(points, classes)`. For `PROBABILITIES`."""
         raise NotImplementedError
 
     def decision_values(self, points: Points) -> Floats:
-        """`HYPERPLANE`: each class's output against the rest; `-inf` for an unseen class."""
+        """Each class's output against the rest, shaped `(points, classes)`. For `HYPERPLANE`.
+
+        An unseen class gets `-inf`.
+        """
         raise NotImplementedError
 
     def hyperplane_distances(self, points: Points) -> Floats:
-        """`HYPERPLANE`: the distance from each point to the nearest hyperplane."""
+        """The distance to the nearest hyperplane, shaped `(points,)`. For `HYPERPLANE`."""
         raise NotImplementedError
 
     def kernel(self, left: Points, right: Points) -> Floats:
-        """`KERNEL`: shaped `(len(left), len(right))`."""
+        """Kernel values, shaped `(len(left), len(right))`. For `KERNEL`."""
         raise NotImplementedError
 
     def predict_deviation(self, points: Points) -> Floats:
-        """`DEVIATION`: the standard deviation of each prediction."""
+        """Each prediction's standard deviation, shaped `(points,)`. For `DEVIATION`."""
         raise NotImplementedError
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
@@ -137,7 +144,7 @@ class Model:
 
 
 class Guess(Model):
-    """What can be said before a learner can be fitted: the class frequencies, or the mean."""
+    """The model of a cold start: it predicts the class frequencies, or the mean target."""
 
     def predict(self, points: Points) -> Labels:
         if self.evidence.class_count:

@@ -18,7 +18,7 @@ Aggregator: TypeAlias = Callable[[Sequence[Answer], Problem], Labels]
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """All that a simulated oracle knows about one problem."""
+    """The hidden labels of one problem, which only a simulated oracle may read."""
 
     problem: Problem
     dataset: Dataset
@@ -28,24 +28,27 @@ class Truth:
     """For what is derived from the hidden labels, such as a model of the whole pool."""
 
     def label(self, row: int) -> Label:
+        """A row's true label; a tuple where there are several label columns."""
         labels = self.labels[row].tolist()
         label: Label = labels[0] if len(labels) == 1 else tuple(labels)
         return label
 
 
 class Oracle(Component):
+    """A simulated annotator, which answers queries from the hidden labels."""
+
     family: ClassVar[str] = "oracle"
 
     @abstractmethod
     def answer(self, query: Query, truth: Truth) -> Answer:
-        """The same query must always get the same answer, so that paired arms meet it too."""
+        """Answer a query. Equal queries must get equal answers, so that arms stay paired."""
 
     def prices(self, truth: Truth) -> Prices:
-        """What a run may know of costs beforehand."""
+        """The costs that a strategy may know before it asks."""
         return Prices()
 
     def aggregator(self) -> Aggregator | None:
-        """How later votes revise earlier labels, if they do."""
+        """The function that turns all votes so far into labels, or None if labels are final."""
         return None
 
     def least_cost(self, dataset: Dataset, kind: Kind) -> float:

@@ -15,10 +15,10 @@ T = TypeVar("T")
 
 
 class Points:
-    """Some rows of a feature matrix.
+    """Rows of a feature matrix. `points[positions]` selects some without copying them.
 
-    `whole` is the same object for as long as a run lasts, so a model can keep running totals
-    for it and answer any selection from those.
+    `whole` is the same object for as long as a run lasts, so a model can cache values for it and
+    answer any selection from those.
     """
 
     def __init__(
@@ -45,10 +45,12 @@ class Points:
 
     @property
     def whole(self) -> "Points":
+        """The points that this is a selection from, or else itself."""
         return self if self._source is None else self._source
 
     @cached_property
     def matrix(self) -> Matrix:
+        """The features, shaped `(points, dimensions)`: a NumPy array or a SciPy `csr_array`."""
         matrix = self.whole.matrix
         return matrix[self.rows] if is_sparse(matrix) else matrix.take(self.rows, axis=0)
 
@@ -62,6 +64,7 @@ class Points:
 
     @cached_property
     def squared_norms(self) -> Floats:
+        """Each point's squared Euclidean length, shaped `(points,)`."""
         if self._source is not None:
             return self._source.squared_norms[self.rows]
         if self.is_sparse:
@@ -70,7 +73,7 @@ class Points:
         return norms
 
     def pick_from(self, values: Floats) -> Floats:
-        """Our rows of an array that has one for each row of `whole`."""
+        """From `values`, shaped `(len(whole), ...)`, the entries of these points."""
         return values if self._source is None else values.take(self.rows, axis=0)
 
     def apply(self, row_wise: Callable[[Matrix], Floats]) -> Floats:
@@ -81,14 +84,14 @@ class Points:
 
     @cached_property
     def row_lists(self) -> CsrArrays:
-        """The words of each document."""
+        """The nonzero columns of each row, such as the words of each document."""
         if self._source is not None and self.is_sparse:
             return self._source.row_lists.selected(self.rows)
         return CsrArrays.of(sparse.csr_array(self.matrix))
 
     @cached_property
     def postings(self) -> CsrArrays:
-        """The documents of each word, ascending."""
+        """The inverted index: for each column, the rows that are nonzero in it, ascending."""
         return self.row_lists.transposed(self.dimensions)
 
     def dot(self, other: "Points") -> Floats:
@@ -115,7 +118,7 @@ class Points:
 
 
 class PerPoints(Generic[T]):
-    """A function of `Points`, each of whose results is kept for as long as its argument lives."""
+    """Decorates a function of `Points`, to cache each result while its argument lives."""
 
     def __init__(self, build: Callable[[Points], T]) -> None:
         self._build = build

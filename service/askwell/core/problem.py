@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class Memo:
-    """Values built on first use."""
+    """A cache: `memo(key, build)` calls `build()` the first time that it sees `key`."""
 
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
@@ -32,7 +32,7 @@ class Memo:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The training side of one split, as one kind of learner sees it."""
+    """The training rows of one split, with features in one `View`, and without labels."""
 
     points: Points
     file_rows: Indices
@@ -51,11 +51,11 @@ class Problem:
     """Looked up by the `file_rows` of `Points`, for a learner that fine-tunes."""
 
     def seen_as(self, view: View) -> "Problem":
-        """The same rows with the features that suit another kind of method."""
+        """The same rows with the features of another view."""
         return self.views(view) if self.views else self
 
     def carried_to(self, other: "Problem", vectors: Floats) -> Floats:
-        """Points given in our dense features, in those of `other`, another view of our rows."""
+        """Convert `vectors`, shaped `(points, dimensions)`, to the scaling of `other`'s view."""
         if other is self:
             return vectors
         matrices = self.points.matrix, other.points.matrix
@@ -63,6 +63,7 @@ class Problem:
 
     @cached_property
     def shape(self) -> ProblemSize:
+        """Its size, with no row labelled."""
         matrix = self.points.matrix
         rows, dimensions = matrix.shape
         row_values = matrix.size / max(rows, 1)

@@ -12,6 +12,8 @@ A tuple holds one code for each task or, for a feature, the classes that it sugg
 
 
 class Kind(StrEnum):
+    """What a query asks about: a row, a made-up vector, a word or a made-up document."""
+
     ROW = "row"
     POINT = "point"
     FEATURE = "feature"
@@ -37,12 +39,16 @@ class Query:
 
 
 class Vote(NamedTuple):
+    """One annotator's label."""
+
     annotator: str
     label: Label
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """An oracle's reply to a query, and what it cost."""
+
     query: Query
     label: Label
     cost: float = 1.0

@@ -1,4 +1,4 @@
-"""Random numbers that depend on where they are used, never on what ran before."""
+"""Seeded random generators, keyed by purpose, so that no draw depends on earlier ones."""
 
 from dataclasses import dataclass
 from zlib import crc32

@@ -22,7 +22,7 @@ POOL_EXHAUSTED = "pool_exhausted"
 
 @dataclass(frozen=True)
 class Plan:
-    """The choices that, with a problem and a log, determine a run."""
+    """The components and limits of a run. With a problem and a log, they determine it."""
 
     learner: Learner
     strategy: Strategy

@@ -14,22 +14,24 @@ from askwell.numerics.arrays import Indices
 
 
 class Scenario(Component):
+    """How unlabelled data is offered: as a pool, a stream, bags, or a space to make points in."""
+
     family: ClassVar[str] = "scenario"
 
     @abstractmethod
     def draw(self, state: State, count: int) -> list[Query]:
-        """Queries chosen by chance alone: the `random` strategy, and any cold start."""
+        """`count` random queries, for the `random` strategy and for any cold start."""
 
     def axes(self, state: State) -> dict[str, float]:
         """Measures of progress for the curve, besides labels and cost."""
         return {}
 
     def bags(self, dataset: Dataset, rows: Indices) -> Bags | None:
-        """The bags of one side of a split, if learners start from bags and are judged on them."""
+        """The bags that `rows` form, or None unless learning and scoring are by bag."""
         return None
 
     def most_labels(self, rows: int) -> float:
-        """How many labels a trial with so many training rows can come to have."""
+        """The most labels that a trial with so many training rows can have."""
         return rows
 
     def likely_queries(self, setting: ValidationContext) -> float:

@@ -85,7 +85,7 @@ class State:
         self.begin_round()
 
     def begin_round(self) -> None:
-        """Forget what the last round's answers have outdated."""
+        """Take in the latest answers, and drop what was cached for the last round."""
         self.this_round = Memo()
         """For what all blocks of one round's scoring share."""
         self.evidence: Evidence = self.history.evidence(self.problem, self.task)
@@ -95,7 +95,10 @@ class State:
             view.begin_round()
 
     def view(self, learner: Learner, problem: Problem, task: int) -> "State":
-        """The same run through another learner, features or task. Make it before round 1."""
+        """A state that follows this run with another learner, features or label column.
+
+        Make it before round 1.
+        """
         view = copy(self)
         view.learner, view.problem, view.task, view._views = learner, problem, task, []
         view._start()
@@ -104,6 +107,7 @@ class State:
 
     @property
     def log(self) -> list[Round]:
+        """The answers of each round so far, without the initial labels."""
         return self.history.log
 
     @property
@@ -118,6 +122,7 @@ class State:
 
     @property
     def shape(self) -> ProblemSize:
+        """The problem's size, with the labels so far."""
         return self.problem.shape.at(len(self.evidence), self.plan.batch_size)
 
     @property
@@ -127,13 +132,14 @@ class State:
 
     @property
     def model(self) -> Model:
+        """The learner fitted on the labels so far. It is fitted on first use in each round."""
         if self._last_model is None or self._last_model.evidence is not self.evidence:
             self._last_model = self.learner.fit_or_guess(self.evidence, self._last_model)
         return self._last_model
 
     @property
     def tasks(self) -> list["State"]:
-        """This run as each label column sees it; the first is the run's own state."""
+        """One state for each label column; the first is the run's own."""
         root = self._root
         return [root, *root._views[: len(self.problem.class_counts) - 1]]
 
@@ -149,7 +155,7 @@ class State:
         return self.problem.points[is_open.nonzero()[0]]
 
     def open_among(self, rows: Indices) -> Indices:
-        """Those of `rows` that are in the pool, without the cost of finding all of it."""
+        """Those of `rows` that are in the pool. Quicker than `pool` for a few rows."""
         is_open = self.history.is_unasked[rows]
         if self.prices.by_row is not None:
             is_open &= self.prices.by_row[rows] <= self.remaining
@@ -160,7 +166,7 @@ class State:
         return self.problem.randomness.generator(purpose, self.round)
 
     def sample_pool(self, size: SampleSize, purpose: str) -> Points:
-        """This round's sample of the pool for `purpose`."""
+        """A random sample of the pool. Within a round, equal arguments give the same one."""
 
         def draw() -> Points:
             pool = self.pool

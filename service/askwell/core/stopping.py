@@ -8,13 +8,13 @@ from askwell.core.state import State
 
 
 class StoppingRule(Component):
-    """Judges from the run's state, and so never from test labels, that labelling can end."""
+    """Decides from a run's state, which has no test labels, when labelling can end."""
 
     family: ClassVar[str] = "stopping rule"
 
     @abstractmethod
     def fires(self, state: State) -> bool:
-        """Called before the first round and after each, replayed ones too, until it is true."""
+        """Whether to stop. Called before round 1 and after each round, replayed ones too."""
 
     def kept_round(self, state: State) -> int:
         """Once it has fired: the round whose model to keep, 0 being the initial one."""

@@ -31,9 +31,9 @@ def vectorized(score: _Score) -> _Score:
 
 
 class Strategy(Component):
-    """Decides what to ask next. It keeps nothing on itself: `State` holds the history.
+    """Decides what to ask next. Most subclasses define only `score`; batch methods override `ask`.
 
-    Most strategies define only `score`. Batch, graph and stream methods override `ask`.
+    A strategy keeps nothing on itself: `State` holds the history and the caches.
     """
 
     family: ClassVar[str] = "strategy"
@@ -44,16 +44,20 @@ class Strategy(Component):
     """The kinds of query that it asks."""
 
     def ask(self, state: State, count: int) -> list[Query]:
-        """The next round's queries, normally `count` of them. None at all ends the run."""
+        """Return the next round's queries, normally `count` of them. An empty list ends the run."""
         candidates = self.offer(state, count)
         return state.best(candidates, state.score(self, candidates), count)
 
     def offer(self, state: State, count: int) -> Points:
-        """The rows to score: at least `count`, if the pool has as many."""
+        """The candidates to score: by default the pool, or else at least `count` of its rows."""
         return state.pool
 
     def score(self, state: State, candidates: Points) -> Floats:
-        """Higher is better. No score may depend on the other candidates: workers share them out."""
+        """Return a score for each candidate, shaped `(candidates,)`. Higher is better.
+
+        It is called on blocks of the candidates, perhaps on different workers, so no score may
+        depend on the other candidates.
+        """
         raise NotImplementedError
 
     def block_count(self, state: State, candidates: int) -> int:
@@ -80,7 +84,7 @@ class Strategy(Component):
         return learner
 
     def cost_of_a_pick(self) -> float:
-        """What is expected to be spent for each place in a batch, in prices of a row."""
+        """The expected cost of one query, as a multiple of a row's. For estimates."""
         return 1.0
 
     def memory_bytes(self, shape: ProblemSize) -> float:

@@ -1,4 +1,4 @@
-"""Measures of doubt in class probabilities, one value for each row."""
+"""Measures of uncertainty. Each takes `(rows, classes)` and returns `(rows,)`."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _BLOCK_ROWS = 128
 
 @compiled
 def least_confidence(probabilities: Floats) -> Floats:
-    """`1 - p1`."""
+    """One less the largest probability."""
     doubts = np.empty(len(probabilities))
     for row in range(len(probabilities)):
         best = probabilities[row, 0]
@@ -38,12 +38,12 @@ def top_two_gap(values: Floats) -> Floats:
 
 
 def margin(probabilities: Floats) -> Floats:
-    """`1 - (p1 - p2)`."""
+    """One less the gap between the two largest probabilities."""
     return 1 - top_two_gap(probabilities)
 
 
 def entropy(probabilities: Floats) -> Floats:
-    """In nats, over the last axis."""
+    """Shannon entropy in nats, over the last axis of an array of any shape."""
     rows = np.ascontiguousarray(probabilities, np.float64).reshape(-1, probabilities.shape[-1])
     return _entropies(rows).reshape(probabilities.shape[:-1])[()]
 

@@ -1,4 +1,4 @@
-"""The one check that a specification passes before anything runs."""
+"""Validating a specification against its data sets, before anything runs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +22,8 @@ from askwell.trials.planning import TrialContext, plan_for, setting_for, with_de
 
 
 class Checked(NamedTuple):
+    """A specification that can run."""
+
     spec: ExperimentSpec
     """With every default filled in."""
     memory_bytes: float
@@ -67,6 +69,7 @@ def prepared(
 
 
 def check_trial_count(spec: ExperimentSpec, settings: Settings) -> None:
+    """Raise `InvalidInput` if it could make more trials than the settings allow."""
     repeats = spec.repeats if isinstance(spec.repeats, int) else spec.max_repeats
     each_repeat = len(spec.datasets) * len(spec.strategies)
     if repeats * each_repeat > settings.max_trials:

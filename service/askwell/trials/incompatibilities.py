@@ -1,4 +1,4 @@
-"""Why a component cannot run in a setting, and what would work."""
+"""Messages that say why a component cannot run in an experiment, and what would work."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -31,6 +31,7 @@ _UPLOAD_HINTS = {
 
 
 def complaint(component: Component, setting: TrialContext) -> str | None:
+    """Why a component cannot run in `setting`, with remedies; None if it can."""
     lacking = component.requirements() - setting.available
     if not lacking:
         return _objection(component, setting)
@@ -41,12 +42,14 @@ def complaint(component: Component, setting: TrialContext) -> str | None:
 
 
 def metric_complaint(name: str, setting: TrialContext) -> str | None:
+    """Why a metric cannot be computed in `setting`; None if it can."""
     lacking = METRICS[name].needs - setting.available
     fitting = [other for other, metric in METRICS.items() if metric.needs <= setting.available]
     return f"{name} needs {listed(lacking)}; use one of: {', '.join(fitting)}" if lacking else None
 
 
 def listed(capabilities: Iterable[Capability]) -> str:
+    """The capabilities' descriptions, joined for a sentence."""
     return " and ".join(sorted(capability.description for capability in capabilities))
 
 

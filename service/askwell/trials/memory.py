@@ -19,7 +19,7 @@ _BYTES_PER_PREPARED_VALUE = 24
 def arm_bytes(spec: ExperimentSpec, arm: Arm, dataset: Dataset, split: Split) -> float:
     """The expected peak of one trial of a checked specification."""
     plan, judge = plan_for(spec, arm), arm.judged_by
-    judging = judge and setting_for(spec, replace(plan, learner=judge), dataset, split)
+    judging = setting_for(spec, replace(plan, learner=judge), dataset, split) if judge else None
     return trial_bytes(setting_for(spec, plan, dataset, split), spec.oracle, judging)
 
 

@@ -50,6 +50,7 @@ class Pairings(BaseModel):
 
 
 def pairings(draft: Draft, datasets: Sequence[Dataset]) -> Pairings:
+    """Try every known component in the draft, for the form's menus."""
     trier = _Trier(draft, datasets)
     learners = _verdicts(Learner, lambda one: trier.complaint(one, learner=one))
     strategies = _verdicts(Strategy, trier.of_strategy)

@@ -1,4 +1,4 @@
-"""From a specification to the plan and surroundings of each arm."""
+"""From a specification to each arm's `Plan` and `TrialContext`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -83,6 +83,7 @@ def first_repeats(spec: ExperimentSpec) -> int:
 
 
 def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
+    """The plan of one arm, from a specification whose defaults are filled in."""
     learner = arm.learner or spec.learner
     assert learner is not None, "defaults are filled in first"
     return Plan(
@@ -99,6 +100,7 @@ def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
 
 
 def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split) -> TrialContext:
+    """The size and capabilities of a plan on one data set, without preparing its features."""
     if dataset.encoding is None and model_for(plan.encoder, dataset):
         dataset = with_placeholder_encoding(dataset)
     features = outline(dataset, spec.preprocess, plan.learner.view)

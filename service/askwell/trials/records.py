@@ -1,4 +1,4 @@
-"""A log as users see it and the database keeps it: the file's rows, labels and words."""
+"""Converting answers to and from JSON records, in the file's own rows, labels and words."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -21,6 +21,7 @@ class Recorder:
         self._codes = [{name: code for code, name in enumerate(t.classes)} for t in targets]
 
     def record(self, round_number: int, answer: Answer) -> Record:
+        """The record of an answered query."""
         kind = answer.query.kind
         record = {"round": round_number, **self.describe(answer.query)}
         record["answer"], record["cost"] = self.spell(answer.label, kind), answer.cost
@@ -32,6 +33,7 @@ class Recorder:
         return record
 
     def describe(self, query: Query) -> Record:
+        """The record of a query that has no answer yet."""
         row = None if query.row is None else int(self._problem.file_rows[query.row])
         record: Record = {"kind": query.kind.value, "row": row, "score": query.score}
         if query.point:
@@ -47,12 +49,14 @@ class Recorder:
         return record
 
     def rounds(self, records: Iterable[Record]) -> list[Round]:
+        """The answers of records that are in order of `round`, grouped by round."""
         return [
             tuple(map(self.answer, one_round))
             for _, one_round in groupby(records, itemgetter("round"))
         ]
 
     def answer(self, record: Record) -> Answer:
+        """The inverse of `record`."""
         query = self.query(record)
         votes = tuple(
             Vote(vote["annotator"], self.code(vote["answer"])) for vote in record.get("votes", ())
@@ -60,6 +64,7 @@ class Recorder:
         return Answer(query, self.code(record["answer"]), record["cost"], votes)
 
     def query(self, record: Record) -> Query:
+        """The inverse of `describe`."""
         row = record["row"]
         return Query(
             None if row is None else int(self._problem.file_rows.searchsorted(row)),
@@ -72,7 +77,7 @@ class Recorder:
         )
 
     def spell(self, label: Label, kind: Kind) -> Any:
-        """As the file had it: a list for a feature's classes, an object for several tasks."""
+        """A label as the file spells it: a list for a word's classes, a dict for several tasks."""
         if not isinstance(label, tuple):
             return None if label is None else _spelled(self._targets[0], label)
         if kind is Kind.FEATURE:
@@ -80,6 +85,7 @@ class Recorder:
         return {t.name: _spelled(t, code) for t, code in zip(self._targets, label, strict=True)}
 
     def code(self, spelled: Any) -> Label:
+        """The inverse of `spell`."""
         if isinstance(spelled, list):
             return tuple(self._codes[0][name] for name in spelled)
         if isinstance(spelled, dict):

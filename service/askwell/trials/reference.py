@@ -1,4 +1,4 @@
-"""The score of a learner that is given every label of the pool: what the arms are heading for."""
+"""The whole-pool reference: a learner's test score when it is trained on every label."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""What the paired trials of one repeat have in common."""
+"""One train/test split and its features, which the trials of a repeat share."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from askwell.spec import ExperimentSpec
 
 
 class PreparedSplit:
-    """A data set's training rows and held-out rows, as each kind of learner sees them."""
+    """Training and held-out rows, with their features prepared once for each `View`."""
 
     def __init__(
         self,
@@ -35,9 +35,11 @@ class PreparedSplit:
         self._built = Memo()
 
     def problem(self, view: View) -> Problem:
+        """The training rows."""
         return self._built(view, lambda: self._divide(view))[0]
 
     def held_out(self, view: View) -> Points:
+        """The other rows, scaled by statistics of the training rows alone."""
         return self._built(view, lambda: self._divide(view))[1]
 
     def _divide(self, view: View) -> tuple[Problem, Points]:
@@ -69,6 +71,8 @@ class Repeat(PreparedSplit):
         super().__init__(dataset, split.train_rows, split.test_rows, spec.preprocess, randomness)
 
     def truth(self, view: View) -> Truth:
+        """The training rows' hidden labels, for the oracle."""
+
         def build() -> Truth:
             labels = [target.values[self.split.train_rows] for target in self.dataset.targets]
             return Truth(self.problem(view), self.dataset, np.column_stack(labels))
@@ -76,6 +80,7 @@ class Repeat(PreparedSplit):
         return self._built(("truth", view), build)
 
     def evaluator(self, view: View) -> Evaluator:
+        """What scores models of this view on the test rows."""
         rows, targets = self.split.test_rows, self.dataset.targets
         return Evaluator(self.held_out(view), rows, targets, self._bags(rows), self.spec.metric)
 

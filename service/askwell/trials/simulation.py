@@ -15,6 +15,8 @@ from askwell.trials.repeat import Repeat
 
 
 class Simulation:
+    """One arm on one repeat. `step` runs a round and adds to `queries` and `curve`."""
+
     def __init__(self, repeat: Repeat, arm: Arm) -> None:
         plan = plan_for(repeat.spec, arm)
         problem, self._truth = repeat.problem(plan.learner.view), repeat.truth(plan.learner.view)
@@ -67,7 +69,7 @@ class Simulation:
         return min(plan.budget, sum(costs))
 
     def replay(self, queries: Sequence[Record], curve: Mapping[str, Sequence[float]]) -> None:
-        """Take up stored rounds that follow those run so far, with the curve up to their end."""
+        """Apply stored rounds that follow those run so far. `curve` covers every round."""
         for answers in self._recorder.rounds(queries):
             self._labels += len(self.run.tell(answers))
         self.queries += queries
@@ -89,6 +91,7 @@ class Simulation:
         return True
 
     def finish(self) -> "Simulation":
+        """Run every remaining round, and return itself."""
         while self.step():
             pass
         return self
