@@ -90,7 +90,7 @@ def test_confidence_rules_fire_at_their_thresholds():
 
     assert stop_of(MinExpectedError(trust=0), learner()) == Stop(50, 50)
     # The entropy of (0.9935, 0.0065) is 0.0566 bits, and that of (0.9945, 0.0055) is 0.0492.
-    assert stop_of(OverallUncertainty(trust=0), learner()) == Stop(94, 94)
+    assert stop_of(OverallUncertainty(threshold=0.05, trust=0), learner()) == Stop(94, 94)
 
 
 def test_no_rule_fires_while_a_class_is_unseen_and_a_word_can_name_it():

@@ -107,7 +107,7 @@ def _rank_by_pairs(
             for other in range(positives):
                 hits += np.int64(own[other] >= value)
             twice_losses += above + false_alarms
-            precisions += hits / max(hits + false_alarms, 1)
+            precisions += hits / max(float(hits + false_alarms), 1.0)
         pairs = np.int64(positives) * (rows - np.int64(positives))
         if pairs:
             auc += (2 * pairs - twice_losses) / (2 * pairs)

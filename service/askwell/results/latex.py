@@ -181,7 +181,8 @@ def _character(character: str) -> str:
         return " "
     if character.isascii():
         return character
-    base, *marks = unicodedata.normalize("NFKD", character)
+    decomposed = unicodedata.normalize("NFKD", character)
+    base, marks = decomposed[0], decomposed[1:]
     if not (base.isascii() or base in _SYMBOLS) or not all(
         mark in _ACCENTS or mark.isascii() for mark in marks
     ):

@@ -102,7 +102,7 @@ class GuardedRule(CheckpointRule):
     trusted once it predicts more than one class, and doubling its labels has changed little.
     """
 
-    trust: float = Field(0.9, ge=0, le=1)
+    trust: float = Field(0.92, ge=0, le=1)
     """The rule waits until the model has this kappa with the one that had half as many labels, and
     at least 40 fewer. With 0 it does not wait, as it was published."""
 

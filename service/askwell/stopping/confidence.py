@@ -40,6 +40,9 @@ class OverallUncertainty(ConfidenceRule):
 
     name: Literal["overall_uncertainty"] = "overall_uncertainty"
 
+    threshold: float = Field(0.15, gt=0, le=1)
+    """The mean entropy, as a share of the most possible, below which to stop."""
+
     def doubts(self, probabilities: Floats) -> Floats:
         return entropy(probabilities) / log(probabilities.shape[1])
 
