@@ -87,7 +87,7 @@ def test_a_costed_noisy_batched_experiment_with_a_stopping_rule(api, upload):
         oracle={"name": "noisy", "flip": 0.05},
         batch_size=4,
         budget=150,
-        stop_when={"name": "stable_predictions", "every": 4, "threshold": 0.8},
+        stop_when={"name": "stable_predictions", "every": 4, "threshold": 0.8, "trust": 0},
         repeats=2,
     )
     for trial in api.trials(experiment_id):
