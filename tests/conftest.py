@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from askwell.datasets.sources.topics import Topics
 from askwell.settings import Settings
 from askwell.store.database import Database
 from askwell.store.schema import migrate
@@ -77,3 +78,9 @@ def database_url(request):
 def any_api(make_api, database_url):
     """The test runs once on each kind of database."""
     return make_api(database_url=database_url)
+
+
+@pytest.fixture(scope="session")
+def topics():
+    """A small generated text data set."""
+    return Topics(rows=150, dimensions=120, classes=3, length=25, topical=0.3).load()

@@ -5,7 +5,7 @@ from scipy import sparse
 from askwell.core import sharing
 from askwell.core.learner import Learner, Model, Reduction
 from askwell.testing.trials import state_of
-from tests.learners.plain import NAIVE_BAYES, PARZEN, documents, reduced, refit
+from tests.support.reference_learners import NAIVE_BAYES, PARZEN, documents, reduced, refit
 
 FEATURES, LABELS = documents(3, rows=30)
 KNOWN = list(range(8))

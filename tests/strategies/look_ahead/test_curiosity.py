@@ -5,7 +5,7 @@ from sklearn.metrics import accuracy_score, matthews_corrcoef
 from askwell.core.learner import Learner, Model
 from askwell.strategies.look_ahead.curiosity import Curiosity, deal_folds
 from askwell.testing.trials import state_of
-from tests.learners.plain import NAIVE_BAYES, PARZEN, documents, refit
+from tests.support.reference_learners import NAIVE_BAYES, PARZEN, documents, refit
 
 
 class Nearest(Learner):

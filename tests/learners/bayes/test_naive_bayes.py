@@ -8,7 +8,7 @@ from askwell.errors import InvalidInput
 from askwell.learners.bayes.naive_bayes import NaiveBayesModel
 from askwell.learners.bayes.naive_bayes_counts import WordCounts
 from askwell.testing.trials import state_of
-from tests.learners.plain import (
+from tests.support.reference_learners import (
     ALPHA,
     NAIVE_BAYES,
     assert_matches_refits,

@@ -7,7 +7,7 @@ from sklearn.preprocessing import normalize, scale
 
 from askwell.learners.kernel import parzen, parzen_kernel
 from askwell.testing.trials import state_of
-from tests.learners.plain import (
+from tests.support.reference_learners import (
     GAMMA,
     PARZEN,
     assert_matches_refits,
