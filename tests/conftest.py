@@ -1,9 +1,12 @@
 import os
+from copy import deepcopy
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from askwell.catalog import load_components
+from askwell.core import component
 from askwell.datasets.sources.topics import Topics
 from askwell.settings import Settings
 from askwell.store.database import Database
@@ -27,6 +30,13 @@ def isolated_process(tmp_path_factory):
         patch.setenv("ASKWELL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("OMP_NUM_THREADS", "1")
         yield
+
+
+@pytest.fixture
+def own_registry(monkeypatch):
+    """Components that the test defines are forgotten after it."""
+    load_components()
+    monkeypatch.setattr(component, "_registry", deepcopy(component._registry))
 
 
 @pytest.fixture(scope="session")

@@ -91,7 +91,7 @@ def test_python_compiles(block):
 
 
 @pytest.mark.parametrize("page", sorted({one.page for one in BLOCKS if "run" in one.marks}))
-def test_marked_blocks_run(page, service, tmp_path, monkeypatch):
+def test_marked_blocks_run(page, service, tmp_path, monkeypatch, own_registry):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ASKWELL_URL", service.api.url)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

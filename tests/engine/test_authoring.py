@@ -1,7 +1,6 @@
 """What a method's author does, through the names that `askwell` exports."""
 
 import runpy
-from copy import deepcopy
 from pathlib import Path
 from typing import Literal
 
@@ -14,12 +13,13 @@ from sklearn.pipeline import make_pipeline
 
 import askwell
 from askwell.catalog import catalog
-from askwell.core import component
 from askwell.core.sharing import compute_alone
 from askwell.strategies.uncertainty.sampling import Margin
 from askwell.testing import conformance
 from askwell.testing.conformance import CHECKS, case_for
 from askwell.testing.trials import dataset_of, simulation
+
+pytestmark = pytest.mark.usefixtures("own_registry")
 
 FEATURES = np.random.default_rng(0).normal(size=(3000, 3))
 DATASET = dataset_of(FEATURES, FEATURES[:, 0] > 0)
@@ -34,11 +34,6 @@ class {title}(askwell.Strategy):
     def score(self, state, candidates):
         return {sign} * candidates.rows
 """
-
-
-@pytest.fixture(autouse=True)
-def own_registry(monkeypatch):
-    monkeypatch.setattr(component, "_registry", deepcopy(component._registry))
 
 
 def define(module="__main__", title="Mine", name="mine", sign=1):

@@ -1,12 +1,10 @@
 """Estimates are timed by workers. Here the CPU clock is replaced by one that `score` advances."""
 
-from copy import deepcopy
 from typing import Literal
 
 import pytest
 
 import askwell
-from askwell.core import component
 from askwell.execution import run_trials
 from askwell.execution.worker import Worker
 from askwell.store import experiments
@@ -18,9 +16,8 @@ SPEC = {"datasets": [MOONS], "strategies": ["metered"], "learner": "parzen", "bu
 
 
 @pytest.fixture(autouse=True)
-def spent(monkeypatch):
+def spent(monkeypatch, own_registry):
     """Seconds on the clock. `metered` takes 0.1 ms a candidate, and declares nothing."""
-    monkeypatch.setattr(component, "_registry", deepcopy(component._registry))
     seconds = []
     monkeypatch.setattr(probe, "thread_time", lambda: 1e-9 + sum(seconds))
 
