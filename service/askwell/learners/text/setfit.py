@@ -49,6 +49,7 @@ class SetFit(Learner):
     max_steps: int = Field(500, ge=1, le=100_000)
     """The most training steps, of 16 pairs each."""
     learning_rate: float = Field(2e-5, gt=0, le=1)
+    """The step size of the optimizer that fine-tunes the model."""
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
         from sklearn.linear_model import LogisticRegression
