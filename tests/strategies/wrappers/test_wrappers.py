@@ -115,7 +115,7 @@ def test_curves_run_for_each_task_and_on_average():
 
 def test_a_rule_fires_once_it_has_for_every_task():
     def fires_at(dataset):
-        rule = {"name": "min_expected_error", "threshold": 0.225}
+        rule = {"name": "min_expected_error", "threshold": 0.225, "trust": 0}
         (stop,) = start(dataset, "random", budget=50, watch=rule).finish().run.stops.values()
         return stop.round
 
