@@ -1,11 +1,12 @@
 """What stands in for a large generated data set while a specification is checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
@@ -34,6 +35,20 @@ class Placeholder(Dataset):
         return sum(block.matrix.size + block.matrix.shape[1] for block in self.blocks)
 
 
+@dataclass(frozen=True)
+class NumberedNames(Sequence[str]):
+    """Names for so many columns, made when they are asked for."""
+
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, position: Any) -> Any:
+        found = range(self.length)[position]
+        return [f"word{at}" for at in found] if isinstance(found, range) else f"word{found}"
+
+
 def placeholder_block(
     kind: BlockKind,
     shape: tuple[int, int],
@@ -46,7 +61,7 @@ def placeholder_block(
     if stored_per_row is None:
         matrix = np.broadcast_to(1.0, shape)
     else:
-        starts = np.arange(shape[0] + 1, dtype=np.int32) * stored_per_row
+        starts = _row_starts(stored_per_row, shape[0].bit_length())[: shape[0] + 1]
         values, columns = (np.broadcast_to(one, starts[-1]) for one in (1.0, np.int32(0)))
         matrix = sparse.csr_array((values, columns, starts), shape=shape)
     block = Block(kind, matrix, **fields)
@@ -64,6 +79,11 @@ def placeholder_target(name: str, classes: tuple[str, ...], rows: int) -> Target
 @lru_cache(4)
 def _row_numbers(bits: int) -> Indices:
     return np.arange(2**bits)
+
+
+@lru_cache(4)
+def _row_starts(stored_per_row: int, bits: int) -> NDArray[np.int32]:
+    return np.arange(2**bits, dtype=np.int32) * np.int32(stored_per_row)
 
 
 @lru_cache(4)

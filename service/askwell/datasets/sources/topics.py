@@ -5,7 +5,12 @@ from pydantic import Field, model_validator
 from scipy import sparse
 
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
-from askwell.core.placeholder import Placeholder, placeholder_block, placeholder_target
+from askwell.core.placeholder import (
+    NumberedNames,
+    Placeholder,
+    placeholder_block,
+    placeholder_target,
+)
 from askwell.core.source import DataSource
 from askwell.numerics.arrays import Floats
 from askwell.validation import refuse
@@ -81,7 +86,7 @@ class Topics(DataSource):
             (self.rows, self.dimensions),
             is_nonnegative=True,
             stored_per_row=min(self.length, self.dimensions),
-            names=("word",) * self.dimensions,
+            names=NumberedNames(self.dimensions),
             discovered=True,
         )
         return Placeholder(
