@@ -124,6 +124,7 @@ def test_one_experiment_survives_every_fault(tmp_path, redis, is_pooled):
         assert api.get(f"{api.url}/healthz").status_code == 200
         time.sleep(LEASE + 1)
         postgres.start()
+        wait_until(lambda: api.get(f"{api.url}/readyz").status_code == 200)
 
         assert api.wait(disturbed)["progress"] == {"done": 14, "failed": 0, "total": 14}
         assert api.results(disturbed) == expected
