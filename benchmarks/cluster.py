@@ -1,5 +1,6 @@
 """Scaling and responsiveness on real Postgres, Redis and Celery: `python -m benchmarks.cluster`."""
 
+from datetime import datetime
 from functools import partial
 from time import perf_counter, sleep
 
@@ -10,9 +11,10 @@ from benchmarks.timing import duration
 from tests.support.processes import wait_until
 
 EXACT_EER = {"name": "eer", "candidates": "all", "targets": "all"}
-MOONS = {"name": "two_moons", "rows": 50_000}
+MOONS = {"name": "two_moons", "rows": 17_000}  # About a second a step.
 SLOW_STEPS = {"datasets": [MOONS], "learner": "parzen", "strategies": [EXACT_EER], "repeats": 1}
 ORDINARY = {"datasets": ["digits"], "strategies": ["random", "margin"], "repeats": 40}
+ORDINARY |= {"learner": "logistic"}
 TINY = {"datasets": ["iris"], "learner": "parzen", "strategies": ["random", "margin"], "budget": 5}
 
 
@@ -22,24 +24,37 @@ def seconds_for(action):
     return perf_counter() - started, result
 
 
+def run(api, spec):
+    """Seconds from acceptance to the end, and the id. Frequent polls would take a worker's core."""
+    experiment_id = api.submit(**spec)
+    wait_until(lambda: api.experiment(experiment_id)["finished_at"], 600, every=1)
+    ended = api.experiment(experiment_id)
+    assert ended["status"] == "succeeded"
+    start, end = (datetime.fromisoformat(ended[at]) for at in ("created_at", "finished_at"))
+    return (end - start).total_seconds(), experiment_id
+
+
 def show(what, figure, target=""):
     print(f"| {what} | {figure} | {target} |", flush=True)
 
 
 def warm_up(api):
     """Every worker loads its compiled code and the data."""
-    api.finish(**SLOW_STEPS, budget=1)
+    api.finish(**SLOW_STEPS | {"repeats": 2}, budget=2)
     api.finish(**ORDINARY | {"repeats": 6})
 
 
 def scaling(servers):
     """Leaves two workers running."""
     api = servers.api
-    work = {"One EER trial": SLOW_STEPS | {"budget": 5}, "80 ordinary trials": ORDINARY}
+    work = {
+        "One EER trial of 10 steps": SLOW_STEPS | {"budget": 10},
+        "80 ordinary trials": ORDINARY,
+    }
 
     def run_all():
         warm_up(api)
-        return [seconds_for(partial(api.finish, **spec)) for spec in work.values()]
+        return [run(api, spec) for spec in work.values()]
 
     alone = run_all()
     servers.workers.append(servers.start("worker", "--concurrency", 1))
@@ -59,15 +74,20 @@ def cpu_seconds(process_id):
     return sum(sum(member.cpu_times()[:4]) for member in family)
 
 
-def throughput(servers):
-    api, count = servers.api, 10_000
+def throughput(servers, count=10_000):
+    api = servers.api
     api.finish(**TINY, repeats=50)
     before = cpu_seconds(servers.postgres.pid)
+    workers_before = sum(cpu_seconds(worker.pid) for worker in servers.workers)
     accepted, experiment_id = seconds_for(partial(api.submit, **TINY, repeats=count // 2))
-    ran, _ = seconds_for(partial(api.wait, experiment_id))
+    ran, _ = seconds_for(
+        lambda: wait_until(lambda: api.experiment(experiment_id)["finished_at"], 600, 0.2)
+    )
+    worker_seconds = sum(cpu_seconds(worker.pid) for worker in servers.workers) - workers_before
     database_seconds = cpu_seconds(servers.postgres.pid) - before
-    show("Accepting 10,000 trials", duration(accepted), "1 s")
+    show(f"Accepting {count:,} trials", duration(accepted), "1 s")
     show("Tiny trials a second, two workers", f"{count / (accepted + ran):,.0f}", "600")
+    show("Worker CPU for a tiny trial", duration(worker_seconds / count))
     show("Postgres CPU for a tiny trial", duration(database_seconds / count))
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Row
 
 from askwell.core.sharing import ScoringStep
 from askwell.execution.resuming import InputsUnavailable, TrialCache
-from askwell.execution.shard_owner import HANDOVER_SECONDS, take_blocks
+from askwell.execution.shard_owner import HANDOVER_SECONDS, POLL_SECONDS, take_blocks
 from askwell.execution.task import Interrupted, Task
 from askwell.numerics.arrays import Floats
 from askwell.store import steps
@@ -18,7 +18,6 @@ from askwell.versions import engine_version
 
 _LINGER_SECONDS = 1.0
 """How long to wait for the trial's next step, which saves a message and a replay for each."""
-_POLL_SECONDS = 0.005
 
 
 class _StepDone(BaseException):
@@ -40,7 +39,7 @@ def score_blocks(task: Task) -> None:
                 return
             last_needed = time.monotonic()
         else:
-            time.sleep(_POLL_SECONDS + waited / 10)
+            time.sleep(POLL_SECONDS + waited / 10)
             _yield_if_needed(task)
 
 

@@ -1,7 +1,8 @@
 """The owner's side of a shared scoring step.
 
 The owner works through the blocks itself while idle workers take others, and at the end computes
-any that have not come back. It waits for nobody, so it cannot deadlock or be held up by a death.
+any that have not come back within the time of one block. So it cannot deadlock, and a helper's
+death costs it next to nothing.
 """
 
 import time
@@ -18,7 +19,9 @@ from askwell.store.tasks import Job, JobKind, Priority
 WORTH_SHARING_SECONDS = 0.3
 HANDOVER_SECONDS = 0.25
 """About what a shared step loses when one of its tasks ends and a new one takes over."""
+POLL_SECONDS = 0.004
 _CLAIM_SECONDS = 0.2
+_LONGEST_WAIT_SECONDS = 1.0
 
 
 def take_blocks(
@@ -95,7 +98,12 @@ class ShardOwner:
         scored |= take_blocks(self._task, key, step, scored, self._checkpoint_or_yield)
         if len(scored) > alone:
             self._block_seconds[step.call] = (time.monotonic() - started) / (len(scored) - alone)
+        # A block under way elsewhere is usually back sooner than it could be computed here.
+        deadline = time.monotonic() + min(self._block_seconds[step.call], _LONGEST_WAIT_SECONDS)
         while missing := self._collect(key, step, scored):
+            if time.monotonic() < deadline:
+                time.sleep(POLL_SECONDS)
+                continue
             last = {missing[-1]: step.compute(missing[-1])}
             scored |= last
             if len(missing) > 1:
