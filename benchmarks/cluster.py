@@ -1,7 +1,9 @@
 """Scaling and responsiveness on real Postgres, Redis and Celery: `python -m benchmarks.cluster`."""
 
+import os
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from time import perf_counter, sleep
 
 import psutil
@@ -114,6 +116,17 @@ def responsiveness(servers):
     seconds, _ = seconds_for(lambda: wait_until(lambda: not busy_slots()))
     show("Cancelling within a scoring step, until workers are idle", duration(seconds), "5 s")
 
+    stuck = api.submit(**TINY | {"strategies": ["stuck"]})
+    wait_until(lambda: busy_slots() == 2)
+    sleep(1)
+    api.post(f"/experiments/{stuck}/cancel")
+    seconds, _ = seconds_for(partial(api.finish, **TINY, repeats=1))
+    show(
+        "Cancelling a plug-in that never returns, until the next job has run",
+        duration(seconds),
+        "5 s",
+    )
+
     start_huge()
     show(
         "SIGTERM, until the worker has gone", duration(seconds_for(servers.workers[0].terminate)[0])
@@ -124,6 +137,7 @@ def responsiveness(servers):
 
 
 if __name__ == "__main__":
+    os.environ["PYTHONPATH"] = str(Path(__file__).parents[1] / "tests/support/plugin")
     print("| What | Measured | Target |\n|---|---|---|")
     with cluster(workers=1) as deployment:
         for part in (scaling, throughput, responsiveness):
