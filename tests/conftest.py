@@ -29,7 +29,15 @@ def isolated_process(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("ASKWELL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("OMP_NUM_THREADS", "1")
+        # Most tests only need some quick learner, and no download. See `auto_by_default`.
+        patch.setenv("ASKWELL_DEFAULT_LEARNER", "linear")
         yield
+
+
+@pytest.fixture
+def auto_by_default(monkeypatch):
+    """The default learner is `auto`, as it is for users. Ask for this before `api`."""
+    monkeypatch.delenv("ASKWELL_DEFAULT_LEARNER")
 
 
 @pytest.fixture

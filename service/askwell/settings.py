@@ -32,6 +32,7 @@ class Settings(BaseSettings):
 
     max_cache_bytes: PositiveInt = 10 * GIB
 
+    default_learner: Literal["auto", "linear"] = "auto"
     encoders: Annotated[tuple[str, ...], NoDecode] = (
         "Xenova/all-MiniLM-L6-v2",
         "sentence-transformers/all-MiniLM-L6-v2",

@@ -140,7 +140,7 @@ class ExperimentSpec(Strict):
     """Names or ids of uploads, or built-in data sets."""
     strategies: tuple[Arm, ...] = Field(min_length=1, max_length=100)
     learner: AnyLearner | None = None
-    """By default `logistic`, or `ridge` for regression."""
+    """By default `auto`; `logistic` or `ridge` where a method, scenario or size needs one."""
     encoder: EncoderName | None = None
     """What turns text or images into vectors: `auto`, `none`, or a model's name or folder. By
     default `auto` with the `auto` learner or with images, and otherwise `none`."""

@@ -43,7 +43,7 @@ def test_features_are_as_outlined_and_owe_nothing_to_test_rows(read, columns):
     one, other = (read(tsv(TRAIN + test, [*columns, "label"])).dataset for test in TESTS)
     for preprocess in PREPROCESSES:
         for view in View:
-            matrix, names = prepare(one, FIT, preprocess, view)
+            matrix, names, _ = prepare(one, FIT, preprocess, view)
             changed = prepare(other, FIT, preprocess, view)
             np.testing.assert_array_equal(dense(matrix)[FIT], dense(changed.matrix)[FIT])
             assert list(names) == list(changed.names)
@@ -78,7 +78,7 @@ def test_tf_idf_equals_scikit_learns(read):
     dataset = read(tsv(records, ["text", "label"])).dataset
     texts = [record["text"] for record in records]
     reference = TfidfVectorizer(sublinear_tf=True).fit(texts[:30])
-    matrix, names = prepare(dataset, FIT, "auto", View.KERNEL)
+    matrix, names, _ = prepare(dataset, FIT, "auto", View.KERNEL)
     assert names == reference.get_feature_names_out().tolist()
     np.testing.assert_allclose(matrix.toarray(), reference.transform(texts).toarray())
     assert prepare(dataset, FIT, "auto", View.COUNTS).matrix[FIT].sum() == 30 * 6
@@ -99,7 +99,7 @@ def test_a_large_vocabulary_is_counted_by_its_common_words():
     uses = np.repeat([1, 3, 2], [20, 10, 5000])
     counts = np.vstack([np.arange(4)[:, None] < uses, uses == 1, uses == 1]).astype(float)
     found = Dataset((Block(BlockKind.WORDS, sparse.csr_array(counts), discovered=True),), ())
-    matrix, names = prepare(found, np.arange(4), "auto", View.COUNTS)
+    matrix, names, _ = prepare(found, np.arange(4), "auto", View.COUNTS)
     assert names == list(map(str, range(30, 5030)))
     np.testing.assert_array_equal(matrix.toarray(), counts[:, 30:])
     assert outline(found, "auto", View.COUNTS).dimensions == 5000
@@ -144,7 +144,7 @@ def test_given_counts_keep_their_columns_only_when_left_alone(read):
     dataset = read("1 1:2 1000000:1 / 0 3:1 / 1 7:1", "data.svm").dataset
     fit = np.arange(2)
     assert prepare(dataset, fit, "none", View.LINEAR).matrix.shape == (3, 1_000_000)
-    matrix, names = prepare(dataset, fit, "auto", View.KERNEL)
+    matrix, names, _ = prepare(dataset, fit, "auto", View.KERNEL)
     assert names == ["0", "2", "999999"]
     np.testing.assert_allclose(matrix.multiply(matrix).sum(axis=1), [1, 1, 0])
 

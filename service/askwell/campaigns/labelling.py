@@ -46,7 +46,12 @@ class Labelling:
         self._oracle = experiment.oracle
         self._plan = replace(plan, replays_exactly=False)
         division = PreparedSplit(
-            dataset, split.train_rows, split.test_rows, spec.preprocess, Randomness(spec.seed, 0)
+            dataset,
+            split.train_rows,
+            split.test_rows,
+            spec.preprocess,
+            Randomness(spec.seed, 0),
+            spec.descriptions,
         )
         self._problem = division.problem(plan.learner.view)
         self._held_out, self._held_out_rows = division.held_out(plan.learner.view), split.test_rows

@@ -19,6 +19,7 @@ from askwell.features.splits import Split
 from askwell.numerics.arrays import Indices
 from askwell.scenarios.pool import Pool
 from askwell.settings import Settings
+from askwell.trials.default_learner import auto_or_linear
 from askwell.trials.encoder_choice import encoder_errors
 from askwell.trials.incompatibilities import complaint
 from askwell.trials.memory import memory_complaint, trial_bytes
@@ -70,7 +71,36 @@ def accept(
 
     if errors := list(encoder_errors(spec.as_experiment(), [dataset], settings)):
         raise InvalidInput(errors)
-    experiment = with_defaults(spec.as_experiment(), [dataset])
+    filled = auto_or_linear(
+        spec.learner, settings, lambda linear: _checked(spec, dataset, split, settings, linear)
+    )
+
+    (target,) = dataset.targets
+    known = Counter(target.values[split.initial_rows].tolist())
+    from_file = {
+        "use": use,
+        "labelled": len(split.initial_rows),
+        "unlabelled": len(unlabelled),
+        "classes": {name: known[code] for code, name in enumerate(target.classes)},
+    }
+    pool = np.setdiff1d(unlabelled, audit_rows, assume_unique=True)
+    stand_ins = Randomness(spec.seed, 0).generator("stand-ins").permutation(pool)[:_STAND_INS]
+    return Accepted(
+        spec.model_copy(update=filled),
+        audit_rows,
+        stand_ins,
+        from_file,
+        dataset.rows <= _SMALL_ROWS,
+    )
+
+
+def _checked(
+    spec: CampaignSpec, dataset: Dataset, split: Split, settings: Settings, linear: bool
+) -> tuple[dict[str, Any], int]:
+    """The keys that get defaults, and how many labels are planned for."""
+    # The audit measures accuracy, and the labels so far say little of which classes are rare.
+    given = spec.as_experiment().model_copy(update={"metric": "accuracy" if spec.classes else None})
+    experiment = with_defaults(given, [dataset], linear)
     experiment = experiment.model_copy(update={"budget": _ASSUMED_ANSWERS})
     (arm,) = experiment.strategies
     setting = setting_for(experiment, plan_for(experiment, arm), dataset, split)
@@ -96,26 +126,9 @@ def accept(
         raise InvalidInput(errors)
     if message := memory_complaint(trial_bytes(setting, experiment.oracle, judging), settings):
         raise InvalidInput.at("dataset", message)
-
-    (target,) = dataset.targets
-    known = Counter(target.values[split.initial_rows].tolist())
-    from_file = {
-        "use": use,
-        "labelled": len(split.initial_rows),
-        "unlabelled": len(unlabelled),
-        "classes": {name: known[code] for code, name in enumerate(target.classes)},
-    }
     filled: dict[str, Any] = {"learner": arm.learner or experiment.learner, "watch": rules}
     filled["encoder"] = setting.plan.encoder
-    pool = np.setdiff1d(unlabelled, audit_rows, assume_unique=True)
-    stand_ins = Randomness(spec.seed, 0).generator("stand-ins").permutation(pool)[:_STAND_INS]
-    return Accepted(
-        spec.model_copy(update=filled),
-        audit_rows,
-        stand_ins,
-        from_file,
-        dataset.rows <= _SMALL_ROWS,
-    )
+    return filled, setting.shape.labelled
 
 
 def quick_enough(round_seconds: float, rows: int) -> bool:

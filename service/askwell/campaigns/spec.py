@@ -26,7 +26,7 @@ class CampaignSpec(Strict):
     classes: tuple[ClassName, ...] = Field((), max_length=MOST_CLASSES)
     """Besides those in the file. Give none to label a real-valued target."""
     learner: AnyLearner | None = None
-    """By default `logistic`, or `ridge` for regression."""
+    """By default `auto`; `logistic` or `ridge` where a method, scenario or size needs one."""
     final_learner: AnyLearner | None = None
     """What makes the exported predictions, if not the learner that chooses the queries. It is
     fitted only for them, so it may be slow, as `setfit` is."""

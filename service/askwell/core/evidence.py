@@ -32,6 +32,8 @@ class Evidence:
     task: int = 0
     member: int = 0
     """Tells the members of an ensemble apart, so that each draws its own random numbers."""
+    supposed: int = 0
+    """How many of the last labels a look-ahead has only supposed."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -81,12 +83,13 @@ class Evidence:
     def plus(self, row: int, label: float) -> "Evidence":
         """A copy with one more example, as if `row` had been given `label`."""
         labels = np.insert(self.labels, len(self.rows), label)
-        return replace(self, rows=np.append(self.rows, row), labels=labels)
+        rows = np.append(self.rows, row)
+        return replace(self, rows=rows, labels=labels, supposed=self.supposed + 1)
 
     def subset(self, positions: Indices, member: int = 0) -> "Evidence":
         """The labelled rows at `positions`, as for a fold or a bootstrap."""
         rows, labels = self.rows[positions], self.labels[positions]
-        return replace(self, rows=rows, labels=labels, vectors=(), member=member)
+        return replace(self, rows=rows, labels=labels, vectors=(), member=member, supposed=0)
 
     def bootstrap(self, member: int) -> "Evidence":
         """A resample for member 1, 2, ... of an ensemble, drawn within classes so none is lost."""

@@ -75,12 +75,15 @@ class Model:
     Arrays have one column for every class of the problem, seen or not, in a fixed order.
     """
 
+    weighs_classes = False
+    """If so, `predict` serves a metric that favours rare classes, and may not be the likeliest."""
+
     def __init__(self, learner: Learner, evidence: Evidence) -> None:
         self.learner = learner
         self.evidence = evidence
 
     def predict(self, points: Points) -> Labels:
-        """Class codes, or real targets. With probabilities, always the likeliest class."""
+        """Class codes, or real targets. With probabilities, the likeliest class by default."""
         return likeliest(np.ascontiguousarray(self.predict_proba(points)))
 
     def predict_proba(self, points: Points) -> Floats:

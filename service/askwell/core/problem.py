@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from askwell.core.bags import Bags
 from askwell.core.dataset import Texts
+from askwell.core.extras import Extras
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Kind
@@ -49,6 +50,7 @@ class Problem:
     """The labels of whole bags, where the scenario gives them."""
     texts: Texts | None = None
     """Looked up by the `file_rows` of `Points`, for a learner that fine-tunes."""
+    extras: Extras = field(default_factory=Extras)
 
     def seen_as(self, view: View) -> "Problem":
         """The same rows with the features of another view."""

@@ -14,5 +14,7 @@ class View(StrEnum):
     """Scaled so that Euclidean distances mean something."""
     COUNTS = "counts"
     """Counts of the common words, and numbers as they are."""
+    ALL = "all"
+    """As `KERNEL`, but an encoder leaves the words: its views are in `Problem.extras`."""
     RAW = "raw"
     """Numbers as they are, and TF-IDF."""

@@ -81,9 +81,10 @@ class Evaluator:
         target, probabilities = self._targets[task], None
         if not target.is_real and PROBABILITIES in model.learner.provides:
             probabilities = np.ascontiguousarray(self._probabilities(model))
-        predicted = (
-            model.predict(self._points) if probabilities is None else likeliest(probabilities)
-        )
+        if probabilities is None or model.weighs_classes:
+            predicted = model.predict(self._points)
+        else:
+            predicted = likeliest(probabilities)
         labelled = model.evidence.problem.file_rows[model.evidence.rows]
         predictions = self._predictions(task, predicted, probabilities, target.values[labelled])
         # A model that a round has left unchanged may hand back the very same predictions.

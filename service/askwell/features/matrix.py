@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from itertools import accumulate
 from math import sqrt
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from askwell.core.dataset import Block, BlockKind, Dataset
+from askwell.core.dataset import Block, BlockKind, Dataset, Modality
+from askwell.core.extras import Span
 from askwell.core.learner import View
 from askwell.features import scaling
 from askwell.features.encoded import with_vectors
@@ -31,6 +33,8 @@ class Features(NamedTuple):
     matrix: Matrix
     """One row for each row of the data set."""
     names: Sequence[str]
+    spans: tuple[Span, ...] = ()
+    """Which columns each block became."""
 
 
 class Outline(NamedTuple):
@@ -55,7 +59,7 @@ class _Step(Enum):
 
 def prepare(dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: View) -> Features:
     """Features for every row, from statistics of `fit_rows` alone."""
-    dataset = dataset if view is View.COUNTS else with_vectors(dataset)
+    dataset = dataset if keeps_words(dataset, view) else with_vectors(dataset)
     stays_sparse = _stays_sparse(dataset)
     parts = []
     for block in dataset.blocks:
@@ -63,21 +67,23 @@ def prepare(dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: V
         if not is_sparse(block.matrix):
             matrix, names = _dense_part(block, fit_rows, step), block.names
         elif stays_sparse:
-            matrix, names = _sparse_part(block, fit_rows, step, preprocess)
+            matrix, names, _ = _sparse_part(block, fit_rows, step, preprocess)
         else:
-            matrix, names = _sparse_part(block, fit_rows, _Step.KEEP, preprocess)
+            matrix, names, _ = _sparse_part(block, fit_rows, _Step.KEEP, preprocess)
             matrix = _dense_part(Block(block.kind, dense(matrix)), fit_rows, step)
         if step is _Step.TF_IDF and view in (View.LINEAR, View.PENALIZED):
             matrix *= _text_length(matrix.shape[1], is_alone=len(dataset.blocks) == 1)
         if step is _Step.STANDARDIZE_TOGETHER and view is View.PENALIZED:
             matrix *= sqrt(_VECTOR_VARIANCE / max(matrix.shape[1], _VECTOR_VARIANCE))
         parts.append(Features(matrix, names))
-    return _joined(parts, stays_sparse)
+    ends = list(accumulate((part.matrix.shape[1] for part in parts), initial=0))
+    spans = tuple(map(Span, (block.kind for block in dataset.blocks), ends, ends[1:]))
+    return _joined(parts, stays_sparse)._replace(spans=spans if ends[-1] else ())
 
 
 def outline(dataset: Dataset, preprocess: Preprocess, view: View) -> Outline:
     """Describe the features cheaply, without making them."""
-    dataset = dataset if view is View.COUNTS else with_vectors(dataset, is_outline=True)
+    dataset = dataset if keeps_words(dataset, view) else with_vectors(dataset, is_outline=True)
     stays_sparse = _stays_sparse(dataset)
     stored = sum(block.matrix.size for block in dataset.blocks)
 
@@ -94,6 +100,11 @@ def outline(dataset: Dataset, preprocess: Preprocess, view: View) -> Outline:
     dimensions = sum(map(width, dataset.blocks))
     row_values = stored / dataset.rows if stays_sparse else dimensions
     return Outline(dimensions, row_values, stays_sparse, all(map(is_nonnegative, dataset.blocks)))
+
+
+def keeps_words(dataset: Dataset, view: View) -> bool:
+    """Whether this view has the words where others have an encoder's vectors in their place."""
+    return view is View.COUNTS or (view is View.ALL and dataset.modality is not Modality.IMAGE)
 
 
 def _stays_sparse(dataset: Dataset) -> bool:

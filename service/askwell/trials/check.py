@@ -15,6 +15,7 @@ from askwell.errors import FieldError, InvalidInput
 from askwell.features.splits import Split
 from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
+from askwell.trials.default_learner import auto_or_linear
 from askwell.trials.encoder_choice import encoder_errors
 from askwell.trials.incompatibilities import complaint, listed, metric_complaint
 from askwell.trials.memory import memory_complaint, trial_bytes
@@ -35,9 +36,22 @@ def check(
 ) -> Checked:
     """Raise `InvalidInput` unless every trial of `spec` can run on `datasets`."""
     _raise_any(encoder_errors(spec, datasets, settings))
-    spec, splits = prepared(spec, datasets)
+    return auto_or_linear(
+        spec.learner,
+        settings,
+        lambda linear: _checked(*prepared(spec, datasets, linear), datasets, settings, must_query),
+    )
+
+
+def _checked(
+    spec: ExperimentSpec,
+    splits: list[Split],
+    datasets: Sequence[Dataset],
+    settings: Settings,
+    must_query: bool,
+) -> tuple[Checked, int]:
     check_trial_count(spec, settings)
-    largest = 0.0
+    largest, most_labels = 0.0, 0
     errors: list[FieldError] = []
     for dataset, split in zip(datasets, splits, strict=True):
         for position, arm in enumerate(spec.strategies):
@@ -52,19 +66,19 @@ def check(
             if must_query:
                 errors += _no_query(spec, setting, split)
             needed = trial_bytes(setting, spec.oracle, judging if arm.judged_by else None)
-            largest = max(largest, needed)
+            largest, most_labels = max(largest, needed), max(most_labels, setting.shape.labelled)
             if message := memory_complaint(needed, settings):
                 errors.append(FieldError(f"strategies.{position}", message))
     _raise_any(iter(errors))
-    return Checked(spec, largest)
+    return Checked(spec, largest), most_labels
 
 
 def prepared(
-    spec: ExperimentSpec, datasets: Sequence[Dataset]
+    spec: ExperimentSpec, datasets: Sequence[Dataset], linear: bool = False
 ) -> tuple[ExperimentSpec, list[Split]]:
     """The specification with its defaults, and each data set's first split."""
     _raise_any(_unusable_data(datasets))
-    spec = with_defaults(spec, datasets)
+    spec = with_defaults(spec, datasets, linear)
     return spec, [_first_split(spec, dataset) for dataset in datasets]
 
 

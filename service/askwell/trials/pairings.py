@@ -21,7 +21,9 @@ from askwell.trials.planning import TrialContext, plan_for, setting_for, with_de
 
 _USUAL_LEARNERS = {
     name: rank
-    for rank, name in enumerate(("logistic", "ridge", "naive_bayes", "svm", "gaussian_process"))
+    for rank, name in enumerate(
+        ("auto", "logistic", "ridge", "naive_bayes", "svm", "gaussian_process")
+    )
 }
 _ANY_ARM = Arm.model_validate("random")
 
@@ -49,9 +51,9 @@ class Pairings(BaseModel):
     """The draft, with every default filled in."""
 
 
-def pairings(draft: Draft, datasets: Sequence[Dataset]) -> Pairings:
-    """Try every known component in the draft, for the form's menus."""
-    trier = _Trier(draft, datasets)
+def pairings(draft: Draft, datasets: Sequence[Dataset], linear: bool = False) -> Pairings:
+    """Try every known component in the draft, for the form's menus. See `with_defaults`."""
+    trier = _Trier(draft, datasets, linear)
     learners = _verdicts(Learner, lambda one: trier.complaint(one, learner=one))
     strategies = _verdicts(Strategy, trier.of_strategy)
     usable = [one for name, one in with_default_parameters(Learner).items() if not learners[name]]
@@ -76,15 +78,17 @@ def pairings(draft: Draft, datasets: Sequence[Dataset]) -> Pairings:
 class _Trier:
     """Tries changes to a draft, on each of its data sets."""
 
-    def __init__(self, draft: Draft, datasets: Sequence[Dataset]) -> None:
-        self._draft, self._datasets = draft, datasets
-        self.filled, self._splits = prepared(draft.model_copy(update={"strategies": ()}), datasets)
+    def __init__(self, draft: Draft, datasets: Sequence[Dataset], linear: bool) -> None:
+        self._draft, self._datasets, self._linear = draft, datasets, linear
+        self.filled, self._splits = prepared(
+            draft.model_copy(update={"strategies": ()}), datasets, linear
+        )
         self._known: dict[str, list[TrialContext]] = {}
 
     def settings(self, arm: Arm = _ANY_ARM, **changes: Component) -> list[TrialContext]:
         # Defaults are filled in afresh, as a strategy or a scenario may bring its own learner.
         changed = self._draft.model_copy(update={"strategies": (arm,), **changes})
-        spec = with_defaults(changed, self._datasets)
+        spec = with_defaults(changed, self._datasets, self._linear)
         plan = plan_for(spec, spec.strategies[0])
         # Making a setting reads the data, and most strategies would get the same one.
         key = repr((plan.learner, plan.encoder, plan.scenario, spec.oracle))

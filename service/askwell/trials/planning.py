@@ -6,8 +6,7 @@ from math import ceil
 from typing import Any
 
 from askwell.core import capabilities
-from askwell.core.bags import BAG_LABELS, BAG_OUTPUTS
-from askwell.core.component import ByName
+from askwell.core.bags import BAG_LABELS
 from askwell.core.dataset import Dataset, Modality
 from askwell.core.learner import Learner
 from askwell.core.problem_size import ProblemSize
@@ -20,6 +19,7 @@ from askwell.features.splits import DEFAULT_TEST_SHARE, DrawnSplit, Split
 from askwell.scenarios.bags import PoolOfBags
 from askwell.scenarios.pool import Pool
 from askwell.spec import Arm, ExperimentSpec
+from askwell.trials.default_learner import default_learner, serving
 from askwell.trials.encoder_choice import model_for, with_encoders, with_placeholder_encoding
 
 DEFAULT_REPEATS = 20
@@ -33,18 +33,27 @@ class TrialContext(ValidationContext):
     plan: Plan
 
 
-def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> ExperimentSpec:
-    """Fill in the defaults that depend on the data, where all data sets agree on them."""
+def with_defaults(
+    spec: ExperimentSpec, datasets: Sequence[Dataset], linear: bool = False
+) -> ExperimentSpec:
+    """Fill in the defaults that depend on the data, where all data sets agree on them.
+
+    With `linear`, the default learner is `logistic` or `ridge` in place of `auto`.
+    """
     is_regression = datasets[0].is_regression
     listed = len(spec.split) if isinstance(spec.split, tuple) else DEFAULT_REPEATS
-    learner = spec.learner or _default_learner(spec, is_regression)
-    arms = tuple(_with_learner_used(arm, spec.learner, learner) for arm in spec.strategies)
+    metric = spec.metric or default_metric(datasets)
+    learner = serving(spec.learner or default_learner(spec, is_regression, linear), metric)
+    named = learner if spec.learner else None
+    arms = tuple(
+        _with_learner_used(_serving(arm, metric), named, learner) for arm in spec.strategies
+    )
     filled: dict[str, Any] = {
         "name": spec.name or " vs ".join(spec.labels)[:200],
         "learner": learner,
         "strategies": arms,
         "scenario": _scenario_for(spec, [arm.learner or learner for arm in arms]),
-        "metric": spec.metric or default_metric(datasets),
+        "metric": metric,
         "repeats": spec.repeats or listed,
     }
     if isinstance(spec.split, DrawnSplit):
@@ -57,10 +66,11 @@ def with_defaults(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> Experime
     return with_encoders(spec.model_copy(update=filled), datasets)
 
 
-def _default_learner(spec: ExperimentSpec, is_regression: bool) -> Learner:
-    needs = spec.scenario.needs.union(*(arm.strategy.requirements() for arm in spec.strategies))
-    of_classes = "multiple_instance" if BAG_OUTPUTS in needs else "logistic"
-    return ByName(Learner).parse("ridge" if is_regression else of_classes)
+def _serving(arm: Arm, metric: str) -> Arm:
+    learners = {"learner": arm.learner, "judged_by": arm.judged_by}
+    return arm.model_copy(
+        update={key: one and serving(one, metric) for key, one in learners.items()}
+    )
 
 
 def _with_learner_used(arm: Arm, named: Learner | None, shared: Learner) -> Arm:

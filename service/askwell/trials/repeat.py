@@ -1,16 +1,20 @@
 """One train/test split and its features, which the trials of a repeat share."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from askwell.core.bags import Bags
 from askwell.core.dataset import Dataset
+from askwell.core.extras import Extras
 from askwell.core.learner import View
 from askwell.core.oracle import Truth
 from askwell.core.points import Points
 from askwell.core.problem import Memo, Problem
 from askwell.core.randomness import Randomness
+from askwell.encoders.phrases import class_phrases
 from askwell.evaluation.evaluator import Evaluator
-from askwell.features.matrix import Preprocess, prepare
+from askwell.features.matrix import Preprocess, keeps_words, prepare
 from askwell.features.splits import Split
 from askwell.numerics.arrays import Indices
 from askwell.spec import ExperimentSpec
@@ -26,12 +30,14 @@ class PreparedSplit:
         held_out_rows: Indices,
         preprocess: Preprocess,
         randomness: Randomness,
+        descriptions: Mapping[str, str],
     ) -> None:
         self.dataset = dataset
         self.randomness = randomness
         self._train_rows = train_rows
         self._held_out_rows = held_out_rows
         self._preprocess = preprocess
+        self._descriptions = descriptions
         self._built = Memo()
 
     def problem(self, view: View) -> Problem:
@@ -45,7 +51,7 @@ class PreparedSplit:
     def _divide(self, view: View) -> tuple[Problem, Points]:
         dataset = self.dataset
         fit_rows = np.delete(np.arange(dataset.rows), self._held_out_rows)
-        matrix, names = prepare(dataset, fit_rows, self._preprocess, view)
+        matrix, names, spans = prepare(dataset, fit_rows, self._preprocess, view)
         train, held_out = (
             Points(matrix[rows], None if dataset.groups is None else dataset.groups[rows], rows)
             for rows in (self._train_rows, self._held_out_rows)
@@ -53,7 +59,15 @@ class PreparedSplit:
         class_counts = tuple(len(target.classes) for target in dataset.targets)
         known = (train, self._train_rows, class_counts, self.randomness, names)
         bags = self._bags(self._train_rows)
-        return Problem(*known, views=self.problem, bags=bags, texts=dataset.texts), held_out
+        extras = Extras(
+            spans,
+            dataset.encoding if keeps_words(dataset, view) else None,
+            dataset.suggestions,
+            tuple(target.classes for target in dataset.targets),
+            tuple(map(tuple, class_phrases(dataset.targets, self._descriptions))),
+        )
+        problem = Problem(*known, views=self.problem, bags=bags, texts=dataset.texts, extras=extras)
+        return problem, held_out
 
     def _bags(self, rows: Indices) -> Bags | None:
         return None
@@ -68,7 +82,14 @@ class Repeat(PreparedSplit):
         randomness = Randomness(spec.seed, number)
         self.spec = spec
         self.split = split = split or spec.split_for(number).draw(dataset, randomness)
-        super().__init__(dataset, split.train_rows, split.test_rows, spec.preprocess, randomness)
+        super().__init__(
+            dataset,
+            split.train_rows,
+            split.test_rows,
+            spec.preprocess,
+            randomness,
+            spec.descriptions,
+        )
 
     def truth(self, view: View) -> Truth:
         """The training rows' hidden labels, for the oracle."""

@@ -6,4 +6,5 @@ from askwell.usecases.service import Service
 
 
 def find(service: Service, draft: Draft) -> Pairings:
-    return pairings(draft, datasets.load_all(service, draft.datasets))
+    linear = service.settings.default_learner == "linear"
+    return pairings(draft, datasets.load_all(service, draft.datasets), linear)

@@ -2,18 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import multivariate_normal
 from sklearn.datasets import load_digits, load_iris, make_blobs
 
 from askwell.datasets.sources.topics import Topics
 from askwell.errors import InvalidInput
-from askwell.geometry import kernels
-from askwell.strategies.recommended import strategy
-from askwell.strategies.recommended.adviser import Adviser
-from askwell.strategies.recommended.appraisal import expected_gains
-from askwell.strategies.recommended.processes import NOISES, processes_of
+from askwell.learners.auto import features, model
+from askwell.strategies.recommended import advised, strategy
+from askwell.strategies.recommended.appraisal import Information
+from askwell.strategies.recommended.improvement import expected_gains
 from askwell.testing.conformance import CHECKS, case_for
-from askwell.testing.trials import dataset_of, simulation, state_of
+from askwell.testing.trials import dataset_of, simulation
+
+pytestmark = pytest.mark.usefixtures("auto_by_default")
 
 FEATURES, LABELS = make_blobs(120, 3, centers=3, cluster_std=3, random_state=0)
 BLOBS = dataset_of(FEATURES, LABELS)
@@ -21,9 +21,11 @@ TEXT = Topics(rows=120, dimensions=200, classes=3).load()
 
 
 @pytest.fixture
-def few_anchors(monkeypatch):
-    """Most rows of even a small pool are then beyond the anchors."""
-    monkeypatch.setattr(kernels, "ANCHORS", 25)
+def as_if_large(monkeypatch):
+    """Even a small pool is then sampled, and screened as a large one is."""
+    monkeypatch.setattr(features, "SAMPLE_ROWS", 25)
+    monkeypatch.setattr(model, "MOST_TRACKED_VALUES", 0)
+    monkeypatch.setattr(advised, "_OFFERED", 12)
 
 
 def asked(dataset, name="recommended", **spec):
@@ -35,42 +37,20 @@ def mean_accuracy(dataset, name, repeats=3, **spec):
     return np.mean([trial.curve["accuracy"][-5:] for trial in trials])
 
 
-def test_the_processes_match_a_plain_solve():
-    known = list(range(70))
-    state = state_of(FEATURES, LABELS, known)
-    processes = processes_of(state)
-    adviser, others = Adviser(processes, state.evidence), np.arange(70, 120)
-    outputs, fits, correlations = np.eye(3)[LABELS[known]] - 1 / 3, [], []
-    for kernel, noise in zip(processes.likeness.among_anchors.astype(float), NOISES, strict=True):
-        noisy = kernel + noise * np.eye(120)
-        left = noisy - kernel[:, known] @ np.linalg.solve(noisy[:70, :70], kernel[known])
-        correlations.append((left / np.sqrt(np.outer(*[left.diagonal()] * 2)))[70:, 70:])
-        amplitude = (np.vdot(outputs, np.linalg.solve(noisy[:70, :70], outputs)) + 0.25) / 71
-        covariance = amplitude * noisy[:70, :70]
-        fits.append(multivariate_normal(cov=covariance).logpdf(np.zeros(70)))
-    weights = np.exp((fits - np.max(fits)) / 2)
-    weights *= weights >= 0.2
-    np.testing.assert_allclose(adviser.weights, weights / weights.sum(), atol=1e-3)
-    found, apart = (
-        adviser.correlations(processes.at_anchors, others)[:, 70:],
-        ~np.eye(50, dtype=bool),
-    )
-    expected = np.tensordot(adviser.weights, correlations, 1)
-    np.testing.assert_allclose(found[apart], expected[apart], atol=1e-3)
-
-
-def test_a_copy_beyond_the_anchors_is_most_like_its_anchor(few_anchors):
-    state = state_of(np.tile(FEATURES, (2, 1)), np.tile(LABELS, 2), [0, 1, 2])
-    measure = kernels.likeness_of(state.problem)
-    copies = (measure.anchors + 120) % 240
-    found = measure.describe(copies).kernels
-    np.testing.assert_allclose(found[:2], measure.among_anchors[:2], atol=1e-4)
-    assert (found[3:].diagonal(0, 1, 2) > found[3:].mean(axis=2)).all()
+def test_information_is_what_plain_conditioning_gives():
+    spread = np.random.default_rng(0).normal(size=(7, 7))
+    covariance, stakes = spread @ spread.T, np.random.default_rng(1).random((3, 7))
+    information = Information(covariance[:3].astype(np.float32), stakes.astype(np.float32), 0.5)
+    information.choose(1)
+    left = covariance - np.outer(covariance[1], covariance[1]) / (covariance[1, 1] + 0.5)
+    expected = [left[row] ** 2 @ stakes[row] / (left[row, row] + 0.5) for row in range(3)]
+    np.testing.assert_allclose(information.worths(), expected, rtol=1e-4)
 
 
 def test_expected_gains_by_hand():
-    # Label 0 (chance 3/4) changes nothing. Label 1 turns the second anchor to class 1, and its
+    # Label 0 (chance 3/4) changes nothing. Label 1 turns the second target to class 1, and its
     # logits by 0.5·(-3/4, 3/4), which takes its chances from (0.6, 0.4) to (0.42, 0.58).
+    # That target stands for three rows.
     gains = expected_gains(
         np.array([[[0, 0], [0, 1]]]),
         np.array([0, 0]),
@@ -78,13 +58,14 @@ def test_expected_gains_by_hand():
         np.array([[0, 1]]),
         np.array([[0.75, 0.25]], np.float32),
         np.array([[0.1, 0.5]], np.float32),
+        np.array([1, 3], np.float32),
     )
-    assert gains == pytest.approx([(0.58 - 0.42) / 4], abs=1e-6)
+    assert gains == pytest.approx([3 * (0.58 - 0.42) / 4], abs=1e-6)
 
 
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
-@pytest.mark.parametrize("learner", ["logistic", "naive_bayes"])
-def test_it_conforms_with_rows_beyond_the_anchors(few_anchors, learner, check):
+@pytest.mark.parametrize("learner", ["auto", "logistic", "naive_bayes"])
+def test_it_conforms_on_a_large_pool(as_if_large, learner, check):
     check(case_for("recommended", learner=learner))
 
 
@@ -105,7 +86,7 @@ def test_it_looks_for_a_class_that_has_no_label(seed):
     assert 2 in labels[asked(dataset_of(features, labels), split=split, budget=3, seed=seed)]
 
 
-def test_it_settles_a_boundary_more_finely_than_the_anchors_could(few_anchors):
+def test_it_settles_a_boundary_more_finely_than_its_sample_could(as_if_large):
     features = np.linspace(0, 1, 1000)[:, None]
     spec = {"learner": {"name": "logistic", "C": 1e6}, "budget": 20}
     assert mean_accuracy(dataset_of(features, features > 0.9), "recommended", **spec) > 0.996
@@ -139,9 +120,10 @@ def test_a_real_target_is_asked_about_alike_in_any_unit():
     assert first == second
 
 
-def test_with_many_labels_it_is_margin(monkeypatch):
+def test_with_many_labels_another_learner_gets_margin(monkeypatch):
     monkeypatch.setattr(strategy, "MOST_ADVISED_LABELS", 10)
-    assert asked(BLOBS, budget=6) == asked(BLOBS, "margin", budget=6)
+    spec = {"learner": "logistic", "budget": 6}
+    assert asked(BLOBS, **spec) == asked(BLOBS, "margin", **spec)
 
 
 def test_on_a_stream_it_is_variable_uncertainty():
@@ -170,6 +152,6 @@ def test_synthesis_is_refused_with_what_would_work():
          {"learner": "multiple_instance"}),
     ],
 )  # fmt: skip
-def test_it_runs_anywhere(few_anchors, dataset, spec):
+def test_it_runs_anywhere(as_if_large, dataset, spec):
     rows = asked(dataset, **{"budget": 6, "batch_size": 2} | spec)
     assert len(set(rows)) == len(rows) >= 6

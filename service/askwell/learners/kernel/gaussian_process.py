@@ -1,7 +1,6 @@
 """A Gaussian process for classes and for real targets."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,13 +9,12 @@ from pydantic import Field
 from askwell.core.capabilities import DEVIATION, KERNEL, PROBABILITIES, Capability
 from askwell.core.evidence import Evidence
 from askwell.core.growth import Growth
-from askwell.core.learner import Learner, Model, Reduction, View
+from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.validation_context import ValidationContext
-from askwell.learners.distinct_rows import without_repeats
 from askwell.learners.ensemble import DRAWS
-from askwell.learners.kernel.gaussian_look_ahead import leaders_after, mean_after
+from askwell.learners.kernel.indicator_regression import IndicatorRegression
 from askwell.learners.kernel.parzen_kernel import gaussian
 from askwell.learners.kernel.posterior import (
     Marginals,
@@ -25,7 +23,6 @@ from askwell.learners.kernel.posterior import (
     spread,
 )
 from askwell.numerics.arrays import Floats, Indices, Labels, blocks
-from askwell.numerics.fast_math import softmax_in_place
 
 Gamma = Annotated[float, Field(gt=0, le=1e12)]
 Noise = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -83,18 +80,19 @@ class GaussianProcess(Learner):
         return posterior_bytes(shape)
 
 
-class ProcessModel(Model):
+class ProcessModel(IndicatorRegression):
     learner: GaussianProcess
 
     def __init__(self, learner: GaussianProcess, evidence: Evidence, posterior: Posterior) -> None:
         super().__init__(learner, evidence)
+        self.sharpness = learner.sharpness
         self.shared_posterior = posterior
         """Other rounds' models use it too, so it may stand at their evidence."""
 
     def _at(self, points: Points) -> tuple[Marginals, Indices]:
         return self.shared_posterior.given(self.evidence).at(points)
 
-    def _means(self, points: Points) -> Floats:
+    def means(self, points: Points) -> Floats:
         if self.evidence.member and 2 * len(points) > len(points.whole):
             # A committee's member is asked once, and for no variances.
             means = self.shared_posterior.given(self.evidence).means_alone(points.whole)
@@ -102,18 +100,13 @@ class ProcessModel(Model):
         marginals, rows = self._at(points)
         return marginals.means.take(rows, axis=0)
 
-    @cached_property
-    def _class_offsets(self) -> Floats:
-        """Added to the logits, they leave unseen classes no probability."""
-        return np.where(self.evidence.label_counts > 0, 0, -np.inf)
-
     def kernel(self, left: Points, right: Points) -> Floats:
         return gaussian(left, right, self.shared_posterior.gamma)
 
     def predict(self, points: Points) -> Labels:
         if self.evidence.class_count:
             return super().predict(points)
-        of_targets, of_ones = self._means(points).T
+        of_targets, of_ones = self.means(points).T
         return np.asarray(of_targets + self.evidence.labels.mean() * (1 - of_ones))
 
     def predict_deviation(self, points: Points) -> Floats:
@@ -123,22 +116,13 @@ class ProcessModel(Model):
         is_scaled = not self.evidence.class_count and (labels != labels[:1]).any()
         return np.asarray(np.sqrt(marginals.variances[rows]) * (labels.std() if is_scaled else 1))
 
-    def predict_proba(self, points: Points) -> Floats:
-        return self._probabilities(self._means(points) + self._class_offsets)
-
-    def _probabilities(self, means: Floats) -> Floats:
-        logits = np.multiply(means, self.learner.sharpness, order="C")
-        softmax_in_place(logits.reshape(-1, self.evidence.class_count))
-        return logits
-
     def draw_proba(self, points: Points, count: int) -> Floats:
         shocks = self.evidence.generator().normal(size=(count, 1, self.evidence.class_count))
         means = shocks * self.predict_deviation(points)[:, None]
-        means += self._means(points) + self._class_offsets
+        means += self.means(points) + self._class_offsets
         return self._probabilities(means)
 
     def _gains(self, candidates: Points, targets: Points) -> Iterator[tuple[slice, Floats]]:
-        """By blocks of candidates: how far each target's mean follows a surprise at each."""
         (at_candidates, rows), (at_targets, target_rows) = self._at(candidates), self._at(targets)
         noise, target_basis = self.shared_posterior.noise, at_targets.basis(target_rows)
         for part in blocks(len(candidates), max(16, _PAIRS_AT_ONCE // len(targets))):
@@ -146,33 +130,3 @@ class ProcessModel(Model):
             gains -= at_candidates.basis(rows[part]) @ target_basis.T
             gains /= (at_candidates.variances[rows[part]] + noise)[:, None]
             yield part, gains
-
-    def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
-        seen, sharpness = self.evidence.seen_classes, self.learner.sharpness
-        logits = sharpness * self._means(targets).T.take(seen, axis=0)
-        before = self.predict_proba(targets).T.take(seen, axis=0)
-        means = self._means(candidates).take(seen, axis=1)
-        kind = (reduction is Reduction.LOG, reduction is Reduction.CHANGE)
-        foreseen = np.zeros((len(candidates), self.evidence.class_count))
-        for part, gains in self._gains(candidates, targets):
-            foreseen[part, seen] = mean_after(logits, before, sharpness * gains, means[part], *kind)
-        return foreseen
-
-    def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
-        is_label = labels[:, None] == np.arange(self.evidence.class_count)
-        gains = np.concatenate([gains for _, gains in self._gains(candidates, targets)])
-        means = gains[:, :, None] * (is_label - self._means(candidates))[:, None]
-        means += self._means(targets)
-        means += np.where(is_label, 0, self._class_offsets)[:, None]
-        return self._probabilities(means)
-
-    def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
-        if not self.evidence.class_count:
-            return super().predict_after(candidates, labels, targets)
-        distinct, positions = without_repeats(candidates)
-        gains = np.concatenate([gains for _, gains in self._gains(distinct, targets)])
-        is_label = labels[:, None] == np.arange(self.evidence.class_count)
-        is_possible = is_label | (self.evidence.label_counts > 0)
-        means = np.ascontiguousarray(self._means(targets).T)
-        surprises = is_label - self._means(candidates)
-        return leaders_after(means, gains, positions, surprises, is_possible)

@@ -1,127 +1,152 @@
-"""What the label of each offered row would be worth to one task, by ever dearer measures."""
+"""What the label of each row on offer would be worth to one task, by ever dearer measures."""
+
+from dataclasses import replace
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from askwell.core.capabilities import PROBABILITIES
+from askwell.core.points import Points
 from askwell.core.state import State
-from askwell.geometry.kernels import Float32s
-from askwell.numerics.arrays import Floats, Indices
-from askwell.numerics.compiled import compiled
-from askwell.strategies.recommended.adviser import Adviser
-from askwell.strategies.recommended.processes import Processes, Standing
+from askwell.core.uncertainty import top_two_gap
+from askwell.learners.auto.learner import POSTERIOR, Auto
+from askwell.learners.auto.model import AutoModel
+from askwell.numerics.arrays import Float32s, Floats, Indices
+from askwell.numerics.fast_math import softmax_in_place
+from askwell.strategies.recommended.improvement import expected_gains
 
 ANSWERS = 2
-"""How many of a row's likeliest labels are tried."""
+"""How many of a row's likeliest labels are tried on a learner other than `auto`."""
 
+_SHARPNESS = 4.0
+"""Multiplies a class's mean at a row of the median variance. It is softer than a calibrated
+model, since rows a little way from the boundary are worth asking about too."""
+_TARGETS = 400
+_OWN_WEIGHT = 2.0
+"""How many targets a row itself counts as. It decides where few rows have anything to gain."""
 _SWAY = 1.5
 """Turns a correlation between two rows into the shift in one's logits that the other's label
 gives. It is about what a probit model has at even odds."""
-_OWN_WEIGHT = 0.05
-"""A row's own doubt decides where no anchor has anything to gain, as when a class is rare."""
-_NEARLY_ALL = 0.95
+_DISSENT = 1.0
+_LEARNER_DOUBT = 0.0
+_GAIN_OWN = 0.05
+
+
+def adviser_of(task: State) -> AutoModel:
+    """This round's `auto` model: the learner's own, or one that is fitted beside it."""
+    if POSTERIOR in task.learner.provides and task.has_model:
+        return cast(AutoModel, task.model)
+
+    def fit() -> AutoModel:
+        learner, latest = Auto(), task.remember("latest adviser", list[AutoModel])
+        evidence = replace(task.evidence, problem=task.problem.seen_as(learner.view))
+        latest[:] = [learner.fit(evidence, *latest)]
+        return latest[0]
+
+    return task.this_round("adviser", fit)
+
+
+class Targets(NamedTuple):
+    """A sample of the rows on offer, in which the doubtful ones are likelier to be."""
+
+    positions: Indices
+    weights: Float32s
+    """How many rows each stands for."""
 
 
 class Appraisal:
-    """Positions count through the anchors and then `others`; `rows` names them all."""
+    """The adviser's beliefs about the rows on offer. Positions count through `rows`."""
 
-    def __init__(self, task: State, processes: Processes, rows: Indices, others: Standing) -> None:
+    def __init__(self, task: State, rows: Indices) -> None:
         self._task, self._rows = task, rows
-        self._anchors = len(processes.likeness.anchors)
-        self._adviser = adviser = Adviser(processes, task.evidence)
-        self._standings = standings = (processes.at_anchors, others)
+        self._adviser = adviser = adviser_of(task)
+        self._points = points = adviser.evidence.problem.points[rows]
+        self._variances = adviser.variances(points)
+        self.advises_another = task.has_model and task.model is not adviser
         if not task.evidence.class_count:
-            self.doubts = np.concatenate([adviser.variances(one) for one in standings])
-            self._spreads = np.sqrt(self.doubts)[:, None]
+            self.doubts = self._variances / self._variances.mean()
+            self._spreads = np.ones((len(rows), 1), np.float32)
             return
-        self._chances = np.concatenate([adviser.chances(one) for one in standings])
+        logits = adviser.means(points) + adviser.class_bonuses
+        logits *= _SHARPNESS * np.sqrt(np.median(self._variances) / self._variances)[:, None]
+        self.doubts = (
+            self._dissent(logits) if self.advises_another else np.exp(-top_two_gap(logits))
+        )
+        """For classes, the odds that another class than the predicted one is right."""
+        softmax_in_place(logits)
+        self._chances = logits.astype(np.float32)
         self._spreads = self._chances * (1 - self._chances)
-        if task.has_model:
-            self._predicted = task.model.predict(task.problem.points[rows])
-        else:
-            self._predicted = self._chances.argmax(axis=1)
-        self.doubts = 1 - self._chances[np.arange(len(rows)), self._predicted]
-        """For classes, the adviser's chance that the learner is wrong."""
 
-    @property
-    def has_rare_classes(self) -> bool:
-        """Whether every class has been met, and yet one seems to hold nearly all the anchors."""
-        evidence = self._task.evidence
-        if not evidence.class_count or not evidence.label_counts.all():
-            return False
-        likeliest = self._chances[: self._anchors].argmax(axis=1)
-        return bool(np.bincount(likeliest).max() > _NEARLY_ALL * self._anchors)
+    def _dissent(self, logits: Floats) -> Floats:
+        model, points = self._task.model, self._task.problem.points[self._rows]
+        self._predicted = np.asarray(model.predict(points), np.int64)
+        others, positions = logits.copy(), np.arange(len(logits))
+        others[positions, self._predicted] = -np.inf
+        leads = np.minimum(others.max(axis=1) - logits[positions, self._predicted], _DISSENT)
+        odds: Floats = np.exp(leads)
+        if PROBABILITIES in model.learner.provides and _LEARNER_DOUBT:
+            gaps = top_two_gap(np.log(model.predict_proba(points) + 1e-30))
+            odds *= np.exp(-_LEARNER_DOUBT * gaps / (np.median(gaps) + 1e-30))
+        return odds
 
-    def correlations(self, positions: Indices) -> Float32s:
-        """With the anchors, for ascending `positions`."""
-        anchors, others = np.split(positions, [positions.searchsorted(self._anchors)])
-        of_anchors = self._adviser.correlations(self._standings[0], anchors)
-        # The anchors stand for unseen rows, which gain nothing from one that is learned by heart.
-        of_anchors[np.arange(len(anchors)), anchors] = 0
-        of_others = self._adviser.correlations(self._standings[1], others - self._anchors)
-        return np.concatenate([of_anchors, of_others])
+    def targets(self, draws: Floats) -> Targets:
+        """Sample the rows, given a uniform random number for each."""
+        spreads = self._spreads.sum(axis=1) + 1e-20
+        chances = np.minimum(_TARGETS * spreads / spreads.sum(), 1)
+        positions = np.flatnonzero(draws < chances)
+        return Targets(positions, 1 / chances[positions])
 
-    def reach(self, correlations: Float32s) -> Float32s:
-        """Vectors that point the same way for rows that would teach the same thing."""
-        weighted: Float32s = correlations * np.sqrt(self._spreads[: self._anchors].sum(axis=1))
-        return weighted
+    def information(self, positions: Indices, targets: Targets) -> "Information":
+        points = self._points[np.concatenate([positions, targets.positions])]
+        covariances = self._adviser.covariances(points[: len(positions)], points)
+        ours, theirs = self._spreads[positions], self._spreads[targets.positions]
+        stakes = ours @ (theirs * targets.weights[:, None]).T
+        # Targets stand for unseen rows, which gain nothing from one that is learned by heart.
+        stakes[positions[:, None] == targets.positions] = 0
+        own = np.diag(_OWN_WEIGHT * np.square(ours).sum(axis=1))
+        return Information(covariances, np.hstack([own, stakes]), self._adviser.tuning.kernel.noise)
 
-    def information(self, positions: Indices, correlations: Float32s) -> Floats:
-        """How much of the doubt about the anchors each row shares, class by class."""
-        shared = (correlations * correlations) @ self._spreads[: self._anchors]
-        ours = self._spreads[positions]
-        return np.asarray(((shared + _OWN_WEIGHT * ours) * ours).sum(axis=1), np.float64)
-
-    def improvement(self, positions: Indices, correlations: Float32s) -> Floats:
-        """How many more anchors the learner would get right, as the adviser expects."""
+    def improvement(self, positions: Indices, targets: Targets) -> Floats:
+        """How many more rows the learner would get right, as the adviser expects."""
         chances, points = self._chances[positions], self._task.problem.points
         labels = np.argsort(-chances, axis=1, kind="stable")[:, :ANSWERS]
         shares = np.take_along_axis(chances, labels, axis=1)
         shares /= shares.sum(axis=1, keepdims=True)
         asked = points[self._rows[positions].repeat(labels.shape[1])]
-        anchors = self._task.remember("anchors", lambda: points[self._rows[: self._anchors]])
-        after = self._task.model.predict_after(asked, labels.ravel(), anchors)
-        gains = expected_gains(
+        judged: Points = points[self._rows[targets.positions]]
+        after = self._task.model.predict_after(asked, labels.ravel(), judged)
+        sways = self._adviser.covariances(self._points[positions], self._points[targets.positions])
+        sways *= _SWAY * self._variances[positions, None] ** -0.5
+        sways *= self._variances[targets.positions] ** -0.5
+        sways[positions[:, None] == targets.positions] = 0
+        return expected_gains(
             np.ascontiguousarray(after, np.int64).reshape(*labels.shape, -1),
-            np.asarray(self._predicted, np.int64),
-            self._chances,
+            self._predicted[targets.positions],
+            self._chances[targets.positions],
             np.ascontiguousarray(labels),
             shares,
-            _SWAY * correlations,
+            sways,
+            targets.weights,
         )
-        return np.asarray(gains + _OWN_WEIGHT * self.doubts[positions])
 
 
-@compiled
-def expected_gains(
-    after: Indices,
-    now: Indices,
-    chances: Float32s,
-    labels: Indices,
-    shares: Float32s,
-    sways: Float32s,
-) -> Floats:
-    """The expected change in right predictions, for each candidate.
+class Information:
+    """How far each candidate's label would move the doubtful rows, as candidates are chosen."""
 
-    It has `labels` with the chances `shares`, and they lead to the predictions `after`, shaped
-    `(candidates, answers, anchors)`. An answer also moves an anchor's logits by its sway times the
-    surprise, and so its `chances`, here to first order.
-    """
-    gains = np.zeros(len(after))
-    surprise = np.zeros(chances.shape[1])
-    for candidate in range(len(after)):
-        tried = labels[candidate]
-        for answer in range(len(tried)):
-            for other in range(len(tried)):
-                surprise[tried[other]] = (other == answer) - shares[candidate, other]
-            total = 0.0
-            for anchor in range(after.shape[2]):
-                new, old = after[candidate, answer, anchor], now[anchor]
-                if new != old:
-                    mean, sway = 0.0, sways[candidate, anchor]
-                    for label in tried:
-                        mean += chances[anchor, label] * surprise[label]
-                    total += chances[anchor, new] * (1 + sway * (surprise[new] - mean))
-                    total -= chances[anchor, old] * (1 + sway * (surprise[old] - mean))
-            gains[candidate] += shares[candidate, answer] * total
-        for label in tried:
-            surprise[label] = 0.0
-    return gains
+    def __init__(self, covariances: Float32s, stakes: Float32s, noise: float) -> None:
+        """Both arrays have a row for each candidate, and a column for each of them and then for
+        each target. `stakes` says how far a pair are in doubt about the same classes."""
+        self._covariances, self._stakes, self._noise = covariances, stakes, noise
+
+    @property
+    def _variances(self) -> Float32s:
+        return self._covariances.diagonal().clip(0) + self._noise
+
+    def worths(self) -> Floats:
+        moved = np.einsum("ij,ij,ij->i", self._covariances, self._covariances, self._stakes)
+        return np.asarray(moved / self._variances, np.float64)
+
+    def choose(self, candidate: int) -> None:
+        """Discount what this candidate's label will teach anyway."""
+        row = self._covariances[candidate] / self._variances[candidate]
+        self._covariances -= np.outer(self._covariances[:, candidate], row)

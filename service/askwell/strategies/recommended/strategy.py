@@ -10,7 +10,7 @@ from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.core.validation_context import ValidationContext
-from askwell.geometry.kernels import likeness_bytes
+from askwell.learners.auto.learner import POSTERIOR, Auto
 from askwell.scenarios.stream import STREAM
 from askwell.strategies.random import Random
 from askwell.strategies.recommended.advised import advised_bytes, ask_advised
@@ -21,7 +21,7 @@ from askwell.strategies.wrappers.bags import MiUncertainty
 from askwell.strategies.wrappers.per_cost import PerCost
 
 MOST_ADVISED_LABELS = 600
-"""Beyond this the adviser is slow, and its sample of rows is running out."""
+"""Beyond this, a learner other than `auto` is guided well enough by its own doubt."""
 
 
 class Recommended(Strategy):
@@ -45,7 +45,7 @@ class Recommended(Strategy):
             return []
         plain = _plain(shape, learner)
         if _is_advised(shape.at(shape.labelled, count), learner):
-            return ask_advised(state, count, plain)
+            return ask_advised(state, count)
         ready = [task for task in state.tasks if task.has_model]
         if not (plain and ready):
             return Random().ask(state, count)
@@ -59,13 +59,13 @@ class Recommended(Strategy):
     def memory_bytes(self, shape: ProblemSize) -> float:
         most = MOST_ADVISED_LABELS
         advised = shape.at(min(shape.labelled, most), min(shape.batch_size, most))
-        return likeness_bytes(shape) + advised_bytes(advised)
+        return Auto().memory_bytes(advised) + advised_bytes(shape)
 
 
 def _is_advised(shape: ProblemSize, learner: Learner) -> bool:
     """The adviser knows nothing of the labels of bags."""
     is_early = shape.labelled + shape.batch_size <= MOST_ADVISED_LABELS
-    return is_early and BAG_OUTPUTS not in learner.provides
+    return POSTERIOR in learner.provides or (is_early and BAG_OUTPUTS not in learner.provides)
 
 
 def _plain(shape: ProblemSize, learner: Learner) -> Strategy | None:

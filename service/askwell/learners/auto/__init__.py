@@ -1,0 +1,1 @@
+"""The default learner: a Gaussian process over several views of each row."""

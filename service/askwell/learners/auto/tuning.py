@@ -1,0 +1,152 @@
+"""All that `auto` fits besides the posterior. It is renewed each time the labels grow by a fifth.
+
+Between those times a label is one exact rank-one update, which keeps rounds and look-ahead quick.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+from scipy.special import softmax
+
+from askwell.core.evidence import Evidence
+from askwell.core.points import PerPoints, Points
+from askwell.learners.auto import calibration
+from askwell.learners.auto.cholesky import Cholesky
+from askwell.learners.auto.features import Features, features_of
+from askwell.learners.auto.kernel import Kernel
+from askwell.learners.auto.likelihood import fit_transform, fit_weights
+from askwell.learners.auto.predictor import Predictor
+from askwell.learners.auto.priors import PriorMean, centred_indicators, guesses_of, smoother_of
+from askwell.numerics.arrays import Float32s, Floats, Indices, Labels
+
+_GROWTH, _LATE_GROWTH, _LATE = 1.2, 1.5, 1000
+_MOST_LABELS = 500
+"""Weights are fitted to at most this many labels, since their cost is cubic."""
+_TYPICAL_ROWS = 100
+_GUESS_WEIGHT = 0.2
+_SELF_TRAINING_STEPS = 2
+_PSEUDO_LABEL_SHARPNESS = 15.0
+_PSEUDO_LABEL_WEIGHT = 0.7
+
+
+def tuned_count(evidence: Evidence) -> int:
+    """How many of the first labels decide the tuning. One that is only supposed never does."""
+    known, count = len(evidence) - evidence.supposed, 0
+    while (later := max(count + 1, ceil(count * _growth(count)))) <= known:
+        count = later
+    if evidence.class_count and known:
+        # A new class cannot wait, as pseudo-labels that lack it count against it.
+        firsts = np.unique(evidence.labels[: min(known, _LATE)], return_index=True)[1]
+        count = max(count, int(firsts.max()) + 1)
+    return count
+
+
+def _growth(count: int) -> float:
+    return _GROWTH if count < _LATE else _LATE_GROWTH
+
+
+class Tuning:
+    """The kernel, prior mean and calibration that follow from the first `count` labels."""
+
+    def __init__(self, evidence: Evidence, count: int) -> None:
+        problem = evidence.problem
+        self.count, self._classes, self._problem = count, evidence.class_count, problem
+        self._rows, self._labels = evidence.rows[:count], evidence.labels[:count]
+        self._features = features = features_of(problem)
+        self.centre, self.scale = 0.0, 1.0
+        """Of a real target, which is regressed in standard units."""
+        if count and not self._classes:
+            self.centre, self.scale = float(self._labels.mean()), float(self._labels.std()) or 1.0
+
+        chosen = _distinct_sample(self._rows, _MOST_LABELS)
+        rows, outputs = features.of(problem.points[self._rows[chosen]]), self.outputs(self._labels)
+        kernel = Kernel.prior(features.map)
+        if count and not kernel.is_linear and rows.position.shape[1]:
+            transform = fit_transform(rows.position, outputs[chosen], features.sample.position)
+            kernel = replace(kernel, transform=transform)
+        guesses = guesses_of(problem, evidence.task)
+        guessed = np.empty((len(guesses), *outputs[chosen].shape), np.float32)
+        for values, guess in zip(guessed, guesses.values(), strict=True):
+            values[:] = guess(rows)
+        expected = np.full(len(guesses), _GUESS_WEIGHT)
+        self.kernel, weights, self.amplitude = fit_weights(
+            kernel, kernel.project(rows), outputs[chosen], guessed, expected
+        )
+        self.guess_weights = dict(zip(guesses, weights.tolist(), strict=True))
+        terms = zip(weights.tolist(), guesses.values(), strict=True)
+        self.prior = PriorMean(outputs.shape[1], tuple(term for term in terms if term[0]))
+
+        self._projected = PerPoints(lambda whole: kernel.project(features.of(whole)))
+        self.factor = Cholesky(self.kernel, self.features(problem.points[self._rows]), count)
+        self.sharpness = 1.0
+        """What class means are multiplied by to give logits."""
+        if self._classes:
+            if kernel.is_linear and len(np.unique(self._labels)) > 1:
+                self.prior = self._self_trained(outputs)
+            self.sharpness = self._calibrated(outputs)
+
+        self.prior_means = _per_whole(self.prior, self._projected)
+        self.prior_variances = _per_whole(self.kernel.diagonal, self._projected)
+
+    @cached_property
+    def class_shares(self) -> Floats:
+        """Each class's expected share of the pool."""
+        predictor = Predictor.fit(self.factor, self.prior, self.outputs(self._labels))
+        means = predictor(self.kernel.project(self._features.sample))
+        shares: Floats = softmax(self.sharpness * means.astype(np.float64), axis=1).mean(axis=0)
+        return shares.clip(1e-4)
+
+    def fits(self, evidence: Evidence, count: int) -> bool:
+        """Whether it is what `Tuning(evidence, count)` would give, for the same task."""
+        return (
+            evidence.problem is self._problem
+            and np.array_equal(evidence.rows[:count], self._rows)
+            and np.array_equal(evidence.labels[:count], self._labels)
+        )
+
+    def outputs(self, labels: Labels) -> Float32s:
+        """What is regressed, (n_labels, n_outputs)."""
+        if self._classes:
+            return centred_indicators(labels, self._classes)
+        return ((labels[:, None] - self.centre) / self.scale).astype(np.float32)
+
+    def features(self, points: Points) -> Features:
+        """As the kernel takes them. For `points.whole` it is always the same object."""
+        whole = self._projected(points.whole)
+        return whole if points is points.whole else whole[points.rows]
+
+    def _self_trained(self, outputs: Float32s) -> PriorMean:
+        """Add a regression of the pool's predicted classes, which moves boundaries into gaps."""
+        sample, smoother = self.kernel.project(self._features.sample), smoother_of(self._problem)
+        kept = [((1 - _PSEUDO_LABEL_WEIGHT) * weight, guess) for weight, guess in self.prior.terms]
+        prior = self.prior
+        for _ in range(_SELF_TRAINING_STEPS):
+            means = Predictor.fit(self.factor, prior, outputs)(sample)
+            pseudo_labels = softmax(_PSEUDO_LABEL_SHARPNESS * means, axis=1) - 1 / self._classes
+            learned = (_PSEUDO_LABEL_WEIGHT, smoother(pseudo_labels))
+            prior = PriorMean(self._classes, (*kept, learned))
+        return prior
+
+    def _calibrated(self, outputs: Float32s) -> float:
+        sample = self._features.sample
+        typical = self.kernel.project(sample[:: ceil(len(sample) / _TYPICAL_ROWS)])
+        variance = np.median(self.kernel.diagonal(typical) - self.factor.explained(typical))
+        deviation = np.sqrt(self.amplitude * (max(float(variance), 0) + self.kernel.noise))
+        heard = _distinct_sample(self._rows, calibration.MOST_LABELS)
+        errors = self.factor.left_out_errors(outputs - self.prior(self.factor.labelled), heard)
+        return calibration.fit_sharpness(deviation, outputs[heard] - errors, self._labels[heard])
+
+
+def _per_whole(
+    function: Callable[[Features], Float32s], features: PerPoints[Features]
+) -> PerPoints[Float32s]:
+    return PerPoints(lambda whole: function(features(whole)))
+
+
+def _distinct_sample(rows: Indices, most: int) -> Indices:
+    """Positions spread evenly over `rows`, with no row twice: copies would seem free of noise."""
+    firsts = np.sort(np.unique(rows, return_index=True)[1])
+    return firsts[np.linspace(0, len(firsts) - 1, min(len(firsts), most)).astype(int)]
