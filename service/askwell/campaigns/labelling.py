@@ -25,7 +25,7 @@ from askwell.settings import GIB
 from askwell.strategies.random import Random
 from askwell.strategies.uncertainty.sampling import Margin
 from askwell.trials.memory import trial_bytes
-from askwell.trials.planning import plan_for, setting_for, with_defaults
+from askwell.trials.planning import context_for, plan_for, with_defaults
 from askwell.trials.records import Record, Recorder
 from askwell.trials.repeat import PreparedSplit
 
@@ -42,7 +42,7 @@ class Labelling:
         split, _ = divide(spec, dataset)
         experiment = with_defaults(spec.as_experiment(), [dataset])
         plan = plan_for(experiment, experiment.strategies[0])
-        self._context = setting_for(experiment, plan, dataset, split)
+        self._context = context_for(experiment, plan, dataset, split)
         self._oracle = experiment.oracle
         self._plan = replace(plan, replays_exactly=False)
         division = PreparedSplit(

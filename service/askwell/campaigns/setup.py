@@ -21,9 +21,9 @@ from askwell.scenarios.pool import Pool
 from askwell.settings import Settings
 from askwell.trials.default_learner import auto_or_linear
 from askwell.trials.encoder_choice import encoder_errors
-from askwell.trials.incompatibilities import complaint
-from askwell.trials.memory import memory_complaint, trial_bytes
-from askwell.trials.planning import plan_for, setting_for, with_defaults
+from askwell.trials.incompatibilities import why_incompatible
+from askwell.trials.memory import memory_refusal, trial_bytes
+from askwell.trials.planning import context_for, plan_for, with_defaults
 from askwell.validation import quoted
 
 _LARGEST_DEFAULT_AUDIT = 200
@@ -103,32 +103,32 @@ def _checked(
     experiment = with_defaults(given, [dataset], linear)
     experiment = experiment.model_copy(update={"budget": _ASSUMED_ANSWERS})
     (arm,) = experiment.strategies
-    setting = setting_for(experiment, plan_for(experiment, arm), dataset, split)
-    learner, rules = setting.plan.learner, spec.watch
+    context = context_for(experiment, plan_for(experiment, arm), dataset, split)
+    learner, rules = context.plan.learner, spec.watch
     if rules is None:
         usual = [ByName(StoppingRule).parse(name) for name in _DEFAULT_RULES]
-        rules = tuple(rule for rule in usual if not complaint(rule, setting))
+        rules = tuple(rule for rule in usual if not why_incompatible(rule, context))
     components = {"learner": learner, "strategy": arm.strategy}
     components |= {f"watch.{position}": rule for position, rule in enumerate(rules)}
     incompatibilities = {
-        field: complaint(component, setting) for field, component in components.items()
+        field: why_incompatible(component, context) for field, component in components.items()
     }
     judging = None
     if spec.final_learner:
-        plan = replace(setting.plan, learner=spec.final_learner)
-        judging = setting_for(experiment, plan, dataset, split)
-        incompatibilities["final_learner"] = complaint(spec.final_learner, judging)
+        plan = replace(context.plan, learner=spec.final_learner)
+        judging = context_for(experiment, plan, dataset, split)
+        incompatibilities["final_learner"] = why_incompatible(spec.final_learner, judging)
     if (learner.requirements() | arm.strategy.requirements()) & _simulated_only():
         incompatibilities["strategy"] = "streams, made-up points and bags can only be simulated"
     if errors := [
         FieldError(field, message) for field, message in incompatibilities.items() if message
     ]:
         raise InvalidInput(errors)
-    if message := memory_complaint(trial_bytes(setting, experiment.oracle, judging), settings):
+    if message := memory_refusal(trial_bytes(context, experiment.oracle, judging), settings):
         raise InvalidInput.at("dataset", message)
     filled: dict[str, Any] = {"learner": arm.learner or experiment.learner, "watch": rules}
-    filled["encoder"] = setting.plan.encoder
-    return filled, setting.shape.labelled
+    filled["encoder"] = context.plan.encoder
+    return filled, context.shape.labelled
 
 
 def quick_enough(round_seconds: float, rows: int) -> bool:

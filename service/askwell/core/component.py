@@ -57,7 +57,7 @@ class Component(Strict):
         """Its `needs` and those of its `parts`. Override this where they depend on a parameter."""
         return self.needs.union(*(part.requirements() for part in self.parts()))
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
+    def incompatibility(self, context: ValidationContext) -> str | None:
         """Why it cannot run here although its needs are met, and what would work; or None."""
         return None
 

@@ -83,7 +83,7 @@ class Model:
         self.evidence = evidence
 
     def predict(self, points: Points) -> Labels:
-        """Class codes, or real targets. With probabilities, the likeliest class by default."""
+        """Class codes or real targets, shaped `(points,)`. By default the likeliest class."""
         return likeliest(np.ascontiguousarray(self.predict_proba(points)))
 
     def predict_proba(self, points: Points) -> Floats:

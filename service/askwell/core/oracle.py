@@ -59,7 +59,7 @@ class Oracle(Component):
         """What an answer about a row is expected to cost, for estimates."""
         return 1.0
 
-    def memory_bytes(self, setting: ValidationContext) -> float:
+    def memory_bytes(self, context: ValidationContext) -> float:
         """Expected peak memory."""
         return 0.0
 

@@ -34,7 +34,7 @@ class Scenario(Component):
         """The most labels that a trial with so many training rows can have."""
         return rows
 
-    def likely_queries(self, setting: ValidationContext) -> float:
+    def likely_queries(self, context: ValidationContext) -> float:
         """How many queries a trial is expected to make if the budget does not end it."""
         return inf
 

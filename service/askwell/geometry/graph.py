@@ -52,10 +52,10 @@ class OnGraph(Component):
             refuse({"neighbours": "`edges` already gives the graph; leave one of them out"})
         return self
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
+    def incompatibility(self, context: ValidationContext) -> str | None:
         last = max((max(edge[:2]) for edge in self.edges or ()), default=0)
-        if last >= setting.file_rows:
-            return f"`edges` names row {last}, but rows count from 0 to {setting.file_rows - 1}"
+        if last >= context.file_rows:
+            return f"`edges` names row {last}, but rows count from 0 to {context.file_rows - 1}"
         return None
 
     def graph(self, problem: Problem) -> "Graph":

@@ -93,11 +93,11 @@ class Crowd(Simulated):
     def aggregator(self) -> Aggregator | None:
         return revised_labels if self.combine == "dawid_skene" else None
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
+    def incompatibility(self, context: ValidationContext) -> str | None:
         if self.combine == "dawid_skene" and min(self.votes, len(self.annotators)) < 2:
             return "dawid_skene compares annotators, so it needs at least 2 of them and 2 `votes`"
-        misfits = (one.misfit(setting.dataset) for one in self.annotators)
-        return next(filter(None, misfits), None) or super().incompatibility(setting)
+        misfits = (one.misfit(context.dataset) for one in self.annotators)
+        return next(filter(None, misfits), None) or super().incompatibility(context)
 
 
 def majority(labels: Sequence[Label], generator: np.random.Generator) -> Label:

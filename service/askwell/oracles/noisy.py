@@ -109,5 +109,5 @@ class Noisy(Habits, Simulated):
     def respond(self, subject: Subject, cost: float) -> Answer:
         return Answer(subject.query, self.say(subject, subject.generator("noise")), cost)
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        return self.misfit(setting.dataset) or super().incompatibility(setting)
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        return self.misfit(context.dataset) or super().incompatibility(context)

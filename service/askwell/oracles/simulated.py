@@ -86,18 +86,18 @@ class Simulated(Oracle):
         row_costs = self._row_costs(truth)
         return truth.shared("mean cost", lambda: self._cost(truth.dataset).mean(row_costs))
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        learner = self._pool_learner(setting)
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        learner = self._pool_learner(context)
         if self.pool_model and not learner:
             return "nothing here uses `pool_model`: it serves synthesis and `by_difficulty`"
         if learner and self.uses_difficulty and PROBABILITIES not in learner.provides:
             return f"difficulty needs probabilities, and {learner.name} has none; use logistic"
-        return self._cost(setting.dataset).incompatibility(setting.dataset)
+        return self._cost(context.dataset).incompatibility(context.dataset)
 
-    def _pool_learner(self, setting: ValidationContext) -> Learner | None:
+    def _pool_learner(self, context: ValidationContext) -> Learner | None:
         """The learner of the whole pool, if one will be fitted."""
-        dataset = setting.dataset
-        labels_points = SYNTHESIS in setting.available and (
+        dataset = context.dataset
+        labels_points = SYNTHESIS in context.available and (
             self.pool_model or not true_function(dataset)
         )
         is_fitted = labels_points or self.uses_difficulty
@@ -110,6 +110,6 @@ class Simulated(Oracle):
             return 1.0
         return self.fees[1] * float(cost.of_rows(dataset, dataset.labelled_rows).mean())
 
-    def memory_bytes(self, setting: ValidationContext) -> float:
-        learner, shape = self._pool_learner(setting), setting.shape
+    def memory_bytes(self, context: ValidationContext) -> float:
+        learner, shape = self._pool_learner(context), context.shape
         return learner.memory_bytes(replace(shape, labelled=shape.rows)) if learner else 0.0

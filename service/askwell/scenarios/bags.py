@@ -32,8 +32,8 @@ class PoolOfBags(Pool):
         _, of_row = np.unique(dataset.groups[rows], return_inverse=True)
         return Bags(of_row, np.bincount(of_row, target.values[rows] == positive) > 0, positive)
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        dataset = setting.dataset
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        dataset = context.dataset
         if len(dataset.targets) > 1:
             return "bags take one label column; upload the data again with one `label`"
         classes = dataset.targets[0].classes

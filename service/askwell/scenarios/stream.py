@@ -53,8 +53,8 @@ class Stream(Scenario):
     def axes(self, state: State) -> dict[str, float]:
         return {"seen": len(state.history.initial) + Arrivals(state).passed}
 
-    def likely_queries(self, setting: ValidationContext) -> float:
-        strategy, shape = setting.plan.strategy, setting.shape
+    def likely_queries(self, context: ValidationContext) -> float:
+        strategy, shape = context.plan.strategy, context.shape
         if isinstance(strategy, Selective):
             return strategy.likely_queries(shape, self.rate)
         return self.rate * shape.rows

@@ -40,11 +40,11 @@ class Synthesis(Scenario):
     def most_labels(self, rows: int) -> float:
         return inf
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        shape = setting.shape
-        if any(block.kind is BlockKind.WORDS for block in setting.dataset.blocks):
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        shape = context.shape
+        if any(block.kind is BlockKind.WORDS for block in context.dataset.blocks):
             return "a made-up point is no text; to ask about words, use the pool scenario"
-        if setting.plan.aggregator:
+        if context.plan.aggregator:
             return "votes on made-up points are combined by majority; set `combine` to majority"
         if shape.labelled * shape.dimensions > _MOST_VALUES:
             most = _MOST_VALUES // shape.dimensions

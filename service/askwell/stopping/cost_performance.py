@@ -85,9 +85,9 @@ class CostPerformance(CheckpointRule):
         changed = np.mean(predictions[0] != predictions[1]) if len(predictions) == 2 else 1
         return float(confidence * (1 - changed / 2))
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if self.estimate == "confidence" and PROBABILITIES not in setting.available:
-            return f"{setting.plan.learner.name} has no probabilities; use `estimate: settled`"
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if self.estimate == "confidence" and PROBABILITIES not in context.available:
+            return f"{context.plan.learner.name} has no probabilities; use `estimate: settled`"
         return None
 
 

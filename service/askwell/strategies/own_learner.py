@@ -24,8 +24,8 @@ class WithOwnLearner(Strategy):
             return learner
         return self.own_learner.model_validate(learner.model_dump(exclude={"name"}))
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        chosen = setting.plan.learner
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        chosen = context.plan.learner
         if self.learner_needs in chosen.provides:
             return None
         own = self.default_learner().name

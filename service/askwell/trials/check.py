@@ -17,9 +17,9 @@ from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
 from askwell.trials.default_learner import auto_or_linear
 from askwell.trials.encoder_choice import encoder_errors
-from askwell.trials.incompatibilities import complaint, listed, metric_complaint
-from askwell.trials.memory import memory_complaint, trial_bytes
-from askwell.trials.planning import TrialContext, plan_for, setting_for, with_defaults
+from askwell.trials.incompatibilities import listed, metric_incompatibility, why_incompatible
+from askwell.trials.memory import memory_refusal, trial_bytes
+from askwell.trials.planning import TrialContext, context_for, plan_for, with_defaults
 
 
 class Checked(NamedTuple):
@@ -55,19 +55,19 @@ def _checked(
     errors: list[FieldError] = []
     for dataset, split in zip(datasets, splits, strict=True):
         for position, arm in enumerate(spec.strategies):
-            setting = setting_for(spec, plan_for(spec, arm), dataset, split)
-            judging = setting
+            context = context_for(spec, plan_for(spec, arm), dataset, split)
+            judging = context
             if arm.judged_by:
-                plan = replace(setting.plan, learner=arm.judged_by)
-                judging = setting_for(spec, plan, dataset, split)
-            if refusals := list(_bad_pairings(spec, position, setting, judging)):
+                plan = replace(context.plan, learner=arm.judged_by)
+                judging = context_for(spec, plan, dataset, split)
+            if refusals := list(_bad_pairings(spec, position, context, judging)):
                 errors += refusals  # A memory model may assume that its needs are met.
                 continue
             if must_query:
-                errors += _no_query(spec, setting, split)
-            needed = trial_bytes(setting, spec.oracle, judging if arm.judged_by else None)
-            largest, most_labels = max(largest, needed), max(most_labels, setting.shape.labelled)
-            if message := memory_complaint(needed, settings):
+                errors += _no_query(spec, context, split)
+            needed = trial_bytes(context, spec.oracle, judging if arm.judged_by else None)
+            largest, most_labels = max(largest, needed), max(most_labels, context.shape.labelled)
+            if message := memory_refusal(needed, settings):
                 errors.append(FieldError(f"strategies.{position}", message))
     _raise_any(iter(errors))
     return Checked(spec, largest), most_labels
@@ -127,11 +127,11 @@ def _first_split(spec: ExperimentSpec, dataset: Dataset) -> Split:
 
 
 def _bad_pairings(
-    spec: ExperimentSpec, position: int, setting: TrialContext, judging: TrialContext
+    spec: ExperimentSpec, position: int, context: TrialContext, judging: TrialContext
 ) -> Iterator[FieldError]:
     arm, field = spec.strategies[position], f"strategies.{position}"
     components: list[tuple[str, Component]] = [
-        (f"{field}.learner" if arm.learner else "learner", setting.plan.learner),
+        (f"{field}.learner" if arm.learner else "learner", context.plan.learner),
         (field, arm.strategy),
         ("scenario", spec.scenario),
         ("oracle", spec.oracle),
@@ -139,21 +139,21 @@ def _bad_pairings(
         *((f"watch.{index}", rule) for index, rule in enumerate(spec.watch)),
     ]
     for path, component in components:
-        if message := complaint(component, setting):
+        if message := why_incompatible(component, context):
             yield FieldError(path, message)
-    if arm.judged_by and (message := complaint(arm.judged_by, judging)):
+    if arm.judged_by and (message := why_incompatible(arm.judged_by, judging)):
         yield FieldError(f"{field}.judged_by", message)
-    elif arm.judged_by and (lacking := spec.scenario.needs & setting.available - judging.available):
+    elif arm.judged_by and (lacking := spec.scenario.needs & context.available - judging.available):
         message = f"the {spec.scenario.name} scenario needs {listed(lacking)} here too"
         yield FieldError(f"{field}.judged_by", message)
-    if spec.metric and (message := metric_complaint(spec.metric, judging)):
+    if spec.metric and (message := metric_incompatibility(spec.metric, judging)):
         yield FieldError("metric", message)
 
 
-def _no_query(spec: ExperimentSpec, setting: TrialContext, split: Split) -> Iterator[FieldError]:
+def _no_query(spec: ExperimentSpec, context: TrialContext, split: Split) -> Iterator[FieldError]:
     """A trial that can ask nothing would give every arm the same score."""
-    plan, rows = setting.plan, len(split.train_rows)
-    least = min(spec.oracle.least_cost(setting.dataset, kind) for kind in plan.strategy.kinds)
+    plan, rows = context.plan, len(split.train_rows)
+    least = min(spec.oracle.least_cost(context.dataset, kind) for kind in plan.strategy.kinds)
     if plan.budget < least - COST_SLACK:
         yield FieldError("budget", f"it buys no query; the cheapest costs {least:g}")
     asks_rows = plan.strategy.kinds == {Kind.ROW}

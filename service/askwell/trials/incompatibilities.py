@@ -30,21 +30,21 @@ _UPLOAD_HINTS = {
 }
 
 
-def complaint(component: Component, setting: TrialContext) -> str | None:
-    """Why a component cannot run in `setting`, with remedies; None if it can."""
-    lacking = component.requirements() - setting.available
+def why_incompatible(component: Component, context: TrialContext) -> str | None:
+    """Why a component cannot run in `context`, with remedies; None if it can."""
+    lacking = component.requirements() - context.available
     if not lacking:
-        return _objection(component, setting)
-    remedies = list(_remedies(lacking, setting))
-    if names := ", ".join(islice(_substitutes(component, setting), _MOST_SUGGESTIONS)):
+        return _own_incompatibility(component, context)
+    remedies = list(_remedies(lacking, context))
+    if names := ", ".join(islice(_substitutes(component, context), _MOST_SUGGESTIONS)):
         remedies.append(f"or use another {component.family}, such as: {names}")
     return f"{component.name} needs {listed(lacking)}; {'; '.join(remedies)}"
 
 
-def metric_complaint(name: str, setting: TrialContext) -> str | None:
-    """Why a metric cannot be computed in `setting`; None if it can."""
-    lacking = METRICS[name].needs - setting.available
-    fitting = [other for other, metric in METRICS.items() if metric.needs <= setting.available]
+def metric_incompatibility(name: str, context: TrialContext) -> str | None:
+    """Why a metric cannot be computed in `context`; None if it can."""
+    lacking = METRICS[name].needs - context.available
+    fitting = [other for other, metric in METRICS.items() if metric.needs <= context.available]
     return f"{name} needs {listed(lacking)}; use one of: {', '.join(fitting)}" if lacking else None
 
 
@@ -62,20 +62,20 @@ def with_default_parameters(base: type[ComponentT]) -> dict[str, ComponentT]:
     }
 
 
-def _objection(component: Component, setting: TrialContext) -> str | None:
-    objections = (part.incompatibility(setting) for part in _with_parts(component))
-    return _blind_to_tasks(component, setting) or next(filter(None, objections), None)
+def _own_incompatibility(component: Component, context: TrialContext) -> str | None:
+    messages = (part.incompatibility(context) for part in _with_parts(component))
+    return _ignores_other_tasks(component, context) or next(filter(None, messages), None)
 
 
-def _blind_to_tasks(component: Component, setting: TrialContext) -> str | None:
+def _ignores_other_tasks(component: Component, context: TrialContext) -> str | None:
     """A strategy that reads labels would follow the first label column and ignore the others."""
     needs = component.requirements()
-    if not isinstance(component, Strategy) or SEVERAL_TASKS not in setting.available - needs:
+    if not isinstance(component, Strategy) or SEVERAL_TASKS not in context.available - needs:
         return None
     if not component.uses_model and not needs & {CLASSES, TWO_CLASSES, REAL_TARGETS}:
         return None
     return (
-        f"{component.name} looks at one label column and this data set has {setting.shape.tasks}; "
+        f"{component.name} looks at one label column and this data set has {context.shape.tasks}; "
         "use recommended, or alternating or rank_combination, whose `base` is a strategy that "
         "scores pool rows"
     )
@@ -87,22 +87,25 @@ def _with_parts(component: Component) -> Iterator[Component]:
         yield from _with_parts(part)
 
 
-def _remedies(lacking: frozenset[Capability], setting: TrialContext) -> Iterator[str]:
-    learner = setting.plan.learner
-    of_learner, of_scenario = lacking & _on_offer(Learner), lacking & _on_offer(Scenario)
+def _remedies(lacking: frozenset[Capability], context: TrialContext) -> Iterator[str]:
+    learner = context.plan.learner
+    of_learner, of_scenario = (
+        lacking & _provided_by_any(Learner),
+        lacking & _provided_by_any(Scenario),
+    )
     if of_data := lacking - of_learner - of_scenario:
         yield from _data_remedies(of_data, learner)
         return
-    if learners := _providers(Learner, of_learner, setting):
+    if learners := _providers(Learner, of_learner, context):
         yield f"{learner.name} does not give that, so use a learner that does: {learners}"
     elif of_learner:
         yield f"no learner gives {listed(of_learner)} on this data set"
-    if scenarios := _providers(Scenario, of_scenario, setting):
+    if scenarios := _providers(Scenario, of_scenario, context):
         yield f"set `scenario` to {scenarios}"
     elif of_scenario:
         for name, scenario in registered(Scenario).items():
             if of_scenario <= scenario.provides:
-                unmet = listed(scenario.needs - setting.available)
+                unmet = listed(scenario.needs - context.available)
                 yield f"the {name} scenario needs {unmet}, which this experiment lacks"
 
 
@@ -115,34 +118,37 @@ def _data_remedies(lacking: frozenset[Capability], learner: Learner) -> Iterator
         yield f"if the file does, upload it again with {hint}"
 
 
-def _on_offer(base: type[Component]) -> frozenset[Capability]:
+def _provided_by_any(base: type[Component]) -> frozenset[Capability]:
     return frozenset[Capability]().union(*(one.provides for one in registered(base).values()))
 
 
-def _providers(base: type[Component], lacking: frozenset[Capability], setting: TrialContext) -> str:
+def _providers(base: type[Component], lacking: frozenset[Capability], context: TrialContext) -> str:
     return ", ".join(
         name
         for name, other in registered(base).items()
-        if lacking and lacking <= other.provides and other.needs <= setting.available
+        if lacking and lacking <= other.provides and other.needs <= context.available
     )
 
 
-def _substitutes(component: Component, setting: TrialContext) -> Iterator[str]:
+def _substitutes(component: Component, context: TrialContext) -> Iterator[str]:
     """The usual choices, then the nearest: those that use most of what is on offer."""
     others = with_default_parameters(type(component))
     others.pop(component.name, None)
     for name in sorted(others, key=lambda name: (name not in _USUAL, -len(others[name].needs))):
-        if _would_run(others[name], setting):
+        if _would_run(others[name], context):
             yield name
 
 
-def _would_run(component: Component, setting: TrialContext) -> bool:
-    plan, available, together = setting.plan, setting.available, [component]
+def _would_run(component: Component, context: TrialContext) -> bool:
+    plan, available, together = context.plan, context.available, [component]
     if isinstance(component, Strategy):
         plan = replace(plan, strategy=component)
     elif isinstance(component, Learner):
         available = available - plan.learner.provides | component.provides
         plan = replace(plan, learner=plan.strategy.adapt(component))
         together.append(plan.strategy)
-    changed = replace(setting, plan=plan, available=available)
-    return all(one.requirements() <= available and not _objection(one, changed) for one in together)
+    changed = replace(context, plan=plan, available=available)
+    return all(
+        one.requirements() <= available and not _own_incompatibility(one, changed)
+        for one in together
+    )

@@ -9,7 +9,7 @@ from askwell.core.problem_size import ProblemSize
 from askwell.features.splits import Split
 from askwell.settings import GIB, Settings
 from askwell.spec import Arm, ExperimentSpec
-from askwell.trials.planning import TrialContext, plan_for, setting_for
+from askwell.trials.planning import TrialContext, context_for, plan_for
 
 _BYTES_PER_STORED_VALUE = 12
 _BYTES_PER_PREPARED_VALUE = 24
@@ -19,8 +19,8 @@ _BYTES_PER_PREPARED_VALUE = 24
 def arm_bytes(spec: ExperimentSpec, arm: Arm, dataset: Dataset, split: Split) -> float:
     """The expected peak of one trial of a checked specification."""
     plan, judge = plan_for(spec, arm), arm.judged_by
-    judging = setting_for(spec, replace(plan, learner=judge), dataset, split) if judge else None
-    return trial_bytes(setting_for(spec, plan, dataset, split), spec.oracle, judging)
+    judging = context_for(spec, replace(plan, learner=judge), dataset, split) if judge else None
+    return trial_bytes(context_for(spec, plan, dataset, split), spec.oracle, judging)
 
 
 def trial_bytes(
@@ -50,7 +50,7 @@ def judge_bytes(learner: Learner, shape: ProblemSize) -> float:
     return learner.memory_bytes(shape) + max(with_test_rows - with_no_rows, 0)
 
 
-def memory_complaint(memory_bytes: float, settings: Settings) -> str | None:
+def memory_refusal(memory_bytes: float, settings: Settings) -> str | None:
     """Why so much memory is refused, or None if it is within the limit."""
     needed, allowed = memory_bytes / GIB, settings.max_trial_bytes / GIB
     if needed <= allowed:

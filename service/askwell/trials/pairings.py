@@ -16,8 +16,12 @@ from askwell.core.strategy import Strategy
 from askwell.evaluation.metrics import METRICS
 from askwell.spec import Arm, ExperimentSpec
 from askwell.trials.check import prepared
-from askwell.trials.incompatibilities import complaint, metric_complaint, with_default_parameters
-from askwell.trials.planning import TrialContext, plan_for, setting_for, with_defaults
+from askwell.trials.incompatibilities import (
+    metric_incompatibility,
+    why_incompatible,
+    with_default_parameters,
+)
+from askwell.trials.planning import TrialContext, context_for, plan_for, with_defaults
 
 _USUAL_LEARNERS = {
     name: rank
@@ -53,29 +57,33 @@ class Pairings(BaseModel):
 
 def pairings(draft: Draft, datasets: Sequence[Dataset], linear: bool = False) -> Pairings:
     """Try every known component in the draft, for the form's menus. See `with_defaults`."""
-    trier = _Trier(draft, datasets, linear)
-    learners = _verdicts(Learner, lambda one: trier.complaint(one, learner=one))
-    strategies = _verdicts(Strategy, trier.of_strategy)
+    checker = _DraftChecker(draft, datasets, linear)
+    learners = _incompatibilities(Learner, lambda one: checker.why_incompatible(one, learner=one))
+    strategies = _incompatibilities(Strategy, checker.of_strategy)
     usable = [one for name, one in with_default_parameters(Learner).items() if not learners[name]]
     usable.sort(key=lambda one: _USUAL_LEARNERS.get(one.name, len(_USUAL_LEARNERS)))
-    settings = trier.settings()
+    contexts = checker.contexts()
     return Pairings(
         learners=learners,
         strategies=strategies,
-        oracles=_verdicts(Oracle, lambda one: trier.complaint(one, oracle=one)),
-        scenarios=_verdicts(Scenario, lambda one: trier.complaint(one, scenario=one)),
-        stopping_rules=_verdicts(StoppingRule, trier.complaint),
-        metrics={name: _first(metric_complaint(name, at) for at in settings) for name in METRICS},
+        oracles=_incompatibilities(Oracle, lambda one: checker.why_incompatible(one, oracle=one)),
+        scenarios=_incompatibilities(
+            Scenario, lambda one: checker.why_incompatible(one, scenario=one)
+        ),
+        stopping_rules=_incompatibilities(StoppingRule, checker.why_incompatible),
+        metrics={
+            name: _first(metric_incompatibility(name, at) for at in contexts) for name in METRICS
+        },
         other_learner={
             name: learner.name
             for name, strategy in with_default_parameters(Strategy).items()
-            if strategies[name] and (learner := trier.learner_for(strategy, usable))
+            if strategies[name] and (learner := checker.learner_for(strategy, usable))
         },
-        spec=trier.filled.model_dump(mode="json"),
+        spec=checker.filled.model_dump(mode="json"),
     )
 
 
-class _Trier:
+class _DraftChecker:
     """Tries changes to a draft, on each of its data sets."""
 
     def __init__(self, draft: Draft, datasets: Sequence[Dataset], linear: bool) -> None:
@@ -85,35 +93,35 @@ class _Trier:
         )
         self._known: dict[str, list[TrialContext]] = {}
 
-    def settings(self, arm: Arm = _ANY_ARM, **changes: Component) -> list[TrialContext]:
+    def contexts(self, arm: Arm = _ANY_ARM, **changes: Component) -> list[TrialContext]:
         # Defaults are filled in afresh, as a strategy or a scenario may bring its own learner.
         changed = self._draft.model_copy(update={"strategies": (arm,), **changes})
         spec = with_defaults(changed, self._datasets, self._linear)
         plan = plan_for(spec, spec.strategies[0])
-        # Making a setting reads the data, and most strategies would get the same one.
+        # Making a context reads the data, and most strategies would get the same one.
         key = repr((plan.learner, plan.encoder, plan.scenario, spec.oracle))
         if key not in self._known:
             data = zip(self._datasets, self._splits, strict=True)
-            self._known[key] = [setting_for(spec, plan, *one) for one in data]
-        return [replace(setting, plan=plan) for setting in self._known[key]]
+            self._known[key] = [context_for(spec, plan, *one) for one in data]
+        return [replace(context, plan=plan) for context in self._known[key]]
 
-    def complaint(self, component: Component, **changes: Component) -> str | None:
-        return _first(complaint(component, at) for at in self.settings(_ANY_ARM, **changes))
+    def why_incompatible(self, component: Component, **changes: Component) -> str | None:
+        return _first(why_incompatible(component, at) for at in self.contexts(_ANY_ARM, **changes))
 
     def of_strategy(self, strategy: Strategy, learner: Learner | None = None) -> str | None:
         """A strategy may bring or adapt a learner, which then has to fit too."""
         arm = _ANY_ARM.model_copy(update={"strategy": strategy, "learner": learner})
         return _first(
-            complaint(component, setting)
-            for setting in self.settings(arm)
-            for component in (strategy, setting.plan.learner)
+            why_incompatible(component, context)
+            for context in self.contexts(arm)
+            for component in (strategy, context.plan.learner)
         )
 
     def learner_for(self, strategy: Strategy, learners: Iterable[Learner]) -> Learner | None:
         return next((one for one in learners if not self.of_strategy(strategy, one)), None)
 
 
-def _verdicts(
+def _incompatibilities(
     base: type[ComponentT], judge: Callable[[ComponentT], str | None]
 ) -> dict[str, str | None]:
     """Nothing is held against a component that cannot be tried until it is given parameters."""

@@ -109,7 +109,7 @@ def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
     )
 
 
-def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split) -> TrialContext:
+def context_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split) -> TrialContext:
     """The size and capabilities of a plan on one data set, without preparing its features."""
     if dataset.encoding is None and model_for(plan.encoder, dataset):
         dataset = with_placeholder_encoding(dataset)
@@ -144,8 +144,8 @@ def setting_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
     return TrialContext(plan, shape, available, dataset)
 
 
-def expected_queries(setting: TrialContext, split: Split) -> float:
+def expected_queries(context: TrialContext, split: Split) -> float:
     """How many queries a trial makes, unless a stopping rule ends it early."""
-    plan = setting.plan
-    bought = setting.shape.labelled - len(split.initial_rows)
-    return min(bought, plan.scenario.likely_queries(setting)) / plan.strategy.cost_of_a_pick()
+    plan = context.plan
+    bought = context.shape.labelled - len(split.initial_rows)
+    return min(bought, plan.scenario.likely_queries(context)) / plan.strategy.cost_of_a_pick()

@@ -22,7 +22,7 @@ from askwell.core.sharing import ScoringStep
 from askwell.features.splits import Split
 from askwell.numerics.arrays import Floats, Indices
 from askwell.spec import Arm, ExperimentSpec
-from askwell.trials.planning import expected_queries, plan_for, setting_for
+from askwell.trials.planning import context_for, expected_queries, plan_for
 from askwell.trials.repeat import Repeat
 from askwell.trials.simulation import Simulation
 
@@ -64,8 +64,8 @@ def trial_seconds(spec: ExperimentSpec, dataset: Dataset, arm: Arm, allowance: f
     """
     split = spec.split_for(0).draw(dataset, Randomness(spec.seed, 0))
     plan = plan_for(spec, arm)
-    setting = setting_for(spec, plan, dataset, split)
-    dataset, queries = setting.dataset, expected_queries(setting, split)
+    context = context_for(spec, plan, dataset, split)
+    dataset, queries = context.dataset, expected_queries(context, split)
     rounds, rows = ceil(queries / spec.batch_size), len(split.train_rows)
     # The middle round stands for all of them.
     labelled = len(split.initial_rows) + max(int(queries / 2) - spec.batch_size, 0)

@@ -11,10 +11,10 @@ from askwell.spec import Arm, ExperimentSpec
 from askwell.trials.memory import judge_bytes, trial_bytes
 from askwell.trials.planning import (
     DEFAULT_REPEATS,
+    context_for,
     expected_queries,
     first_repeats,
     plan_for,
-    setting_for,
 )
 from askwell.trials.repeat import Repeat
 
@@ -42,17 +42,17 @@ def whole_pool_scores(repeat: Repeat, position: int) -> dict[str, float] | None:
     encoders = [arm.encoder or spec.encoder for arm in spec.strategies[:position]]
     if (judge, plan.encoder) in zip(judges, encoders, strict=True):
         return None
-    setting = setting_for(spec, plan, repeat.dataset, repeat.split)
-    shape = setting_for(spec, replace(plan, learner=judge), repeat.dataset, repeat.split).shape
+    context = context_for(spec, plan, repeat.dataset, repeat.split)
+    shape = context_for(spec, replace(plan, learner=judge), repeat.dataset, repeat.split).shape
     shape = replace(shape, labelled=shape.rows)
-    rounds = expected_queries(setting, repeat.split) / spec.batch_size
-    each_round = _pass_work(shape, shape.rows) + _fit_work(judge, shape, setting.shape.labelled / 2)
+    rounds = expected_queries(context, repeat.split) / spec.batch_size
+    each_round = _pass_work(shape, shape.rows) + _fit_work(judge, shape, context.shape.labelled / 2)
     arm_work = each_round * rounds * min(first_repeats(spec), DEFAULT_REPEATS)
     if number:
         allowed = max(_FREE_WORK, _SHARE_OF_WORK * arm_work) / (number + 1)
     else:
         allowed = max(_SINGLE_FIT_WORK, arm_work / 2)
-    allowed_bytes = max(_FREE_BYTES, trial_bytes(setting, spec.oracle))
+    allowed_bytes = max(_FREE_BYTES, trial_bytes(context, spec.oracle))
     if _fit_work(judge, shape, shape.rows) > allowed or judge_bytes(judge, shape) > allowed_bytes:
         return None
     return _scores(repeat, judge)

@@ -48,8 +48,8 @@ class Auto(Learner):
     def can_fit(self, evidence: Evidence) -> bool:
         return super().can_fit(evidence) or bool(guesses_of(evidence.problem, evidence.task))
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if SYNTHESIS in setting.available:
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if SYNTHESIS in context.available:
             return "auto learns from rows, not from made-up points; use logistic"
         return None
 

@@ -71,8 +71,8 @@ class GaussianProcess(Learner):
             return ProcessModel(self, evidence, previous.shared_posterior)
         return ProcessModel(self, evidence, self.posterior(evidence))
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if not setting.shape.classes and self.sharpness != GaussianProcess().sharpness:
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if not context.shape.classes and self.sharpness != GaussianProcess().sharpness:
             return "`sharpness` shapes class probabilities and this target is real; leave it out"
         return None
 

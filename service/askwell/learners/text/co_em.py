@@ -74,8 +74,8 @@ class CoEm(Learner):
             )
         return CoEmModel(self, evidence, fitted)
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if setting.shape.dimensions < 2:
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if context.shape.dimensions < 2:
             return "co_em divides the features in two, so it needs at least 2; use naive_bayes_em"
         return None
 

@@ -95,16 +95,16 @@ class DualistBayes(WordLabelBayes):
         parameters = Parameters.of(word_counts + from_labels, class_counts + label_counts)
         return model(self, evidence, parameters, classes)
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        return _blind_to_amounts(self, setting) if self.presence else None
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        return _blind_to_amounts(self, context) if self.presence else None
 
 
-def _blind_to_amounts(learner: Learner, setting: ValidationContext) -> str | None:
+def _blind_to_amounts(learner: Learner, context: ValidationContext) -> str | None:
     """Measurements are hardly ever 0, so by presence all their rows would look alike."""
-    if setting.shape.sparse:
+    if context.shape.sparse:
         return None
-    step = 1 + setting.dataset.rows // _SAMPLE_ROWS
-    sample = np.hstack([dense(block.matrix[::step]) for block in setting.dataset.blocks])
+    step = 1 + context.dataset.rows // _SAMPLE_ROWS
+    sample = np.hstack([dense(block.matrix[::step]) for block in context.dataset.blocks])
     if np.count_nonzero(sample) <= _MOST_PRESENT * sample.size:
         return None
     return (
@@ -153,8 +153,8 @@ class SynthesizedBayes(NaiveBayes):
     def can_fit(self, evidence: Evidence) -> bool:
         return len(known_classes(evidence, Kind.SYNTHESIZED)) >= 2
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        return _blind_to_amounts(self, setting) if self.presence else None
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        return _blind_to_amounts(self, context) if self.presence else None
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> NaiveBayesModel:
         model = _PresenceModel if self.presence else NaiveBayesModel

@@ -54,14 +54,14 @@ class FieldStrategy(GraphStrategy):
             latest[0] = latest[0].updated(evidence)
         return latest[0]
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if (rows := setting.shape.rows) > MOST_FIELD_ROWS:
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if (rows := context.shape.rows) > MOST_FIELD_ROWS:
             return (
                 f"{self.name} keeps a matrix of every pair of training rows, so it takes at most "
                 f"{MOST_FIELD_ROWS:,} and there are {rows:,}; use fewer rows, s2, or eer with the "
                 "harmonic learner"
             )
-        return super().incompatibility(setting)
+        return super().incompatibility(context)
 
     def block_count(self, state: State, candidates: int) -> int:
         return count_blocks(candidates, state.shape.rows * state.shape.classes)

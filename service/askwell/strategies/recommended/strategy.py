@@ -51,8 +51,8 @@ class Recommended(Strategy):
             return Random().ask(state, count)
         return PerCost(base=plain).ask(ready[len(state.log) % len(ready)], count)
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if setting.plan.scenario.provides.isdisjoint({POOL, STREAM}):
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if context.plan.scenario.provides.isdisjoint({POOL, STREAM}):
             return "it asks about rows of a pool or stream; to make points, use boundary_synthesis"
         return None
 

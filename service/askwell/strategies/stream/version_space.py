@@ -65,8 +65,8 @@ class Cal(VersionSpace):
             else:
                 yield from map(arrivals.query, space.disputed(evidence.problem.points.matrix[rows]))
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if self.hypotheses == "thresholds" and (columns := setting.shape.dimensions) > 1:
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if self.hypotheses == "thresholds" and (columns := context.shape.dimensions) > 1:
             return f"thresholds need one feature column, not {columns}; set `hypotheses` to stumps"
         return None
 

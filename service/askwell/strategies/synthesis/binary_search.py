@@ -54,8 +54,8 @@ class BinarySearch(Strategy):
     def default_learner(self) -> Learner:
         return Threshold()
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if self.hypotheses == "thresholds" and (columns := setting.shape.dimensions) > 1:
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if self.hypotheses == "thresholds" and (columns := context.shape.dimensions) > 1:
             return f"thresholds need one feature column, not {columns}; set `hypotheses` to stumps"
         return None
 

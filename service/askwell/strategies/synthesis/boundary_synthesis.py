@@ -67,8 +67,8 @@ class BoundarySynthesis(Strategy):
     def default_learner(self) -> Learner:
         return SEPARATING_LEARNER
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if setting.plan.batch_size > 1:
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if context.plan.batch_size > 1:
             return "each probe depends on the last answer; set `batch_size` to 1"
         return None
 

@@ -19,10 +19,10 @@ class WordStrategy(WithOwnLearner):
     needs = frozenset({POOL, CLASSES, COUNTS, WORD_ANSWERS})
     kinds = frozenset({Kind.ROW, Kind.FEATURE})
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        if SEVERAL_TASKS in setting.available:
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        if SEVERAL_TASKS in context.available:
             return f"{self.name} needs one label column; upload the data again with one `label`"
-        return super().incompatibility(setting)
+        return super().incompatibility(context)
 
 
 def best_unasked_words(state: State, scores: Floats, count: int) -> Indices:

@@ -88,8 +88,8 @@ class Resampling(Strategy):
         of_the_arm = self.member_needs() if isinstance(self.members, int) else frozenset()
         return super().requirements() | of_the_arm
 
-    def incompatibility(self, setting: ValidationContext) -> str | None:
-        for learner in (setting.plan.learner,) if isinstance(self.members, int) else self.members:
+    def incompatibility(self, context: ValidationContext) -> str | None:
+        for learner in (context.plan.learner,) if isinstance(self.members, int) else self.members:
             for lacking in self.member_needs() - learner.provides:
                 return (
                     f"{self.name} needs {lacking.description} from each of its `members`, "
