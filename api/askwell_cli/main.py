@@ -5,7 +5,8 @@ import sys
 import typer
 
 from askwell.errors import AskwellError, InvalidInput
-from askwell_cli import experiments, operating, results, standalone, upload
+from askwell_cli import campaign, experiments, operating, results, standalone, upload
+from askwell_cli.options import TALK
 
 app = typer.Typer(
     help="Find out which active-learning strategy buys the best model for your budget.",
@@ -14,6 +15,7 @@ app = typer.Typer(
 )
 for commands in (standalone, upload, experiments, results, operating):
     app.add_typer(commands.app)
+app.add_typer(campaign.app, name="campaign", rich_help_panel=TALK)
 
 
 def main() -> None:

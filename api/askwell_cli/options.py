@@ -18,6 +18,7 @@ Spec = Annotated[
     Path, typer.Argument(metavar="SPEC", help="A JSON or YAML file, or - for standard input.")
 ]
 Id = Annotated[str, typer.Argument(metavar="ID", help="An experiment's id.")]
+CampaignId = Annotated[str, typer.Argument(metavar="ID", help="A campaign's id.")]
 Metric = Annotated[str | None, typer.Option(help="By default the specification's.")]
 Axis = Annotated[str | None, typer.Option("--x", help="The curves' axis: cost, labels, ...")]
 Baseline = Annotated[str | None, typer.Option(help="An arm's label. By default random.")]

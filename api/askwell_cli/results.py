@@ -49,7 +49,7 @@ def export(
         str | None,
         typer.Option(
             "--format",
-            help="csv, parquet, json; svg, pdf, png; markdown, latex. "
+            help="csv, xlsx, parquet, json; svg, pdf, png; markdown, latex. "
             "By default the output's suffix, or csv.",
         ),
     ] = None,
@@ -82,7 +82,7 @@ def export(
         write(chunks, output)
     elif not sys.stdout.isatty():
         sys.stdout.buffer.writelines(chunks)
-    elif name in ("parquet", "pdf", "png"):
+    elif name in ("xlsx", "parquet", "pdf", "png"):
         raise AskwellError(f"{name} is not text; give --output FILE")
     else:
         sys.stdout.writelines(printable(chunk.decode()) for chunk in chunks)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from askwell.results.figures import ResultFigure
 
-EXPORT_FORMATS = ("csv", "parquet", "json")
+EXPORT_FORMATS = ("csv", "xlsx", "parquet", "json")
 FIGURE_FORMATS = ("svg", "pdf", "png")
 TABLE_WRITERS = {"md": markdown, "tex": latex}
 

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from askwell.datasets.description import Reading
+from askwell.datasets.formulas import unescaped
 from askwell.errors import InvalidInput
 from askwell.ingest.columns import names
 from askwell.ingest.columns.spellings import looks_numeric
@@ -83,7 +84,7 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
             f"like rows; give `quote=none` if they are, or `quote={dialect.quote}` if they are not",
         )
     reading = Reading(format="csv", delimiter=delimiter, quote=dialect.quote or "none")
-    return find_table(grid.columns, line_of, "line", hints, reading)
+    return find_table(list(map(unescaped, grid.columns)), line_of, "line", hints, reading)
 
 
 def _delimiter_of(path: Path, dialect: _Dialect) -> str:

@@ -88,7 +88,7 @@ class NewClasses(Strict):
 
 class ExportQuery(Strict):
     table: Literal["labels", "predictions"] = "labels"
-    format: Literal["csv", "parquet", "json"] = "csv"
+    format: Literal["csv", "xlsx", "parquet", "json"] = "csv"
 
 
 def create(service: Service, spec: CampaignSpec) -> Campaign:

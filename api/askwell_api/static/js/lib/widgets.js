@@ -14,10 +14,10 @@ const TONES = {
   failed: "bad",
   cancelled: "warn",
 };
-const FORMAT_TITLES = { parquet: "Parquet", markdown: "Markdown", latex: "LaTeX" };
+const FORMAT_TITLES = { parquet: "Parquet", xlsx: "Excel", markdown: "Markdown", latex: "LaTeX" };
 const EXCERPT_LENGTH = 160;
 
-export const TABLE_FORMATS = ["csv", "parquet", "json"];
+export const TABLE_FORMATS = ["csv", "xlsx", "parquet", "json"];
 
 export const badge = (text, tone = TONES[text]) => h("span.badge", { class: tone }, text);
 export const empty = (title, ...advice) => h("div.empty", h("h2", title), h("p", advice));
