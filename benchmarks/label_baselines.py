@@ -10,11 +10,15 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from askwell.core.dataset import Dataset
+from askwell.core.dataset import Dataset, Encoding, Modality
 from askwell.core.learner import View
+from askwell.encoders import models
+from askwell.encoders.names import DEFAULT_ENCODERS
+from askwell.encoders.phrases import class_phrases
 from askwell.features.matrix import prepare
 from askwell.ingest.hints import Hints
 from askwell.ingest.pipeline import ingest
+from askwell.numerics.arrays import blocks
 from askwell.settings import Settings
 
 
@@ -24,20 +28,31 @@ class Sample(NamedTuple):
     texts: list[str] | None
 
 
-def load(path, most_rows):
-    """A seeded sample of a file's rows, read as an upload without hints would be."""
+def load(path, most_rows, cache):
+    """A seeded sample of a file's rows, read as an upload without hints and encoded by default."""
     dataset, description, table = ingest(path, path.name, Hints(), Settings())
     rows = np.sort(np.random.default_rng(0).permutation(dataset.rows)[:most_rows])
-    per_row = {name: getattr(dataset, name) for name in ("copies", "groups", "text_lengths")}
-    sample = replace(
-        dataset,
-        blocks=tuple(replace(block, matrix=block.matrix[rows]) for block in dataset.blocks),
-        targets=tuple(replace(target, values=target.values[rows]) for target in dataset.targets),
-        **{name: values[rows] for name, values in per_row.items() if values is not None},
-    )
+    dataset, name = dataset.take(rows), path.name.split(".")[0]
     columns = [column.name for column in description.columns if column.type == "text"]
     texts = [text or "" for text in table[columns[0]].take(rows).to_pylist()] if columns else None
-    return Sample(path.name.split(".")[0], sample, texts)
+    if inputs := texts or list(dataset.images):
+        encoded = cache / f"{name}-{len(rows)}.npz"
+        if not encoded.exists():
+            np.savez(encoded, **_encoded(dataset, inputs))
+        views = dict(np.load(encoded))
+        class_vectors = (views.pop("classes").astype(float),) if texts else ()
+        dataset = replace(dataset, encoding=Encoding(views, class_vectors))
+    return Sample(name, dataset, texts)
+
+
+def _encoded(dataset, inputs):
+    modality = Modality.IMAGE if dataset.images else Modality.TEXT
+    encoder = models.load(models.pin(DEFAULT_ENCODERS[modality], modality), modality)
+    parts = [encoder.encode(inputs[part]) for part in blocks(len(inputs), 64)]
+    views = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    if modality is Modality.TEXT:
+        views["classes"] = encoder.encode(class_phrases(dataset.targets, {})[0])["mean"]
+    return views
 
 
 def baseline_curve(baseline, sample, split, batches, cache):
