@@ -18,6 +18,7 @@ from askwell.core.dataset import Dataset
 from askwell.core.oracle import Truth
 from askwell.core.queries import Answer, Query
 from askwell.core.randomness import Randomness
+from askwell.core.reliance import in_words
 from askwell.core.run import Run
 from askwell.errors import Conflict
 from askwell.numerics.arrays import Floats, Labels
@@ -141,6 +142,11 @@ class Labelling:
         fired = {name: sum(map(len, log[: stop.round])) for name, stop in stops.items()}
         return {rule.name: fired.get(rule.name) for rule in self._plan.watch}
 
+    def relied_on(self) -> str | None:
+        """What the model's predictions rest on, in words, if it says."""
+        state = self._run.state
+        return in_words(state.model.reliance()) if state.has_model else None
+
     def audit(self, audited: Mapping[int, Any]) -> dict[str, dict[str, float]]:
         """The `accuracy` or the `rmse` on the answered audit rows, with a 95% interval."""
         if len(audited) < (2 if self.target.is_real else 1):
@@ -162,7 +168,8 @@ class Labelling:
             if len(points):
                 predicted[points.file_rows] = state.model.predict(points)
                 if PROBABILITIES in state.learner.provides and not self.target.is_real:
-                    confidence[points.file_rows] = state.model.predict_proba(points).max(axis=1)
+                    chosen = np.arange(len(points)), predicted[points.file_rows]
+                    confidence[points.file_rows] = state.model.predict_proba(points)[chosen]
         if self.target.is_real:
             return predicted, confidence
         return np.array(self.target.classes, object)[predicted], confidence

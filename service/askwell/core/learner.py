@@ -109,6 +109,10 @@ class Model:
         """Each prediction's standard deviation, shaped `(points,)`. For `DEVIATION`."""
         raise NotImplementedError
 
+    def reliance(self) -> dict[str, float]:
+        """What the predictions rest on: phrases such as "the words", with shares that sum to 1."""
+        return {}
+
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
         """The mean `reduction` over `targets` once each candidate row is added with each label.
 

@@ -23,6 +23,7 @@ class ClaimedTrial:
         self.error: str | None = None
         self.simulation: Simulation | None = None
         self.reference: dict[str, float] | None = None
+        self.reliance: dict[str, float] = {}
         self.workers = dict.fromkeys([*row.workers, worker_name])
         self.seconds: float = row.seconds
         self.unsaved_seconds = 0.0
@@ -63,6 +64,7 @@ class ClaimedTrial:
             "stop_reason": None,
             "stops": self.row.stops,
             "reference": self.reference,
+            "reliance": self.reliance or None,
         }
         self.unsaved_seconds = 0.0
         simulation = self.simulation

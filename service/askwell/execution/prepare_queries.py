@@ -133,7 +133,8 @@ def _choose(
         "round_size": len(replica.fresh),
         "is_drained": is_drained,
         "is_quick": campaign.is_quick if labelling.is_quick is None else labelling.is_quick,
-        "report": labelling.audit(audited) | {"would_stop": would_stop},
+        "report": labelling.audit(audited)
+        | {"would_stop": would_stop, "relied_on": labelling.relied_on()},
     }
 
 

@@ -77,6 +77,7 @@ class TrialRunner:
             while simulation.step():
                 owner.begin_round()
                 checkpoint_or_yield()
+            trial.reliance = simulation.reliance
             trial.reference = self._reference(row)
             trial.status = Status.SUCCEEDED
         except Unavailable:

@@ -59,6 +59,7 @@ class ArmTrials:
     queries: float = 0
     selection_seconds: float = 0.0
     references: list[float] = field(default_factory=list)
+    reliances: list[dict[str, float]] = field(default_factory=list)
 
     def learner_among(self, arms: "list[ArmTrials]") -> str:
         """The scored learner's name, and the parameters that tell it from its namesakes."""

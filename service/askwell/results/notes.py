@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from askwell.core.reliance import in_words
 from askwell.evaluation.metrics import LOPSIDED_SHARE
 from askwell.evaluation.rank_tests import fewest_datasets
 from askwell.results.inputs import DatasetTrials, Question
@@ -22,6 +23,7 @@ def of_dataset(trials: DatasetTrials, result: DatasetResult, question: Question)
         *_constant_guess(result, question),
         *_small_classes(trials),
         *_short_pool(trials, question),
+        *_reliance(result),
     ]
 
 
@@ -71,6 +73,13 @@ def _short_pool(trials: DatasetTrials, question: Question) -> Iterator[str]:
             f"The unlabelled rows ran out at {labels} labels, "
             f"before the budget of {amount(question.budget)} was spent."
         )
+
+
+def _reliance(result: DatasetResult) -> Iterator[str]:
+    """Of the best arm that says."""
+    if arms := [arm for arm in result.arms if in_words(arm.reliance)]:
+        best = min(arms, key=lambda arm: (arm.rank or len(result.arms), arm.position))
+        yield f"With {best.label}, the model relied on {in_words(best.reliance)}."
 
 
 def _guessed_label(trials: DatasetTrials) -> Iterator[str]:

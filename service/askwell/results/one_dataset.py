@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from askwell.core.reliance import mean_reliance
 from askwell.evaluation import statistics
 from askwell.evaluation.curves import BaselineTarget, Grid, Reached
 from askwell.evaluation.statistics import LEVEL, PairedTest
@@ -87,6 +88,7 @@ def _summary(arms: list[ArmTrials], position: int, question: Question) -> ArmRes
         area=interval([outcome.area for outcome in arm.outcomes.values()]),
         final=interval([outcome.end.score for outcome in arm.outcomes.values()]),
         beats_constant=_beats_constant(arm.outcomes.values(), len(arms), question.sign),
+        reliance=mean_reliance(arm.reliances),
         seconds_per_query=arm.selection_seconds / arm.queries if arm.queries else None,
     )
 

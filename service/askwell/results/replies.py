@@ -140,6 +140,8 @@ class ArmResult(Part):
     labels_saved: Saving | None = None
     beats_constant: bool | None = None
     """Whether its mean or its final score is clearly better than a constant guess's."""
+    reliance: dict[str, float] = {}
+    """What its last models relied on, as mean shares by source. Only `auto` says."""
     seconds_per_query: float | None
     """CPU time to choose a query and learn from its answer."""
     stopping: list[StopSummary] = []

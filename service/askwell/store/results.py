@@ -95,7 +95,7 @@ def scores(
         for table, usual in zip(joined[1:], usual_axes.values(), strict=True)
     ]
     statement = (
-        select(*trials.c["position", "selection_seconds", "stops", "reference"])
+        select(*trials.c["position", "selection_seconds", "stops", "reference", "reliance"])
         .add_columns(*joined[0].c["points", "area", "final", "constant"], *axes)
         .select_from(source)
         .where(_succeeded_among(experiment_id, positions))

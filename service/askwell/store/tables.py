@@ -170,6 +170,7 @@ trials = Table(
     Column("stop_reason", Text),
     required("stops", JSON, "{}"),
     Column("reference", JSON(none_as_null=True)),  # scores with the whole pool labelled
+    Column("reliance", JSON(none_as_null=True)),  # what its last model relied on
     Column("error", Text),
     Column("lease", Text),  # the id of the task that runs it
     required("losses", Integer, "0"),  # leases lost in a row with no new round

@@ -7,6 +7,7 @@ from math import inf
 from time import thread_time
 
 from askwell.core.queries import Kind, Query, Round
+from askwell.core.reliance import mean_reliance
 from askwell.core.run import Run
 from askwell.spec import Arm
 from askwell.trials.planning import plan_for
@@ -57,6 +58,11 @@ class Simulation:
     def constant_scores(self) -> dict[str, float]:
         """What a constant guess scores on this trial's test rows, by metric."""
         return self._evaluator.constant_scores
+
+    @property
+    def reliance(self) -> dict[str, float]:
+        """What the scored models rely on, where they say."""
+        return mean_reliance([judge.model.reliance() for judge in self._judges])
 
     @cached_property
     def spendable(self) -> float:

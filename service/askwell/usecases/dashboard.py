@@ -218,6 +218,8 @@ def _add(
     labels, cost, x = lines["labels"], lines["cost"], lines[question.x]
     arm.queries += labels[-1] - labels[0]
     arm.selection_seconds += scored.selection_seconds
+    if scored.reliance:
+        arm.reliances.append(scored.reliance)
     if (reference := (scored.reference or {}).get(question.series)) is not None:
         arm.references.append(reference)
     if scored.area is None or scored.final is None:

@@ -12,6 +12,7 @@ from askwell.core.points import Points
 from askwell.core.uncertainty import likeliest
 from askwell.learners.auto.cholesky import Cholesky
 from askwell.learners.auto.predictor import Predictor
+from askwell.learners.auto.reliance import shares
 from askwell.learners.auto.tuning import Tuning, tuned_count
 from askwell.learners.kernel.indicator_regression import IndicatorRegression
 from askwell.numerics.arrays import Float32s, Floats, Labels, Mask, blocks
@@ -143,6 +144,9 @@ class AutoModel(IndicatorRegression):
         variances = (self.variances(points) - self.tuning.kernel.noise).clip(0)
         deviations: Floats = self.tuning.scale * np.sqrt(self.tuning.amplitude * variances)
         return deviations
+
+    def reliance(self) -> dict[str, float]:
+        return shares(self.predictor, self.tuning.typical)
 
     def left_out_means(self) -> Floats:
         """`means` of each labelled row, were its label left out and the tuning kept."""

@@ -13,6 +13,8 @@ from askwell.learners.auto.embeddings import unit_rows
 from askwell.learners.auto.features import Features, ProblemFeatures, features_of
 from askwell.numerics.arrays import Float32s, Indices
 
+PSEUDO_LABELS = "pseudo-labels"
+
 _RIDGE = 3e-4
 _WIDEST_SMOOTHED_VIEW = 1024
 _NAME_SHARPNESS = 1.0
@@ -189,10 +191,11 @@ class PriorMean:
     """A weighted sum of guesses. The Gaussian process explains what it leaves of the labels."""
 
     outputs: int
-    terms: tuple[tuple[float, Guess], ...] = ()
+    terms: dict[str, tuple[float, Guess]]
+    """Each guess and its weight, by its source."""
 
     def __call__(self, features: Features) -> Float32s:
         values = np.zeros((len(features), self.outputs), np.float32)
-        for weight, guess in self.terms:
+        for weight, guess in self.terms.values():
             values += weight * guess(features)
         return values

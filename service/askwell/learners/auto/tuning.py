@@ -19,13 +19,19 @@ from askwell.learners.auto.features import Features, features_of
 from askwell.learners.auto.kernel import Kernel
 from askwell.learners.auto.likelihood import fit_transform, fit_weights
 from askwell.learners.auto.predictor import Predictor
-from askwell.learners.auto.priors import PriorMean, centred_indicators, guesses_of, smoother_of
+from askwell.learners.auto.priors import (
+    PSEUDO_LABELS,
+    PriorMean,
+    centred_indicators,
+    guesses_of,
+    smoother_of,
+)
 from askwell.numerics.arrays import Float32s, Floats, Indices, Labels
 
 _GROWTH, _LATE_GROWTH, _LATE = 1.2, 1.5, 1000
 _MOST_LABELS = 500
 """Weights are fitted to at most this many labels, since their cost is cubic."""
-_TYPICAL_ROWS = 100
+_TYPICAL_ROWS = 200
 _GUESS_WEIGHT = 0.2
 _SELF_TRAINING_STEPS = 2
 _PSEUDO_LABEL_SHARPNESS = 15.0
@@ -76,8 +82,10 @@ class Tuning:
             kernel, kernel.project(rows), outputs[chosen], guessed, expected
         )
         self.guess_weights = dict(zip(guesses, weights.tolist(), strict=True))
-        terms = zip(weights.tolist(), guesses.values(), strict=True)
-        self.prior = PriorMean(outputs.shape[1], tuple(term for term in terms if term[0]))
+        terms = {
+            name: (weight, guesses[name]) for name, weight in self.guess_weights.items() if weight
+        }
+        self.prior = PriorMean(outputs.shape[1], terms)
 
         self._projected = PerPoints(lambda whole: kernel.project(features.of(whole)))
         self.factor = Cholesky(self.kernel, self.features(problem.points[self._rows]), count)
@@ -90,6 +98,12 @@ class Tuning:
 
         self.prior_means = _per_whole(self.prior, self._projected)
         self.prior_variances = _per_whole(self.kernel.diagonal, self._projected)
+
+    @cached_property
+    def typical(self) -> Features:
+        """A few rows that stand for the pool."""
+        sample = self._features.sample
+        return self.kernel.project(sample[:: ceil(len(sample) / _TYPICAL_ROWS)])
 
     @cached_property
     def class_shares(self) -> Floats:
@@ -121,18 +135,20 @@ class Tuning:
     def _self_trained(self, outputs: Float32s) -> PriorMean:
         """Add a regression of the pool's predicted classes, which moves boundaries into gaps."""
         sample, smoother = self.kernel.project(self._features.sample), smoother_of(self._problem)
-        kept = [((1 - _PSEUDO_LABEL_WEIGHT) * weight, guess) for weight, guess in self.prior.terms]
+        kept = {
+            name: ((1 - _PSEUDO_LABEL_WEIGHT) * weight, guess)
+            for name, (weight, guess) in self.prior.terms.items()
+        }
         prior = self.prior
         for _ in range(_SELF_TRAINING_STEPS):
             means = Predictor.fit(self.factor, prior, outputs)(sample)
             pseudo_labels = softmax(_PSEUDO_LABEL_SHARPNESS * means, axis=1) - 1 / self._classes
             learned = (_PSEUDO_LABEL_WEIGHT, smoother(pseudo_labels))
-            prior = PriorMean(self._classes, (*kept, learned))
+            prior = PriorMean(self._classes, kept | {PSEUDO_LABELS: learned})
         return prior
 
     def _calibrated(self, outputs: Float32s) -> float:
-        sample = self._features.sample
-        typical = self.kernel.project(sample[:: ceil(len(sample) / _TYPICAL_ROWS)])
+        typical = self.typical
         variance = np.median(self.kernel.diagonal(typical) - self.factor.explained(typical))
         deviation = np.sqrt(self.amplitude * (max(float(variance), 0) + self.kernel.noise))
         heard = _distinct_sample(self._rows, calibration.MOST_LABELS)

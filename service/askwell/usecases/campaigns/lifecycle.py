@@ -69,6 +69,8 @@ class Campaign(Reply):
     """In place of `accuracy`, where the answers are numbers."""
     would_stop: dict[str, int | None]
     """For each watched rule, the answers after which it said to stop."""
+    relied_on: str | None
+    """What the model's predictions rest on, in words. Only `auto` says."""
     preparing: bool
     """Whether a worker has yet to take in the latest answers."""
     stalled: str | None = None
@@ -248,6 +250,7 @@ def _reply(
         accuracy=row.report.get("accuracy"),
         rmse=row.report.get("rmse"),
         would_stop=row.report.get("would_stop", {}),
+        relied_on=row.report.get("relied_on"),
         preparing=is_preparing,
         encoding=encoding,
         created_at=row.created_at,

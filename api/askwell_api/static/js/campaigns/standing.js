@@ -43,6 +43,7 @@ export function standing(campaign) {
     ),
     classes.length > 0 && part("Class balance", shares(classes.map((name) => [name, campaign.class_counts[name]]))),
     part("Accuracy", audit(campaign)),
+    campaign.relied_on && part("The model", h("p.help", `It relies on ${campaign.relied_on}.`)),
     rules.length > 0 && part("Stopping rules", h("div.opinions", rules.map(opinion)), h("p.help", RULES_ADVICE)),
   ];
 }
