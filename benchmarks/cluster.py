@@ -13,9 +13,9 @@ from benchmarks.timing import duration
 from tests.support.processes import wait_until
 
 EXACT_EER = {"name": "eer", "candidates": "all", "targets": "all"}
-MOONS = {"name": "two_moons", "rows": 17_000}  # About a second a step.
+MOONS = {"name": "two_moons", "rows": 29_000}  # About a second a step.
 SLOW_STEPS = {"datasets": [MOONS], "learner": "parzen", "strategies": [EXACT_EER], "repeats": 1}
-ORDINARY = {"datasets": ["digits"], "strategies": ["random", "margin"], "repeats": 40}
+ORDINARY = {"datasets": ["digits"], "strategies": ["random", "margin"], "repeats": 100}
 ORDINARY |= {"learner": "logistic"}
 TINY = {"datasets": ["iris"], "learner": "parzen", "strategies": ["random", "margin"], "budget": 5}
 
@@ -51,7 +51,7 @@ def scaling(servers):
     api = servers.api
     work = {
         "One EER trial of 10 steps": SLOW_STEPS | {"budget": 10},
-        "80 ordinary trials": ORDINARY,
+        "200 ordinary trials": ORDINARY,
     }
 
     def run_all():
