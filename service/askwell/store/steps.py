@@ -26,11 +26,18 @@ def offer(connection: Connection, key: StepKey, block_count: int, next_block: in
     """Replace the trial's last offer. One that an earlier task made for this step stands."""
     if connection.scalar(select(scoring_steps.c.trial_id).filter_by(**key._asdict())):
         return
+    _skip_flush(connection)
     withdraw(connection, key.trial_id, before_round=key.round)
     last = connection.scalar(select(func.max(block_scores.c.block)).filter_by(**key._asdict()))
     next_block = next_block if last is None else max(next_block, last + 1)
     values = {**key._asdict(), "block_count": block_count, "next_block": next_block}
     connection.execute(insert(scoring_steps), values)
+
+
+def _skip_flush(connection: Connection) -> None:
+    """Offers and scores lost in a crash are only made again, so they need not wait for the disk."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
 
 
 def withdraw(connection: Connection, trial_id: str, before_round: int = 2**31 - 1) -> None:
@@ -58,9 +65,7 @@ def exchange(
     connection: Connection, key: StepKey, worker: str, scored: Mapping[int, Floats], wanted: int
 ) -> range:
     """Store scored blocks and take the next ones. Nothing is stored once the offer has gone."""
-    if connection.dialect.name == "postgresql":
-        # Scores lost in a crash are only computed again, so they need not wait for the disk.
-        connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+    _skip_flush(connection)
     step = update(scoring_steps).filter_by(**key._asdict())
     step = step.values(next_block=scoring_steps.c.next_block + wanted)
     taken = connection.execute(

@@ -208,7 +208,7 @@ def labelling_of(service: Service, row: Row[Any], spec: CampaignSpec) -> Labelli
 
 
 def announced(service: Service, campaign_id: str) -> Campaign:
-    """Wake a worker if there is something to prepare, and describe the campaign."""
+    """Enqueue what there is to prepare, and describe the campaign."""
     encodings.send_tasks(service, campaign_id)
     wake(service, campaign_id)
     return get(service, campaign_id)
