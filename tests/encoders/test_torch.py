@@ -33,7 +33,7 @@ def test_text_vectors_are_the_library_s_own(text_encoder):
 
 def test_images_are_encoded_by_default(api, tmp_path):
     pinned = pinned_or_skipped(DEFAULT_ENCODERS[Modality.IMAGE], Modality.IMAGE)
-    packed = write_zip(write_class_folders(tmp_path / "colours", each=6), tmp_path)
+    packed = write_zip(write_class_folders(tmp_path / "colours", each=9), tmp_path)
     api.upload("colours", packed.read_bytes()).raise_for_status()
     api.work()
     spec = {"datasets": ["colours"], "strategies": ["margin"], "budget": 4, "repeats": 3}
@@ -44,9 +44,9 @@ def test_images_are_encoded_by_default(api, tmp_path):
 
 def test_setfit_judges_an_arm_and_repeats_itself(api, topics):
     pinned = pinned_or_skipped(MINILM)
-    api.upload("topics", topics).raise_for_status()
+    api.upload("topics.csv", topics).raise_for_status()
     arm = {"name": "random", "learner": "logistic", "judged_by": SETFIT}
-    spec = {"datasets": ["topics"], "strategies": [arm], "budget": 8, "batch_size": 8, "repeats": 1}
+    spec = {"datasets": ["topics.csv"], "strategies": [arm], "budget": 8, "batch_size": 8, "repeats": 1}
     first, second = api.finish(**spec), api.finish(**spec)
     assert api.results(first) == api.results(second)
     assert api.results(first)[0]["curve"]["accuracy"][-1] > 0.8
@@ -55,7 +55,7 @@ def test_setfit_judges_an_arm_and_repeats_itself(api, topics):
 
 def test_setfit_is_a_campaign_s_final_model_and_tuning_changes_it(api, topics):
     pinned_or_skipped(MINILM)
-    dataset = api.upload("topics", topics).json()["id"]
+    dataset = api.upload("topics.csv", topics).json()["id"]
 
     def predictions(learner):
         campaign = api.post(
