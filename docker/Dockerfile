@@ -1,12 +1,13 @@
 # Build from the repository's root: docker build -f docker/Dockerfile -t askwell .
 FROM python:3.11-slim AS build
+ARG EXTRAS=server
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY service service
 COPY workers workers
 COPY api api
 RUN python -m venv /opt/askwell \
- && /opt/askwell/bin/pip install --no-cache-dir --constraint constraints.txt '.[server]'
+ && /opt/askwell/bin/pip install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/askwell askwell

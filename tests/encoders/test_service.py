@@ -71,7 +71,7 @@ def test_words_or_vectors_is_one_paired_experiment(any_api, topics, text_model):
 
 def test_rows_are_encoded_once_by_workers_and_reused(any_api, topics, text_encoder, encoded_texts):
     dataset_id = uploaded(any_api, topics)
-    any_api.post("/estimates", json=SPEC).raise_for_status()
+    assert "encoding 28 rows" in any_api.post("/estimates", json=SPEC).json()["notes"][-1]
     first = any_api.submit(**SPEC)
     second = any_api.submit(**SPEC, descriptions={"food": "a meal"})
     assert not encoded_texts
@@ -79,6 +79,8 @@ def test_rows_are_encoded_once_by_workers_and_reused(any_api, topics, text_encod
     assert any_api.wait(first)["status"] == any_api.wait(second)["status"] == "succeeded"
     texts = [line.split(",")[0] for line in topics.splitlines()[1:]]
     assert sorted(encoded_texts) == sorted([*texts, "animal", "food", "a meal"])
+
+    assert "encoding" not in any_api.post("/estimates", json=SPEC).json()["notes"][-1]
 
     encoding = as_seen(any_api, second, dataset_id).encoding
     for name, view in text_encoder.encode(texts).items():

@@ -1,3 +1,5 @@
+from typing import Any
+
 from apiflask import APIBlueprint
 from flask import Response
 
@@ -6,7 +8,7 @@ from askwell_api.context import API, current_service
 
 blueprint = APIBlueprint("rows", __name__, tag="Data sets", url_prefix=API)
 
-_IMAGES = {
+_IMAGES: Any = {
     kind: {"schema": {"type": "string", "format": "binary"}} for kind in ("image/png", "image/jpeg")
 }
 

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from askwell.core.dataset import Modality
 from askwell.encoders.names import DEFAULT_ENCODERS, MINILM, is_folder
@@ -30,7 +30,7 @@ class ModelUnavailable(AskwellError):
 
 
 class Encoder(Protocol):
-    def encode(self, inputs: list[str] | list[bytes], /) -> Views:
+    def encode(self, inputs: Sequence[Any], /) -> Views:
         """The views of `Encoding`, for one or more texts or image files."""
 
 

@@ -136,7 +136,7 @@ def phrase_vectors(
 ) -> dict[str, bytes]:
     """Those of `phrases` that have been encoded."""
     own = select(*encoding_phrases.c["digest", "vector"]).filter_by(encoding_id=encoding_id)
-    stored = dict(connection.execute(own).all())
+    stored: dict[str, bytes] = dict(connection.execute(own).all())
     return {phrase: stored[_digest(phrase)] for phrase in phrases if _digest(phrase) in stored}
 
 

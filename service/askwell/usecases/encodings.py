@@ -1,5 +1,6 @@
 """Requesting the encodings that an experiment or campaign needs, and using them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from io import BytesIO
@@ -20,6 +21,7 @@ from askwell.store import datasets, encodings, tasks, workers
 from askwell.store.encoding_tables import RequestStatus
 from askwell.store.tasks import Job, JobKind, Message, Priority
 from askwell.trials.encoder_choice import fine_tuned_models, model_for, models_used, reads_texts
+from askwell.usecases.datasets import resolve
 from askwell.usecases.replies import Reply, found
 from askwell.usecases.service import Service
 
@@ -88,6 +90,21 @@ def request_classes(connection: Connection, campaign_id: str, classes: Collectio
             phrases = sorted({*one.phrases, *map(in_words, classes)})
             renewed = {"phrases": phrases, "status": RequestStatus.PENDING, "note": None}
             encodings.change_request(connection, one, **renewed)
+
+
+def estimate_notes(service: Service, spec: ExperimentSpec, loaded: Sequence[Dataset]) -> list[str]:
+    """Say how many rows each model would have to encode first."""
+    rows: Counter[str] = Counter()
+    for reference, dataset in zip(spec.datasets, loaded, strict=True):
+        for model in sorted(models_used(spec, dataset)):
+            dataset_id = resolve(service, reference, "datasets").id
+            with service.database.read() as connection:
+                if not encodings.latest_complete(connection, dataset_id, model):
+                    rows[model] += dataset.rows
+    return [
+        f"The CPU time leaves out encoding {count:,} rows with {model}, which is done once."
+        for model, count in rows.items()
+    ]
 
 
 def new_tasks(connection: Connection, job_id: str | None = None) -> list[Message]:

@@ -14,7 +14,7 @@ from askwell.trials.check import check
 from askwell.trials.encoder_choice import fine_tuned_models
 from askwell.trials.planning import first_repeats
 from askwell.trials.probe import probed_trials
-from askwell.usecases import datasets
+from askwell.usecases import datasets, encodings
 from askwell.usecases.replies import Reply
 from askwell.usecases.service import Service
 from askwell.versions import engine_version
@@ -50,11 +50,13 @@ class Timing(NamedTuple):
 def estimate(service: Service, spec: ExperimentSpec) -> Estimate:
     """Check a specification and say what it would cost, waiting under a second for its time."""
     deadline = time.monotonic() + _ANSWER_SECONDS
-    spec, memory_bytes = check(spec, datasets.load_all(service, spec.datasets), service.settings)
+    loaded = datasets.load_all(service, spec.datasets)
+    spec, memory_bytes = check(spec, loaded, service.settings)
     timing = _measure(service, spec, memory_bytes, deadline)
     filled, repeats = spec.model_dump(mode="json"), first_repeats(spec)
     trials = repeats * len(spec.datasets) * len(spec.strategies)
     untimed = [f"The CPU time is unknown: {timing.failure}."] if timing.failure else []
+    untimed += encodings.estimate_notes(service, spec, loaded)
     return Estimate(
         trials=trials,
         cpu_seconds=timing.trial_seconds and trials * timing.trial_seconds,
