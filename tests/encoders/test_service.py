@@ -197,8 +197,8 @@ def test_the_default_depends_on_the_learner_and_the_data(api, topics):
         return api.post("/estimates", json=spec).raise_for_status().json()["spec"]["encoder"]
 
     assert filled(learner="logistic") == "none"
-    assert filled(encoder="auto") == TEXT_MODEL
-    assert filled(encoder="auto", datasets=["iris"]) == "none"
+    assert filled(learner="auto") == filled(learner="logistic", encoder="auto") == TEXT_MODEL
+    assert filled(learner="auto", datasets=["iris"]) == "none"
 
 
 def test_a_campaign_learns_from_vectors_and_encodes_new_classes(
@@ -237,6 +237,13 @@ def test_a_campaign_falls_back_too(api, topics, no_hub):
     campaign = api.fetch(path)
     assert (campaign["status"], campaign["preparing"]) == ("active", False)
     assert (campaign["spec"]["encoder"], campaign["encoding"][0]["status"]) == ("none", "fell_back")
+
+
+def test_auto_starts_from_the_classes_names(api, topics, text_model):
+    uploaded(api, topics)
+    spec = {"datasets": ["topics.csv"], "strategies": ["random"], "split": {"initial": 2}}
+    trials = api.trials(api.finish(**spec, learner="auto", budget=1, repeats=3))
+    assert final_accuracy(trials, "random") > 0.85
 
 
 def test_run_encodes_once_with_no_service(tmp_path, topics, text_model, encoded_texts, monkeypatch):

@@ -46,7 +46,13 @@ def test_setfit_judges_an_arm_and_repeats_itself(api, topics):
     pinned = pinned_or_skipped(MINILM)
     api.upload("topics.csv", topics).raise_for_status()
     arm = {"name": "random", "learner": "logistic", "judged_by": SETFIT}
-    spec = {"datasets": ["topics.csv"], "strategies": [arm], "budget": 8, "batch_size": 8, "repeats": 1}
+    spec = {
+        "datasets": ["topics.csv"],
+        "strategies": [arm],
+        "budget": 8,
+        "batch_size": 8,
+        "repeats": 1,
+    }
     first, second = api.finish(**spec), api.finish(**spec)
     assert api.results(first) == api.results(second)
     assert api.results(first)[0]["curve"]["accuracy"][-1] > 0.8

@@ -6,7 +6,9 @@ from askwell.results.inputs import Question
 from askwell.results.replies import Across, ArmResult, Comparison, DatasetResult, StopSummary
 from askwell.results.wording import amount, counted, listed, rounded
 
-_DIFFERENT_LEARNERS = "these arms use different learners, so this is not about strategy alone"
+_DIFFERENT_LEARNERS = (
+    "these arms use different learners or encoders, so this is not about strategy alone"
+)
 _SAVED = {"labels": "fewer labels", "cost": "less cost", "seen": "fewer rows seen"}
 
 
