@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from flask import Response, current_app
+from flask import Response, current_app, request
 
+from askwell.errors import InvalidInput
 from askwell.usecases.service import Service
 
 API = "/api/v1"
@@ -16,6 +17,20 @@ EXPORT_TYPES = {
     "json": "application/json",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+_LONGEST_KEY = 255
+IDEMPOTENCY_HEADER = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "Sending the same key and body again returns what the first request made.",
+    "schema": {"type": "string", "maxLength": _LONGEST_KEY},
+}
+
+
+def idempotency_key() -> str | None:
+    key = request.headers.get("Idempotency-Key") or None
+    if key and (len(key) > _LONGEST_KEY or not key.isprintable()):
+        raise InvalidInput.at("Idempotency-Key", f"use up to {_LONGEST_KEY} printable characters")
+    return key
 
 
 def file_reply(description: str, *media_types: str) -> Any:

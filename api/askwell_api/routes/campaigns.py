@@ -4,10 +4,19 @@ from apiflask import APIBlueprint
 from flask import Response, url_for
 
 from askwell.campaigns.spec import CampaignSpec
-from askwell.usecases.campaigns import asking, lifecycle, telling
-from askwell.usecases.campaigns.lifecycle import Campaign, CampaignPage, NewClasses
+from askwell.usecases.campaigns import classes, lifecycle
+from askwell.usecases.campaigns.lifecycle import Campaign, CampaignPage
 from askwell.usecases.replies import PageQuery
-from askwell_api.context import API, EXPORT_TYPES, GONE, current_service, file_reply, file_response
+from askwell_api.context import (
+    API,
+    EXPORT_TYPES,
+    GONE,
+    IDEMPOTENCY_HEADER,
+    current_service,
+    file_reply,
+    file_response,
+    idempotency_key,
+)
 
 blueprint = APIBlueprint("campaigns", __name__, tag="Campaigns", url_prefix=f"{API}/campaigns")
 
@@ -15,9 +24,10 @@ blueprint = APIBlueprint("campaigns", __name__, tag="Campaigns", url_prefix=f"{A
 @blueprint.post("")
 @blueprint.input(CampaignSpec, arg_name="spec")
 @blueprint.output(Campaign, status_code=HTTPStatus.CREATED.value)
+@blueprint.doc(extensions={"parameters": [IDEMPOTENCY_HEADER]})
 def create(spec: CampaignSpec) -> tuple[Campaign, dict[str, str]]:
     """Start labelling a data set."""
-    campaign = lifecycle.create(current_service(), spec)
+    campaign = lifecycle.create(current_service(), spec, idempotency_key())
     return campaign, {"Location": url_for(".get", id=campaign.id)}
 
 
@@ -44,36 +54,12 @@ def delete(id: str) -> tuple[str, int]:
     return "", HTTPStatus.NO_CONTENT
 
 
-@blueprint.post("/<id>/ask")
-@blueprint.input(asking.Ask, arg_name="body")
-@blueprint.output(asking.Queries)
-def ask(id: str, body: asking.Ask) -> asking.Queries:
-    """Hand an annotator the next queries."""
-    return asking.ask(current_service(), id, body)
-
-
-@blueprint.post("/<id>/tell")
-@blueprint.input(telling.Tell, arg_name="body")
-@blueprint.output(Campaign)
-def tell(id: str, body: telling.Tell) -> Campaign:
-    """Answer, skip or correct queries."""
-    return telling.tell(current_service(), id, body)
-
-
-@blueprint.post("/<id>/undo")
-@blueprint.input(telling.Undo, arg_name="body")
-@blueprint.output(Campaign)
-def undo(id: str, body: telling.Undo) -> Campaign:
-    """Take an answer back."""
-    return telling.undo(current_service(), id, body)
-
-
 @blueprint.post("/<id>/classes")
-@blueprint.input(NewClasses, arg_name="body")
+@blueprint.input(classes.NewClasses, arg_name="body")
 @blueprint.output(Campaign)
-def add_classes(id: str, body: NewClasses) -> Campaign:
+def add_classes(id: str, body: classes.NewClasses) -> Campaign:
     """Add classes."""
-    return lifecycle.add_classes(current_service(), id, body)
+    return classes.add(current_service(), id, body)
 
 
 @blueprint.get("/<id>/export")

@@ -1,36 +1,25 @@
 from http import HTTPStatus
 
 from apiflask import APIBlueprint
-from flask import request, url_for
+from flask import url_for
 
-from askwell.errors import InvalidInput
 from askwell.spec import ExperimentSpec
 from askwell.usecases import estimates, experiments, submission, trials
 from askwell.usecases.experiments import Experiment, ExperimentPage, ExperimentQuery, Extension
-from askwell_api.context import API, GONE, current_service
+from askwell_api.context import API, GONE, IDEMPOTENCY_HEADER, current_service, idempotency_key
 
 blueprint = APIBlueprint("experiments", __name__, tag="Experiments", url_prefix=API)
 
 ACCEPTED = HTTPStatus.ACCEPTED.value
-_LONGEST_KEY = 255
-_KEY_HEADER = {
-    "name": "Idempotency-Key",
-    "in": "header",
-    "description": "Sending the same key and body again returns the first experiment.",
-    "schema": {"type": "string", "maxLength": _LONGEST_KEY},
-}
 
 
 @blueprint.post("/experiments")
 @blueprint.input(ExperimentSpec, arg_name="spec")
 @blueprint.output(Experiment, status_code=ACCEPTED)
-@blueprint.doc(extensions={"parameters": [_KEY_HEADER]})
+@blueprint.doc(extensions={"parameters": [IDEMPOTENCY_HEADER]})
 def submit(spec: ExperimentSpec) -> tuple[Experiment, dict[str, str]]:
     """Accept an experiment and queue its trials."""
-    key = request.headers.get("Idempotency-Key") or None
-    if key and (len(key) > _LONGEST_KEY or not key.isprintable()):
-        raise InvalidInput.at("Idempotency-Key", f"use up to {_LONGEST_KEY} printable characters")
-    experiment = submission.submit(current_service(), spec, key)
+    experiment = submission.submit(current_service(), spec, idempotency_key())
     return experiment, {"Location": url_for(".get", id=experiment.id)}
 
 

@@ -74,6 +74,11 @@ def campaign(id: str) -> str:
     return render_template("campaign.html", given=id)
 
 
+@blueprint.get("/campaigns/<id>/desk")
+def desk(id: str) -> str:
+    return render_template("desk.html", given=id)
+
+
 @blueprint.get("/workers")
 def workers() -> str:
     return render_template("workers.html")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 
@@ -9,6 +10,10 @@ import numpy as np
 
 from askwell.core.dataset import UNLABELLED, Block, BlockKind, Dataset, Target
 from askwell.datasets.class_order import in_order
+from askwell.validation import quoted
+
+_LARGEST_TARGET = 1e150
+_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 class LabelUse(StrEnum):
@@ -30,6 +35,18 @@ def _plain(name: str) -> str:
     if name.lower() in ("true", "false"):
         return name.lower()
     return name.partition(".")[0] if re.fullmatch(r"-?\d+\.0+", name) else name
+
+
+def read_number(text: str) -> float:
+    """A typed number, with a decimal point or comma. Raises `ValueError` with the reason."""
+    text = text.strip().replace("−", "-")
+    if _THOUSANDS_OR_DECIMAL.fullmatch(text):
+        readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+        raise ValueError(f"{text} could be {readings}; write one of those")
+    with suppress(ValueError):
+        if abs(number := float(text.replace(",", "."))) <= _LARGEST_TARGET:
+            return number
+    raise ValueError(f"{quoted(text)} is no number; write it like 1234.5 or 1234,5")
 
 
 def as_classes(target: Target) -> Target:

@@ -1,7 +1,7 @@
 """A campaign's queries: on the shelves, and in the log."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import from_json
@@ -14,6 +14,13 @@ _queries, _answers = campaign_queries.c, campaign_answers.c
 OF_QUERY = (_answers.campaign_id == _queries.campaign_id) & (_answers.query_id == _queries.id)
 _WAS_HANDED = exists().where(OF_QUERY)
 _IS_PENDING = _queries.round.is_(None) & (_queries.shelf != Shelf.AUDIT)
+_IDS_AT_ONCE = 10_000
+
+
+def in_parts(ids: Collection[str]) -> Iterator[list[str]]:
+    """Few enough at a time for one statement's parameters."""
+    listed = list(ids)
+    return (listed[at : at + _IDS_AT_ONCE] for at in range(0, len(listed), _IDS_AT_ONCE))
 
 
 def id_of(record: dict[str, Any]) -> str:
@@ -73,8 +80,9 @@ def available(
 
 def by_id(connection: Connection, campaign_id: str, ids: Collection[str]) -> dict[str, Row[Any]]:
     """Those that were ever handed out."""
-    named = select(campaign_queries).filter_by(campaign_id=campaign_id).where(_queries.id.in_(ids))
-    return {row.id: row for row in connection.execute(named.where(_WAS_HANDED))}
+    handed = select(campaign_queries).filter_by(campaign_id=campaign_id).where(_WAS_HANDED)
+    parts = (connection.execute(handed.where(_queries.id.in_(part))) for part in in_parts(ids))
+    return {row.id: row for part in parts for row in part}
 
 
 def change(connection: Connection, campaign_id: str, changes: Mapping[str, dict[str, Any]]) -> None:
@@ -127,11 +135,10 @@ def _records(connection: Connection, campaign_id: str, condition: Any) -> list[A
     ]
 
 
-def tally(connection: Connection, campaign_ids: Collection[str]) -> list[Row[Any]]:
-    """Queries and their votes, by campaign, kind, label and whether they are audited."""
-    is_audit = (_queries.shelf == int(Shelf.AUDIT)).label("is_audit")
-    keys = (_queries.campaign_id, _queries.kind, _queries.label, is_audit)
-    counts = (func.count().label("queries"), func.sum(_queries.votes).label("votes"))
-    statement = select(*keys, *counts).where(_queries.campaign_id.in_(campaign_ids))
-    grouped = statement.where(_queries.votes > 0).group_by(*keys[:3], "is_audit")
-    return list(connection.execute(grouped))
+def count_open(connection: Connection, campaign: Row[Any]) -> int:
+    """Queries that still lack an answer which the campaign needs: an audit's, or a repeat."""
+    is_needed = (_queries.votes > 0) | (_queries.shelf == Shelf.AUDIT)
+    lacking = select(func.count()).where(
+        _queries.campaign_id == campaign.id, _queries.votes < campaign.repeats, is_needed
+    )
+    return connection.execute(lacking).scalar_one()

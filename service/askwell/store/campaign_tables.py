@@ -21,6 +21,8 @@ from askwell.store.tables import Moment, metadata, owner, required
 class Shelf(IntEnum):
     """Where a query waits. Lower shelves are handed out first."""
 
+    RETURNED = -1
+    """Skipped once, and to be asked again."""
     FRESH = 0
     """The strategy's choice for the next round."""
     RESERVE = 1
@@ -54,6 +56,10 @@ campaigns = Table(
     required("report", JSON, "{}"),
     Column("error", Text),
     required("created_at", Moment),
+    Column("tally", JSON(none_as_null=True)),  # see campaign_tally.py; null until it is counted
+    Column("idempotency_key", Text),
+    Column("request_hash", Text),
+    Index(None, "idempotency_key", unique=True),
 )
 
 campaign_queries = Table(
@@ -82,10 +88,24 @@ campaign_answers = Table(
     required("sequence", Integer),  # the order of handing out
     Column("label", Text),  # as JSON; null if skipped
     Column("answered_at", Moment),  # null while it is only held
+    Column("holder", Text),  # the batch or the browser tab that it went to, if any
     ForeignKeyConstraint(
         ["campaign_id", "query_id"],
         ["campaign_queries.campaign_id", "campaign_queries.id"],
         ondelete="CASCADE",
     ),
     Index(None, "campaign_id", "annotator", "answered_at"),
+    Index(None, "campaign_id", "holder", "answered_at"),
+)
+
+campaign_batches = Table(
+    "campaign_batches",
+    metadata,
+    owner("campaign_id", "campaigns.id"),
+    Column("id", Text, primary_key=True),
+    required("annotator", Text),
+    required("wanted", Integer),
+    required("with_audit", Boolean),
+    Column("query_ids", JSON(none_as_null=True)),  # null until a worker has chosen them
+    required("created_at", Moment),
 )

@@ -20,6 +20,10 @@ def get(connection: Connection, campaign_id: str) -> Row[Any] | None:
     return connection.execute(select(campaigns).filter_by(id=campaign_id)).first()
 
 
+def with_idempotency_key(connection: Connection, key: str) -> Row[Any] | None:
+    return connection.execute(_LIGHT.filter_by(idempotency_key=key)).first()
+
+
 def peek(connection: Connection, campaign_id: str) -> Row[Any] | None:
     return connection.execute(_LIGHT.filter_by(id=campaign_id)).first()
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -14,6 +14,7 @@ from askwell.core.dataset import Dataset
 from askwell.core.queries import Kind
 from askwell.numerics.arrays import dense, is_sparse
 from askwell.store import campaign_answers, campaign_queries, campaigns
+from askwell.store.campaign_answers import Holder
 from askwell.store.campaign_tables import Shelf
 from askwell.usecases import rows
 from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, locked, wake
@@ -31,8 +32,20 @@ _waiting_room = threading.BoundedSemaphore(5)
 """Leaves a server threads for the answers that those who wait depend on."""
 
 
-class Ask(Strict):
+class AtDesk(Strict):
+    """Who is labelling."""
+
     annotator: Name
+    session: Name | None = None
+    """A random id for one browser tab. It holds its own queries, for as long as it goes on asking,
+    and cannot overwrite what the same annotator answered elsewhere."""
+
+    @property
+    def holder(self) -> Holder:
+        return Holder(self.annotator, self.session and f"session:{self.session}")
+
+
+class Ask(AtDesk):
     count: StrictInt = Field(1, ge=1, le=1000)
     fresh: bool = False
     """Only the strategy's own next batch, chosen with all answers so far, as in a trial."""
@@ -69,7 +82,7 @@ def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
         is_shared = campaign_answers.has_others(connection, campaign_id, request.annotator)
     started = time.monotonic()
     longest = _DEFAULT_WAIT_SECONDS if request.wait is None else request.wait
-    is_patient = request.wait is not None or request.fresh
+    is_patient = request.wait is not None or request.fresh or request.count > RESERVE_SIZE
     patience = longest if is_patient else _usual_patience(campaign, is_shared)
     while True:
         gave_up = not _wait_for_worker(service, campaign, started + patience)
@@ -81,7 +94,7 @@ def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
             wake(service, campaign_id)
         has_enough = len(handed) >= (1 if request.fresh else request.count)
         if has_enough or not is_preparing or (gave_up and (handed or patience == longest)):
-            return Queries(queries=_described(service, campaign, handed), preparing=is_preparing)
+            return Queries(queries=described(service, campaign, handed), preparing=is_preparing)
         patience = longest if gave_up else patience
 
 
@@ -117,7 +130,9 @@ def _hand_out(
 ) -> list[Row[Any]]:
     """Stand-ins go out only once we `gave_up` waiting for a worker."""
     annotator = request.annotator
-    held = campaign_answers.held(connection, campaign, annotator, request.count)
+    if request.session:
+        campaign_answers.renew(connection, campaign, request.holder)
+    held = campaign_answers.held(connection, campaign, request.holder, request.count)
     room, is_current = request.count - len(held), campaign.prepared_revision >= campaign.revision
     if not room or (request.fresh and not is_current):
         return held
@@ -130,9 +145,9 @@ def _hand_out(
     audits_due = room if campaign.round_size == 0 else audits_due
     audits = available(audits_due, Shelf.AUDIT) if audits_due > 0 else []
     spares = [Shelf.RESERVE, Shelf.LEFTOVER] if gave_up else [Shelf.RESERVE]
-    shelves = [Shelf.FRESH] if request.fresh else [Shelf.FRESH, *spares]
+    shelves = [Shelf.FRESH] if request.fresh else [Shelf.RETURNED, Shelf.FRESH, *spares]
     chosen = available(room - len(audits), *shelves) + audits
-    campaign_answers.hold(connection, campaign, annotator, [query.id for query in chosen])
+    campaign_answers.hold(connection, campaign, request.holder, [query.id for query in chosen])
 
     changes = {
         "handed": campaign.handed + len(chosen),
@@ -147,9 +162,8 @@ def _hand_out(
     return held + chosen
 
 
-def _described(service: Service, campaign: Row[Any], handed: list[Row[Any]]) -> list[CampaignQuery]:
-    asked = [query.record["row"] for query in handed if query.kind == Kind.ROW]
-    contents = _contents(service, campaign.dataset_id, asked) if asked else {}
+def described(service: Service, campaign: Row[Any], handed: list[Row[Any]]) -> list[CampaignQuery]:
+    contents = contents_of(service, campaign.dataset_id, handed)
     return [
         CampaignQuery(
             **query.record,
@@ -161,7 +175,12 @@ def _described(service: Service, campaign: Row[Any], handed: list[Row[Any]]) -> 
     ]
 
 
-def _contents(service: Service, dataset_id: str, asked: list[int]) -> dict[int, dict[str, Any]]:
+def contents_of(
+    service: Service, dataset_id: str, queries: Sequence[Row[Any]]
+) -> dict[int, dict[str, Any]]:
+    """By row number, the cells of the rows that some queries ask about."""
+    if not (asked := [query.record["row"] for query in queries if query.kind == Kind.ROW]):
+        return {}
     table = rows.contents(service, dataset_id, asked, _LONGEST_CELL)
     if not table.columns:
         dataset = service.cache.dataset(dataset_id)

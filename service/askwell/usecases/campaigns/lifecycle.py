@@ -1,25 +1,21 @@
-"""Starting, showing, widening and deleting campaigns."""
+"""Starting, showing and deleting campaigns."""
 
-from collections import Counter
-from collections.abc import Sequence
+import hashlib
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import Field
-from pydantic_core import from_json
 from sqlalchemy import Connection, Row
 from sqlalchemy.exc import IntegrityError
 
 from askwell.campaigns.labelling import Labelling
-from askwell.campaigns.labels import LabelUse, relabelled, spelled_as
+from askwell.campaigns.labels import LabelUse, relabelled
 from askwell.campaigns.setup import accept
-from askwell.campaigns.spec import MOST_CLASSES, CampaignSpec
+from askwell.campaigns.spec import CampaignSpec
 from askwell.core.dataset import Dataset
 from askwell.core.queries import Kind
-from askwell.errors import Conflict, InvalidInput
+from askwell.errors import Conflict
 from askwell.numerics.arrays import Indices
-from askwell.spec import ClassName
-from askwell.store import campaign_queries, campaigns
+from askwell.store import campaign_queries, campaign_tally, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.store.database import new_id
 from askwell.store.tasks import INTERACTIVE_QUEUE, Job, JobKind
@@ -46,7 +42,7 @@ class Campaign(Reply):
     name: str
     dataset: str
     status: Literal["active", "finished", "failed"]
-    """`finished` when the strategy has nothing more to ask."""
+    """`finished` once every query, the audit's too, has all its answers."""
     error: str | None
     spec: dict[str, Any]
     """With every default filled in."""
@@ -84,16 +80,16 @@ class CampaignPage(Page[Campaign]):
     pass
 
 
-class NewClasses(Strict):
-    classes: tuple[ClassName, ...] = Field(min_length=1, max_length=MOST_CLASSES)
-
-
 class ExportQuery(Strict):
     table: Literal["labels", "predictions"] = "labels"
     format: Literal["csv", "xlsx", "parquet", "json"] = "csv"
 
 
-def create(service: Service, spec: CampaignSpec) -> Campaign:
+def create(service: Service, spec: CampaignSpec, idempotency_key: str | None = None) -> Campaign:
+    """Start a campaign. The same key and specification again give the first one."""
+    request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
+    if earlier := _started_before(service, idempotency_key, request_hash):
+        return earlier
     dataset = datasets.resolve(service, spec.dataset, "dataset")
     named = named_models(spec.as_experiment())
     data = service.cache.dataset_or_placeholder(dataset.id)
@@ -126,6 +122,9 @@ def create(service: Service, spec: CampaignSpec) -> Campaign:
                 is_quick=accepted.is_quick,
                 reserve_wanted=RESERVE_SIZE,
                 is_drained=False,
+                tally={},
+                idempotency_key=idempotency_key,
+                request_hash=request_hash,
             )
             for shelf, records in shelves.items():
                 campaign_queries.shelve(connection, campaign_id, shelf, records)
@@ -133,8 +132,20 @@ def create(service: Service, spec: CampaignSpec) -> Campaign:
             experiment = spec.as_experiment()
             encodings.request(service, connection, owner, experiment, [(dataset.id, data)], named)
     except IntegrityError:
+        if earlier := _started_before(service, idempotency_key, request_hash):
+            return earlier
         raise Conflict("the data set was deleted while the campaign was being started") from None
     return announced(service, campaign_id)
+
+
+def _started_before(service: Service, key: str | None, request_hash: str) -> Campaign | None:
+    if key is None:
+        return None
+    with service.database.read() as connection:
+        row = campaigns.with_idempotency_key(connection, key)
+    if row and row.request_hash != request_hash:
+        raise Conflict("this Idempotency-Key was used with another body; use a new key")
+    return get(service, row.id) if row else None
 
 
 def _about(rows: Indices, **marks: bool) -> list[dict[str, Any]]:
@@ -145,7 +156,7 @@ def get(service: Service, campaign_id: str) -> Campaign:
     with service.database.read() as connection:
         row = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
         encoding = encodings.progress(connection, [row.id])[row.id]
-        reply = _reply(row, campaign_queries.tally(connection, [campaign_id]), encoding)
+        reply = _reply(connection, row, encoding)
         queue = next((one.queue for one in encoding if one.is_awaited), INTERACTIVE_QUEUE)
         reply.stalled = monitoring.stalled(connection, queue) if reply.preparing else None
         return reply
@@ -154,28 +165,9 @@ def get(service: Service, campaign_id: str) -> Campaign:
 def page(service: Service, query: PageQuery) -> CampaignPage:
     with service.database.read() as connection:
         rows = campaigns.page(connection, query.limit + 1, query.cursor)
-        tally = campaign_queries.tally(connection, [row.id for row in rows])
         encoding = encodings.progress(connection, [row.id for row in rows])
-    return CampaignPage(
-        **page_fields(rows, query, lambda row: _reply(row, tally, encoding[row.id]))
-    )
-
-
-def add_classes(service: Service, campaign_id: str, new: NewClasses) -> Campaign:
-    """A class that is there already is left as it is."""
-    with service.database.write() as connection:
-        known = locked(connection, campaign_id).classes
-        classes = list(dict.fromkeys([*known, *(spelled_as(one, known) for one in new.classes)]))
-        if not known:
-            raise InvalidInput.at("classes", "this campaign's answers are numbers")
-        if len(classes) > MOST_CLASSES:
-            raise InvalidInput.at("classes", f"a campaign has at most {MOST_CLASSES}")
-        if classes != known:
-            # What the stopping rules said is void, as the model has yet to meet the new classes.
-            changes = {"classes": classes, "report": {}}
-            campaigns.change(connection, campaign_id, "epoch", "revision", **changes)
-            encodings.request_classes(connection, campaign_id, classes[len(known) :])
-    return announced(service, campaign_id)
+        fields = page_fields(rows, query, lambda row: _reply(connection, row, encoding[row.id]))
+    return CampaignPage(**fields)
 
 
 def delete(service: Service, campaign_id: str) -> None:
@@ -222,16 +214,13 @@ def wake(service: Service, campaign_id: str) -> None:
 
 
 def _reply(
-    row: Row[Any], tally: Sequence[Row[Any]], encoding: list[encodings.EncoderProgress]
+    connection: Connection, row: Row[Any], encoding: list[encodings.EncoderProgress]
 ) -> Campaign:
-    own = [group for group in tally if group.campaign_id == row.id]
-    rows = [group for group in own if group.kind == Kind.ROW]
-    learned = [group for group in rows if group.label and not group.is_audit]
-    balance = Counter(row.from_file["classes"])
-    for group in learned:
-        balance[from_json(group.label)] += group.queries
+    tally, in_file = campaign_tally.of(connection, row), row.from_file["classes"]
     is_preparing = row.prepared_revision < row.revision
-    is_finished = row.round_size == 0 and not is_preparing
+    is_finished = not (
+        row.round_size or is_preparing or campaign_queries.count_open(connection, row)
+    )
     return Campaign(
         id=row.id,
         name=row.name,
@@ -240,13 +229,16 @@ def _reply(
         error=row.error,
         spec=row.spec | {"classes": row.classes},
         classes=row.classes,
-        answered=sum(group.votes for group in own),
-        skipped=sum(group.queries for group in own if not group.label),
-        labelled=row.from_file["labelled"] + sum(group.queries for group in learned),
-        unlabelled=row.from_file["unlabelled"] - sum(group.queries for group in rows),
-        words=sum(group.queries for group in own if group.label and group.kind != Kind.ROW),
-        audited=sum(group.queries for group in rows if group.label and group.is_audit),
-        class_counts={name: balance[name] for name in row.classes},
+        answered=tally["answered"],
+        skipped=tally["skipped"],
+        labelled=row.from_file["labelled"] + tally["labelled"],
+        unlabelled=row.from_file["unlabelled"] - tally["rows"],
+        words=tally["words"],
+        audited=tally["audited"],
+        class_counts={
+            name: in_file.get(name, 0) + tally[campaign_tally.class_key(name)]
+            for name in row.classes
+        },
         accuracy=row.report.get("accuracy"),
         rmse=row.report.get("rmse"),
         would_stop=row.report.get("would_stop", {}),

@@ -1,23 +1,24 @@
 """Taking answers in, and back. Each is on disk before it is acknowledged."""
 
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 from pydantic_core import to_json
 from sqlalchemy import Connection, Row
 
-from askwell.campaigns.labels import spelled_as
+from askwell.campaigns.labels import read_number, spelled_as
 from askwell.core.queries import Kind
 from askwell.errors import Conflict, FieldError, InvalidInput
-from askwell.store import campaign_answers, campaign_queries, campaigns
+from askwell.store import campaign_answers, campaign_queries, campaign_tally, campaigns
+from askwell.store.campaign_answers import Holder
 from askwell.store.campaign_tables import Shelf
+from askwell.usecases.campaigns.asking import AtDesk
 from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict, choices, quoted
 
-_LARGEST_TARGET = 1e150
 _Value = StrictStr | StrictInt | StrictFloat | StrictBool
 
 
@@ -28,14 +29,12 @@ class Told(Strict):
     one, a list, or an empty list for none."""
 
 
-class Tell(Strict):
-    annotator: Name
+class Tell(AtDesk):
     answers: tuple[Told, ...] = Field(max_length=10_000)
     """The same answer again changes nothing; another answer to the same query corrects it."""
 
 
-class Undo(Strict):
-    annotator: Name
+class Undo(AtDesk):
     query: Name | None = None
     """By default the annotator's latest answer. With it, undoing twice is harmless."""
 
@@ -46,14 +45,10 @@ def tell(service: Service, campaign_id: str, request: Tell) -> Campaign:
         campaign = locked(connection, campaign_id)
         ids = {told.query for told in request.answers}
         queries = campaign_queries.by_id(connection, campaign_id, ids)
-        given = campaign_answers.given(connection, campaign_id, queries)
-        new = {
-            query_id: label
-            for query_id, label in _checked(campaign, queries, request).items()
-            if (request.annotator, label) not in given[query_id].items()
-        }
-        campaign_answers.answer(connection, campaign, request.annotator, new)
-        _recount(connection, campaign, [queries[query_id] for query_id in new])
+        labels = _checked(campaign, queries, request)
+        if request.session:
+            _refuse_overwriting(connection, campaign_id, request.holder, labels)
+        store_answers(connection, campaign, request.holder, labels)
     return announced(service, campaign_id)
 
 
@@ -61,19 +56,45 @@ def undo(service: Service, campaign_id: str, request: Undo) -> Campaign:
     """Take an answer back. Its query is the annotator's to answer again."""
     with service.database.write() as connection:
         campaign = locked(connection, campaign_id)
-        query_id = request.query or campaign_answers.latest(
-            connection, campaign_id, request.annotator
-        )
-        if query_id is None:
-            raise Conflict(f"{quoted(request.annotator)} has no answer to undo")
-        query = campaign_queries.by_id(connection, campaign_id, [query_id]).get(query_id)
-        if query is None:
+        query_id = request.query
+        if query_id and not campaign_queries.by_id(connection, campaign_id, [query_id]):
             raise InvalidInput.at("query", _unknown(query_id))
-        given = campaign_answers.given(connection, campaign_id, [query_id])
-        if request.annotator in given[query_id]:
-            campaign_answers.take_back(connection, campaign, request.annotator, query_id)
-            _recount(connection, campaign, [query])
+        own = campaign_answers.of_annotator(
+            connection, campaign_id, request.annotator, limit=1, query_id=query_id
+        )
+        if own:
+            campaign_answers.take_back(connection, campaign, request.holder, own[0].id)
+            recount(connection, campaign, [own[0].id])
+        elif not query_id:
+            raise Conflict(f"{quoted(request.annotator)} has no answer to undo")
     return announced(service, campaign_id)
+
+
+def store_answers(
+    connection: Connection, campaign: Row[Any], holder: Holder, labels: Mapping[str, str | None]
+) -> list[str]:
+    """Store checked labels, as JSON by query id. Returns the ids of those that changed anything."""
+    given = campaign_answers.given(connection, campaign.id, labels)
+    new = {
+        query_id: label
+        for query_id, label in labels.items()
+        if (holder.annotator, label) not in given[query_id].items()
+    }
+    campaign_answers.answer(connection, campaign, holder, new)
+    recount(connection, campaign, new)
+    return list(new)
+
+
+def _refuse_overwriting(
+    connection: Connection, campaign_id: str, holder: Holder, labels: Mapping[str, str | None]
+) -> None:
+    for old in campaign_answers.to_queries(connection, campaign_id, labels):
+        is_from_elsewhere = old.annotator == holder.annotator and old.holder != holder.key
+        if is_from_elsewhere and old.label != labels[old.query_id]:
+            raise Conflict(
+                f"{quoted(holder.annotator)} has answered this meanwhile, in another window or a "
+                "file; that answer is kept"
+            )
 
 
 def _checked(
@@ -103,10 +124,7 @@ def _label(given: Any, kind: Kind, classes: list[str]) -> Any:
     if given is None:
         return None
     if not classes:
-        with suppress(ValueError):
-            if abs(number := float(str(given))) <= _LARGEST_TARGET:
-                return number
-        raise ValueError("give a number, or null to skip")
+        return read_number(str(given))
     if isinstance(given, list) and kind != Kind.FEATURE:
         raise ValueError("give one class, or null to skip")
     listed = given if isinstance(given, list) else [given]
@@ -117,9 +135,13 @@ def _label(given: Any, kind: Kind, classes: list[str]) -> Any:
     return names if kind == Kind.FEATURE else names[0]
 
 
-def _recount(connection: Connection, campaign: Row[Any], queries: list[Row[Any]]) -> None:
-    """Settle each query's label from its votes, and note what workers must now do."""
-    given = campaign_answers.given(connection, campaign.id, [query.id for query in queries])
+def recount(connection: Connection, campaign: Row[Any], ids: Collection[str]) -> None:
+    """Settle the labels of queries whose answers have changed, and note what workers must now do.
+
+    `campaign` is the locked row as it now stands, so call this once for each reading of it.
+    """
+    queries = campaign_queries.by_id(connection, campaign.id, ids).values()
+    given = campaign_answers.given(connection, campaign.id, ids)
     raised, changes = set(), {}
     for query in queries:
         votes = list(given[query.id].values())
@@ -132,10 +154,12 @@ def _recount(connection: Connection, campaign: Row[Any], queries: list[Row[Any]]
             raised |= {"epoch", "revision"}
         if query.shelf == Shelf.AUDIT:
             raised.add("revision")
+    counts = campaign_tally.of(connection, campaign)
+    counts += campaign_tally.counted(query._asdict() | changes[query.id] for query in queries)
+    counts -= campaign_tally.counted(query._asdict() for query in queries)
     campaign_queries.change(connection, campaign.id, changes)
     if campaign_queries.close_round(
         connection, campaign.id, campaign.rounds + 1, campaign.round_size
     ):
         raised |= {"rounds", "revision"}
-    if raised:
-        campaigns.change(connection, campaign.id, *raised)
+    campaigns.change(connection, campaign.id, *raised, tally=dict(counts))

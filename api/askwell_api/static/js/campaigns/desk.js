@@ -1,144 +1,199 @@
 // One annotator's loop: show a query, take its answer by key or click, and ask for the next.
+// It uses only the routes of routes/desk.py.
 
-import { labelled } from "../form/fields.js";
-import { post } from "../lib/api.js";
+import { get, poll, post } from "../lib/api.js";
 import { byId, fill, h, newId } from "../lib/dom.js";
+import { amount } from "../lib/format.js";
 import { clearTrouble, showTrouble } from "../lib/page.js";
-import { confirm, empty } from "../lib/widgets.js";
+import { empty } from "../lib/widgets.js";
+import { keyed, keysOf, pressByKey } from "./keys.js";
+import { labelText, ownAnswers } from "./own-answers.js";
+import { openSession } from "./session.js";
 import { nameOf, questionOf, subjectOf } from "./subject.js";
 
-/** N, S and U are taken by the other actions. */
-const CLASS_KEYS = [..."1234567890abcdefghijklmopqrtvwxyz"];
 const NAME_KEY = "askwell-annotator";
 const PREPARING_MS = 300;
 const IDLE_MS = 3000;
+const LONGEST_RENEWAL_MS = 30_000;
+/** For so long after the next query appears, a click is the second half of a double click. */
+const SETTLING_MS = 700;
 /** Then a query that was prepared earlier will do. */
 const WAIT_SECONDS = 0.08;
 const FIRST_WAIT_SECONDS = 1;
 
-const keyed = (key, title, onclick, attributes = {}) =>
-  h("button", { type: "button", "aria-keyshortcuts": key, onclick, ...attributes }, key && h("kbd", { "aria-hidden": "true" }, key), title);
-
-/** A class that is named like a key has that key: 1 must not mean the class 0. */
-function keysOf(classes) {
-  const names = classes.map((name) => name.toLowerCase());
-  const free = CLASS_KEYS.filter((key) => !names.includes(key));
-  return names.map((name, at) => (CLASS_KEYS.includes(name) && names.indexOf(name) === at ? name : free.shift()));
-}
-
-function pressByKey(event) {
-  const isElsewhere = event.target.matches("input:not([type=number])") || document.querySelector("dialog");
-  // A key that is held down must not label what nobody has read.
-  if (isElsewhere || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const buttons = [...document.querySelectorAll("[aria-keyshortcuts]")];
-  const button = buttons.find((one) => one.ariaKeyShortcuts === event.key.toLowerCase());
-  if (button) event.preventDefault();
-  button?.click();
-}
+/** The name that this browser answers under, unless the page fixes one. */
+export const usualName = () => (localStorage[NAME_KEY] ??= `annotator ${1000 + Math.floor(9000 * Math.random())}`);
 
 /** A form of one input, for answers that have no key. */
 function typedAnswer(title, attributes, send, ...extras) {
   const input = h("input", { required: true, "aria-label": title, placeholder: title, autocomplete: "off", ...attributes });
-  const onsubmit = (event) => (event.preventDefault(), send(input));
+  const onsubmit = (event) => (event.preventDefault(), send(input.value.trim()));
   return h("form.row", { onsubmit }, input, extras, h("button", "Answer"));
 }
 
-/** `onChange()` is called after each change. Returns the function to call with the campaign. */
-export function desk(path, dataset, onChange) {
-  const name = byId("annotator");
-  let campaign, query, timer;
+function nothingToAsk({ status, trouble }, preparing) {
+  if (preparing) return empty("Choosing what to ask…", trouble ?? "A worker is learning from the answers so far.");
+  if (status === "failed") return empty("No query could be prepared", trouble);
+  if (status === "finished") return empty("Everything has been answered", "You can still change your answers below.");
+  return empty("Nothing for you just now", "What is left is held by others, out in a batch, or needs another annotator's answer.");
+}
+
+/**
+ * Run the desk of the campaign at `path`. `onChange()` follows each answer, and `onShow(desk)` each
+ * change in what the desk route gives. An owner passes `addClass(then)`. Returns a function that
+ * looks for changes at once.
+ */
+export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } = {}) {
+  const nameInput = byId("annotator");
+  const session = openSession(path);
+  let annotator = (nameInput.value = nameInput.readOnly ? nameInput.value : usualName());
+  /** `edited` is an earlier answer, which is on show in place of the held `query`. */
+  let campaign, query, edited, timer, settling;
   let isBusy = false;
+  let isPreparing = true;
+  let turns = 0;
 
-  const send = (verb, body) => post(`${path}/${verb}`, { annotator: name.value, ...body });
+  const send = (verb, body) => post(`${path}/${verb}`, { annotator, session: session.id, ...body });
+  const say = (text) => (byId("last").textContent = text);
 
-  /** Do `action`, if any, and show what comes next. Until then the page takes no other answer. */
+  /** Ask for this tab's query. That also keeps it held, so it is done now and then. */
+  async function ask() {
+    clearTimeout(timer);
+    const mine = ++turns;
+    try {
+      const reply = await send("ask", { count: 1, wait: campaign.answered ? WAIT_SECONDS : FIRST_WAIT_SECONDS });
+      if (mine !== turns) return;
+      const [before, [latest]] = [query, reply.queries];
+      [query, isPreparing] = [latest, reply.preparing];
+      if (!before) clearTrouble();
+      if (before && before.id !== query?.id) say(`${nameOf(before)} went to somebody else.`);
+      if (!edited && (!query || before?.id !== query.id)) show();
+    } catch (error) {
+      showTrouble(error);
+      isPreparing = false;
+    }
+    const renewal = Math.min((campaign.expire_seconds * 1000) / 3, LONGEST_RENEWAL_MS);
+    if (mine === turns) timer = setTimeout(askIfSeen, query ? renewal : isPreparing ? PREPARING_MS : IDLE_MS);
+  }
+
+  const askIfSeen = () => campaign && !document.hidden && !isBusy && ask();
+
+  /** Do `action`, and show what comes next. Until then the page takes no other answer. */
   async function turn(action) {
     if (isBusy) return;
     isBusy = true;
-    clearTimeout(timer);
+    turns++;
     try {
-      if (action) {
-        byId("last").textContent = await action();
-        query = null;
-      }
-      const { queries, preparing } = await send("ask", { count: 1, wait: byId("subject").dataset.query ? WAIT_SECONDS : FIRST_WAIT_SECONDS });
-      [query] = queries;
-      clearTrouble();
-      show(preparing);
-      if (!query) timer = setTimeout(turn, preparing ? PREPARING_MS : IDLE_MS);
-      onChange();
+      say(await action());
+      query = edited = null;
     } catch (error) {
-      showTrouble(error);
       // A query whose answer was not acknowledged stays on show, to be answered again.
-      if (!query) timer = setTimeout(turn, IDLE_MS);
-    } finally {
-      isBusy = false;
+      if (error.status !== 409) showTrouble(error);
+      else (query = null), say(error.message);
     }
+    await ask();
+    isBusy = false;
+    settle();
+    onChange();
+    refresh();
+    refreshList();
   }
 
-  const answer = (label, said = label) =>
-    query && turn(() => send("tell", { answers: [{ query: query.id, label }] }).then(() => `${nameOf(query)}: ${said}`));
-  const undo = () => turn(() => send("undo").then(() => "Your last answer was taken back."));
-
-  function addClass() {
-    const input = h("input", { required: true, maxlength: 200, autofocus: true });
-    const act = () => post(`${path}/classes`, { classes: [input.value.trim()] }).then(onChange);
-    confirm({ title: "Add a class", body: labelled("Name", input), action: "Add", act });
+  function settle() {
+    clearTimeout(settling);
+    settling = setTimeout(() => isBusy || byId("desk").classList.remove("settling"), SETTLING_MS);
   }
 
-  function answers({ classes }) {
-    if (!classes.length) return typedAnswer("Value", { type: "number", step: "any" }, (input) => answer(input.valueAsNumber));
+  function answer(label) {
+    const [about, isEdit] = [edited ?? query, Boolean(edited)];
+    if (!about) return;
+    turn(async () => {
+      // Without the session, it replaces the earlier answer wherever that was given.
+      await send("tell", { answers: [{ query: about.id, label }], ...(isEdit && { session: null }) });
+      if (!isEdit) session.answered.push({ annotator, query: about.id });
+      return `${nameOf(about)}: ${labelText(label)}`;
+    });
+  }
+
+  /** It names its answer, so trying again after a lost reply takes back no other. */
+  function undo() {
+    if (!session.answered.length) return say("Nothing to undo in this tab. Change earlier answers under My answers.");
+    turn(async () => {
+      await send("undo", session.answered.at(-1));
+      session.answered.pop();
+      return "Your last answer was taken back.";
+    });
+  }
+
+  function edit(earlier) {
+    edited = earlier;
+    show();
+    byId("desk").scrollIntoView({ block: "nearest" });
+  }
+
+  function answers(about, keys) {
+    const { classes, descriptions } = campaign;
+    if (!classes.length) return typedAnswer("Value", { "data-number": true, value: about.label }, answer);
     const list = h("datalist", { id: newId() }, classes.map((value) => h("option", { value })));
-    const keys = keysOf(classes);
     const anyClass = { list: list.id, "aria-keyshortcuts": "/", onclick: (event) => event.target.focus() };
+    const marks = (name) => ({ title: Object.hasOwn(descriptions, name) && descriptions[name], "aria-pressed": [about.label].flat().includes(name) && "true" });
     return [
-      classes.map((title, at) => keys[at] && keyed(keys[at], title, () => answer(title))),
-      query.kind === "feature" && keyed("n", "None of them", () => answer([], "no class")),
-      keys.includes(undefined) && typedAnswer("Any class (press /)", anyClass, (input) => answer(input.value), list),
+      classes.map((name, at) => keys.classes[at] && keyed(keys.classes[at], name, () => answer(name), marks(name))),
+      about.kind === "feature" && keyed(keys.none, "None of them", () => answer([])),
+      keys.classes.includes(undefined) && typedAnswer("Any class (press /)", anyClass, answer, list),
     ];
   }
 
-  function showAnswers() {
-    fill(byId("answers"), query && answers(campaign));
-    (byId("answers").querySelector("input[type=number]") ?? byId("subject")).focus({ preventScroll: true });
-  }
+  const takeKeys = () => (byId("answers").querySelector("[data-number]") ?? byId("subject")).focus({ preventScroll: true });
 
-  function nothingToAsk(preparing) {
-    if (preparing) return empty("Choosing what to ask…", campaign.stalled ?? "A worker is learning from the answers so far.");
-    if (campaign.error) return empty("No query could be prepared", campaign.error);
-    if (campaign.status === "finished") return empty("Everything has been asked", "The labels and predictions are under Download.");
-    return empty("Nothing for you just now", "Others hold the remaining queries.");
-  }
-
-  function show(preparing) {
-    const hadQuery = byId("answers").hasChildNodes();
-    fill(byId("question"), query ? questionOf(query, campaign.classes.length > 0) : "Labelling");
-    fill(byId("subject"), query ? subjectOf(query, dataset) : nothingToAsk(preparing));
-    byId("subject").scrollTop = 0;
-    byId("subject").dataset.query = query?.id ?? "";
-    if (query || hadQuery) showAnswers();
-  }
-
-  function start() {
-    // Two people with one name would be handed the same queries.
-    name.value = localStorage[NAME_KEY] ??= `annotator ${1000 + Math.floor(9000 * Math.random())}`;
-    name.addEventListener("change", () => {
-      name.value = localStorage[NAME_KEY] = name.value.trim() || localStorage[NAME_KEY];
-      // The query on show stays, to be answered under the new name; the old one would go on holding it.
-      if (!query) turn();
-    });
-    addEventListener("keydown", pressByKey);
+  function show() {
+    const about = edited ?? query;
+    const keys = keysOf(campaign.classes);
+    const isElsewhere = document.activeElement.matches("input:not(#answers *), textarea, select");
     const tool = (key, title, act) => keyed(key, title, act, { class: "small" });
-    const widen = campaign.classes.length > 0 && tool("+", "Add a class", addClass);
-    fill(byId("tools"), tool("s", "Skip", () => answer(null, "skipped")), tool("u", "Undo", undo), widen);
-    turn();
+    const question = about ? questionOf(about, campaign.classes.length > 0) : "Labelling";
+    fill(byId("question"), edited ? `Change your answer (${labelText(edited.label)})` : question);
+    fill(byId("subject"), about ? subjectOf(about, campaign.column_types, path) : nothingToAsk(campaign, isPreparing));
+    fill(byId("answers"), about && answers(about, keys));
+    fill(
+      byId("tools"),
+      about && tool(keys.skip, "Skip", () => answer(null)),
+      edited ? keyed("escape", "Keep it", () => edit(null), { class: "small" }) : tool(keys.undo, "Undo", undo),
+      addClass && campaign.classes.length > 0 && tool("+", "Add a class", () => addClass(() => (onChange(), refresh()))),
+    );
+    byId("subject").scrollTop = 0;
+    byId("subject").dataset.query = about?.id ?? "";
+    byId("desk").classList.toggle("editing", Boolean(edited));
+    if (about && !isElsewhere) takeKeys();
   }
 
-  return function update(latest) {
+  function update(latest) {
     const before = campaign;
     campaign = latest;
-    if (!before) start();
-    else if (before.classes.length !== latest.classes.length) showAnswers();
-    else if (before.status !== latest.status && !query) turn();
-  };
+    onShow(latest);
+    fill(byId("own-count"), latest.answered > 0 && `(${amount(latest.answered)})`);
+    if (!before) return void ask();
+    if (JSON.stringify(before.classes) !== JSON.stringify(latest.classes)) show(), refreshList();
+    else if (!query && !edited) show();
+  }
+
+  function rename() {
+    annotator = nameInput.value = localStorage[NAME_KEY] = nameInput.value.trim() || annotator;
+    askIfSeen();
+    refresh();
+    refreshList();
+  }
+
+  const refresh = poll(() => get(`${path}/desk`, { annotator }), update);
+  const refreshList = ownAnswers(path, () => ({ annotator, columnTypes: campaign?.column_types ?? {} }), edit);
+  nameInput.addEventListener("change", rename);
+  nameInput.addEventListener("keydown", (event) => event.key === "Enter" && (event.preventDefault(), takeKeys()));
+  byId("desk").addEventListener("click", ({ isTrusted, detail, target }) => {
+    if (!isTrusted || !detail || !target.closest("button")) return;
+    byId("desk").classList.add("settling");
+    settle();
+  });
+  addEventListener("keydown", pressByKey);
+  document.addEventListener("visibilitychange", askIfSeen);
+  return refresh;
 }

@@ -1,3 +1,4 @@
+import { askForClass } from "../campaigns/classes.js";
 import { desk } from "../campaigns/desk.js";
 import { standing } from "../campaigns/standing.js";
 import { apiUrl, get, poll, remove } from "../lib/api.js";
@@ -9,7 +10,6 @@ import { badge, confirm, dismissable, downloadLine, TABLE_FORMATS } from "../lib
 const path = `/campaigns/${encodeURIComponent(id)}`;
 let campaign = await get(path);
 const dataset = await get(`/datasets/${campaign.dataset}`);
-const updateDesk = canWrite ? desk(path, dataset, () => refresh()) : () => {};
 
 function show(latest) {
   campaign = latest;
@@ -19,7 +19,6 @@ function show(latest) {
   setTitle(campaign.name);
   fill(byId("about"), badge(campaign.status), h("span", `${strategy.name} with ${learner.name} on `, data));
   fill(byId("standing"), standing(campaign));
-  updateDesk(campaign);
 }
 
 function askToDelete() {
@@ -29,6 +28,7 @@ function askToDelete() {
 }
 
 const refresh = poll(() => get(path), show);
+if (canWrite) desk(path, { onChange: refresh, addClass: (then) => askForClass(path, then) });
 const line = (title, table) => downloadLine(title, TABLE_FORMATS, (format) => apiUrl(`${path}/export`, { table, format }));
 fill(byId("downloads"), line("Labels", "labels"), line("Predictions", "predictions"));
 dismissable(byId("download"));

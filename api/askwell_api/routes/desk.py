@@ -1,0 +1,58 @@
+"""The routes that an annotator's desk uses, and no others."""
+
+from apiflask import APIBlueprint
+from flask import Response
+
+from askwell.usecases.campaigns import asking, desk, telling
+from askwell.usecases.campaigns.lifecycle import Campaign
+from askwell_api.context import API, current_service, file_reply
+
+blueprint = APIBlueprint("desk", __name__, tag="Labelling", url_prefix=f"{API}/campaigns")
+
+
+@blueprint.get("/<id>/desk")
+@blueprint.input(desk.DeskQuery, location="query", arg_name="query")
+@blueprint.output(desk.Desk)
+def get(id: str, query: desk.DeskQuery) -> desk.Desk:
+    """Show what an annotator needs to know of a campaign."""
+    return desk.get(current_service(), id, query)
+
+
+@blueprint.post("/<id>/ask")
+@blueprint.input(asking.Ask, arg_name="body")
+@blueprint.output(asking.Queries)
+def ask(id: str, body: asking.Ask) -> asking.Queries:
+    """Hand an annotator the next queries."""
+    return asking.ask(current_service(), id, body)
+
+
+@blueprint.post("/<id>/tell")
+@blueprint.input(telling.Tell, arg_name="body")
+@blueprint.output(Campaign)
+def tell(id: str, body: telling.Tell) -> Campaign:
+    """Answer, skip or correct queries."""
+    return telling.tell(current_service(), id, body)
+
+
+@blueprint.post("/<id>/undo")
+@blueprint.input(telling.Undo, arg_name="body")
+@blueprint.output(Campaign)
+def undo(id: str, body: telling.Undo) -> Campaign:
+    """Take an answer back."""
+    return telling.undo(current_service(), id, body)
+
+
+@blueprint.get("/<id>/answers")
+@blueprint.input(desk.AnswerQuery, location="query", arg_name="query")
+@blueprint.output(desk.OwnAnswerPage)
+def answers(id: str, query: desk.AnswerQuery) -> desk.OwnAnswerPage:
+    """List an annotator's answers, the latest first."""
+    return desk.answers(current_service(), id, query)
+
+
+@blueprint.get("/<id>/images/<int:row>")
+@blueprint.doc(responses=file_reply("At most 512 pixels across.", "image/png", "image/jpeg"))
+def image(id: str, row: int) -> Response:
+    """Show the image of a row that has been handed out."""
+    file, media_type = desk.image(current_service(), id, row)
+    return Response(file, mimetype=media_type, headers={"Cache-Control": "private, max-age=3600"})

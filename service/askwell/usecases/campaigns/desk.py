@@ -1,0 +1,112 @@
+"""What an annotator sees of a campaign: how to show a query, and their own answers."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+from pydantic_core import from_json
+from sqlalchemy import Row
+
+from askwell.core.queries import Kind
+from askwell.datasets.description import ColumnType
+from askwell.errors import NotFound
+from askwell.store import campaign_answers, campaign_queries, campaigns
+from askwell.usecases import datasets, rows
+from askwell.usecases.campaigns import asking, lifecycle
+from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
+from askwell.usecases.service import Service
+from askwell.validation import Name, Strict
+
+
+class DeskQuery(Strict):
+    annotator: Name
+
+
+class Desk(Reply):
+    """It has none of the owner's figures."""
+
+    name: str
+    status: Literal["active", "finished", "failed"]
+    trouble: str | None
+    """Why no query can be prepared just now."""
+    classes: list[str]
+    """Empty where the answers are numbers."""
+    descriptions: dict[str, str]
+    column_types: dict[str, ColumnType]
+    expire_seconds: float
+    answered: int
+    """By this annotator, skips included."""
+
+
+class AnswerQuery(DeskQuery):
+    limit: int = Field(50, ge=1, le=1000)
+    cursor: datetime | None = None
+    """The `next` of the page before."""
+    row: int | None = Field(None, ge=0)
+    """Only the answer about this row."""
+
+
+class OwnAnswer(Reply):
+    id: str
+    """The query's. To change the answer, `tell` another label for it."""
+    kind: Kind
+    row: int | None
+    words: tuple[str, ...] = ()
+    content: dict[str, str | None]
+    label: str | float | list[str] | None
+    """Null for a skip."""
+    answered_at: datetime
+
+
+class OwnAnswerPage(Page[OwnAnswer]):
+    pass
+
+
+def get(service: Service, campaign_id: str, query: DeskQuery) -> Desk:
+    campaign = lifecycle.get(service, campaign_id)
+    with service.database.read() as connection:
+        answered = campaign_answers.count_of(connection, campaign_id, query.annotator)
+    columns = datasets.get(service, campaign.dataset).columns
+    return Desk(
+        name=campaign.name,
+        status=campaign.status,
+        trouble=campaign.error or campaign.stalled,
+        classes=campaign.classes,
+        descriptions=campaign.spec.get("descriptions", {}),
+        column_types={column.name: column.type for column in columns},
+        expire_seconds=campaign.spec["expire_seconds"],
+        answered=answered,
+    )
+
+
+def answers(service: Service, campaign_id: str, query: AnswerQuery) -> OwnAnswerPage:
+    """One annotator's answers, the latest first."""
+    query_id = None if query.row is None else campaign_queries.id_of({"row": query.row})
+    with service.database.read() as connection:
+        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        own = campaign_answers.of_annotator(
+            connection, campaign_id, query.annotator, query.limit + 1, query.cursor, query_id
+        )
+    contents = asking.contents_of(service, campaign.dataset_id, own)
+
+    def item(answer: Row[Any]) -> OwnAnswer:
+        return OwnAnswer(
+            **answer.record,
+            id=answer.id,
+            content=contents.get(answer.record["row"], {}),
+            label=from_json(answer.label or "null"),
+            answered_at=answer.answered_at,
+        )
+
+    return OwnAnswerPage(**page_fields(own, PageQuery(limit=query.limit), item, "answered_at"))
+
+
+def image(service: Service, campaign_id: str, row: int) -> tuple[bytes, str]:
+    """The image file of a row that has been handed out, and its media type."""
+    with service.database.read() as connection:
+        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        if not campaign_queries.by_id(
+            connection, campaign_id, [campaign_queries.id_of({"row": row})]
+        ):
+            raise NotFound(f"this campaign has not handed out row {row}")
+    return rows.image(service, campaign.dataset_id, row)
