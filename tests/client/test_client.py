@@ -51,7 +51,7 @@ def test_a_run_leaves_nothing_behind_and_says_nothing(tmp_path, monkeypatch, cap
     before = set(threading.enumerate()), psutil.Process().children(), structlog.get_config()
     frame = load_iris(as_frame=True).frame
     spec = SPEC | {"datasets": ["mine", "wine"], "budget": np.int64(3)}
-    result = askwell.run(spec, {"mine": frame}, label="target", progress=False)
+    result = askwell.run(spec, {"mine": frame}, label="target", workers=1, progress=False)
     assert list(result.summary["dataset_name"].unique()) == ["mine", "wine"]
     assert list(tmp_path.iterdir()) == []
     assert before == (

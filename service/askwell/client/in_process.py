@@ -20,8 +20,7 @@ from askwell.execution.local_pool import LocalPool
 from askwell.execution.process import usable_cores
 from askwell.learners.estimators import from_estimator
 from askwell.spec import ExperimentSpec
-from askwell.store import schema
-from askwell.store.tables import DatasetStatus, utc_now
+from askwell.store.tables import DatasetStatus, metadata, utc_now
 from askwell.usecases import datasets, experiments, submission, uploads
 from askwell.usecases.service import Service
 from askwell.validation import parse
@@ -56,7 +55,8 @@ def run_unchecked(
     given = _with_estimators(_with_files(given, folder))
     given = inputs.with_data(given, data, hints, is_known=registered(DataSource).__contains__)
     with silenced(), scratch_settings() as settings, opened(settings) as service:
-        schema.migrate(service.database)
+        with service.database.write() as connection:
+            metadata.create_all(connection, checkfirst=False)  # Much quicker than migrating.
         with LocalPool(service, in_thread=True) as pool:
             upload = telling_label_choices(partial(_upload, service), progress)
             given = inputs.with_uploads(given, folder, upload)
