@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from askwell.numerics.arrays import Floats, Indices, Matrix, is_sparse
+from askwell.numerics.distances import to_squared_distances
 from askwell.numerics.sparse_rows import CsrArrays
 
 T = TypeVar("T")
@@ -109,12 +110,7 @@ class Points:
 
     def squared_distances(self, other: "Points") -> Floats:
         """Squared Euclidean distances, shaped `(len(self), len(other))`."""
-        distances = self.dot(other)
-        distances *= -2
-        distances += self.squared_norms[:, None]
-        distances += other.squared_norms
-        np.maximum(distances, 0, out=distances)
-        return distances
+        return to_squared_distances(self.dot(other), self.squared_norms, other.squared_norms)
 
 
 class PerPoints(Generic[T]):

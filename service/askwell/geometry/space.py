@@ -12,13 +12,12 @@ from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.numerics.arrays import Floats, Indices, Matrix, blocks
 from askwell.numerics.compiled import compiled
+from askwell.numerics.distances import to_squared_distances
 
 T = TypeVar("T")
 
 _BLOCK_VALUES = 2**19
 _LEAST_BLOCK_ROWS = 8
-_ROUNDING = 1e-14
-"""A squared distance below this share of the squared lengths is rounding error, so it is 0."""
 
 
 class Space:
@@ -89,18 +88,6 @@ def _with_empty_texts_apart(points: Points) -> Matrix:
 
 def _inverse_lengths(points: Points) -> Floats:
     return 1 / np.sqrt(np.where(points.squared_norms > 0, points.squared_norms, np.inf))
-
-
-@compiled
-def to_squared_distances(products: Floats, left_norms: Floats, right_norms: Floats) -> Floats:
-    """Overwrite inner products with squared distances, given each side's squared lengths."""
-    for left in range(len(left_norms)):
-        line, own = products[left], left_norms[left]
-        for right in range(len(right_norms)):
-            lengths = own + right_norms[right]
-            distance = lengths - 2 * line[right]
-            line[right] = distance if distance > _ROUNDING * lengths else 0.0
-    return products
 
 
 @compiled

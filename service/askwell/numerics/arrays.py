@@ -18,10 +18,12 @@ Matrix: TypeAlias = Any
 
 
 def is_sparse(matrix: Matrix) -> bool:
+    """Whether `matrix` is a SciPy sparse array."""
     return not isinstance(matrix, np.ndarray)
 
 
 def dense(matrix: Matrix) -> Floats:
+    """`matrix` as a NumPy array. One that is dense already is not copied."""
     array: Floats = matrix.toarray() if is_sparse(matrix) else matrix
     return array
 

@@ -1,7 +1,8 @@
-"""A disk cache for numba that knows what each function depends on.
+"""A disk cache for numba that is invalidated when a function's dependencies change.
 
-numba's own looks at a function's file alone, so a caller keeps the old machine code of a callee or
-constant in another file. Here the key is a digest of the function and of all that it reaches.
+numba's own cache checks only the function's source file, so a caller would keep stale machine code
+for a callee or constant in another file. Here the key is a digest of the function and of everything
+that it refers to.
 """
 
 import hashlib

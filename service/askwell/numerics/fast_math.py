@@ -1,7 +1,8 @@
-"""Arithmetic for the inside of compiled loops.
+"""Vectorisable `exp`, `log` and softmax for use inside numba loops.
 
-A loop that calls the C library's `exp` or `log` handles one value at a time. These have no
-branch and no call, so the loop around them vectorises. Both are accurate to about 4e-16.
+A loop that calls the C library's `exp` or `log` handles one value at a time. These have no branch
+and no call, so the loop around them vectorises. Both are accurate to about 4e-16.
+`benchmarks/numerics.py` measures the gain.
 """
 
 from collections.abc import Callable
@@ -98,7 +99,7 @@ def add_lanes(typing_context: Any, totals: Any, row: Any, factor: Any, weights: 
 
 
 def empty_lanes(rows: int) -> Floats:
-    """An array for `add_lanes`, each row of which lies within one cache line."""
+    """An uninitialized `(rows, LANES)` array for `add_lanes`, aligned to cache lines."""
     room = np.empty((rows + 1) * LANES)
     start = -(room.ctypes.data // room.itemsize) % LANES
     return room[start : start + rows * LANES].reshape(rows, LANES)
@@ -106,7 +107,7 @@ def empty_lanes(rows: int) -> Floats:
 
 @compiled
 def softmax_in_place(values: Floats) -> None:
-    """Turn each row of a C-ordered array of log weights into probabilities."""
+    """Overwrite each row of logits, in a C-ordered `(rows, classes)` array, with its softmax."""
     rows, columns = values.shape
     for row in range(rows):
         best = -np.inf

@@ -1,7 +1,8 @@
-"""Matrix products inside compiled loops, for a left side with only a few rows.
+"""Matrix products inside numba loops, for a left side with only a few rows.
 
 BLAS first copies both sides into its own layout, which for such shapes takes longer than the
-multiplications. Here a tile of the result stays in vector registers instead.
+multiplications. Here a tile of the result stays in vector registers instead. The right side may be
+sparse, as SciPy cannot be called from numba. `benchmarks/numerics.py` measures the gain.
 """
 
 from typing import Any, TypeAlias
@@ -24,11 +25,11 @@ Operand: TypeAlias = tuple[Floats, Pattern]
 _TILE_ROWS = 5
 _TILE_COLUMNS = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 MOST_TILED_VALUES = 2**22
-"""Beyond the processor's cache, BLAS's copying pays."""
+"""A right side larger than this does not fit the CPU cache, and BLAS is faster."""
 
 
 def operand(matrix: Matrix) -> Operand:
-    """`matrix` as the right side of `multiply`."""
+    """Convert a dense or sparse matrix to the `right` and `pattern` arguments of `multiply`."""
     if not is_sparse(matrix):
         return np.ascontiguousarray(matrix), None
     starts, positions, values = row_lists(matrix.T.tocsr())

@@ -70,7 +70,7 @@ def likelihood_shifts(
         flat_gains[:] = 0.0
         length = 0.0
         for entry in range(documents.starts[document], documents.starts[document + 1]):
-            word, count = np.int64(documents.places[entry]), documents.values[entry]
+            word, count = np.int64(documents.indices[entry]), documents.values[entry]
             length += count
             if starts[word] < starts[word + 1]:
                 slot = table.slots[word]

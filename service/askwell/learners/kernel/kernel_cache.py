@@ -12,7 +12,7 @@ import numpy as np
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
-from askwell.learners.kernel.parzen_kernel import gaussian, row_blocks, squared_distances
+from askwell.learners.kernel.parzen_kernel import gaussian, reproducible_distances, row_blocks
 from askwell.numerics.arrays import Floats, Indices
 
 _MOST_BYTES = 2**28
@@ -56,7 +56,7 @@ def _capacity(rows: int) -> int:
 
 
 def _measure(few: Points, many: Points, gamma: float | None) -> Floats:
-    return squared_distances(few, many) if gamma is None else gaussian(few, many, gamma)
+    return reproducible_distances(few, many) if gamma is None else gaussian(few, many, gamma)
 
 
 class _KeptRows:

@@ -6,6 +6,7 @@ from askwell.core.points import PerPoints, Points
 from askwell.core.problem import Problem
 from askwell.numerics.arrays import Floats, Indices, blocks
 from askwell.numerics.compiled import compiled
+from askwell.numerics.distances import sum_squared_differences, to_squared_distances, to_tiles
 from askwell.numerics.fast_math import exp
 
 BLOCK_VALUES = 2**18
@@ -26,8 +27,9 @@ def default_gamma(problem: Problem) -> float:
     count = len(problem.points)
     drawn = problem.randomness.generator("gamma").choice(count, min(count, _SAMPLE_ROWS), False)
     sample = problem.points[np.sort(drawn)]
-    distances = squared_distances(sample, sample)
-    # Copies say nothing of scale. Sparse distances come from products, so theirs are not quite 0.
+    distances = reproducible_distances(sample, sample)
+    # Copies say nothing of scale. Sparse distances come from products, so theirs may not be quite
+    # 0.
     distances = distances[distances > (1e-12 * sample.squared_norms if sample.is_sparse else 0)]
     if not len(distances):
         return 1.0
@@ -41,7 +43,7 @@ def gaussian(few: Points, many: Points, gamma: float) -> Floats:
 
     Unlike those of a matrix product, a value's bits do not depend on which others are asked for.
     """
-    values = squared_distances(few, many)
+    values = reproducible_distances(few, many)
     _decay(values.reshape(-1), gamma)
     return values
 
@@ -80,54 +82,23 @@ class KeptKernel:
         return values
 
 
-def squared_distances(few: Points, many: Points) -> Floats:
+def reproducible_distances(few: Points, many: Points) -> Floats:
+    """Squared distances, shaped `(few, many)`, whose bits do not depend on the other rows given.
+
+    A resumed run measures many labelled rows at once, and must get what the first run got one by
+    one. `Points.squared_distances` uses BLAS, which promises no such thing.
+    """
     if many.is_sparse:
-        distances = np.add.outer(few.squared_norms, many.squared_norms)
-        few.row_lists.add_products(many.postings, -2.0, distances)
-    else:
-        # A copy of the rows has one type, whatever the matrix, so the loop compiles once.
-        rows = few.whole.matrix.take(few.rows, axis=0)
-        distances = np.empty((len(rows), len(many.rows)))
-        _sum_squares(rows, _tiles(many), distances)
+        products = few.row_lists.add_products(many.postings, 1.0, np.zeros((len(few), len(many))))
+        return to_squared_distances(products, few.squared_norms, many.squared_norms)
+    # A copy of the rows has one type, whatever the matrix, so the loop compiles once.
+    rows = few.whole.matrix.take(few.rows, axis=0)
+    distances = np.empty((len(rows), len(many.rows)))
+    sum_squared_differences(rows, _tiles(many), distances)
     return distances
 
 
-@PerPoints
-def _tiles(points: Points) -> Floats:
-    """Dense rows as `(tile, column, row in the tile)`, so that loops run along rows, in cache."""
-    full, left_over = divmod(len(points), _TILE)
-    tiles = np.zeros((full + bool(left_over), points.dimensions, _TILE))
-    by_row = tiles.transpose(0, 2, 1)
-    if full:
-        by_row[:full] = points.matrix[: full * _TILE].reshape(full, _TILE, -1)
-    by_row[full:, :left_over] = points.matrix[full * _TILE :]
-    return tiles
-
-
-@compiled
-def _sum_squares(few: Floats, tiles: Floats, distances: Floats) -> None:
-    sums, width = np.empty(_TILE), few.shape[1]
-    for tile in range(len(tiles)):
-        first, theirs = tile * _TILE, tiles[tile]
-        for row in range(len(few)):
-            sums.fill(0.0)
-            # Four columns share each visit to the sums.
-            for column in range(0, width - 3, 4):
-                a, b = few[row, column], few[row, column + 1]
-                c, d = few[row, column + 2], few[row, column + 3]
-                for at in range(_TILE):
-                    sums[at] += (
-                        (theirs[column, at] - a) ** 2
-                        + (theirs[column + 1, at] - b) ** 2
-                        + (theirs[column + 2, at] - c) ** 2
-                        + (theirs[column + 3, at] - d) ** 2
-                    )
-            for column in range(width - width % 4, width):
-                for at in range(_TILE):
-                    sums[at] += (theirs[column, at] - few[row, column]) ** 2
-            line = distances[row, first:]
-            for at in range(min(_TILE, len(line))):
-                line[at] = sums[at]
+_tiles = PerPoints(lambda points: to_tiles(points.matrix))
 
 
 @compiled

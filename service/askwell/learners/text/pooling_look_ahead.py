@@ -102,16 +102,16 @@ def _likelihoods(
         first, end = added.starts[wanted[position]], added.starts[wanted[position] + 1]
         length = 0.0
         for at in range(first, end):
-            scratch[added.places[at]] = added.values[at]
+            scratch[added.indices[at]] = added.values[at]
             length += added.values[at]
         for document in range(len(denominators)):
             factor, total = scale / (denominators[document] + length), 0.0
             for at in range(documents.starts[document], documents.starts[document + 1]):
-                count = numerators[at] + scratch[documents.places[at]]
+                count = numerators[at] + scratch[documents.indices[at]]
                 total += documents.values[at] * log(factor * count + floors[at])
             likelihoods[position, document] = total
         for at in range(first, end):
-            scratch[added.places[at]] = 0.0
+            scratch[added.indices[at]] = 0.0
     return likelihoods
 
 

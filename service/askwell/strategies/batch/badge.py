@@ -9,8 +9,8 @@ from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import likeliest
-from askwell.geometry.space import to_squared_distances
 from askwell.numerics.arrays import Floats
+from askwell.numerics.distances import to_squared_distances
 
 
 class Badge(Strategy):

@@ -1,0 +1,71 @@
+"""Squared Euclidean distances between two sets of rows.
+
+`to_squared_distances` derives them from inner products, dense or sparse, and is the usual way.
+`sum_squared_differences` is for dense rows whose distances must have the same bits however the
+rows are batched, which a BLAS product does not give.
+"""
+
+import numpy as np
+
+from askwell.numerics.arrays import Floats
+from askwell.numerics.compiled import compiled
+
+_TILE = 128
+_ROUNDING = 1e-14
+"""A squared distance below this share of the squared norms is rounding error, so it is 0."""
+
+
+@compiled
+def to_squared_distances(products: Floats, left_norms: Floats, right_norms: Floats) -> Floats:
+    """Overwrite inner products, shaped `(left, right)`, with squared distances and return them.
+
+    `left_norms` and `right_norms` are the squared norms of each side's rows.
+    """
+    for left in range(len(left_norms)):
+        output, own = products[left], left_norms[left]
+        for right in range(len(right_norms)):
+            lengths = own + right_norms[right]
+            distance = lengths - 2 * output[right]
+            output[right] = distance if distance > _ROUNDING * lengths else 0.0
+    return products
+
+
+def to_tiles(matrix: Floats) -> Floats:
+    """Rearrange `(rows, columns)` as `(tiles, columns, rows in a tile)`, padded with zeros.
+
+    In that layout the inner loop of `sum_squared_differences` vectorises and stays in the cache.
+    """
+    full, left_over = divmod(len(matrix), _TILE)
+    tiles = np.zeros((full + bool(left_over), matrix.shape[1], _TILE))
+    by_row = tiles.transpose(0, 2, 1)
+    if full:
+        by_row[:full] = matrix[: full * _TILE].reshape(full, _TILE, -1)
+    by_row[full:, :left_over] = matrix[full * _TILE :]
+    return tiles
+
+
+@compiled
+def sum_squared_differences(left: Floats, tiles: Floats, distances: Floats) -> None:
+    """Fill `distances`, shaped `(left rows, right rows)`. `tiles` is `to_tiles(right rows)`."""
+    sums, width = np.empty(_TILE), left.shape[1]
+    for tile in range(len(tiles)):
+        first, right = tile * _TILE, tiles[tile]
+        for row in range(len(left)):
+            sums.fill(0.0)
+            # Four columns share each visit to the sums.
+            for column in range(0, width - 3, 4):
+                a, b = left[row, column], left[row, column + 1]
+                c, d = left[row, column + 2], left[row, column + 3]
+                for at in range(_TILE):
+                    sums[at] += (
+                        (right[column, at] - a) ** 2
+                        + (right[column + 1, at] - b) ** 2
+                        + (right[column + 2, at] - c) ** 2
+                        + (right[column + 3, at] - d) ** 2
+                    )
+            for column in range(width - width % 4, width):
+                for at in range(_TILE):
+                    sums[at] += (right[column, at] - left[row, column]) ** 2
+            output = distances[row, first:]
+            for at in range(min(_TILE, len(output))):
+                output[at] = sums[at]
