@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from askwell.geometry import neighbours, ward
 from askwell.geometry.kmeans import KMeans
-from askwell.geometry.nearest import nearest_labelled
+from askwell.geometry.nearest_labelled import nearest_labelled
 from askwell.geometry.space import Space, space_of
 from askwell.numerics.arrays import dense
 from askwell.testing.trials import dataset_of, simulation, state_of
@@ -116,7 +116,7 @@ def test_a_small_ward_tree_is_scipys(form):
 
 @pytest.mark.parametrize("spread", [0.2, 0], ids=["blobs", "copies"])
 def test_a_large_ward_tree_keeps_distinct_groups_whole(spread, monkeypatch):
-    monkeypatch.setattr(ward, "MOST_EXACT_ROWS", 16)
+    monkeypatch.setattr(ward, "MAX_EXACT_ROWS", 16)
     features, labels = blobs(120, spread=spread)
     tree = tree_of(features)
     assert len(clusters_of(tree)) == 239

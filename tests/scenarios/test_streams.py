@@ -6,7 +6,12 @@ from sklearn.linear_model import LogisticRegression
 
 from askwell.core.dataset import BlockKind
 from askwell.datasets.sources.separable import Sphere, Threshold
-from askwell.geometry.cone import Walker, compromise, directions, separator
+from askwell.geometry.version_space import (
+    VersionSpaceSampler,
+    relaxed_separator,
+    separator,
+    unit_vectors,
+)
 from askwell.learners.linear.logistic import LogisticModel
 from askwell.testing.trials import dataset_of, simulation, state_of
 
@@ -139,9 +144,12 @@ def test_the_perceptron_skips_zeros_and_can_have_an_intercept():
 
 
 def is_feasible(points, signs):
-    walls = signs[:, None] * np.column_stack([points, np.ones(len(points))])
+    constraints = signs[:, None] * np.column_stack([points, np.ones(len(points))])
     return linprog(
-        np.zeros(walls.shape[1]), -walls, -np.ones(len(walls)), bounds=(None, None)
+        np.zeros(constraints.shape[1]),
+        -constraints,
+        -np.ones(len(constraints)),
+        bounds=(None, None),
     ).success
 
 
@@ -169,19 +177,21 @@ def test_cal_on_a_line_asks_within_the_gap_until_nothing_fits(hypotheses):
 
 
 def test_a_separator_is_found_in_a_very_thin_cone_and_conflicts_are_given_up():
-    walls = directions(np.array([[1, 1e-7], [-1, 1e-7], [0.5, 1]]), intercept=False)
-    np.testing.assert_allclose(separator(walls), [0, 1], atol=1e-9)
-    walls = np.vstack([walls, [0, -1]])
-    assert separator(walls) is None
-    assert (walls @ compromise(walls) > 0).sum() >= 2
+    constraints = unit_vectors(np.array([[1, 1e-7], [-1, 1e-7], [0.5, 1]]), intercept=False)
+    np.testing.assert_allclose(separator(constraints), [0, 1], atol=1e-9)
+    constraints = np.vstack([constraints, [0, -1]])
+    assert separator(constraints) is None
+    assert (constraints @ relaxed_separator(constraints) > 0).sum() >= 2
 
 
 @pytest.mark.parametrize("is_billiard", [False, True])
 def test_walks_are_uniform_within_the_walls(is_billiard):
-    walls = directions(np.array([[0, 1], [1, -1.0]]), intercept=False)
-    walker = Walker(walls, separator(walls) / 2, is_billiard, np.random.default_rng(0))
+    constraints = unit_vectors(np.array([[0, 1], [1, -1.0]]), intercept=False)
+    walker = VersionSpaceSampler(
+        constraints, separator(constraints) / 2, is_billiard, np.random.default_rng(0)
+    )
     draws = np.array([walker.draw(20) for _ in range(2000)])
-    assert (draws @ walls.T > 0).all()
+    assert (draws @ constraints.T > 0).all()
     # In a sector, the angle and the squared radius are uniform.
     for share in (np.arctan2(draws[:, 1], draws[:, 0]) * 4 / np.pi, (draws**2).sum(axis=1)):
         np.testing.assert_allclose(np.quantile(share, [0.1, 0.5, 1]), [0.1, 0.5, 1], atol=0.04)
@@ -198,9 +208,9 @@ def test_gibbs_draws_fit_every_label_and_it_ends_when_its_patience_does():
     dataset = Sphere(rows=20_000, dimensions=3).load()
     points, labels = parts(dataset)
     trial = in_file_order(dataset, {"name": "gibbs_committee", "patience": 200})
-    walls = directions(points[asked(trial)], True) * (2 * labels[asked(trial), None] - 1)
+    constraints = unit_vectors(points[asked(trial)], True) * (2 * labels[asked(trial), None] - 1)
     for known, query in enumerate(trial.queries):
-        assert (walls[:known] @ np.transpose(query["note"]["draws"]) > 0).all()
+        assert (constraints[:known] @ np.transpose(query["note"]["draws"]) > 0).all()
     assert np.diff(asked(trial)).max() <= 200
     assert trial.curve["seen"][-1] < 5000
     state = trial.run.state

@@ -43,9 +43,9 @@ def test_an_arm_is_the_same_after_others_have_used_the_shared_geometry(is_sparse
     ids=str,
 )
 def test_batches_on_a_large_pool_resume_from_their_log(strategy, monkeypatch):
-    monkeypatch.setattr("askwell.learners.kernel.harmonic.MOST_STORED_ROWS", 0)
-    monkeypatch.setattr("askwell.geometry.ward.MOST_EXACT_ROWS", 16)
-    monkeypatch.setattr("askwell.geometry.field.MOST_PENDING", 4)
+    monkeypatch.setattr("askwell.learners.kernel.harmonic.MAX_DENSE_ROWS", 0)
+    monkeypatch.setattr("askwell.geometry.ward.MAX_EXACT_ROWS", 16)
+    monkeypatch.setattr("askwell.geometry.harmonic_field.MOST_PENDING", 4)
     dataset, spec = dataset_of(*blobs(spread=1.5)), {"budget": 12, "batch_size": 3}
     whole = simulation(dataset, strategy, learner="harmonic", **spec).finish()
     resumed = simulation(dataset, strategy, learner="harmonic", **spec)

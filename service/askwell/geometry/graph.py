@@ -59,6 +59,7 @@ class OnGraph(Component):
         return None
 
     def graph(self, problem: Problem) -> "Graph":
+        """The graph of the training rows, built once for all arms of a repeat."""
         count = self.neighbours or DEFAULT_NEIGHBOURS
         return problem.shared(
             ("graph", count, self.edges), lambda: Graph(problem, count, self.edges)
@@ -72,39 +73,41 @@ class OnGraph(Component):
 
 
 class Graph:
+    """A symmetric k-nearest-neighbour graph with Gaussian weights, or the user's own edges."""
+
     def __init__(self, problem: Problem, neighbours: int, edges: tuple[Edge, ...] | None) -> None:
         self._problem, self._neighbours = problem, neighbours
-        self._given = _symmetric(edges, problem.file_rows) if edges else None
-        self._attachments: WeakKeyDictionary[Points, Matrix] = WeakKeyDictionary()
+        self._user_edges = _symmetric(edges, problem.file_rows) if edges else None
+        self._outside_edges: WeakKeyDictionary[Points, Matrix] = WeakKeyDictionary()
 
     @cached_property
     def weights(self) -> Matrix:
-        """Symmetric and sparse, with no weight above 1. An edge to a test row is left out."""
-        if self._given is not None:
-            given = self._given_from(self._problem.file_rows)
+        """The sparse, symmetric adjacency matrix of the training rows. No weight is above 1."""
+        if self._user_edges is not None:
+            given = self._user_edges_from(self._problem.file_rows)
             return given / (given.max() or 1.0)
         chosen = self._gaussian(self._nearest, 0.0)
         return chosen.maximum(chosen.T).tocsr()
 
-    def spread(self, values: Floats, points: Points) -> Floats:
-        """Lines with a value for each training row, as lines with one for each of `points`.
+    def interpolate(self, values: Floats, points: Points) -> Floats:
+        """Extend `values`, shaped `(classes, training rows)`, to `(classes, points)`.
 
         A point outside the graph takes the weighted mean of the rows that it would be joined to.
         """
         whole = points.whole
         if whole is self._problem.points:
             return values.take(points.rows, axis=1)
-        if whole not in self._attachments:
-            self._attachments[whole] = self._attach(whole)
-        attached = self._attachments[whole]
+        if whole not in self._outside_edges:
+            self._outside_edges[whole] = self._edges_to_graph(whole)
+        attached = self._outside_edges[whole]
         return np.ascontiguousarray(points.pick_from(attached @ values.T).T)
 
-    def _attach(self, points: Points) -> Matrix:
+    def _edges_to_graph(self, points: Points) -> Matrix:
         nearest = nearest_rows(space_of(self._problem), points, self._neighbours)
         # Only the ratios matter, and measuring from the nearest keeps a far point's above 0.
         weights = self._gaussian(nearest, nearest.squared_distances[:, :1])
-        if self._given is not None and points.file_rows is not None:
-            given = self._given_from(points.file_rows)
+        if self._user_edges is not None and points.file_rows is not None:
+            given = self._user_edges_from(points.file_rows)
             weights = given + weights.multiply((given.sum(axis=1) == 0)[:, None])
         return sparse.csr_array(weights.multiply(1 / weights.sum(axis=1)[:, None]))
 
@@ -122,16 +125,17 @@ class Graph:
         shape = (len(weights), len(self._problem.points))
         return sparse.csr_array((weights.ravel(), nearest.rows.ravel().copy(), starts), shape)
 
-    def _given_from(self, file_rows: Indices) -> Matrix:
+    def _user_edges_from(self, file_rows: Indices) -> Matrix:
         """The user's edges from some rows of the file to the training rows."""
-        assert self._given is not None
-        return self._given[np.minimum(file_rows, self._given.shape[0] - 1)]
+        assert self._user_edges is not None
+        return self._user_edges[np.minimum(file_rows, self._user_edges.shape[0] - 1)]
 
 
 def _symmetric(edges: tuple[Edge, ...], training_rows: Indices) -> Matrix:
-    """Shaped `(file rows, training rows)`, ending in an empty line for all rows past the last.
+    """The user's edges as a sparse `(file rows, training rows)` matrix.
 
-    Of an edge given twice, the larger weight counts. A loop says nothing, so it is left out.
+    A last, empty row stands for all later file rows. Of duplicate edges the larger weight counts,
+    and self-loops are dropped.
     """
     table = np.array([(*edge, 1.0)[:3] for edge in edges])
     table = np.vstack([table, table[:, [1, 0, 2]]])

@@ -1,4 +1,7 @@
-"""k-means that can gain clusters without starting again."""
+"""Incremental k-means, to which clusters can be added without refitting from scratch.
+
+`benchmarks/numerics.py` compares it with refitting scikit-learn's.
+"""
 
 from math import sqrt
 
@@ -10,11 +13,11 @@ from askwell.geometry.space import Space
 from askwell.numerics.arrays import Floats, Indices, Mask, Matrix, is_sparse
 from askwell.numerics.compiled import compiled
 
-MOST_ITERATIONS = 20
-_SETTLED_SHARE = 0.005
+MAX_ITERATIONS = 20
+_CONVERGED_SHARE = 0.005
 """Iterations stop once fewer of the rows change cluster. The next `grow` takes them up again."""
 _POWER_STEPS = 4
-_STRETCH = 128
+_CHUNK = 128
 
 
 class KMeans:
@@ -29,22 +32,24 @@ class KMeans:
         self.cluster_of = cluster_of.copy()
         self.count = int(cluster_of.max()) + 1
         self._distances = np.full((self.count, len(space)), np.inf)
-        self._own = np.full(len(space), -1.0)
+        self._assigned_distances = np.full(len(space), -1.0)
         self._has_moved = np.ones(self.count, bool)
-        self._settle()
+        self._iterate()
 
     @classmethod
     def of(cls, space: Space, count: int, generator: np.random.Generator) -> "KMeans":
-        """`count` clusters, or fewer if there are fewer distinct rows."""
+        """Cluster `space` into `count` clusters, or fewer if there are fewer distinct rows."""
         clusters = cls(space, np.zeros(len(space), np.int64))
         clusters.grow(count, generator)
         return clusters
 
     @property
     def sizes(self) -> Indices:
+        """The number of rows in each cluster."""
         return np.bincount(self.cluster_of, minlength=self.count)
 
     def members(self, cluster: int) -> Indices:
+        """The rows of one cluster."""
         return np.flatnonzero(self.cluster_of == cluster)
 
     def centres(self, clusters: Indices) -> Matrix:
@@ -58,30 +63,30 @@ class KMeans:
         return sums * shares
 
     def grow(self, count: int, generator: np.random.Generator) -> None:
-        """Halve the most scattered cluster until there are `count`, then let all settle."""
+        """Bisect the cluster of largest inertia until there are `count`, then run Lloyd's."""
         if count > len(self._distances):
             room = max(count, len(self._distances) * 2) - len(self._distances)
             grown = np.empty((len(self._distances) + room, len(self.space)))
             grown[: self.count] = self._distances[: self.count]
             self._distances = grown
             self._has_moved = np.append(self._has_moved, np.zeros(room, bool))
-        scatter = np.bincount(self.cluster_of, self._own, count)
-        while self.count < count and scatter.max() > 0:
-            widest = int(scatter.argmax())
+        inertias = np.bincount(self.cluster_of, self._assigned_distances, count)
+        while self.count < count and inertias.max() > 0:
+            widest = int(inertias.argmax())
             members = self.members(widest)
-            is_moving = principal_offsets(self.space.points.matrix[members], generator) > 0
-            scatter[widest] = 0
+            is_moving = first_component_scores(self.space.points.matrix[members], generator) > 0
+            inertias[widest] = 0
             if 0 < is_moving.sum() < len(members):
                 halves = np.array([widest, self.count])
                 self.cluster_of[members[is_moving]] = self.count
                 self.count += 1
                 self._has_moved[halves] = True
-                self._own[members] = -1  # They have new centres, so each must look at all.
+                self._assigned_distances[members] = -1  # Forces a comparison with every centre.
                 if self.count < count:
-                    scatter[halves] = self._scatter(members[~is_moving], members[is_moving])
-        self._settle()
+                    inertias[halves] = self._inertias(members[~is_moving], members[is_moving])
+        self._iterate()
 
-    def _scatter(self, *groups: Indices) -> list[float]:
+    def _inertias(self, *groups: Indices) -> list[float]:
         """Each group's sum of squared distances to its mean."""
         points = self.space.points
         return [
@@ -90,8 +95,8 @@ class KMeans:
             for rows in groups
         ]
 
-    def _settle(self) -> None:
-        for _ in range(MOST_ITERATIONS):
+    def _iterate(self) -> None:
+        for _ in range(MAX_ITERATIONS):
             moved = np.flatnonzero(self._has_moved)
             if not len(moved):
                 return
@@ -102,16 +107,16 @@ class KMeans:
                 centres = Points(self.centres(filled[block]))
                 self._distances[filled[block]] = self.space.squared_distances(centres)
             before, distances = self.cluster_of.copy(), self._distances[: self.count]
-            _reassign(distances, self._has_moved, self.cluster_of, self._own)
+            _reassign(distances, self._has_moved, self.cluster_of, self._assigned_distances)
             (switched,) = (before != self.cluster_of).nonzero()
             self._has_moved[:] = False
             self._has_moved[before[switched]] = self._has_moved[self.cluster_of[switched]] = True
-            if len(switched) < _SETTLED_SHARE * len(before):
+            if len(switched) < _CONVERGED_SHARE * len(before):
                 return
 
 
-def principal_offsets(matrix: Matrix, generator: np.random.Generator) -> Floats:
-    """Where each row lies, from the mean, along roughly the direction of most variance."""
+def first_component_scores(matrix: Matrix, generator: np.random.Generator) -> Floats:
+    """Each row's approximate score on the first principal component, by power iteration."""
     offsets: Floats = generator.standard_normal(matrix.shape[0])
     offsets -= offsets.sum() / len(offsets)
     transposed = matrix.T
@@ -132,31 +137,31 @@ def _add_rows(matrix: Floats, slots: Indices, sums: Floats) -> None:
 
 
 @compiled
-def _reassign(distances: Floats, has_moved: Mask, cluster_of: Indices, own: Floats) -> None:
+def _reassign(distances: Floats, has_moved: Mask, cluster_of: Indices, assigned: Floats) -> None:
     """Give each row to its nearest centre."""
-    # Only a row whose own centre went away can now be nearest to one that stood still.
-    left_behind = np.empty(len(own), np.int64)
+    # A centre that did not move can gain only rows whose assigned centre moved away.
+    orphans = np.empty(len(assigned), np.int64)
     count = 0
-    for row in range(len(own)):
+    for row in range(len(assigned)):
         if has_moved[cluster_of[row]]:
             distance = distances[cluster_of[row], row]
-            if distance > own[row]:
-                left_behind[count] = row
+            if distance > assigned[row]:
+                orphans[count] = row
                 count += 1
-            own[row] = distance
+            assigned[row] = distance
     for cluster in range(len(distances)):
         line = distances[cluster]
         if has_moved[cluster]:
-            # Few rows move, and a vectorised count finds the stretches in which none does.
-            for first in range(0, len(own), _STRETCH):
-                theirs, ours, nearer = line[first:], own[first : first + _STRETCH], 0
-                for at in range(len(ours)):
-                    nearer += theirs[at] < ours[at]
-                for at in range(len(ours) if nearer else 0):
-                    if theirs[at] < ours[at]:
-                        ours[at], cluster_of[first + at] = theirs[at], cluster
+            # Few rows move, and a vectorised count finds the chunks in which none does.
+            for first in range(0, len(assigned), _CHUNK):
+                new, current, nearer = line[first:], assigned[first : first + _CHUNK], 0
+                for at in range(len(current)):
+                    nearer += new[at] < current[at]
+                for at in range(len(current) if nearer else 0):
+                    if new[at] < current[at]:
+                        current[at], cluster_of[first + at] = new[at], cluster
         else:
             for at in range(count):
-                row = left_behind[at]
-                if line[row] < own[row]:
-                    own[row], cluster_of[row] = line[row], cluster
+                row = orphans[at]
+                if line[row] < assigned[row]:
+                    assigned[row], cluster_of[row] = line[row], cluster

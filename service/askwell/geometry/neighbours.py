@@ -1,4 +1,4 @@
-"""Exact nearest neighbours, without a square matrix."""
+"""Exact nearest-neighbour search in blocks, without the full distance matrix."""
 
 from typing import NamedTuple
 
@@ -9,13 +9,13 @@ from askwell.geometry.space import Space
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
 
-_MOST_TREE_DIMENSIONS = 8
+_MAX_TREE_DIMENSIONS = 8
 """Above this, a k-d tree is slower than measuring every pair."""
-_LEAST_TREE_ROWS = 2048
+_MIN_TREE_ROWS = 2048
 
 
 class Neighbours(NamedTuple):
-    """Both are shaped `(queries, count)`, nearest first."""
+    """Row numbers and squared distances, both shaped `(queries, count)`, nearest first."""
 
     rows: Indices
     squared_distances: Floats
@@ -47,7 +47,7 @@ def nearest_others(space: Space, count: int) -> Neighbours:
 
 
 def _suits_tree(rows: int, dimensions: int, is_sparse: bool) -> bool:
-    return not is_sparse and dimensions <= _MOST_TREE_DIMENSIONS and rows >= _LEAST_TREE_ROWS
+    return not is_sparse and dimensions <= _MAX_TREE_DIMENSIONS and rows >= _MIN_TREE_ROWS
 
 
 @compiled

@@ -11,6 +11,8 @@ from askwell.numerics.arrays import Indices, Mask
 
 
 class Sample(NamedTuple):
+    """A subset of the training rows, and the `Space` for distances among them."""
+
     rows: Indices
     """Rows of the problem, ascending."""
     space: Space
@@ -31,7 +33,7 @@ def sample_of(problem: Problem, size: int) -> Sample:
 
 
 def in_pool(state: State) -> Mask:
-    """Whether each row may be asked about, in a new array."""
+    """A new mask over the training rows, true for those that may still be asked about."""
     is_open = np.zeros(len(state.problem.points), bool)
     is_open[state.pool.rows] = True
     return is_open

@@ -17,11 +17,11 @@ from askwell.numerics.distances import to_squared_distances
 T = TypeVar("T")
 
 _BLOCK_VALUES = 2**19
-_LEAST_BLOCK_ROWS = 8
+_MIN_BLOCK_ROWS = 8
 
 
 class Space:
-    """Rows against which other points are measured. Results are shaped `(queries, rows)`."""
+    """A fixed set of rows to measure queries against. Results are shaped `(queries, rows)`."""
 
     def __init__(self, matrix: Matrix) -> None:
         self.points = Points(matrix)
@@ -35,9 +35,10 @@ class Space:
 
     def blocks(self, queries: int) -> list[slice]:
         """Cut a number of queries into blocks whose results stay in the processor's cache."""
-        return blocks(queries, max(_LEAST_BLOCK_ROWS, _BLOCK_VALUES // len(self)))
+        return blocks(queries, max(_MIN_BLOCK_ROWS, _BLOCK_VALUES // len(self)))
 
     def products(self, queries: Points) -> Floats:
+        """Inner products of the queries with the rows."""
         if not self.points.is_sparse:
             products: Floats = queries.matrix @ self.points.matrix.T
             return products
@@ -45,20 +46,21 @@ class Space:
         return queries.row_lists.add_products(self.points.postings, 1.0, products)
 
     def cosines(self, queries: Points) -> Floats:
-        """0 where either vector is zero."""
+        """Cosine similarities of the queries to the rows; 0 where either vector is zero."""
         return _scale(self.products(queries), _inverse_lengths(queries), self._inverse_lengths)
 
     def squared_distances(self, queries: Points) -> Floats:
+        """Squared Euclidean distances from the queries to the rows."""
         products = self.products(queries)
         return to_squared_distances(products, queries.squared_norms, self.points.squared_norms)
 
     def squared_distances_from(self, row: int) -> Floats:
-        """From one of our own rows to each of them."""
+        """Squared distances from one of the rows to all of them, shaped `(rows,)`."""
         distances: Floats = self.squared_distances(self.points[row : row + 1])[0]
         return distances
 
     def scan(self, queries: Points) -> Iterator[tuple[slice, Floats]]:
-        """Each block of the queries, with its squared distances."""
+        """Yield each block of the queries, as a slice, with its squared distances."""
         for block in self.blocks(len(queries)):
             yield block, self.squared_distances(queries[block])
 
@@ -68,18 +70,18 @@ class Space:
 
 
 def space_of(problem: Problem) -> Space:
-    """The training rows, scaled so that distances mean something, whatever the learner sees."""
+    """The training rows in the features scaled for distances, whatever the learner sees."""
     scaled = problem.seen_as(View.KERNEL)
     return scaled.shared("space", lambda: Space(_with_empty_texts_apart(scaled.points)))
 
 
 def built_once(problem: Problem, key: Hashable, build: Callable[[], T]) -> T:
-    """For what follows from `space_of` alone, and so serves the arms of every learner."""
+    """Cache a value that depends only on `space_of(problem)`, for all arms of a repeat."""
     return problem.seen_as(View.KERNEL).shared(key, build)
 
 
 def _with_empty_texts_apart(points: Points) -> Matrix:
-    """Among texts of unit length an empty one is everyone's nearest, so it gets its own word."""
+    """Give empty texts a word of their own, or each would be every unit vector's neighbour."""
     is_empty = points.squared_norms == 0
     if points.is_sparse and is_empty.any() and np.allclose(points.squared_norms[~is_empty], 1):
         return sparse.hstack([points.matrix, sparse.csr_array(is_empty[:, None] * 1.0)], "csr")

@@ -1,4 +1,4 @@
-"""Every rule of the form "one column is above a threshold", as some rows tell them apart."""
+"""All decision stumps ("column ≥ threshold") that differ on some rows, evaluated together."""
 
 import numpy as np
 from scipy import sparse
@@ -7,10 +7,10 @@ from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix
 
 
 class Stumps:
-    """Rules for two classes, held in arrays shaped `(2, levels)`.
+    """The two-class decision stumps of a matrix. Per-stump arrays are shaped `(2, levels)`.
 
-    A level is one distinct value of one column. Its rising rule, in the first line, gives class 1
-    to rows at that level or above; its falling rule gives them class 0. Both rules at level 0 are
+    A *level* is one distinct value of one column. The stump at `[0, level]` predicts class 1 at or
+    above that value, and the one at `[1, level]` predicts class 0 there. Both stumps at level 0 are
     constant. Zeros are never stored, so sparse rows stay sparse.
     """
 
@@ -39,28 +39,28 @@ class Stumps:
         self._levels, self._left_bases = levels[: stored.nnz], self._bases[stored.col]
 
     def mistakes(self, rows: Indices, labels: Labels) -> Floats:
-        """How many of `labels` each rule gets wrong; infinite where it repeats a constant rule."""
+        """Each stump's errors on the labelled `rows`; infinite for duplicates of a constant one."""
         signs = np.bincount(rows, 2 * labels - 1, self._row_count)
         weights, count = signs[self._rows], len(self.values)
         at_level = np.zeros(count)
         at_level += np.bincount(self._levels, weights, count)
         at_level -= np.bincount(self._left_bases, weights, count)
         at_level[self._bases] += signs.sum()
-        rising = np.count_nonzero(labels == 0) + self._up_to(at_level) - at_level
+        rising = np.count_nonzero(labels == 0) + self._cumulative(at_level) - at_level
         mistakes = np.where(self.is_cut, [rising, len(labels) - rising], np.inf)
         mistakes[:, 0] = rising[0], len(labels) - rising[0]
         return mistakes
 
     def votes(self, is_kept: Mask) -> Floats:
-        """How many of the kept rules give each row class 1."""
+        """For each row, how many of the stumps marked in `is_kept` predict class 1."""
         rising, falling = is_kept.astype(float)
-        reached = self._up_to(rising - falling)
+        reached = self._cumulative(rising - falling)
         moves = reached[self._levels] - reached[self._left_bases]
         moved = np.bincount(self._rows, moves, self._row_count)
         votes: Floats = falling.sum() + reached[self._bases].sum() + moved
         return votes
 
-    def _up_to(self, values: Floats) -> Floats:
+    def _cumulative(self, values: Floats) -> Floats:
         """Running totals within each column."""
         totals = np.cumsum(values)
         within: Floats = totals - (totals - values)[self._first_levels]

@@ -1,4 +1,4 @@
-"""Ward's tree of the training rows."""
+"""Agglomerative clustering of the training rows with Ward's linkage."""
 
 from dataclasses import dataclass
 
@@ -6,18 +6,18 @@ import numpy as np
 
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
-from askwell.geometry.kmeans import KMeans, principal_offsets
+from askwell.geometry.kmeans import KMeans, first_component_scores
 from askwell.geometry.space import Space, built_once, space_of
 from askwell.numerics.arrays import Indices
 
-MOST_EXACT_ROWS = 4096
+MAX_EXACT_ROWS = 4096
 _SMALLEST_SHARE = 8
 """No part is less than this fraction of the rows it was cut from, which bounds the depth."""
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """A binary tree whose first nodes are the rows. Children come before their parent."""
+    """A dendrogram: a binary tree whose first nodes are the rows. Children precede parents."""
 
     children: Indices
     """Shaped `(nodes, 2)`; -1 for a row."""
@@ -26,11 +26,11 @@ class Tree:
     sizes: Indices
     starts: Indices
     order: Indices
-    """The rows, arranged so that each node's follow one another from its entry in `starts`."""
+    """The rows in leaf order. A node's rows are the `sizes[node]` from `starts[node]` on."""
 
     @classmethod
     def of(cls, merges: Indices) -> "Tree":
-        """From the pairs of nodes that were joined, in turn."""
+        """Build from the merged pairs of nodes, shaped `(rows - 1, 2)`, as in SciPy's linkage."""
         rows, pairs = len(merges) + 1, merges.tolist()
         sizes = [1] * rows
         for left, right in pairs:
@@ -49,14 +49,15 @@ class Tree:
         return len(self.sizes) - 1
 
     def members(self, node: int) -> Indices:
+        """The rows under `node`."""
         return self.order[self.starts[node] : self.starts[node] + self.sizes[node]]
 
 
 def ward_tree(problem: Problem) -> Tree:
-    """Exact up to `MOST_EXACT_ROWS` rows.
+    """The dendrogram of the training rows, built once a repeat.
 
-    More are first halved by 2-means, which lowers the same sum of squares, until each part is
-    that small. The parts' exact trees are then joined as they were cut.
+    It is exact up to `MAX_EXACT_ROWS` rows. More are first bisected by 2-means, which minimizes the
+    same sum of squares, until each part is that small; the parts' exact trees are then joined.
     """
 
     def build() -> Tree:
@@ -68,7 +69,7 @@ def ward_tree(problem: Problem) -> Tree:
             nonlocal next_node
             if len(rows) == 1:
                 return int(rows[0])
-            if len(rows) <= MOST_EXACT_ROWS:
+            if len(rows) <= MAX_EXACT_ROWS:
                 nodes = np.append(rows, next_node + np.arange(len(rows) - 1))
                 merges.append(nodes[_exact_merges(part)])
             else:
@@ -84,12 +85,13 @@ def ward_tree(problem: Problem) -> Tree:
 
 
 def ward_bytes(shape: ProblemSize) -> float:
-    exact = min(shape.rows, MOST_EXACT_ROWS)
+    """The peak memory of `ward_tree`."""
+    exact = min(shape.rows, MAX_EXACT_ROWS)
     return 9.0 * exact**2 + shape.rows * (400 + 36 * shape.row_values)
 
 
 def _halves(space: Space, generator: np.random.Generator) -> list[Indices]:
-    offsets = principal_offsets(space.points.matrix, generator)
+    offsets = first_component_scores(space.points.matrix, generator)
     sides = KMeans(space, (offsets > 0).astype(np.int64)).cluster_of
     cut = len(space) - int(sides.sum())
     if min(cut, len(space) - cut) < len(space) // _SMALLEST_SHARE:

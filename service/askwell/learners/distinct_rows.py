@@ -7,6 +7,6 @@ from askwell.numerics.arrays import Indices
 
 
 def without_repeats(points: Points) -> tuple[Points, Indices]:
-    """Each row once, and the position among those of each of `points`."""
+    """The distinct rows of `points`, and for each point its position among them."""
     _, firsts, positions = np.unique(points.rows, return_index=True, return_inverse=True)
     return points[firsts], positions

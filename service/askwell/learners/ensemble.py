@@ -1,4 +1,4 @@
-"""Several models of the same evidence, whose differences show what it leaves open."""
+"""Ensembles for committee strategies: posterior draws and bootstrap models."""
 
 from collections.abc import Sequence
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""Totals for each point that a run keeps up to date as its labels arrive."""
+"""Per-point statistics that a model updates with each new label, in place of refitting."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,43 +11,49 @@ from askwell.core.points import PerPoints, Points
 from askwell.numerics.arrays import Indices
 
 
-class Tally(ABC):
-    """What the labels say about some points. Its bits may not depend on how they were grouped."""
+class RunningStats(ABC):
+    """Statistics of the labels at some points. Their bits must not depend on how labels were
+    batched."""
 
-    counted: Evidence | None = None
+    evidence_seen: Evidence | None = None
 
     @abstractmethod
     def add(self, evidence: Evidence, known: int, points: Points) -> None:
-        """Count the examples that follow the first `known`. With none known, start afresh."""
+        """Add the examples after the first `known` of `evidence`. With `known` 0, reset first."""
 
 
-TallyT = TypeVar("TallyT", bound=Tally)
+StatsT = TypeVar("StatsT", bound=RunningStats)
 
 
-class Tallies(Generic[TallyT]):
-    """Shared by the models of one run."""
+class RunningStatsCache(Generic[StatsT]):
+    """The `RunningStats` of each set of points, shared by the successive models of one run."""
 
-    def __init__(self, start: Callable[[Points], TallyT]) -> None:
-        self._of = PerPoints(start)
-        self._is_running = False
+    def __init__(self, start: Callable[[Points], StatsT]) -> None:
+        self._by_points = PerPoints(start)
+        self._is_reused = False
 
-    def handed_on(self) -> "Tallies[TallyT]":
-        self._is_running = True
+    def for_next_round(self) -> "RunningStatsCache[StatsT]":
+        """Mark the cache as reused by a later model, and return it."""
+        self._is_reused = True
         return self
 
-    def at(self, points: Points, evidence: Evidence) -> tuple[TallyT, Indices]:
-        """A tally that is up to date, and the places of `points` in it.
+    def at(self, points: Points, evidence: Evidence) -> tuple[StatsT, Indices]:
+        """Statistics for `evidence` that cover `points`, and each point's position in them.
 
-        A model that is used once, as on a fold, counts only where it is asked.
+        A model that is used once, as on a fold, computes them only for the points asked about.
         """
-        if self._is_running or 2 * len(points) > len(points.whole):
-            points, places = points.whole, np.ascontiguousarray(points.rows)
+        if self._is_reused or 2 * len(points) > len(points.whole):
+            points, positions = points.whole, np.ascontiguousarray(points.rows)
         else:
-            places = np.arange(len(points))
-        tally = self._of(points)
-        if (counted := tally.counted) is not evidence:
-            known = len(counted) if counted is not None and evidence.extends(counted) else 0
-            tally.counted = None
-            tally.add(evidence, known, points)
-            tally.counted = evidence
-        return tally, places
+            positions = np.arange(len(points))
+        stats = self._by_points(points)
+        if (evidence_seen := stats.evidence_seen) is not evidence:
+            known = (
+                len(evidence_seen)
+                if evidence_seen is not None and evidence.extends(evidence_seen)
+                else 0
+            )
+            stats.evidence_seen = None
+            stats.add(evidence, known, points)
+            stats.evidence_seen = evidence
+        return stats, positions

@@ -1,4 +1,4 @@
-"""Learning about rows from the labels of their bags."""
+"""Multiple-instance logistic regression: learning about rows from the labels of their bags."""
 
 from functools import cached_property
 from typing import Literal
@@ -14,7 +14,7 @@ from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.numerics.arrays import Floats, Indices
 
-_MOST_STEPS = 200
+_MAX_STEPS = 200
 
 
 class MultipleInstance(Learner):
@@ -49,7 +49,7 @@ class MultipleInstance(Learner):
             args=(evidence,),
             jac=True,
             method="L-BFGS-B",
-            options={"maxfun": _MOST_STEPS, "ftol": 1e-6},
+            options={"maxfun": _MAX_STEPS, "ftol": 1e-6},
         )
         return MultipleInstanceModel(self, evidence, found.x)
 
@@ -61,7 +61,7 @@ class MultipleInstance(Learner):
         points, bags = evidence.problem.points, evidence.problem.bags
         assert bags is not None
         outputs = row_outputs(points, weights)
-        bag_outputs, influences = pooled(outputs, bags.of_row, self.alpha)
+        bag_outputs, influences = softmax_pooling(outputs, bags.of_row, self.alpha)
         bag_errors = bag_outputs - bags.is_positive
         row_errors = outputs[evidence.rows] - (evidence.labels == bags.positive_class)
         slopes = bag_errors[bags.of_row] * influences
@@ -76,12 +76,13 @@ class MultipleInstance(Learner):
 
 
 def row_outputs(points: Points, weights: Floats) -> Floats:
+    """Each row's probability of being positive, shaped `(points,)`."""
     logits = points.apply(lambda matrix: matrix @ weights[:-1]) + weights[-1]
     outputs: Floats = 1 / (1 + np.exp(np.minimum(-logits, 700)))
     return outputs
 
 
-def pooled(outputs: Floats, bag_of_row: Indices, alpha: float) -> tuple[Floats, Floats]:
+def softmax_pooling(outputs: Floats, bag_of_row: Indices, alpha: float) -> tuple[Floats, Floats]:
     """Each bag's output, and for each row the derivative of its bag's output by its own."""
     shares = np.exp(alpha * outputs)
     shares /= np.bincount(bag_of_row, shares)[bag_of_row]
@@ -90,6 +91,8 @@ def pooled(outputs: Floats, bag_of_row: Indices, alpha: float) -> tuple[Floats, 
 
 
 class MultipleInstanceModel(Model):
+    """A logistic model of rows, whose outputs are pooled by softmax into those of bags."""
+
     learner: MultipleInstance
 
     def __init__(self, learner: MultipleInstance, evidence: Evidence, weights: Floats) -> None:
@@ -101,10 +104,12 @@ class MultipleInstanceModel(Model):
         return self._bags.by_class(row_outputs(points, self.weights))
 
     def bag_outputs(self, points: Points, bag_of_row: Indices) -> Floats:
-        outputs = pooled(row_outputs(points, self.weights), bag_of_row, self.learner.alpha)[0]
+        outputs = softmax_pooling(
+            row_outputs(points, self.weights), bag_of_row, self.learner.alpha
+        )[0]
         return np.minimum(outputs, 1)
 
     @cached_property
     def influences(self) -> Floats:
         outputs = row_outputs(self.evidence.problem.points, self.weights)
-        return pooled(outputs, self._bags.of_row, self.learner.alpha)[1]
+        return softmax_pooling(outputs, self._bags.of_row, self.learner.alpha)[1]

@@ -46,20 +46,23 @@ class RandomForest(EstimatorLearner):
 
 
 class ForestModel(EstimatorModel):
+    """A fitted random forest, whose trees also serve as posterior draws."""
+
     def predict_proba(self, points: Points) -> Floats:
         # The forest's own method spends most of its time dispatching each tree as a job.
         return np.asarray(self.draw_proba(points, 1)[0])
 
     def draw_proba(self, points: Points, count: int) -> Floats:
-        """The trees are dealt into `count` smaller forests, or as many as there are trees."""
+        """The probabilities of up to `count` disjoint sub-forests, as `(draws, points,
+        classes)`."""
         trees, matrix = self.estimator.estimators_, self.as_input(points.matrix)
         matrix = matrix.astype(np.float32)
         draws = np.zeros((min(count, len(trees)), len(points), self.evidence.class_count))
         is_seen: Mask = self.evidence.label_counts > 0
         for position, draw in enumerate(draws):
-            dealt = trees[position :: len(draws)]
-            total = sum(tree.predict_proba(matrix, check_input=False) for tree in dealt)
-            draw[:, is_seen] = total / len(dealt)
+            subforest = trees[position :: len(draws)]
+            total = sum(tree.predict_proba(matrix, check_input=False) for tree in subforest)
+            draw[:, is_seen] = total / len(subforest)
         return draws
 
 

@@ -1,4 +1,4 @@
-"""The labels and candidates of a run, with the features that suit another kind of learner."""
+"""Converting a run's labels and rows to the feature scaling (`View`) of another learner."""
 
 from dataclasses import replace
 
@@ -9,6 +9,7 @@ from askwell.core.state import State
 
 
 def evidence_as(view: View, state: State) -> Evidence:
+    """`state.evidence`, with the features scaled as `view` requires."""
     if view is state.learner.view:
         return state.evidence
     problem = state.problem.seen_as(view)
@@ -16,4 +17,5 @@ def evidence_as(view: View, state: State) -> Evidence:
 
 
 def rows_as(view: View, state: State, rows: Points) -> Points:
+    """The same training `rows`, with the features scaled as `view` requires."""
     return rows if view is state.learner.view else state.problem.seen_as(view).points[rows.rows]

@@ -1,4 +1,4 @@
-"""What a label costs."""
+"""Cost models: what a simulated oracle charges for a label."""
 
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Literal
@@ -14,24 +14,29 @@ Price = Annotated[float, Field(ge=1e-6, le=1e9)]
 
 
 class Cost(Strict):
+    """Base class of cost models. A subclass defines `of_rows`."""
+
     is_known: ClassVar[bool] = True
     """Whether a strategy may see a row's cost before it asks."""
 
     @abstractmethod
     def of_rows(self, dataset: Dataset, rows: Indices) -> Floats:
-        """The cost of each of `rows`, which are all that may be asked about."""
+        """The cost of each of `rows`, which must be all the rows that can be asked about."""
 
     def of_point(self, row_costs: Floats, dataset: Dataset, label: Any) -> float:
-        """The cost of a made-up point."""
+        """The cost of a synthesized point whose true label is `label`."""
         return self.mean(row_costs)
 
     def mean(self, row_costs: Floats) -> float:
+        """The typical cost of a label, as a strategy may know it."""
         return float(row_costs.mean())
 
     def least(self, row_costs: Floats, dataset: Dataset) -> float:
+        """The lowest cost that a label can have."""
         return float(row_costs.min())
 
     def incompatibility(self, dataset: Dataset) -> str | None:
+        """Why the data set cannot be priced this way, or None."""
         return None
 
 
@@ -99,7 +104,7 @@ class ClassCost(Cost):
         return float(self._by_code(dataset)[label])
 
     def mean(self, row_costs: Floats) -> float:
-        """Over the prices that occur: a mean over rows would tell how common each class is."""
+        """The mean of the distinct prices. A mean over rows would leak the class frequencies."""
         return float(np.unique(row_costs).mean())
 
     def least(self, row_costs: Floats, dataset: Dataset) -> float:
@@ -118,7 +123,7 @@ class ClassCost(Cost):
         return None
 
 
-def _spelled_out(given: object) -> object:
+def _expand_shorthand(given: object) -> object:
     if type(given) in (int, float):
         return {"by": "label", "price": given}
     return {"by": given} if isinstance(given, str) else given
@@ -128,7 +133,7 @@ AnyCost = Annotated[
     LabelCost | ColumnCost | LengthCost | ClassCost,
     Field(discriminator="by"),
     BeforeValidator(
-        _spelled_out,
+        _expand_shorthand,
         json_schema_input_type=Price
         | Literal["column", "length"]
         | LabelCost

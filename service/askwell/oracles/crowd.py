@@ -13,13 +13,15 @@ from askwell.core.queries import Answer, Label, Vote
 from askwell.core.validation_context import ValidationContext
 from askwell.oracles.costs import Price
 from askwell.oracles.dawid_skene import revised_labels
-from askwell.oracles.noisy import Habits
+from askwell.oracles.noisy import AnnotatorNoise
 from askwell.oracles.simulated import Simulated
 from askwell.oracles.subject import Subject
 from askwell.validation import Name
 
 
-class Annotator(Habits):
+class Annotator(AnnotatorNoise):
+    """One member of a crowd: a name, a price and their label noise."""
+
     name: Name | None = None
     """As the log shows it. By default `annotator 1`, and so on."""
     price: Price = 1.0
@@ -85,7 +87,7 @@ class Crowd(Simulated):
             name = str(annotator.name)
             if Vote(name, None) not in votes:
                 own = subject.generator("vote", order[place], repetition)
-                votes.append(Vote(name, annotator.say(subject, own)))
+                votes.append(Vote(name, annotator.noisy_label(subject, own)))
                 fee += annotator.price
         label = majority([vote.label for vote in votes], generator)
         return Answer(subject.query, label, fee * cost, tuple(votes))
@@ -96,12 +98,12 @@ class Crowd(Simulated):
     def incompatibility(self, context: ValidationContext) -> str | None:
         if self.combine == "dawid_skene" and min(self.votes, len(self.annotators)) < 2:
             return "dawid_skene compares annotators, so it needs at least 2 of them and 2 `votes`"
-        misfits = (one.misfit(context.dataset) for one in self.annotators)
-        return next(filter(None, misfits), None) or super().incompatibility(context)
+        reasons = (one.noise_incompatibility(context.dataset) for one in self.annotators)
+        return next(filter(None, reasons), None) or super().incompatibility(context)
 
 
 def majority(labels: Sequence[Label], generator: np.random.Generator) -> Label:
-    """The commonest label, task by task. Abstentions do not count."""
+    """The majority vote for each task, with ties broken at random. None if all abstained."""
     given = [label for label in labels if label is not None]
     if not given:
         return None

@@ -17,8 +17,8 @@ from askwell.validation import Strict, refuse
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
-class Habits(Strict):
-    """How an annotator's answers stray from the truth."""
+class AnnotatorNoise(Strict):
+    """The label noise of one annotator: flips, a confusion matrix and abstentions."""
 
     flip: Probability = 0.1
     """The chance of naming another class, chosen uniformly. By default 0.4 with `by_difficulty`,
@@ -52,18 +52,18 @@ class Habits(Strict):
                 refuse({"confusion": message})
         return self
 
-    def say(self, subject: Subject, generator: np.random.Generator) -> Label:
-        """Each task's label is distorted by itself; an abstention covers them all."""
+    def noisy_label(self, subject: Subject, generator: np.random.Generator) -> Label:
+        """The annotator's label, or None to abstain. Each task gets independent noise."""
         truth, class_counts = subject.label(), subject.truth.problem.class_counts
         true_codes = np.atleast_1d(np.array(truth)).tolist()
         scales = subject.difficulties().tolist() if self.by_difficulty else [1.0] * len(true_codes)
         if generator.random() < self.abstain * sum(scales) / len(scales):
             return None
-        said = [
+        answered = [
             self._distort(*task, generator)
             for task in zip(true_codes, class_counts, scales, strict=True)
         ]
-        return tuple(said) if isinstance(truth, tuple) else said[0]
+        return tuple(answered) if isinstance(truth, tuple) else answered[0]
 
     def _distort(
         self, code: int, classes: int, scale: float, generator: np.random.Generator
@@ -76,7 +76,8 @@ class Habits(Strict):
             return (code + 1 + int(draw * (classes - 1))) % classes
         return code
 
-    def misfit(self, dataset: Dataset) -> str | None:
+    def noise_incompatibility(self, dataset: Dataset) -> str | None:
+        """Why `confusion` does not fit the data set's classes, or None."""
         for target in dataset.targets:
             if self.confusion is not None and len(self.confusion) != len(target.classes):
                 return (
@@ -86,7 +87,7 @@ class Habits(Strict):
         return None
 
 
-class Noisy(Habits, Simulated):
+class Noisy(AnnotatorNoise, Simulated):
     """An annotator who flips labels, confuses classes or abstains, perhaps more so on hard rows.
 
     Mistakes belong to the row and the repeat, so paired arms meet the same ones. They reach the
@@ -107,7 +108,7 @@ class Noisy(Habits, Simulated):
         return self.by_difficulty
 
     def respond(self, subject: Subject, cost: float) -> Answer:
-        return Answer(subject.query, self.say(subject, subject.generator("noise")), cost)
+        return Answer(subject.query, self.noisy_label(subject, subject.generator("noise")), cost)
 
     def incompatibility(self, context: ValidationContext) -> str | None:
-        return self.misfit(context.dataset) or super().incompatibility(context)
+        return self.noise_incompatibility(context.dataset) or super().incompatibility(context)

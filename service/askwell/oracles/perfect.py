@@ -1,3 +1,5 @@
+"""The oracle that makes no mistakes."""
+
 from typing import Literal
 
 from askwell.core.queries import Answer

@@ -23,7 +23,10 @@ _COLUMN_COST = ColumnCost()
 
 
 class Simulated(Oracle):
-    """Answers from a data set's hidden labels. A subclass says only how they are distorted."""
+    """Base class of oracles that answer from a data set's hidden labels.
+
+    It handles costs, word queries and synthesized points. A subclass defines `respond`.
+    """
 
     provides = frozenset({ANY_POINT, WORD_ANSWERS})
 
@@ -42,11 +45,12 @@ class Simulated(Oracle):
 
     @property
     def fees(self) -> tuple[float, float]:
-        """The least and the usual multiple of a label's cost that an answer is charged."""
+        """The minimum and the typical charge for an answer, as multiples of one label's cost."""
         return 1.0, 1.0
 
     @property
     def uses_difficulty(self) -> bool:
+        """Whether its noise depends on a row's difficulty, which needs `pool_model`."""
         return False
 
     def answer(self, query: Query, truth: Truth) -> Answer:
@@ -105,7 +109,7 @@ class Simulated(Oracle):
 
     def mean_cost(self, dataset: Dataset) -> float:
         cost = self._cost(dataset)
-        # The check reports an objection, and a live campaign may start with no labels.
+        # Validation reports an incompatible cost, and a live campaign may start with no labels.
         if cost.incompatibility(dataset) or not len(dataset.labelled_rows):
             return 1.0
         return self.fees[1] * float(cost.of_rows(dataset, dataset.labelled_rows).mean())

@@ -1,4 +1,4 @@
-"""The hidden facts about the row or point that a query names."""
+"""The ground truth for the row or point of a query, which only an oracle may see."""
 
 from dataclasses import dataclass
 from zlib import crc32
@@ -22,11 +22,13 @@ from askwell.numerics.arrays import Floats
 
 
 def true_function(dataset: Dataset) -> Separable | None:
+    """The generator that can label any point, if the data set came from one."""
     source = ByName(DataSource).parse(dict(dataset.origin)) if dataset.origin else None
     return source if isinstance(source, Separable) else None
 
 
 def pool_learner(chosen: Learner | None, dataset: Dataset) -> Learner:
+    """The oracle's `pool_model`, or by default logistic or ridge regression."""
     return chosen or (Ridge() if dataset.is_regression else Logistic())
 
 
@@ -46,12 +48,14 @@ def pool_models(chosen: Learner | None, truth: Truth) -> list[Model]:
 
 @dataclass(frozen=True, slots=True)
 class Subject:
+    """The row or synthesized point that a query asks about, with its true label and difficulty."""
+
     query: Query
     truth: Truth
     pool_model: Learner | None
 
     def label(self) -> Label:
-        """The true one."""
+        """The true label: the data set's, the generating function's or the pool model's."""
         query, truth = self.query, self.truth
         if query.row is not None:
             return truth.label(query.row)
@@ -70,7 +74,7 @@ class Subject:
         return np.array([margin(model.predict_proba(self._seen_by(model)))[0] for model in models])
 
     def generator(self, purpose: str, *keys: int) -> np.random.Generator:
-        """Random numbers that belong to the subject, whichever arm asks and in whichever round."""
+        """A generator seeded by the row or point, so every arm and round gets the same noise."""
         query, problem = self.query, self.truth.problem
         if query.row is None:
             key = crc32(np.array(query.point).tobytes())

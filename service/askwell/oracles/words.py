@@ -16,10 +16,10 @@ from askwell.validation import Strict
 WORD_ANSWERS = Capability("word_answers", "an oracle that answers questions about words")
 
 WORD_SHARE_OF_LABEL_COST = 0.2
-_MOST_RELEVANT_SHARE = 0.25
+_MAX_RELEVANT_SHARE = 0.25
 
 
-class _Meaning(NamedTuple):
+class _RelevantWord(NamedTuple):
     classes: tuple[int, ...]
     best_class: int
     information_gain: float
@@ -47,16 +47,16 @@ class WordOracle(Strict):
     """The chance of giving no answer, which is still charged."""
 
     def prices(self, label_cost: float) -> dict[Kind, float]:
-        """Given what a mean document costs."""
+        """The price of each kind of word query, given the mean cost of labelling a document."""
         return {
             Kind.FEATURE: self.cost or WORD_SHARE_OF_LABEL_COST * label_cost,
             Kind.SYNTHESIZED: self.synthesized_cost or label_cost,
         }
 
     def answer(self, query: Query, truth: Truth, label_cost: float) -> Answer:
-        """To a `feature` or `synthesized` query."""
-        meanings = truth.shared(("words", self.relevant), lambda: self._meanings(truth))
-        known = [meanings[word] for word in query.features if word in meanings]
+        """Answer a `feature` or `synthesized` query."""
+        relevant_words = truth.shared(("words", self.relevant), lambda: self._relevant_words(truth))
+        known = [relevant_words[word] for word in query.features if word in relevant_words]
         label: Label
         if query.kind is Kind.FEATURE:
             label = known[0].classes if known else ()
@@ -66,20 +66,22 @@ class WordOracle(Strict):
             label = self._distorted(label, query, truth)
         return Answer(query, label, self.prices(label_cost)[query.kind])
 
-    def _meanings(self, truth: Truth) -> dict[int, _Meaning]:
+    def _relevant_words(self, truth: Truth) -> dict[int, _RelevantWord]:
         documents, class_count = truth.problem.points, truth.problem.class_counts[0]
         table = WordsByClass.of(documents, one_hot(truth.labels[:, 0], class_count))
         gains: Floats = table.information_gain
-        count = min(self.relevant * class_count, ceil(_MOST_RELEVANT_SHARE * len(gains)))
+        count = min(self.relevant * class_count, ceil(_MAX_RELEVANT_SHARE * len(gains)))
         words: Indices = np.argsort(-gains, kind="stable")[: min(count, np.count_nonzero(gains))]
         return {
-            int(word): _Meaning(tuple(np.flatnonzero(suggests).tolist()), int(best), gains[word])
+            int(word): _RelevantWord(
+                tuple(np.flatnonzero(suggests).tolist()), int(best), gains[word]
+            )
             for word, suggests, best in zip(
                 words, table.suggests(words), table.rates(words).argmax(axis=1), strict=True
             )
         }
 
-    def _vote(self, known: list[_Meaning]) -> int | None:
+    def _vote(self, known: list[_RelevantWord]) -> int | None:
         if not known:
             return None
         _, classes, weights = zip(*known, strict=True)

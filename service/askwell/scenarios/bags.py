@@ -1,3 +1,5 @@
+"""Multiple-instance learning: a pool whose rows come in labelled bags."""
+
 from typing import Literal
 
 import numpy as np
@@ -26,6 +28,7 @@ class PoolOfBags(Pool):
     """The class of which one row makes a bag positive. By default the second, such as 1 or yes."""
 
     def bags(self, dataset: Dataset, rows: Indices) -> Bags:
+        """Group `rows` into bags, each with its true label."""
         assert dataset.groups is not None
         target = dataset.targets[0]
         positive = 1 if self.positive is None else target.classes.index(self.positive)

@@ -1,3 +1,5 @@
+"""Pool-based sampling, the default scenario."""
+
 from typing import Literal
 
 from askwell.core.capabilities import POOL

@@ -1,4 +1,4 @@
-"""Points that arrive one by one."""
+"""Stream-based selective sampling: rows arrive one by one, and each is asked about or dropped."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -55,11 +55,12 @@ class Stream(Scenario):
 
     def likely_queries(self, context: ValidationContext) -> float:
         strategy, shape = context.plan.strategy, context.shape
-        if isinstance(strategy, Selective):
+        if isinstance(strategy, StreamStrategy):
             return strategy.likely_queries(shape, self.rate)
         return self.rate * shape.rows
 
     def rows_in_order(self, state: State) -> Indices:
+        """The training rows in order of arrival, without the initial ones."""
         rows = np.arange(len(state.problem.points))
         if self.order == "shuffled":
             state.problem.randomness.generator("stream").shuffle(rows)
@@ -71,16 +72,17 @@ class Stream(Scenario):
 
 
 def stream_of(state: State) -> Stream:
+    """The run's scenario, which must be a stream."""
     scenario = state.plan.scenario
     assert isinstance(scenario, Stream)
     return scenario
 
 
 class Arrivals:
-    """The rows that follow the last one asked about, in growing windows.
+    """Iterates over the rows after the last one asked about, in windows of growing size.
 
-    A round pays for little more than the rows that it looks at. Where it stopped, and whatever
-    else a strategy carries from row to row, goes into the note of each query.
+    A round therefore costs little more than the rows that it looks at. The stream's position, and
+    any state that a strategy carries between rows, is stored in each query's `note`.
     """
 
     def __init__(self, state: State) -> None:
@@ -88,12 +90,12 @@ class Arrivals:
         self._order = state.remember("stream", lambda: stream_of(state).rows_in_order(state))
         self._initial = len(state.history.initial)
         self.note: dict[str, Any] = state.log[-1][-1].query.note if state.log else {}
-        """That of the last query."""
+        """The note of the previous round's last query."""
         self.passed: int = self.note.get("seen", self._initial) - self._initial
         """How many rows arrived before this round."""
 
     def __iter__(self) -> Iterator[Indices]:
-        """Rows of the problem, less any known to cost more than what remains."""
+        """Yield windows of training rows, without any known to cost more than the budget left."""
         largest = max(_FIRST_WINDOW, int(_WINDOW_VALUES / (1 + self._state.shape.row_values)))
         self._start = len(self._order) if self.note.get("last") else self.passed
         size = _FIRST_WINDOW
@@ -112,21 +114,22 @@ class Arrivals:
         return Query(row, score, note={"seen": seen, **note})
 
     def take(self, queries: Iterator[Query], count: int) -> list[Query]:
-        """The first `count`. If there are fewer, what followed them is discarded for good."""
+        """Take the first `count` queries. With fewer, the last is marked as ending the stream."""
         taken = list(islice(queries, count))
         if 0 < len(taken) < count:
             taken[-1] = replace(taken[-1], note=taken[-1].note | {"last": True})
         return taken
 
 
-class Selective(Strategy):
-    """A strategy that decides on each row of a stream as it arrives."""
+class StreamStrategy(Strategy):
+    """Base class of strategies that decide on each row as it arrives. Subclasses define
+    `select`."""
 
     needs = frozenset({STREAM})
 
     @abstractmethod
     def select(self, state: State, arrivals: Arrivals) -> Iterator[Query]:
-        """A query for each arriving row that is wanted. It is left off once a batch is full."""
+        """Yield `arrivals.query(position)` for each wanted row, until a batch is full."""
 
     def ask(self, state: State, count: int) -> list[Query]:
         arrivals = Arrivals(state)

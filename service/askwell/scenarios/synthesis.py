@@ -1,4 +1,4 @@
-"""Queries about points that are not rows."""
+"""Membership query synthesis: queries about any point of the feature space."""
 
 from math import inf
 from typing import Any, Literal
@@ -17,7 +17,7 @@ from askwell.numerics.arrays import Floats
 SYNTHESIS = Capability("synthesis", "the synthesis scenario")
 ANY_POINT = Capability("any_point", "an oracle that labels made-up points")
 
-_MOST_VALUES = 5_000_000
+_MAX_LOGGED_VALUES = 5_000_000
 """Every coordinate of every point goes into the log."""
 
 
@@ -46,17 +46,19 @@ class Synthesis(Scenario):
             return "a made-up point is no text; to ask about words, use the pool scenario"
         if context.plan.aggregator:
             return "votes on made-up points are combined by majority; set `combine` to majority"
-        if shape.labelled * shape.dimensions > _MOST_VALUES:
-            most = _MOST_VALUES // shape.dimensions
+        if shape.labelled * shape.dimensions > _MAX_LOGGED_VALUES:
+            most = _MAX_LOGGED_VALUES // shape.dimensions
             return f"at most {most:,} points of this size fit in a log; use a smaller budget"
         return None
 
 
 def random_point(problem: Problem, generator: np.random.Generator) -> Floats:
+    """A point drawn uniformly from the training rows' bounding box, shaped `(dimensions,)`."""
     matrix = problem.points.matrix
     low, high = problem.shared("ranges", lambda: (matrix.min(axis=0), matrix.max(axis=0)))
     return np.asarray(generator.uniform(low, high))
 
 
 def point_query(point: Floats, note: Any = None) -> Query:
+    """A query about a synthesized `point`, shaped `(dimensions,)`."""
     return Query(kind=Kind.POINT, point=tuple(point.tolist()), note=note)

@@ -20,7 +20,7 @@ def state_with(labelled, storage=sparse.csr_array, **settings):
 
 def test_the_objective_never_decreases():
     state = state_with([0, 1, 2], unlabelled_weight=0.5, balanced=False)
-    climb = state.learner.climb(state.evidence, Parameters.of(*smoothed_counts(state.evidence)))
+    climb = state.learner.em_steps(state.evidence, Parameters.of(*smoothed_counts(state.evidence)))
     rises = np.diff([objective for objective, _ in islice(climb, 25)])
     assert rises[0] > 1 and rises.min() > -1e-9
 

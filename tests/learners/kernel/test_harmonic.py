@@ -15,7 +15,7 @@ FEATURES, LABELS = blobs(60, spread=1.5)
 @pytest.fixture(params=["stored", "solved"])
 def either_size(request, monkeypatch):
     if request.param == "solved":
-        monkeypatch.setattr(harmonic, "MOST_STORED_ROWS", 0)
+        monkeypatch.setattr(harmonic, "MAX_DENSE_ROWS", 0)
 
 
 def plain_graph():

@@ -29,7 +29,7 @@ either_layout = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array]
 def test_predictions_and_look_aheads_match_the_formula(
     monkeypatch, layout, keeps_kernel, classes, labelled, rate, rows
 ):
-    monkeypatch.setattr(parzen, "MOST_KEPT_ROWS", rows * keeps_kernel)
+    monkeypatch.setattr(parzen, "MAX_GRAM_ROWS", rows * keeps_kernel)
     monkeypatch.setattr(parzen_kernel, "BLOCK_VALUES", 2 * rows)
     features, labels = documents(classes, rate, rows)
     state = state_of(layout(features), labels, list(range(labelled)), learner=PARZEN)

@@ -5,7 +5,7 @@ from scipy.linalg import subspace_angles
 from sklearn.preprocessing import normalize
 
 from askwell.core.points import Points
-from askwell.geometry.directions import Directions
+from askwell.geometry.projection import UnitProjection
 from askwell.testing.trials import simulation, state_of
 
 PLAIN = {"name": "cluster_tree", "cluster_weight": 1e9, "tolerance": 0}
@@ -100,7 +100,7 @@ def test_directions_span_the_leading_singular_vectors():
     matrix += generator.normal(0, 0.1, matrix.shape)
     points = Points(sparse.csr_array(matrix))
     exact = normalize(matrix @ np.linalg.svd(matrix)[2][:4].T)
-    assert subspace_angles(Directions(points, 4, generator)(points), exact).max() < 1e-6
+    assert subspace_angles(UnitProjection(points, 4, generator)(points), exact).max() < 1e-6
 
 
 def test_the_tree_stops_by_itself_and_keeps_its_best_round(topics):

@@ -13,10 +13,10 @@ from askwell.core.problem import Problem
 from askwell.core.queries import Answer, Kind, Query
 from askwell.core.randomness import Randomness
 from askwell.datasets.sources.topics import Topics
-from askwell.learners.bayes.soft_labels import bend, soft_counts, topped_up, word_sums
+from askwell.learners.bayes.soft_labels import bend, equalize_class_totals, soft_counts, word_sums
 from askwell.learners.text.co_em import CoEm, halves
 from askwell.learners.text.pooling import PoolingMultinomials
-from askwell.learners.text.pooling_look_ahead import LogFit
+from askwell.learners.text.pooling_look_ahead import LabelLikelihood
 from askwell.learners.text.tandem_svm import TandemSvm
 from askwell.learners.text.word_bayes import DualistBayes, SynthesizedBayes
 
@@ -84,7 +84,7 @@ def test_word_sums_are_the_plain_product(classes):
 
 
 def test_topping_up_evens_the_totals():
-    counts = topped_up(np.array([[6.0, 1], [4, 1]]), np.array([3.0, 1]))
+    counts = equalize_class_totals(np.array([[6.0, 1], [4, 1]]), np.array([3.0, 1]))
     np.testing.assert_allclose(counts, [[6, 7], [4, 3]])
 
 
@@ -132,7 +132,7 @@ def test_the_pooling_look_ahead_matches_refits(held_out, answers):
         return total
 
     model = learner.fit(evidence)
-    fit = LogFit(model, np.arange(7), held_out)
+    fit = LabelLikelihood(model, np.arange(7), held_out)
     assert fit.now == pytest.approx(refitted(evidence))
     np.testing.assert_allclose(
         fit.after_documents(evidence.problem.points[10:12], np.ones((2, 3), bool)),

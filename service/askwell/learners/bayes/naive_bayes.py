@@ -85,28 +85,30 @@ class NaiveBayesModel(Model):
         super().__init__(learner, evidence)
         self.alpha, self.by_class, self.weights = alpha, by_class, weights
         self._words = evidence.problem.points.dimensions
-        self._slopes = np.log([self._words + ours.total / alpha for ours in by_class])
+        self._slopes = np.log(
+            [self._words + counts_of_class.total / alpha for counts_of_class in by_class]
+        )
         with np.errstate(divide="ignore"):
             self._log_weights = np.log(weights)
         self._odds = Memo()
-        self._is_running = False
+        self._is_reused = False
         self._scores = PerPoints(lambda points: WordScores(points, len(weights), alpha))
         if isinstance(previous, NaiveBayesModel) and previous.alpha == alpha:
-            self._is_running, self._scores = True, previous._scores
+            self._is_reused, self._scores = True, previous._scores
 
     @staticmethod
-    def counted(points: Points) -> Points:
-        """The counts that the model sees in some rows."""
+    def word_features(points: Points) -> Points:
+        """The matrix that the model reads for `points`: counts, or presence in a subclass."""
         return points
 
     def log_joint(self, points: Points) -> Floats:
-        """`ln(weight·p(words | class))`; `-inf` for a class of weight 0."""
+        """`ln(weight·p(words | class))`, shaped `(points, classes)`; `-inf` for weight 0."""
         return self._log_joint(points, self._log_weights)
 
     def _log_joint(self, points: Points, log_weights: Floats) -> Floats:
-        points = self.counted(points)
+        points = self.word_features(points)
         # Both ways give the same bits. A model that is used once scores only what it is asked.
-        if self._is_running or 2 * len(points) > len(points.whole):
+        if self._is_reused or 2 * len(points) > len(points.whole):
             scores, rows = self._scores(points.whole), points.rows
         else:
             scores, rows = self._scores(points), np.arange(len(points))
@@ -119,7 +121,7 @@ class NaiveBayesModel(Model):
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
         is_possible = self.predict_proba(candidates) > NEGLIGIBLE
-        counts = self.counted(candidates).matrix
+        counts = self.word_features(candidates).matrix
         return self.look_ahead_from(counts, is_possible, targets, reduction)
 
     def look_ahead_from(
@@ -130,56 +132,62 @@ class NaiveBayesModel(Model):
         reduction: Reduction,
         weight: float = 1.0,
     ) -> Floats:
-        """As `look_ahead`, from any rows of counts, for the labels `is_wanted` marks; else 0.
+        """`look_ahead` for any documents, given as `counts` shaped `(candidates, words)`.
 
-        A row adds `weight` to its class's prior: 0 leaves the prior alone. A class of weight 0
-        stays impossible.
+        Returns `(candidates, classes)`, with 0 where `is_wanted` is false. A document adds `weight`
+        to its class's prior: 0 leaves the prior alone. A class of weight 0 stays impossible.
         """
         odds = self._odds((targets, reduction), lambda: Odds.of(self.log_joint(targets), reduction))
         offsets = np.log1p(weight / np.where(self.weights > 0, self.weights, np.inf))
         kind = (reduction is Reduction.LOG, reduction is Reduction.CHANGE)
-        documents, foreseen = row_lists(counts), np.zeros(is_wanted.shape)
+        documents, losses = row_lists(counts), np.zeros(is_wanted.shape)
         size = max(1, _BLOCK_VALUES // (len(targets) * len(self.weights)))
         for block in blocks(len(is_wanted), size):
             positions, labels = np.divmod(np.flatnonzero(is_wanted[block]), len(self.weights))
             positions += block.start
             shifts = self._shifts(documents, positions, labels, targets)
-            foreseen[positions, labels] = mean_after(odds, shifts, labels, offsets, *kind)
-        return foreseen
+            losses[positions, labels] = mean_after(odds, shifts, labels, offsets, *kind)
+        return losses
 
     def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
-        before, moved = self._moved(candidates, labels, targets)
+        before, joint_after = self._log_joint_after(candidates, labels, targets)
         joint = np.tile(before, (len(labels), 1, 1))
-        joint[np.arange(len(labels)), :, labels] = moved
+        joint[np.arange(len(labels)), :, labels] = joint_after
         softmax_in_place(joint.reshape(-1, len(self.weights)))
         return joint
 
     def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
-        before, moved = self._moved(candidates, labels, targets)
+        before, joint_after = self._log_joint_after(candidates, labels, targets)
         # Only one class moves, so it meets the best of the others: the winner or the runner-up.
-        each, told, winners = np.arange(len(before)), labels[:, None], likeliest(before)
+        each, answered, winners = np.arange(len(before)), labels[:, None], likeliest(before)
         highest = before[each, winners]
         before[each, winners] = -np.inf
-        runners_up, is_winner = likeliest(before), told == winners
+        runners_up, is_winner = likeliest(before), answered == winners
         rivals = np.where(is_winner, runners_up, winners)
         to_beat = np.where(is_winner, before[each, runners_up], highest)
-        return np.where((moved > to_beat) | ((moved == to_beat) & (told < rivals)), told, rivals)
+        return np.where(
+            (joint_after > to_beat) | ((joint_after == to_beat) & (answered < rivals)),
+            answered,
+            rivals,
+        )
 
-    def _moved(self, candidates: Points, labels: Indices, targets: Points) -> tuple[Floats, Floats]:
-        """The targets' `log_joint` now, and that of each answer's class once it is told."""
+    def _log_joint_after(
+        self, candidates: Points, labels: Indices, targets: Points
+    ) -> tuple[Floats, Floats]:
+        """The targets' `log_joint` now, and that of each candidate's label after adding it."""
         distinct, positions = without_repeats(candidates)
-        documents = self.counted(distinct).row_lists
-        moved = self._shifts(documents, positions, np.ascontiguousarray(labels), targets)
+        documents = self.word_features(distinct).row_lists
+        joint_after = self._shifts(documents, positions, np.ascontiguousarray(labels), targets)
         likelihoods = self._log_joint(targets, np.zeros(len(self.weights)))
-        moved += likelihoods.T[labels]
-        moved += np.log(self.weights[labels] + 1)[:, None]
-        return likelihoods + self._log_weights, moved
+        joint_after += likelihoods.T[labels]
+        joint_after += np.log(self.weights[labels] + 1)[:, None]
+        return likelihoods + self._log_weights, joint_after
 
     def _shifts(
         self, documents: CsrArrays, positions: Indices, labels: Indices, targets: Points
     ) -> Floats:
         shifts, gains = np.empty((len(labels), len(targets))), empty_lanes(len(targets))
-        pairs, targets = (documents, positions, labels), self.counted(targets)
+        pairs, targets = (documents, positions, labels), self.word_features(targets)
         likelihood_shifts(self._table, *pairs, targets.postings, lengths(targets), gains, shifts)
         return shifts
 

@@ -1,4 +1,4 @@
-"""The word counts of naive Bayes, and running sums of what they say about documents."""
+"""Sparse word counts for naive Bayes, and incremental log-likelihoods of documents."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from askwell.numerics.sparse_rows import CsrArrays
 
 @dataclass(frozen=True, eq=False)
 class WordCounts:
-    """One class's counts before smoothing. They never change, so models share them."""
+    """One class's sparse word counts before smoothing. Immutable, so models share them."""
 
     words: Indices = field(default_factory=lambda: np.empty(0, np.int64))
     """Ascending."""
@@ -24,7 +24,7 @@ class WordCounts:
 
     @classmethod
     def of(cls, counts: Floats) -> "WordCounts":
-        """From a count for every word, such as soft labels give."""
+        """From a dense array with a count for every word."""
         words = np.flatnonzero(counts)
         return cls(words, counts[words])
 
@@ -33,11 +33,11 @@ class WordCounts:
         return float(self.counts.sum())
 
     def plus(self, words: NDArray[np.integer], counts: Floats) -> "WordCounts":
-        """With more counts. Words may repeat; they are added in order, however they are batched."""
+        """A copy with `counts` added at `words`, in order, so batching changes no bits."""
         every = np.concatenate([self.words, words], dtype=np.int64)
         amounts = np.concatenate([self.counts, counts], dtype=np.float64)
         merged, sums = np.empty_like(every), np.zeros_like(amounts)
-        distinct = _add_up(every, amounts, every.argsort(kind="stable"), merged, sums)
+        distinct = _merge_counts(every, amounts, every.argsort(kind="stable"), merged, sums)
         return WordCounts(merged[:distinct].copy(), sums[:distinct].copy())
 
 
@@ -51,13 +51,14 @@ def with_documents(
     word_labels = np.repeat(labels, np.diff(starts).astype(np.int64))
     updated = list(by_class)
     for label in set(labels.tolist()):
-        is_ours = word_labels == label
-        updated[label] = updated[label].plus(words[is_ours], counts[is_ours])
+        in_class = word_labels == label
+        updated[label] = updated[label].plus(words[in_class], counts[in_class])
     return updated
 
 
 @PerPoints
 def lengths(documents: Points) -> Floats:
+    """Each document's total word count."""
     return np.asarray(documents.matrix.sum(axis=1), np.float64)
 
 
@@ -84,16 +85,18 @@ class WordScores:
         for label, (old, new) in enumerate(zip(self._counted, by_class, strict=True)):
             if old is not new:
                 change = (old.words, old.counts, new.words, new.counts)
-                _move(self._sums[label], self._scales, self._postings, self._alpha, *change)
+                _update_sums(self._sums[label], self._scales, self._postings, self._alpha, *change)
         self._counted = list(by_class)
         joint = np.empty((len(rows), len(offsets)))
         rows = np.ascontiguousarray(rows)
-        _read(self._sums, self._scales, self._lengths, rows, slopes, offsets, joint)
+        _read_log_joint(self._sums, self._scales, self._lengths, rows, slopes, offsets, joint)
         return joint
 
 
 @compiled
-def _add_up(words: Indices, counts: Floats, order: Indices, merged: Indices, sums: Floats) -> int:
+def _merge_counts(
+    words: Indices, counts: Floats, order: Indices, merged: Indices, sums: Floats
+) -> int:
     distinct = 0
     for at in order:
         if distinct == 0 or merged[distinct - 1] != words[at]:
@@ -104,7 +107,7 @@ def _add_up(words: Indices, counts: Floats, order: Indices, merged: Indices, sum
 
 
 @compiled
-def _move(
+def _update_sums(
     sums: Indices,
     scales: Floats,
     postings: CsrArrays,
@@ -133,7 +136,7 @@ def _move(
 
 
 @compiled
-def _read(
+def _read_log_joint(
     sums: Indices,
     scales: Floats,
     lengths: Floats,

@@ -1,4 +1,4 @@
-"""Naive Bayes that also learns from the unlabelled documents."""
+"""Semi-supervised naive Bayes, fitted by expectation maximization (EM)."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -12,7 +12,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
-from askwell.learners.bayes.soft_labels import soft_counts, topped_up, word_sums
+from askwell.learners.bayes.soft_labels import equalize_class_totals, soft_counts, word_sums
 from askwell.learners.text.word_statistics import word_totals
 from askwell.numerics.arrays import Floats, Indices, Matrix
 from askwell.numerics.fast_math import softmax_in_place
@@ -24,30 +24,33 @@ _CONVERGED = 1e-6
 
 
 class Parameters(NamedTuple):
-    """Log probabilities, with one column for each known class."""
+    """Log probabilities: of `words`, shaped `(words, known classes)`, and of the `classes`."""
 
     words: Floats
     classes: Floats
 
     @classmethod
     def of(cls, word_counts: Floats, class_counts: Floats) -> "Parameters":
+        """Normalize smoothed counts of those shapes."""
         words = np.log(word_counts)
         words -= np.log(np.ones(len(word_counts)) @ word_counts)
         return cls(words, np.log(class_counts / class_counts.sum()))
 
     def log_joint(self, documents: Matrix) -> Floats:
+        """`ln p(document, class)`, shaped `(documents, known classes)`."""
         joint = word_sums(documents, self.words)
         joint += self.classes
         return joint
 
-    def beliefs(self, documents: Matrix) -> Floats:
+    def predict_proba(self, documents: Matrix) -> Floats:
+        """`p(class | document)`, shaped `(documents, known classes)`."""
         probabilities = self.log_joint(documents)
         softmax_in_place(probabilities)
         return probabilities
 
 
 def labelled_counts(examples: Points, labels: Indices, classes: Indices) -> tuple[Floats, Floats]:
-    """What the labels give: for each word in each of `classes`, and for each such class."""
+    """The word counts, shaped `(words, classes)`, and the document count of each of `classes`."""
     is_label = (labels[:, None] == classes).astype(np.float64)
     # Only a synthesized point can be negative.
     words = np.maximum(examples.matrix.T @ is_label, 0)
@@ -55,7 +58,7 @@ def labelled_counts(examples: Points, labels: Indices, classes: Indices) -> tupl
 
 
 def smoothed_counts(evidence: Evidence) -> tuple[Floats, Floats]:
-    """1 more than the labels give: for each word in each seen class, and for each such class."""
+    """`labelled_counts` for the classes seen so far, with add-one smoothing."""
     words, classes = labelled_counts(evidence.examples, evidence.labels, evidence.seen_classes)
     return 1 + words, 1 + classes
 
@@ -81,54 +84,57 @@ class NaiveBayesEm(Learner):
     iterations: Iterations = 10
     """The most rounds of expectation and maximization."""
     balanced: bool = True
-    """While it learns from the pool, top each class up with the pool's own words until all have as
-    many, so that smoothing favours none."""
+    """During EM, add the pool's average words to each class until all have the same total count, so
+    that smoothing favours none."""
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
         return self.fit_from(evidence, self._parameters(evidence, *smoothed_counts(evidence)))
 
     def _parameters(self, evidence: Evidence, words: Floats, classes: Floats) -> Parameters:
         if self.balanced and self.unlabelled_weight and self.iterations:
-            words = topped_up(words, word_totals(evidence.problem.points))
+            words = equalize_class_totals(words, word_totals(evidence.problem.points))
         return Parameters.of(words, classes)
 
     def fit_from(self, evidence: Evidence, start: Parameters) -> Model:
+        """Run EM from the parameters `start`."""
         parameters, last = start, -np.inf
-        for objective, improved in islice(self.climb(evidence, start), self.iterations):
+        for objective, improved in islice(self.em_steps(evidence, start), self.iterations):
             parameters = improved
             if abs(objective - last) < _CONVERGED * abs(objective):
                 break
             last = objective
-        return TableModel(self, evidence, parameters, evidence.seen_classes)
+        return DenseBayesModel(self, evidence, parameters, evidence.seen_classes)
 
-    def climb(
+    def em_steps(
         self, evidence: Evidence, parameters: Parameters
     ) -> Iterator[tuple[float, Parameters]]:
-        """For each iteration, the objective before it and the parameters after it."""
+        """Yield, for each iteration, the objective before it and the parameters after it."""
         documents = evidence.problem.points.matrix
         word_counts, class_counts = smoothed_counts(evidence)
         weights = np.full(documents.shape[0], self.unlabelled_weight)
         weights[evidence.rows] = 0
         while True:
-            beliefs = parameters.log_joint(documents)
-            likeliest = (np.arange(len(beliefs)), beliefs.argmax(axis=1))
-            likeliest_joint = beliefs[likeliest]
-            softmax_in_place(beliefs)
+            responsibilities = parameters.log_joint(documents)
+            likeliest = (np.arange(len(responsibilities)), responsibilities.argmax(axis=1))
+            likeliest_joint = responsibilities[likeliest]
+            softmax_in_place(responsibilities)
             objective = (
-                weights @ (likeliest_joint - np.log(beliefs[likeliest]))
+                weights @ (likeliest_joint - np.log(responsibilities[likeliest]))
                 + np.vdot(word_counts, parameters.words)
                 + class_counts @ parameters.classes
             )
-            beliefs *= weights[:, None]
-            words = word_counts + soft_counts(documents, beliefs)
-            parameters = self._parameters(evidence, words, class_counts + beliefs.sum(axis=0))
+            responsibilities *= weights[:, None]
+            words = word_counts + soft_counts(documents, responsibilities)
+            parameters = self._parameters(
+                evidence, words, class_counts + responsibilities.sum(axis=0)
+            )
             yield float(objective), parameters
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return 2 * super().memory_bytes(shape)
 
 
-class TableModel(Model):
+class DenseBayesModel(Model):
     """Naive Bayes from a full table of word probabilities for the known `classes`."""
 
     def __init__(
@@ -138,11 +144,13 @@ class TableModel(Model):
         self.parameters, self.classes = parameters, classes
 
     @staticmethod
-    def counted(points: Points) -> Points:
-        """The counts that the model sees in some rows."""
+    def word_features(points: Points) -> Points:
+        """The matrix that the model reads for `points`: counts, or presence in a subclass."""
         return points
 
     def predict_proba(self, points: Points) -> Floats:
         probabilities = np.zeros((len(points), self.evidence.class_count))
-        probabilities[:, self.classes] = self.counted(points).apply(self.parameters.beliefs)
+        probabilities[:, self.classes] = self.word_features(points).apply(
+            self.parameters.predict_proba
+        )
         return probabilities

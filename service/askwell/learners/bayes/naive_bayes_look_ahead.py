@@ -24,25 +24,30 @@ _CERTAIN = 1e300
 
 
 class CountTable(NamedTuple):
-    """Smoothed counts, found by word."""
+    """Smoothed counts as a dense table of the words seen so far, with an index by word."""
 
     slots: Indices
-    """Each word's row in `counts`; row 0 serves the words that no class has met."""
+    """Each word's row in `counts`. Row 0 serves all unseen words."""
     counts: Floats
     totals: Floats
 
     @classmethod
     def of(cls, by_class: Sequence[WordCounts], words: int, alpha: float) -> "CountTable":
-        is_met = np.zeros(words, bool)
-        for ours in by_class:
-            is_met[ours.words] = True
-        met = np.flatnonzero(is_met)
+        """Build from each class's counts, for a vocabulary of `words` and smoothing `alpha`."""
+        is_seen = np.zeros(words, bool)
+        for counts_of_class in by_class:
+            is_seen[counts_of_class.words] = True
+        seen = np.flatnonzero(is_seen)
         slots = np.zeros(words, np.int64)
-        slots[met] = np.arange(1, len(met) + 1)
-        counts = np.full((len(met) + 1, len(by_class)), alpha)
-        for label, ours in enumerate(by_class):
-            counts[slots[ours.words], label] += ours.counts
-        return cls(slots, counts, np.array([ours.total + alpha * words for ours in by_class]))
+        slots[seen] = np.arange(1, len(seen) + 1)
+        counts = np.full((len(seen) + 1, len(by_class)), alpha)
+        for label, counts_of_class in enumerate(by_class):
+            counts[slots[counts_of_class.words], label] += counts_of_class.counts
+        return cls(
+            slots,
+            counts,
+            np.array([counts_of_class.total + alpha * words for counts_of_class in by_class]),
+        )
 
 
 @compiled
@@ -86,22 +91,24 @@ def likelihood_shifts(
 
 
 class Odds(NamedTuple):
-    """Each class against the rest, shaped `(classes, targets)`."""
+    """Each class's log odds against the rest at each target, shaped `(classes, targets)`."""
 
     log_odds: Floats
     summary: Floats
-    """The rest's entropy or largest share among themselves, or the class's own probability."""
+    """What the `Reduction` needs: the other classes' entropy or largest probability once
+    renormalized, or the class's own probability."""
 
     @classmethod
     def of(cls, joint: Floats, reduction: Reduction) -> "Odds":
+        """From log joint probabilities shaped `(targets, classes)`."""
         joint = np.maximum(joint, -_CERTAIN)
         winners = (np.arange(len(joint)), joint.argmax(axis=1))
         others = joint.copy()
         others[winners] = -_CERTAIN
         # Taking a class out of a total is accurate unless it is the winner, whose rest is
         # therefore summed afresh.
-        shares, log_shares = _shares(joint)
-        other_shares, other_log_shares = _shares(others)
+        shares, log_shares = _softmax_and_log(joint)
+        other_shares, other_log_shares = _softmax_and_log(others)
         rest = 1 - shares
         rest[winners] = 1
         log_rest = np.log(rest)
@@ -120,7 +127,7 @@ class Odds(NamedTuple):
         return cls(log_odds.T.copy(), summary.T.copy())
 
 
-def _shares(joint: Floats) -> tuple[Floats, Floats]:
+def _softmax_and_log(joint: Floats) -> tuple[Floats, Floats]:
     """Probabilities, and their logarithms even where they underflow."""
     shares = joint.copy()
     softmax_in_place(shares)
@@ -132,7 +139,10 @@ def _shares(joint: Floats) -> tuple[Floats, Floats]:
 def mean_after(
     odds: Odds, shifts: Floats, labels: Indices, offsets: Floats, is_log: bool, is_change: bool
 ) -> Floats:
-    """For each pair, the mean reduction once its label's log odds move by shift and offset."""
+    """For each (document, label) pair, the mean `Reduction` over the targets after adding it.
+
+    The label's log odds move by `shifts`, shaped `(pairs, targets)`, and by its entry in `offsets`.
+    """
     means = np.empty(len(labels))
     for pair in range(len(labels)):
         label = labels[pair]

@@ -1,4 +1,4 @@
-"""Counting words under soft labels, and keeping those from giving the pool to one class."""
+"""Word counts under soft labels, and class balancing that keeps EM from collapsing to one class."""
 
 from math import ceil
 
@@ -7,33 +7,39 @@ import numpy as np
 from askwell.numerics.arrays import Floats, Indices, Matrix, blocks, is_sparse
 from askwell.numerics.compiled import compiled
 
-_BENDING_STEPS = 10
-_LEAST_BELIEF = 1e-9
-_UNFELT = 1e-17
+_SINKHORN_STEPS = 10
+_MIN_PROBABILITY = 1e-9
+_NEGLIGIBLE_COUNT = 1e-17
 """A count this small is lost in rounding beside the 1 that smoothing adds."""
 
 
-def soft_counts(documents: Matrix, beliefs: Floats) -> Floats:
-    """`documents.T @ beliefs`; quick where, as under naive Bayes, most rows are all but certain."""
-    if is_sparse(documents) and 2 * np.count_nonzero(beliefs > _UNFELT) < beliefs.size:
-        counts = np.zeros((beliefs.shape[1], documents.shape[1]))
-        _add_counts(documents.indptr, documents.indices, documents.data, beliefs, counts)
+def soft_counts(documents: Matrix, soft_labels: Floats) -> Floats:
+    """`documents.T @ soft_labels`, shaped `(words, classes)`. It skips negligible probabilities."""
+    if (
+        is_sparse(documents)
+        and 2 * np.count_nonzero(soft_labels > _NEGLIGIBLE_COUNT) < soft_labels.size
+    ):
+        counts = np.zeros((soft_labels.shape[1], documents.shape[1]))
+        _add_counts(documents.indptr, documents.indices, documents.data, soft_labels, counts)
         return counts.T
-    product: Floats = documents.T @ beliefs
+    product: Floats = documents.T @ soft_labels
     return product
 
 
 @compiled
 def _add_counts(
-    starts: Indices, words: Indices, values: Floats, beliefs: Floats, counts: Floats
+    starts: Indices, words: Indices, values: Floats, soft_labels: Floats, counts: Floats
 ) -> None:
-    for row in range(len(beliefs)):
-        ours, times = words[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
+    for row in range(len(soft_labels)):
+        row_words, times = (
+            words[starts[row] : starts[row + 1]],
+            values[starts[row] : starts[row + 1]],
+        )
         for label in range(len(counts)):
-            belief, line = beliefs[row, label], counts[label]
-            if belief > _UNFELT:
-                for at in range(len(ours)):
-                    line[np.uint64(ours[at])] += belief * times[at]
+            probability, line = soft_labels[row, label], counts[label]
+            if probability > _NEGLIGIBLE_COUNT:
+                for at in range(len(row_words)):
+                    line[np.uint64(row_words[at])] += probability * times[at]
 
 
 def word_sums(documents: Matrix, weights: Floats) -> Floats:
@@ -63,24 +69,28 @@ def _sum_by_fours(
                 second += value * weights[word, 1]
                 third += value * weights[word, 2]
                 fourth += value * weights[word, 3]
-            ours = sums[row, part]
-            ours[0], ours[1], ours[2], ours[3] = first, second, third, fourth
+            output = sums[row, part]
+            output[0], output[1], output[2], output[3] = first, second, third, fourth
 
 
-def bend(beliefs: Floats, weights: Floats) -> None:
-    """Scale each class's probabilities until their sums are about proportional to `weights`."""
-    beliefs += _LEAST_BELIEF
+def match_class_totals(soft_labels: Floats, weights: Floats) -> None:
+    """Rescale `soft_labels`, shaped `(rows, classes)`, in place by Sinkhorn iterations.
+
+    Rows still sum to 1, and the classes' totals become about proportional to `weights`.
+    """
+    soft_labels += _MIN_PROBABILITY
     factors = np.ones(len(weights))
-    for _ in range(_BENDING_STEPS):
-        factors = weights / (1 / (beliefs @ factors) @ beliefs)
-    beliefs *= factors
-    beliefs /= beliefs.sum(axis=1, keepdims=True)
+    for _ in range(_SINKHORN_STEPS):
+        factors = weights / (1 / (soft_labels @ factors) @ soft_labels)
+    soft_labels *= factors
+    soft_labels /= soft_labels.sum(axis=1, keepdims=True)
 
 
-def topped_up(counts: Floats, background: Floats) -> Floats:
-    """Add words in the proportions of `background` until every class has as many.
+def equalize_class_totals(counts: Floats, background: Floats) -> Floats:
+    """Add words in the proportions of `background` until every class has the same total count.
 
-    Smoothing handicaps a class with fewer counts on each common word; this evens that out.
+    `counts` is `(words, classes)`. Smoothing lowers each common word's probability more in a class
+    with fewer counts; this removes that bias.
     """
     totals = np.ones(len(counts)) @ counts
     added: Floats = np.outer(background / (background.sum() or 1), totals.max() - totals)

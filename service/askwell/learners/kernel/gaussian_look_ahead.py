@@ -26,7 +26,7 @@ def mean_after(
     `(candidates, targets)`, and `means` is `(candidates, classes)`.
     """
     class_count, target_count = logits.shape
-    foreseen = np.zeros(means.shape)
+    losses = np.zeros(means.shape)
     shifted, weights = np.empty((class_count, _TILE)), np.empty((class_count, _TILE))
     leaders, others, seconds = np.empty(_TILE, np.int64), np.empty(_TILE), np.empty(_TILE)
     tops, moments, boosts = np.empty(_TILE), np.empty(_TILE), np.empty(_TILE)
@@ -77,8 +77,8 @@ def mean_after(
                     weight_of, earlier = weights[other], before[other, start:]
                     for at in range(size if other != label else 0):
                         total += abs(weight_of[at] * scales[at] - earlier[at])
-                foreseen[candidate, label] += total / target_count
-    return foreseen
+                losses[candidate, label] += total / target_count
+    return losses
 
 
 @compiled

@@ -1,7 +1,7 @@
-"""Each labelled row's kernel values against the training rows, kept for a committee's members.
+"""A cache of kernel values between labelled rows and training rows, for committees.
 
-Every round fits its members afresh on resamples of nearly the same labels, which would otherwise
-measure them all again.
+Every round refits the members on resamples of nearly the same labels, which would otherwise compute
+all those values again.
 """
 
 from collections.abc import Iterator
@@ -15,24 +15,24 @@ from askwell.core.problem_size import ProblemSize
 from askwell.learners.kernel.parzen_kernel import gaussian, reproducible_distances, row_blocks
 from askwell.numerics.arrays import Floats, Indices
 
-_MOST_BYTES = 2**28
+_MAX_BYTES = 2**28
 _ONLY_SLOT = np.arange(1)
 
-Measured: TypeAlias = tuple[slice, Floats, Indices]
-"""Some of the examples, a table, and the row of the table that has each one's values."""
+KernelBlock: TypeAlias = tuple[slice, Floats, Indices]
+"""A slice of the examples, a table of values, and each of those examples' row in the table."""
 
 
-def measured(
+def kernel_rows(
     evidence: Evidence, known: int, points: Points, gamma: float | None
-) -> Iterator[Measured]:
-    """The kernel from each example after the first `known` to `points`.
+) -> Iterator[KernelBlock]:
+    """Yield in blocks the RBF kernel from each example after the first `known` to `points`.
 
-    With no `gamma`, the squared distances. Kept or not, the values have the same bits.
+    With no `gamma`, the squared distances. Cached or not, the values have the same bits.
     """
     problem, count = evidence.problem, len(evidence)
     if evidence.member and points is problem.points and count <= _capacity(len(points)):
-        kept = problem.shared(("kept rows", gamma), lambda: _KeptRows(points, gamma))
-        yield slice(known, count), kept.values, kept.slots(evidence.rows[known:])
+        cache = problem.shared(("kernel rows", gamma), lambda: _RowCache(points, gamma))
+        yield slice(known, count), cache.values, cache.slots(evidence.rows[known:])
         return
     examples = evidence.examples_from(known)
     if count - known == 1:  # As in most rounds, which are too short to pay for cutting blocks.
@@ -43,23 +43,20 @@ def measured(
         yield slice(known + block.start, known + block.stop), values, np.arange(len(values))
 
 
-def are_kept(shape: ProblemSize) -> bool:
-    return shape.labelled <= _capacity(shape.rows)
-
-
-def kept_bytes(shape: ProblemSize) -> float:
-    return min(_MOST_BYTES, 8.0 * shape.labelled * shape.rows)
+def kernel_cache_bytes(shape: ProblemSize) -> float:
+    """The most memory that the cache takes."""
+    return min(_MAX_BYTES, 8.0 * shape.labelled * shape.rows)
 
 
 def _capacity(rows: int) -> int:
-    return min(rows, _MOST_BYTES // (8 * rows))
+    return min(rows, _MAX_BYTES // (8 * rows))
 
 
 def _measure(few: Points, many: Points, gamma: float | None) -> Floats:
     return reproducible_distances(few, many) if gamma is None else gaussian(few, many, gamma)
 
 
-class _KeptRows:
+class _RowCache:
     def __init__(self, points: Points, gamma: float | None) -> None:
         self._points, self._gamma = points, gamma
         self.values = np.empty((_capacity(len(points)), len(points)))

@@ -1,4 +1,4 @@
-"""Functions that are weighted sums of a kernel around the labelled points."""
+"""Kernel expansions: functions that are weighted sums of a kernel at the labelled points."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -18,8 +18,8 @@ _BLOCK_VALUES = 2**18
 _GRAM_GROWTH = 1.25
 
 
-class KernelCache:
-    """An RBF kernel, or with no `gamma` the dot product, that keeps its values between rounds."""
+class CachedKernel:
+    """An RBF kernel, or with no `gamma` the dot product, that caches its values between rounds."""
 
     def __init__(self, gamma: float | None = None) -> None:
         self.gamma = gamma
@@ -28,6 +28,7 @@ class KernelCache:
         self._columns: WeakKeyDictionary[Points, tuple[Indices, Floats]] = WeakKeyDictionary()
 
     def __call__(self, left: Points, right: Points) -> Floats:
+        """Kernel values shaped `(left, right)`, not cached."""
         if self.gamma is None:
             return left.dot(right)
         values = left.squared_distances(right)
@@ -36,13 +37,13 @@ class KernelCache:
         return values
 
     def gram(self, evidence: Evidence, earlier: Evidence | None) -> Floats:
-        """An array whose top left corner is the examples' Gram matrix, until the next call.
+        """A buffer whose top left corner is the examples' Gram matrix, valid until the next call.
 
-        Only what was computed for `earlier` is kept, so a supposed label leaves no trace.
+        Only the part computed for `earlier` is reused, so a look-ahead's labels leave no trace.
         """
-        held, examples, count = self._gram_evidence, evidence.examples, len(evidence)
+        cached, examples, count = self._gram_evidence, evidence.examples, len(evidence)
         known = 0
-        if earlier and held and held.extends(earlier) and evidence.extends(earlier):
+        if earlier and cached and cached.extends(earlier) and evidence.extends(earlier):
             known = len(earlier)
         if count > len(self._gram):
             grown = np.empty((int(_GRAM_GROWTH * count) + 16,) * 2)
@@ -56,16 +57,16 @@ class KernelCache:
         return self._gram
 
     def columns(self, whole: Points, evidence: Evidence) -> Floats:
-        """The kernel from each of the first labelled rows, as many as fit, to all of `whole`."""
+        """The kernel from as many labelled rows as the cache holds, shaped `(those, whole)`."""
         pool = evidence.problem.points
         if whole not in self._columns:
             capacity = min(len(pool), self.capacity(len(whole)))
             self._columns[whole] = evidence.rows[:0], np.empty((capacity, len(whole)))
-        held, values = self._columns[whole]
+        cached, values = self._columns[whole]
         rows = evidence.rows[: len(values)]
-        known = min(len(held), len(rows))
-        if held[:known].tobytes() != rows[:known].tobytes():
-            known = int((held[:known] != rows[:known]).argmax())
+        known = min(len(cached), len(rows))
+        if cached[:known].tobytes() != rows[:known].tobytes():
+            known = int((cached[:known] != rows[:known]).argmax())
         # One at a time, so that the last bits are the same in a replay, which skips rounds here.
         for position in range(known, len(rows)):
             values[position] = self(whole, pool[rows[position : position + 1]])[:, 0]
@@ -84,11 +85,11 @@ class KernelCache:
         return gram + min(2 * _CACHE_BYTES, 12 * shape.labelled * shape.rows)
 
 
-class Expansion:
+class KernelExpansion:
     """`f(x) = Σ_i duals[:, i]·k(x_i, x)` over the examples: a function for each row of `duals`."""
 
     def __init__(
-        self, kernel: KernelCache, evidence: Evidence, duals: Floats, added: int | None
+        self, kernel: CachedKernel, evidence: Evidence, duals: Floats, added: int | None
     ) -> None:
         """`added` counts the examples since the run's last fit; None for a fit on its own."""
         self.kernel = kernel
@@ -105,7 +106,7 @@ class Expansion:
         return np.ascontiguousarray(self.evidence.examples.matrix.T @ self.duals.T)
 
     def __call__(self, points: Points) -> Floats:
-        """Shaped `(functions, points)`."""
+        """The functions' values, shaped `(functions, points)`."""
         is_linear = self.kernel.gamma is None
         is_cached = self._uses_cache and 8 * len(points) >= len(points.whole)
         fits = len(self.evidence) <= self.kernel.capacity(len(points.whole))

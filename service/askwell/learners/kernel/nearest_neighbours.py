@@ -1,4 +1,4 @@
-"""Votes of the nearest labelled rows."""
+"""k nearest neighbours, updated incrementally."""
 
 from typing import Literal
 
@@ -10,15 +10,15 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
-from askwell.learners.incremental_stats import Tallies, Tally
-from askwell.learners.kernel.kernel_cache import measured
+from askwell.learners.incremental_stats import RunningStats, RunningStatsCache
+from askwell.learners.kernel.kernel_cache import kernel_rows
 from askwell.numerics.arrays import Floats, Indices, Labels
 from askwell.numerics.compiled import compiled
 
 _TILE = 256
-_PLACE_BITS = 2**24 - 1
+_INDEX_BITS = 2**24 - 1
 """Room for 16 million labels, which leaves distances eight digits."""
-_TOUCHING = 1e-200
+_MIN_DISTANCE = 1e-200
 """Stands for a squared distance of 0, so that a copy of a labelled row outvotes all others."""
 
 
@@ -48,32 +48,34 @@ class NearestNeighbours(Learner):
         return super().memory_bytes(shape) + shape.rows * each_row
 
 
-class _Nearest(Tally):
+class _NeighbourLists(RunningStats):
     """Each point's neighbours, nearest first, shaped `(neighbours, points)`.
 
-    A neighbour is its squared distance, whose lowest bits are given up to its place among the
-    examples. Taking the lesser of two then also settles a tie.
+    A key is a squared distance whose lowest bits hold the example's index, so comparing two keys
+    also breaks ties.
     """
 
     def __init__(self, neighbours: int, points: int) -> None:
         self.keys = np.empty((neighbours, points))
 
     def add(self, evidence: Evidence, known: int, points: Points) -> None:
-        for examples, distances, slots in measured(evidence, known, points, None):
+        for examples, distances, slots in kernel_rows(evidence, known, points, None):
             _insert(distances, slots, examples.start, self.keys)
 
 
 class NeighboursModel(Model):
+    """Predicts from each point's cached nearest neighbours."""
+
     learner: NearestNeighbours
 
     def __init__(
         self, learner: NearestNeighbours, evidence: Evidence, previous: Model | None
     ) -> None:
         super().__init__(learner, evidence)
-        self._tallies: Tallies[_Nearest] = (
-            previous._tallies.handed_on()
+        self._stats: RunningStatsCache[_NeighbourLists] = (
+            previous._stats.for_next_round()
             if isinstance(previous, NeighboursModel)
-            else Tallies(lambda points: _Nearest(learner.neighbours, len(points)))
+            else RunningStatsCache(lambda points: _NeighbourLists(learner.neighbours, len(points)))
         )
 
     def predict(self, points: Points) -> Labels:
@@ -84,7 +86,7 @@ class NeighboursModel(Model):
 
     def _means(self, points: Points) -> Floats:
         """The weighted mean of the neighbours' class indicators, or of their targets."""
-        nearest, places = self._tallies.at(points, self.evidence)
+        nearest, places = self._stats.at(points, self.evidence)
         labels, classes = self.evidence.labels.astype(np.float64), self.evidence.class_count
         means = np.zeros((len(points), classes or 1))
         is_weighted = self.learner.weights == "distance"
@@ -99,15 +101,17 @@ def _insert(distances: Floats, slots: Indices, known: int, keys: Floats) -> None
         for example in range(len(slots)):
             line, place = distances[slots[example], first : first + _TILE], known + example
             for at in range(len(line)):
-                bits = np.float64(line[at] if line[at] > _TOUCHING else _TOUCHING).view(np.int64)
-                moving[at] = np.int64(bits & ~_PLACE_BITS | place).view(np.float64)
-            # Sinking every newcomer through the ranks, with no branch, is quicker than asking.
+                bits = np.float64(line[at] if line[at] > _MIN_DISTANCE else _MIN_DISTANCE).view(
+                    np.int64
+                )
+                moving[at] = np.int64(bits & ~_INDEX_BITS | place).view(np.float64)
+            # A branch-free insertion sort vectorises, and beats testing each distance first.
             for rank in range(min(place + 1, len(keys))):
-                held = keys[rank, first:]
+                ranked = keys[rank, first:]
                 for at in range(len(line)):
-                    ours, theirs = np.inf if rank == place else held[at], moving[at]
-                    held[at] = theirs if theirs < ours else ours
-                    moving[at] = theirs if theirs > ours else ours
+                    current, incoming = np.inf if rank == place else ranked[at], moving[at]
+                    ranked[at] = incoming if incoming < current else current
+                    moving[at] = incoming if incoming > current else current
 
 
 @compiled
@@ -118,10 +122,10 @@ def _vote(
         point, total = np.uint64(places[row]), 0.0
         for rank in range(len(keys)):
             bits = np.float64(keys[rank, point]).view(np.int64)
-            distance = np.int64(bits & ~_PLACE_BITS).view(np.float64)
+            distance = np.int64(bits & ~_INDEX_BITS).view(np.float64)
             weight = 1 / np.sqrt(distance) if is_weighted else 1.0
             total += weight
-            label = labels[np.uint64(bits & _PLACE_BITS)]
+            label = labels[np.uint64(bits & _INDEX_BITS)]
             if classes:
                 means[row, np.uint64(label)] += weight
             else:

@@ -13,16 +13,16 @@ from askwell.core.points import Points
 from askwell.core.problem import Memo
 from askwell.core.problem_size import ProblemSize
 from askwell.learners.distinct_rows import without_repeats
-from askwell.learners.incremental_stats import Tallies, Tally
-from askwell.learners.kernel.kernel_cache import measured
+from askwell.learners.incremental_stats import RunningStats, RunningStatsCache
+from askwell.learners.kernel.kernel_cache import kernel_rows
 from askwell.learners.kernel.parzen_kernel import (
-    MOST_KEPT_ROWS,
-    KeptKernel,
+    MAX_GRAM_ROWS,
+    LazyGram,
     default_gamma,
     gaussian,
     row_blocks,
 )
-from askwell.learners.kernel.parzen_look_ahead import Outlook, mean_after
+from askwell.learners.kernel.parzen_look_ahead import TargetMasses, mean_after
 from askwell.numerics.arrays import Floats, Indices, Labels
 from askwell.numerics.compiled import compiled
 
@@ -48,13 +48,13 @@ class Parzen(Learner):
         return ParzenModel(self, evidence, previous)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
-        kept = 8.0 * shape.rows**2 if shape.rows <= MOST_KEPT_ROWS else 0.0
+        gram = 8.0 * shape.rows**2 if shape.rows <= MAX_GRAM_ROWS else 0.0
         each_row = 24 * shape.row_values + 48 * shape.outputs
-        return kept + shape.rows * each_row + 24.0 * shape.dimensions
+        return gram + shape.rows * each_row + 24.0 * shape.dimensions
 
 
-class _Masses(Tally):
-    """Shaped `(classes, points)`. Votes are added singly and in order."""
+class _ClassMasses(RunningStats):
+    """Each class's summed kernel values, shaped `(classes, points)`, added in label order."""
 
     def __init__(self, gamma: float, prior: float, classes: int, points: int) -> None:
         self._gamma, self._prior = gamma, prior
@@ -63,25 +63,30 @@ class _Masses(Tally):
     def add(self, evidence: Evidence, known: int, points: Points) -> None:
         if not known:
             self.masses[:] = self._prior
-        for examples, votes, slots in measured(evidence, known, points, self._gamma):
+        for examples, votes, slots in kernel_rows(evidence, known, points, self._gamma):
             _add_votes(votes, slots, evidence.labels[examples], self.masses)
 
 
 class ParzenModel(Model):
+    """A Parzen window classifier: class probabilities are the normalized class masses."""
+
     learner: Parzen
 
     def __init__(self, learner: Parzen, evidence: Evidence, previous: Model | None) -> None:
         super().__init__(learner, evidence)
         problem, classes = evidence.problem, evidence.class_count
         self.gamma = learner.gamma or problem.shared("parzen gamma", lambda: default_gamma(problem))
-        self._outlooks = Memo()
-        self._tallies: Tallies[_Masses]
-        self._kept: Memo
+        self._target_masses = Memo()
+        self._stats: RunningStatsCache[_ClassMasses]
+        self._grams: Memo
         if isinstance(previous, ParzenModel):
-            self._tallies, self._kept = previous._tallies.handed_on(), previous._kept
+            self._stats, self._grams = previous._stats.for_next_round(), previous._grams
         else:
             given = self.gamma, learner.prior, classes
-            self._tallies, self._kept = Tallies(lambda points: _Masses(*given, len(points))), Memo()
+            self._stats, self._grams = (
+                RunningStatsCache(lambda points: _ClassMasses(*given, len(points))),
+                Memo(),
+            )
 
     def kernel(self, left: Points, right: Points) -> Floats:
         if len(left) > len(right):
@@ -89,31 +94,31 @@ class ParzenModel(Model):
         return gaussian(left, right, self.gamma)
 
     def predict_proba(self, points: Points) -> Floats:
-        tally, columns = self._tallies.at(points, self.evidence)
-        probabilities = np.empty((len(columns), len(tally.masses)))
-        _normalize(tally.masses, columns, probabilities)
+        stats, columns = self._stats.at(points, self.evidence)
+        probabilities = np.empty((len(columns), len(stats.masses)))
+        _normalize(stats.masses, columns, probabilities)
         return probabilities
 
     def _masses(self, points: Points) -> Floats:
-        tally, columns = self._tallies.at(points, self.evidence)
-        return tally.masses.take(columns, axis=1)
+        stats, columns = self._stats.at(points, self.evidence)
+        return stats.masses.take(columns, axis=1)
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
-        outlook = self._outlooks(
-            (targets, reduction), lambda: Outlook.of(self._masses(targets), reduction)
+        target_masses = self._target_masses(
+            (targets, reduction), lambda: TargetMasses.of(self._masses(targets), reduction)
         )
         kind = (reduction is Reduction.LOG, reduction is Reduction.CHANGE)
-        foreseen, whole = np.empty((len(candidates), len(outlook.masses))), targets.whole
-        if candidates.whole is whole and len(whole) <= MOST_KEPT_ROWS:
+        losses, whole = np.empty((len(candidates), len(target_masses.masses))), targets.whole
+        if candidates.whole is whole and len(whole) <= MAX_GRAM_ROWS:
             rows, columns = map(np.ascontiguousarray, (candidates.rows, targets.rows))
-            kept = self._kept(whole, lambda: KeptKernel(whole, self.gamma))
-            mean_after(outlook, kept.with_rows(rows), rows, columns, *kind, foreseen)
-            return foreseen
+            gram = self._grams(whole, lambda: LazyGram(whole, self.gamma))
+            mean_after(target_masses, gram.with_rows(rows), rows, columns, *kind, losses)
+            return losses
         columns = np.arange(len(targets))
         for block in row_blocks(len(candidates), len(targets)):
             kernel = gaussian(candidates[block], targets, self.gamma)
-            mean_after(outlook, kernel, np.arange(len(kernel)), columns, *kind, foreseen[block])
-        return foreseen
+            mean_after(target_masses, kernel, np.arange(len(kernel)), columns, *kind, losses[block])
+        return losses
 
     def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
         masses, votes = self._masses(targets), self._votes(candidates, targets)
@@ -124,10 +129,12 @@ class ParzenModel(Model):
         return after.transpose(0, 2, 1)
 
     def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
-        masses, told = self._masses(targets), labels[:, None]
+        masses, answered = self._masses(targets), labels[:, None]
         grown = masses[labels] + self._votes(candidates, targets)
         winners, largest = masses.argmax(axis=0), masses.max(axis=0)
-        return np.where(np.where(told < winners, grown >= largest, grown > largest), told, winners)
+        return np.where(
+            np.where(answered < winners, grown >= largest, grown > largest), answered, winners
+        )
 
     def _votes(self, candidates: Points, targets: Points) -> Floats:
         distinct, positions = without_repeats(candidates)
@@ -137,9 +144,9 @@ class ParzenModel(Model):
 @compiled
 def _add_votes(votes: Floats, slots: Indices, labels: Indices, masses: Floats) -> None:
     for example in range(len(labels)):
-        given, ours = votes[slots[example]], masses[labels[example]]
-        for at in range(len(ours)):
-            ours[at] += given[at]
+        given, class_masses = votes[slots[example]], masses[labels[example]]
+        for at in range(len(class_masses)):
+            class_masses[at] += given[at]
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The Gaussian kernel of Parzen windows, and its default width."""
+"""The RBF kernel, with values that replay bit for bit, and Parzen windows' default `gamma`."""
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from askwell.numerics.fast_math import exp
 
 BLOCK_VALUES = 2**18
 """The most kernel values that are made at a time, unless one row has more."""
-MOST_KEPT_ROWS = 4096
-"""Up to this many rows, a run keeps the kernel values that it has looked ahead with: 128 MiB."""
+MAX_GRAM_ROWS = 4096
+"""Up to this many rows, a look-ahead caches the whole Gram matrix: 128 MiB."""
 
 _SAMPLE_ROWS = 256
 _TILE = 128
@@ -39,46 +39,47 @@ def default_gamma(problem: Problem) -> float:
 
 
 def gaussian(few: Points, many: Points, gamma: float) -> Floats:
-    """`exp(-gamma·distance²)`, shaped `(few, many)`.
+    """The RBF kernel `exp(-gamma·distance²)`, shaped `(few, many)`.
 
     Unlike those of a matrix product, a value's bits do not depend on which others are asked for.
     """
     values = reproducible_distances(few, many)
-    _decay(values.reshape(-1), gamma)
+    _exp_in_place(values.reshape(-1), gamma)
     return values
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Cut the rows of a `(rows, columns)` result into blocks of about `BLOCK_VALUES` values."""
     return blocks(rows, max(1, BLOCK_VALUES // max(columns, 1)))
 
 
-class KeptKernel:
-    """The kernel among all of some points, each row made on first use."""
+class LazyGram:
+    """The RBF Gram matrix of some points, each row of which is computed on first use."""
 
     def __init__(self, points: Points, gamma: float) -> None:
         self._points, self._gamma = points, gamma
         self._values = np.empty((len(points), len(points)))
-        self._is_made = np.zeros(len(points), bool)
+        self._is_filled = np.zeros(len(points), bool)
 
     def with_rows(self, rows: Indices) -> Floats:
         """The square matrix, in which at least `rows` are filled in."""
-        missing = rows[~self._is_made[rows]]
+        missing = rows[~self._is_filled[rows]]
         # Sparse sums follow the order of one row's entries, so a mirror image may round otherwise.
         if 4 * len(missing) > 3 * len(self._points) and not self._points.is_sparse:
-            return self._whole()
+            return self._fill_all()
         for block in row_blocks(len(missing), len(self._points)):
             part = missing[block]
             self._values[part] = gaussian(self._points[part], self._points, self._gamma)
-        self._is_made[missing] = True
+        self._is_filled[missing] = True
         return self._values
 
-    def _whole(self) -> Floats:
+    def _fill_all(self) -> Floats:
         """Half of it is measured, and the rest mirrored."""
         points, values = self._points, self._values
         for block in blocks(len(points), _TILE):
             strip = gaussian(points[block.start :], points[block], self._gamma)
             values[block.start :, block], values[block, block.start :] = strip, strip.T
-        self._is_made[:] = True
+        self._is_filled[:] = True
         return values
 
 
@@ -102,6 +103,6 @@ _tiles = PerPoints(lambda points: to_tiles(points.matrix))
 
 
 @compiled
-def _decay(values: Floats, gamma: float) -> None:
+def _exp_in_place(values: Floats, gamma: float) -> None:
     for at in range(len(values)):
         values[at] = exp(-gamma * values[at] if values[at] > 0 else 0.0)

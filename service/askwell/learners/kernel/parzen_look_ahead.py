@@ -13,16 +13,18 @@ from askwell.numerics.compiled import compiled
 from askwell.numerics.fast_math import log
 
 
-class Outlook(NamedTuple):
-    """What all candidates of a round share. Arrays of two axes are shaped `(classes, targets)`."""
+class TargetMasses(NamedTuple):
+    """The class masses at the targets, shaped `(classes, targets)`, shared by all candidates."""
 
     masses: Floats
     totals: Floats
     others: Floats
-    """The other classes' `Σ mass·ln(mass)`, the largest mass, or the other classes' share."""
+    """What the `Reduction` needs: the other classes' `Σ mass·ln(mass)`, the largest mass, or the
+    other classes' probability."""
 
     @classmethod
-    def of(cls, masses: Floats, reduction: Reduction) -> "Outlook":
+    def of(cls, masses: Floats, reduction: Reduction) -> "TargetMasses":
+        """Precompute what `reduction` needs from `masses`."""
         totals = masses.sum(axis=0)
         if reduction is Reduction.LOG:
             terms = masses * np.log(masses)
@@ -34,7 +36,7 @@ class Outlook(NamedTuple):
 
 @compiled
 def mean_after(
-    outlook: Outlook,
+    target_masses: TargetMasses,
     kernel: Floats,
     rows: Indices,
     columns: Indices,
@@ -42,14 +44,17 @@ def mean_after(
     is_change: bool,
     means: Floats,
 ) -> None:
-    """Fill `means`, shaped `(candidates, classes)`, from `kernel`'s `rows` and `columns`."""
-    masses, totals, others = outlook
+    """Fill `means`, shaped `(candidates, classes)`, with the mean `Reduction` after each label.
+
+    The candidates are `rows` of `kernel`, and the targets its `columns`.
+    """
+    masses, totals, others = target_masses
     count = len(columns)
     votes, inverses = np.empty(count), np.empty(count)
     for candidate in range(len(rows)):
-        ours = kernel[rows[candidate]]
+        kernel_row = kernel[rows[candidate]]
         for target in range(count):
-            votes[target] = ours[np.uint64(columns[target])]
+            votes[target] = kernel_row[np.uint64(columns[target])]
         for target in range(count):
             inverses[target] = 1 / (totals[target] + votes[target])
         log_totals = 0.0

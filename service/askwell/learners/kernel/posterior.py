@@ -12,7 +12,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
-from askwell.learners.kernel.kernel_cache import measured
+from askwell.learners.kernel.kernel_cache import kernel_rows
 from askwell.learners.kernel.parzen_kernel import gaussian
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
@@ -27,7 +27,7 @@ _PANEL = 64
 
 
 def spread(problem: Problem) -> float:
-    """The rows' mean squared distance from their centre: `d` for standardized features."""
+    """The total variance of the training rows: `d` for standardized features."""
 
     def measure() -> float:
         points = problem.points
@@ -40,7 +40,7 @@ def spread(problem: Problem) -> float:
 
 
 class Marginals:
-    """The posterior at some points, after the first `count` labels."""
+    """The posterior `means`, shaped `(points, outputs)`, and `variances` after `count` labels."""
 
     def __init__(self, rows: int, outputs: int) -> None:
         self.count = 0
@@ -50,12 +50,12 @@ class Marginals:
         """Each point's kernel values against the labels, solved through the Cholesky factor."""
 
     def basis(self, rows: Indices) -> Floats:
-        """The panels side by side, for some of the points."""
+        """`L⁻¹k` for the points at `rows`, shaped `(rows, labels)`; `L` is the Cholesky factor."""
         return np.hstack([panel[rows] for panel in self.panels])[:, : self.count]
 
 
 class Posterior:
-    """A process with mean 0 and variance 1, observed with `noise`.
+    """The posterior of a zero-mean, unit-variance RBF Gaussian process, observed with `noise`.
 
     It regresses the indicator of each class. For a real target it regresses the target and the
     constant 1, from which the posterior under any constant prior mean follows.
@@ -64,7 +64,7 @@ class Posterior:
     def __init__(self, gamma: float, noise: float, evidence: Evidence) -> None:
         self.gamma = gamma
         self.noise = noise
-        self._is_running = False
+        self._is_reused = False
         self._start(evidence)
 
     def _start(self, evidence: Evidence) -> None:
@@ -72,13 +72,13 @@ class Posterior:
         self._factor = np.empty((0, 0))
         self.whitened = np.empty((0, evidence.class_count or 2))
         """The outputs solved through the Cholesky factor."""
-        self._followed: WeakKeyDictionary[Points, Marginals] = WeakKeyDictionary()
+        self._cached: WeakKeyDictionary[Points, Marginals] = WeakKeyDictionary()
         self._extend(evidence)
 
     def given(self, evidence: Evidence) -> "Posterior":
-        """Condition on `evidence` instead, which is cheap if it only adds to what we have."""
+        """Condition on `evidence` in place, and return self. Cheap if it extends the last."""
         if evidence is not self._evidence:
-            self._is_running = True
+            self._is_reused = True
             (self._extend if evidence.extends(self._evidence) else self._start)(evidence)
         return self
 
@@ -105,18 +105,18 @@ class Posterior:
         was fitted once, as on a fold, computes only the few points that it is asked about.
         """
         whole = points.whole
-        if whole not in self._followed:
-            if not self._is_running and 2 * len(points) <= len(whole):
+        if whole not in self._cached:
+            if not self._is_reused and 2 * len(points) <= len(whole):
                 return self._update(self._prior(points), points), np.arange(len(points))
-            self._followed[whole] = self._prior(whole)
-        return self._update(self._followed[whole], whole), points.rows
+            self._cached[whole] = self._prior(whole)
+        return self._update(self._cached[whole], whole), points.rows
 
     def means_alone(self, points: Points) -> Floats:
-        """The means at `points`, in time that grows with the labels and not their square."""
+        """The means, shaped `(points, outputs)`, without the quadratic cost of the variances."""
         duals = self.whitened.copy()
         _substitute_back(self._factor, duals)
         means = np.zeros((duals.shape[1], len(points)))
-        for examples, kernel, slots in measured(self._evidence, 0, points, self.gamma):
+        for examples, kernel, slots in kernel_rows(self._evidence, 0, points, self.gamma):
             _add_weighted(kernel, slots, duals[examples], means)
         return np.ascontiguousarray(means.T)
 
@@ -132,7 +132,7 @@ class Posterior:
             kernel = gaussian(self._evidence.examples[first:end], points, self.gamma)
             *full, last = marginals.panels
             for position, panel in enumerate(full):
-                _take_out(kernel, panel, self._factor, first, _PANEL * position)
+                _subtract_panel(kernel, panel, self._factor, first, _PANEL * position)
             moments = (marginals.means, marginals.variances)
             _condition(kernel, last, self._factor, first, self.whitened, *moments)
             marginals.count = end
@@ -140,7 +140,7 @@ class Posterior:
 
 
 def posterior_bytes(shape: ProblemSize) -> float:
-    """The peak memory of a posterior that follows the training rows."""
+    """The peak memory of a posterior with marginals for every training row."""
     width = shape.labelled + _PANEL
     each_row = 8 * width + 32 * shape.outputs + 16 * shape.row_values
     return 24.0 * width**2 + shape.rows * each_row
@@ -184,14 +184,14 @@ def _add_weighted(kernel: Floats, slots: Indices, duals: Floats, means: Floats) 
         for example in range(len(slots)):
             line = kernel[slots[example], first : first + _TILE]
             for output in range(len(means)):
-                dual, ours = duals[example, output], means[output, first:]
+                dual, output_means = duals[example, output], means[output, first:]
                 for at in range(len(line)):
-                    ours[at] += dual * line[at]
+                    output_means[at] += dual * line[at]
 
 
 @compiled
-def _take_out(kernel: Floats, panel: Floats, factor: Floats, first: int, start: int) -> None:
-    """From the kernel values of labels `first` on, take what the panel from `start` explains."""
+def _subtract_panel(kernel: Floats, panel: Floats, factor: Floats, first: int, start: int) -> None:
+    """Subtract one full panel's projection from the kernel values of labels `first` on."""
     for point in range(len(panel)):
         for added in range(len(kernel)):
             kernel[added, point] -= _inner(panel[point], factor[first + added, start:], _PANEL)
@@ -207,13 +207,17 @@ def _condition(
     means: Floats,
     variances: Floats,
 ) -> None:
-    """Take in the labels from `first` on, given what earlier panels left of their kernel values."""
+    """Update the last panel, the means and the variances with the labels from `first` on."""
     start = first - first % _PANEL
-    # A point's labels wait on each other, so a few points take each label together.
+    # Each label depends on the last, so several points are interleaved to keep the CPU busy.
     for lowest in range(0, len(panel), _FEW_POINTS):
         for added in range(len(kernel)):
             label = first + added
-            row, told, scale = factor[label, start:], whitened[label], 1 / factor[label, label]
+            row, outputs_of_label, scale = (
+                factor[label, start:],
+                whitened[label],
+                1 / factor[label, label],
+            )
             place = np.uint64(label - start)
             for point in range(np.uint64(lowest), np.uint64(min(lowest + _FEW_POINTS, len(panel)))):
                 explained = 0.0
@@ -222,5 +226,5 @@ def _condition(
                     explained += panel[point, at] * row[at]
                 panel[point, place] = coordinate = (kernel[added, point] - explained) * scale
                 variances[point] = max(variances[point] - coordinate * coordinate, 0.0)
-                for output in range(len(told)):
-                    means[point, output] += coordinate * told[output]
+                for output in range(len(outputs_of_label)):
+                    means[point, output] += coordinate * outputs_of_label[output]

@@ -1,3 +1,5 @@
+"""One-against-the-rest support vector machines, warm-started from round to round."""
+
 from typing import Literal, Self
 
 import numpy as np
@@ -10,8 +12,8 @@ from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.learners.kernel.kernel_expansion import (
-    Expansion,
-    KernelCache,
+    CachedKernel,
+    KernelExpansion,
 )
 from askwell.learners.kernel.svm_solver import solve
 from askwell.numerics.arrays import Floats, Labels
@@ -48,10 +50,12 @@ class SupportVectorMachine(Learner):
         return SvmModel(self, evidence, previous if isinstance(previous, SvmModel) else None)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
-        return super().memory_bytes(shape) + KernelCache.memory_bytes(shape)
+        return super().memory_bytes(shape) + CachedKernel.memory_bytes(shape)
 
 
 class SvmModel(Model):
+    """The fitted machines: one for two classes, otherwise one for each class seen."""
+
     def __init__(
         self, learner: SupportVectorMachine, evidence: Evidence, previous: "SvmModel | None"
     ) -> None:
@@ -63,7 +67,7 @@ class SvmModel(Model):
         duals, self._gaps = np.zeros_like(signs), signs.copy()
         if previous is None:
             gamma = learner.gamma or 1 / evidence.examples.dimensions
-            kernel, added = KernelCache(gamma if learner.kernel == "rbf" else None), None
+            kernel, added = CachedKernel(gamma if learner.kernel == "rbf" else None), None
         else:
             kernel, added = previous._outputs.kernel, count - len(previous.evidence)
         gram = kernel.gram(evidence, previous.evidence if previous else None)
@@ -73,24 +77,24 @@ class SvmModel(Model):
             self._gaps[:, known:] -= duals @ gram[known:count, :count].T
 
         self._intercepts = solve(gram, evidence.labels, self._classes, learner.C, duals, self._gaps)
-        self._outputs: Expansion = Expansion(kernel, evidence, duals, added)
+        self._outputs: KernelExpansion = KernelExpansion(kernel, evidence, duals, added)
         squared_lengths = np.einsum("ki,ki->k", duals, signs - self._gaps)
         # Identical rows with different labels leave no direction at all.
         self._lengths = np.sqrt(np.maximum(squared_lengths, 1e-30))
 
-    def _machine_values(self, points: Points) -> Floats:
+    def _decision_function(self, points: Points) -> Floats:
         values = self._outputs(points)
         values += self._intercepts[:, None]
         return values
 
     def predict(self, points: Points) -> Labels:
-        values = self._machine_values(points)
+        values = self._decision_function(points)
         winners = values[0] >= 0 if len(values) == 1 else values.argmax(axis=0)
         labels: Labels = self.evidence.seen_classes.take(winners)
         return labels
 
     def decision_values(self, points: Points) -> Floats:
-        values = self._machine_values(points)
+        values = self._decision_function(points)
         by_class = np.full((len(points), self.evidence.class_count), -np.inf)
         by_class[:, self._classes] = values.T
         if len(values) == 1:
@@ -98,7 +102,7 @@ class SvmModel(Model):
         return by_class
 
     def hyperplane_distances(self, points: Points) -> Floats:
-        values = self._machine_values(points)
+        values = self._decision_function(points)
         values /= self._lengths[:, None]
         distances: Floats = np.abs(values, out=values).min(axis=0)
         return distances

@@ -1,3 +1,5 @@
+"""Logistic regression, warm-started from round to round, with an exact look-ahead."""
+
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +15,7 @@ from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import likeliest
 from askwell.core.view import View
-from askwell.learners.kernel.kernel_expansion import KernelCache
+from askwell.learners.kernel.kernel_expansion import CachedKernel
 from askwell.learners.linear import logistic_basis as bases
 from askwell.learners.linear.logistic_look_ahead import LookAhead
 from askwell.learners.linear.logistic_solver import Design, softmax
@@ -47,21 +49,21 @@ class Logistic(Learner):
         return LogisticModel(self, evidence, earlier)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
-        basis, labels = bases.quickest(shape, shape.labelled), shape.labelled
+        basis, labels = bases.fastest_basis(shape, shape.labelled), shape.labelled
         width = min(shape.dimensions, labels)
-        if basis is bases.UsedColumns and width > bases.MOST_SPANNED:
+        if basis is bases.UsedColumns and width > bases.MAX_SPAN_LABELS:
             # Earlier rounds, with fewer labels, may have been solved in their span.
-            shape = replace(shape, labelled=bases.MOST_SPANNED)
-            solving = 64 * max(labels * shape.row_values, bases.MOST_SPANNED**2)
+            shape = replace(shape, labelled=bases.MAX_SPAN_LABELS)
+            solving = 64 * max(labels * shape.row_values, bases.MAX_SPAN_LABELS**2)
         else:
             solving = 64 * labels * width
         has_kernel = shape.dimensions > bases.FEW_COLUMNS
-        kernel = KernelCache.memory_bytes(replace(shape, labelled=min(shape.labelled, width)))
+        kernel = CachedKernel.memory_bytes(replace(shape, labelled=min(shape.labelled, width)))
         return super().memory_bytes(shape) + solving + kernel * has_kernel
 
 
 class LogisticModel(Model):
-    """Its probabilities are the softmax of `x @ coefficients + intercepts`."""
+    """A fitted logistic regression: the softmax of `x @ coefficients + intercepts`."""
 
     learner: Logistic
 
@@ -83,7 +85,7 @@ class LogisticModel(Model):
         design.minimise(self._labels, learner.C, weights, _TOLERANCE)
         self._functions: bases.Linear = self._basis.functions(slopes)
         self._offsets: Floats = weights[:, -1] - slopes @ design.centre
-        self._shared: LookAhead | None = None
+        self._look_ahead: LookAhead | None = None
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -92,14 +94,15 @@ class LogisticModel(Model):
 
     @cached_property
     def intercepts(self) -> Floats:
-        """`-inf` for an unseen class."""
+        """Shaped `(classes,)`; `-inf` for an unseen class."""
         return self._by_class(self._offsets, -np.inf)
 
     def _by_class(self, values: Floats, unseen: float) -> Floats:
-        """Spread a last axis of functions over the classes. A lone function is split evenly."""
+        """Spread a last axis of functions over the classes. A binary model's one is split
+        evenly."""
         spread = np.full((*values.shape[:-1], self.evidence.class_count), unseen)
-        is_lone = values.shape[-1] == 1
-        spread[..., self.evidence.seen_classes] = values * [-0.5, 0.5] if is_lone else values
+        is_binary = values.shape[-1] == 1
+        spread[..., self.evidence.seen_classes] = values * [-0.5, 0.5] if is_binary else values
         return spread
 
     def _logits(self, points: Points) -> Floats:
@@ -132,29 +135,31 @@ class LogisticModel(Model):
         return left.dot(right)
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
-        if (shared := self._prepared(targets)) is None:
+        if (look_ahead := self._look_ahead_for(targets)) is None:
             return super().look_ahead(candidates, targets, reduction)
-        seen, belief = self.evidence.seen_classes, self.predict_proba(candidates)
-        foreseen = np.zeros_like(belief)
-        foreseen[:, seen] = shared.reductions(candidates, belief[:, seen] > NEGLIGIBLE, reduction)
-        return foreseen
+        seen, probabilities = self.evidence.seen_classes, self.predict_proba(candidates)
+        losses = np.zeros_like(probabilities)
+        losses[:, seen] = look_ahead.reductions(
+            candidates, probabilities[:, seen] > NEGLIGIBLE, reduction
+        )
+        return losses
 
     def look_ahead_values(self, targets: int) -> float:
-        # Each supposed label is a warm refit: a few passes over the examples' coordinates.
+        # Each hypothetical label is a warm refit: a few passes over the examples' coordinates.
         labelled, dimensions = len(self.evidence), self.evidence.examples.dimensions
         refit = _PASSES_PER_REFIT * labelled * min(labelled, dimensions)
         return (targets + refit) * self.evidence.class_count**2
 
     def predict_after(self, candidates: Points, labels: Indices, targets: Points) -> Labels:
-        shared, seen = self._prepared(targets), self.evidence.seen_classes
-        if shared is None:
+        look_ahead, seen = self._look_ahead_for(targets), self.evidence.seen_classes
+        if look_ahead is None:
             return super().predict_after(candidates, labels, targets)
         is_quick = self.evidence.label_counts[labels] > 0
         quick, slow = np.flatnonzero(is_quick), np.flatnonzero(~is_quick)
         predicted = np.empty((len(labels), len(targets)), np.int64)
-        functions = shared.functions(candidates[quick], seen.searchsorted(labels[quick]))
+        functions = look_ahead.functions(candidates[quick], seen.searchsorted(labels[quick]))
         for position, (outputs, offsets) in zip(quick, functions, strict=True):
-            _lead(outputs, offsets, seen, predicted[position])
+            _argmax_class(outputs, offsets, seen, predicted[position])
         if len(slow):
             predicted[slow] = super().predict_after(candidates[slow], labels[slow], targets)
         return predicted
@@ -163,31 +168,31 @@ class LogisticModel(Model):
         return np.array(list(self._after(candidates, labels, targets)))
 
     def _after(self, candidates: Points, labels: Indices, targets: Points) -> Iterator[Floats]:
-        shared, seen = self._prepared(targets), self.evidence.seen_classes
-        is_quick = np.isin(labels, seen) & (shared is not None)
+        look_ahead, seen = self._look_ahead_for(targets), self.evidence.seen_classes
+        is_quick = np.isin(labels, seen) & (look_ahead is not None)
         quick, slow = np.flatnonzero(is_quick), np.flatnonzero(~is_quick)
         refits = self._refits(candidates[slow], labels[slow])
-        if shared is not None:
-            functions = shared.functions(candidates[quick], seen.searchsorted(labels[quick]))
+        if look_ahead is not None:
+            functions = look_ahead.functions(candidates[quick], seen.searchsorted(labels[quick]))
         for has_short_cut in is_quick:
             if has_short_cut:
                 yield self._probabilities(*next(functions))
             else:
                 yield next(refits).predict_proba(targets)
 
-    def _prepared(self, targets: Points) -> LookAhead | None:
+    def _look_ahead_for(self, targets: Points) -> LookAhead | None:
         """The look-ahead to `targets`, kept for the next block; None if no dense basis suits."""
-        if self._shared is None or self._shared.targets is not targets:
+        if self._look_ahead is None or self._look_ahead.targets is not targets:
             evidence, C = self.evidence, self.learner.C
             basis = bases.dense_basis_for(evidence, C, self._basis)
             if basis is None:
                 return None
             before = np.ascontiguousarray(self.predict_proba(targets).T[evidence.seen_classes])
             curvatures = 1 - (self.predict_proba(evidence.examples) ** 2).sum(axis=1)
-            self._shared = LookAhead(
+            self._look_ahead = LookAhead(
                 basis, self._labels, C, self._functions, self._offsets, targets, before, curvatures
             )
-        return self._shared
+        return self._look_ahead
 
 
 @compiled
@@ -220,8 +225,8 @@ def _nearest_boundaries(logits: Floats, inverse_lengths: Floats) -> Floats:
 
 
 @compiled
-def _lead(outputs: Floats, offsets: Floats, seen: Indices, predicted: Indices) -> None:
-    """Fill in each point's class of largest logit. Beside a lone function, the first one's is 0."""
+def _argmax_class(outputs: Floats, offsets: Floats, seen: Indices, predicted: Indices) -> None:
+    """Fill in each point's class of largest logit. In a binary model, the first class's is 0."""
     first = len(seen) - len(outputs)
     best = np.full(len(predicted), 0.0 if first else -np.inf)
     predicted[:] = seen[0]

@@ -1,4 +1,4 @@
-"""Coordinates in which logistic regression is quick to solve.
+"""Changes of basis that make logistic regression faster to solve.
 
 The penalty is the same in any orthonormal basis, and the best weights lie in the span of the
 examples. So every basis here gives the same model.
@@ -13,16 +13,16 @@ import numpy as np
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
-from askwell.learners.kernel.kernel_expansion import Expansion, KernelCache, linear_outputs
+from askwell.learners.kernel.kernel_expansion import CachedKernel, KernelExpansion, linear_outputs
 from askwell.numerics.arrays import Floats, Matrix, dense
 
-MOST_SPANNED = 2048
+MAX_SPAN_LABELS = 2048
 FEW_COLUMNS = 128
-_MOST_ROTATED = 2048
+_MAX_ROTATED_COLUMNS = 2048
 
 
 @dataclass(frozen=True, eq=False)
-class Weighted:
+class PrimalWeights:
     """Linear functions, by their weights on the data's own columns."""
 
     coefficients: Floats
@@ -32,24 +32,27 @@ class Weighted:
         return linear_outputs(points, self.coefficients)
 
 
-Linear: TypeAlias = Weighted | Expansion
+Linear: TypeAlias = PrimalWeights | KernelExpansion
 
 
 class Basis(ABC):
+    """An orthonormal basis in which to fit. It converts weights to and from linear functions."""
+
     coordinates: Matrix
     """The examples in this basis."""
 
     @abstractmethod
     def functions(self, weights: Floats) -> Linear:
-        """The linear functions that have these weights in this basis, one for each row."""
+        """The linear functions with these `weights`, shaped `(functions, basis vectors)`."""
 
     @abstractmethod
     def weights(self, functions: Linear) -> Floats:
-        """Weights in this basis that are near those of an earlier fit."""
+        """An earlier fit's functions as weights in this basis, approximately, for a warm start."""
 
 
 class PrincipalAxes(Basis):
-    """For few columns. It removes their correlations, which would slow conjugate gradients."""
+    """The examples' principal axes, for few columns. Decorrelating speeds up conjugate
+    gradients."""
 
     def __init__(self, evidence: Evidence, previous: Basis | None = None) -> None:
         self._evidence = evidence
@@ -71,24 +74,25 @@ class PrincipalAxes(Basis):
             self.coordinates = matrix @ self._axes
 
     def project(self, points: Points) -> Floats:
+        """The coordinates of `points`, shaped `(points, dimensions)`."""
         coordinates: Floats = points.matrix @ self._axes
         return coordinates
 
     def functions(self, weights: Floats) -> Linear:
-        return Weighted(self._axes @ weights.T)
+        return PrimalWeights(self._axes @ weights.T)
 
     def weights(self, functions: Linear) -> Floats:
         return functions.coefficients.T @ self._axes
 
 
 class Span(Basis):
-    """For fewer examples than columns: one coordinate for each, from their Gram matrix."""
+    """The span of the examples, from their Gram matrix, for fewer examples than columns."""
 
     def __init__(self, evidence: Evidence, previous: Basis | None = None) -> None:
         self._evidence = evidence
         count = len(evidence)
-        self._kernel: KernelCache = (
-            previous._kernel if isinstance(previous, Span) else KernelCache()
+        self._kernel: CachedKernel = (
+            previous._kernel if isinstance(previous, Span) else CachedKernel()
         )
         earlier = previous._evidence if isinstance(previous, Span) else None
         self._added = count - len(earlier) if earlier else None
@@ -99,19 +103,22 @@ class Span(Basis):
         self.coordinates = np.linalg.cholesky(gram)
 
     def project(self, points: Points) -> Floats:
-        return self._divide(points.dot(self._evidence.examples), "N")
+        """The coordinates of `points`' projections on the span, shaped `(points, examples)`."""
+        return self._solve_triangular(points.dot(self._evidence.examples), "N")
 
     def functions(self, weights: Floats) -> Linear:
-        return Expansion(self._kernel, self._evidence, self._divide(weights, "T"), self._added)
+        return KernelExpansion(
+            self._kernel, self._evidence, self._solve_triangular(weights, "T"), self._added
+        )
 
     def weights(self, functions: Linear) -> Floats:
-        if isinstance(functions, Weighted):
-            return self._divide(functions(self._evidence.examples), "N")
+        if isinstance(functions, PrimalWeights):
+            return self._solve_triangular(functions(self._evidence.examples), "N")
         shared = min(len(functions.evidence), len(self._evidence))
         weights: Floats = functions.duals[:, :shared] @ self.coordinates[:shared]
         return weights
 
-    def _divide(self, rows: Floats, transposition: str) -> Floats:
+    def _solve_triangular(self, rows: Floats, transposition: str) -> Floats:
         from scipy.linalg import solve_triangular
 
         solved: Floats = solve_triangular(
@@ -121,7 +128,7 @@ class Span(Basis):
 
 
 class UsedColumns(Basis):
-    """For many examples and many columns: the columns themselves, less those that are all 0."""
+    """The original columns, without those that are all 0, for many examples and many columns."""
 
     def __init__(self, evidence: Evidence, previous: Basis | None = None) -> None:
         examples = evidence.examples
@@ -135,21 +142,22 @@ class UsedColumns(Basis):
     def functions(self, weights: Floats) -> Linear:
         coefficients = np.zeros((self._dimensions, len(weights)))
         coefficients[self._columns] = weights.T
-        return Weighted(coefficients)
+        return PrimalWeights(coefficients)
 
     def weights(self, functions: Linear) -> Floats:
         return functions.coefficients[self._columns].T
 
 
-def quickest(shape: ProblemSize, labelled: int) -> type[PrincipalAxes | Span | UsedColumns]:
+def fastest_basis(shape: ProblemSize, labelled: int) -> type[PrincipalAxes | Span | UsedColumns]:
+    """The kind of basis in which a fit on `labelled` examples is expected to be fastest."""
     if shape.dimensions <= FEW_COLUMNS:
         return PrincipalAxes
     if shape.sparse:
         break_even = 64 + 2 * shape.row_values * min(shape.outputs, 8)
-        return Span if labelled <= min(break_even, MOST_SPANNED) else UsedColumns
+        return Span if labelled <= min(break_even, MAX_SPAN_LABELS) else UsedColumns
     if labelled < shape.dimensions:
         return Span
-    return PrincipalAxes if shape.dimensions <= _MOST_ROTATED else UsedColumns
+    return PrincipalAxes if shape.dimensions <= _MAX_ROTATED_COLUMNS else UsedColumns
 
 
 def is_gram_precise(evidence: Evidence, C: float) -> bool:
@@ -158,18 +166,19 @@ def is_gram_precise(evidence: Evidence, C: float) -> bool:
 
 
 def basis_for(evidence: Evidence, C: float, previous: Basis | None) -> Basis:
+    """The basis to fit `evidence` in, reusing what it can of the `previous` round's."""
     shape = evidence.problem.shape
-    kind = quickest(shape, len(evidence))
+    kind = fastest_basis(shape, len(evidence))
     if kind is Span and not is_gram_precise(evidence, C):
-        kind = PrincipalAxes if shape.dimensions <= _MOST_ROTATED else UsedColumns
+        kind = PrincipalAxes if shape.dimensions <= _MAX_ROTATED_COLUMNS else UsedColumns
     return kind(evidence, previous)
 
 
 def dense_basis_for(evidence: Evidence, C: float, fitted: Basis) -> PrincipalAxes | Span | None:
-    """The smallest basis that points can be projected on, given the one that was fitted in."""
+    """A dense basis for the look-ahead, given the `fitted` one; None if it would be too large."""
     if isinstance(fitted, Span):
         return fitted
-    is_wide = len(evidence) < min(evidence.examples.dimensions, MOST_SPANNED)
+    is_wide = len(evidence) < min(evidence.examples.dimensions, MAX_SPAN_LABELS)
     if is_wide and is_gram_precise(evidence, C):
         return Span(evidence)
     return fitted if isinstance(fitted, PrincipalAxes) else None

@@ -19,10 +19,10 @@ _CANDIDATE_BLOCK = 32
 
 
 class LookAhead:
-    """What all the candidates of one round share.
+    """Refits one round's model with each (candidate, label) pair, and evaluates it on the targets.
 
-    A candidate may reach outside a `Span`. Its remainder is then one more coordinate, which is 0
-    for every example.
+    A candidate may have a component outside a `Span`. That remainder becomes one more coordinate,
+    which is 0 for every example.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class LookAhead:
         self._basis, self._C = basis, C
         self._labels = np.append(labels, 0)
         self._before = before
-        # Doubtful examples make up most of the Hessian, which is nearly diagonal along their axes.
+        # Uncertain examples make up most of the Hessian, which is nearly diagonal along their axes.
         centre = np.average(basis.coordinates, axis=0, weights=curvatures + 1e-9)
         centred = basis.coordinates - centre
         self._axes = np.linalg.eigh(centred.T * curvatures @ centred).eigenvectors
@@ -56,7 +56,10 @@ class LookAhead:
         ]
 
     def reductions(self, candidates: Points, is_possible: Mask, reduction: Reduction) -> Floats:
-        """Shaped `(candidates, seen classes)`, as `is_possible` is."""
+        """The mean `reduction` over the targets, for the pairs that `is_possible` marks.
+
+        Both that mask and the result are shaped `(candidates, seen classes)`.
+        """
         totals = np.zeros(is_possible.shape)
         is_log, is_change = reduction is Reduction.LOG, reduction is Reduction.CHANGE
         for position, along in enumerate(self._add_in_turn(candidates)):
@@ -69,7 +72,7 @@ class LookAhead:
         return totals / len(self.targets)
 
     def functions(self, candidates: Points, labels: Indices) -> Iterator[tuple[Floats, Floats]]:
-        """For each candidate with the label beside it, the targets' outputs and the intercepts."""
+        """Yield each refit's outputs, shaped `(functions, targets)`, and its intercepts."""
         by_coordinate = np.ascontiguousarray(self._projected.T)
         for position, along in enumerate(self._add_in_turn(candidates)):
             (refit,) = self._refit(labels[position : position + 1])

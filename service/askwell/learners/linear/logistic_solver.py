@@ -14,8 +14,8 @@ from askwell.numerics.compiled import compiled
 from askwell.numerics.fast_math import exp, log
 from askwell.numerics.small_products import Operand, multiply, operand
 
-_MOST_NEWTON_STEPS = 500
-_MOST_CONJUGATE_STEPS = 2000
+_MAX_NEWTON_STEPS = 500
+_MAX_CG_STEPS = 2000
 _NEGLIGIBLE_CHANGE = 1e-6
 _ROUNDING = 1e-15
 _SAFE_CHANGE = 0.5
@@ -23,7 +23,7 @@ _SAFE_CHANGE = 0.5
 
 
 class Design(NamedTuple):
-    """The examples' coordinates less `centre`, then a column of ones for the intercept."""
+    """The design matrix: the examples' coordinates minus `centre`, then a column of ones."""
 
     values: Operand
     transposed: Operand
@@ -32,6 +32,8 @@ class Design(NamedTuple):
 
     @classmethod
     def of(cls, coordinates: Matrix, centre: Floats | None = None) -> "Design":
+        """From `coordinates` shaped `(examples, width)`. Dense ones are centred, by default on
+        their mean."""
         count, width = coordinates.shape
         if is_sparse(coordinates):
             centre = np.zeros(width)
@@ -52,7 +54,10 @@ class Design(NamedTuple):
         self.squares[0][-1, :-1] = row * row
 
     def minimise(self, labels: Indices, C: float, weights: Floats, tolerance: float) -> None:
-        """Move `weights` to the optimum, until logits are surely within about `tolerance`."""
+        """Optimize `weights`, shaped `(functions, width + 1)`, in place from their current values.
+
+        It stops once the logits are provably within about `tolerance`, or raises `ArithmeticError`.
+        """
         if not _minimise(
             self.values, self.transposed, self.squares, labels, 1 / C, weights, tolerance
         ):
@@ -63,7 +68,8 @@ class Design(NamedTuple):
 
 @compiled
 def softmax(logits: Floats, probabilities: Floats, log_totals: Floats) -> None:
-    """Fill in each column's `probabilities`, and the logarithm of its sum of exponentials."""
+    """Fill in the softmax and log-sum-exp of each column of `logits`, shaped `(classes,
+    points)`."""
     classes, count = logits.shape
     totals = np.zeros(count)
     for point in range(count):
@@ -84,7 +90,7 @@ def softmax(logits: Floats, probabilities: Floats, log_totals: Floats) -> None:
 
 
 @compiled
-def _balance(by_example: Floats, labels: Indices, sums: Floats) -> None:
+def _zero_column_sums(by_example: Floats, labels: Indices, sums: Floats) -> None:
     """Set each example's entry for its own class so that its column sums to 0.
 
     Computed directly, that entry would cancel to nothing once the class is nearly certain.
@@ -178,7 +184,11 @@ def _newton_step(
         np.empty(shape),
         np.empty(shape),
     )
-    moves, flows, sums = np.zeros((classes, count)), np.empty((classes, count)), np.empty(count)
+    logit_steps, curvature_terms, sums = (
+        np.zeros((classes, count)),
+        np.empty((classes, count)),
+        np.empty(count),
+    )
     means = np.zeros((2, shape[1]))
     for column in range(shape[1]):
         for label in range(shape[0]):
@@ -187,7 +197,7 @@ def _newton_step(
     residual = np.zeros(shape)
     _add(residual, -1.0, gradient)
     last = goal = np.inf
-    for iteration in range(_MOST_CONJUGATE_STEPS):
+    for iteration in range(_MAX_CG_STEPS):
         _precondition(residual, scales, scaled, means)
         size = _inner(residual, scaled)
         if iteration == 0:
@@ -196,17 +206,17 @@ def _newton_step(
             break
         _add(scaled, size / last, direction)
         direction, scaled, last = scaled, direction, size
-        multiply(direction, *transposed, moves[fixed:])
+        multiply(direction, *transposed, logit_steps[fixed:])
         sums.fill(0.0)
         for label in range(classes):
             for example in range(count):
-                sums[example] += probabilities[label, example] * moves[label, example]
+                sums[example] += probabilities[label, example] * logit_steps[label, example]
         for label in range(classes):
             for example in range(count):
-                move = moves[label, example] - sums[example]
-                flows[label, example] = probabilities[label, example] * move
-        _balance(flows, labels, sums)
-        multiply(flows[fixed:], *values, product)
+                move = logit_steps[label, example] - sums[example]
+                curvature_terms[label, example] = probabilities[label, example] * move
+        _zero_column_sums(curvature_terms, labels, sums)
+        multiply(curvature_terms[fixed:], *values, product)
         _add_penalty(product, ridge, direction)
         length = size / max(_inner(direction, product), 1e-12 * size)
         _add(step, length, direction)
@@ -226,7 +236,7 @@ def _minimise(
 ) -> bool:
     outputs, width = weights.shape
     classes, count = max(outputs, 2), len(labels)
-    logits, moves = np.zeros((classes, count)), np.zeros((classes, count))
+    logits, logit_steps = np.zeros((classes, count)), np.zeros((classes, count))
     probabilities, errors = np.empty((classes, count)), np.empty((classes, count))
     gradient, scales, sums = np.empty((outputs, width)), np.empty((outputs, width)), np.empty(count)
     fixed = classes - outputs
@@ -242,10 +252,10 @@ def _minimise(
         objective = _objective(weights, logits, labels, ridge, probabilities)
 
     change, idle_steps = np.inf, 0
-    for _ in range(_MOST_NEWTON_STEPS):
+    for _ in range(_MAX_NEWTON_STEPS):
         errors.fill(0.0)
         _add(errors, 1.0, probabilities)
-        _balance(errors, labels, sums)
+        _zero_column_sums(errors, labels, sums)
         multiply(errors[fixed:], *values, gradient)
         _add_penalty(gradient, ridge, weights)
         for label in range(classes):
@@ -253,23 +263,23 @@ def _minimise(
                 error = abs(errors[label, example])
                 errors[label, example] = error * abs(1 - error)
         multiply(errors[fixed:], *squares, scales)
-        doubt = logits_per_gradient * np.sqrt(_inner(gradient, gradient))
+        error_bound = logits_per_gradient * np.sqrt(_inner(gradient, gradient))
         for label in range(outputs):
             for column in range(width - 1):
                 scales[label, column] = 1 / (scales[label, column] + ridge)
             scales[label, -1] = 1 / (scales[label, -1] + 1e-12 * objective + 1e-100)
-            doubt = max(doubt, abs(gradient[label, -1]) * scales[label, -1])
-        if not tolerance < doubt < np.inf:
-            return bool(doubt <= tolerance)
+            error_bound = max(error_bound, abs(gradient[label, -1]) * scales[label, -1])
+        if not tolerance < error_bound < np.inf:
+            return bool(error_bound <= tolerance)
 
         # Solve more exactly as the optimum nears, but no more than is needed to finish.
-        accuracy = max(min(0.2, 0.1 * change), 0.5 * tolerance / doubt, 1e-4)
+        accuracy = max(min(0.2, 0.1 * change), 0.5 * tolerance / error_bound, 1e-4)
         step = _newton_step(
             values, transposed, labels, ridge, probabilities, gradient, scales, accuracy
         )
-        multiply(step, *transposed, moves[fixed:])
+        multiply(step, *transposed, logit_steps[fixed:])
         change = 0.0
-        for move in moves.ravel():
+        for move in logit_steps.ravel():
             change = max(change, abs(move))
         slope, allowed = _inner(gradient, step), objective + _ROUNDING * (objective + count)
         if not np.isfinite(slope + change):
@@ -277,7 +287,7 @@ def _minimise(
         length, taken = 1.0, 0.0
         while True:
             _add(weights, length - taken, step)
-            _add(logits, length - taken, moves)
+            _add(logits, length - taken, logit_steps)
             objective = _objective(weights, logits, labels, ridge, probabilities)
             if objective <= allowed + 0.1 * length * slope or length * change <= _SAFE_CHANGE:
                 break

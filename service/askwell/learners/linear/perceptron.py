@@ -1,4 +1,4 @@
-"""The modified perceptron."""
+"""The modified perceptron of Dasgupta, Kalai and Monteleoni, for streams."""
 
 from typing import Literal
 from weakref import WeakKeyDictionary
@@ -17,7 +17,7 @@ MISTAKE_UPDATES = Capability("mistake_updates", "a perceptron that records its m
 
 
 def view_for(intercept: bool) -> View:
-    """Centring the features would move the origin, so only a free boundary gets it."""
+    """The feature scaling for a linear model: centred only if it has an intercept."""
     return View.LINEAR if intercept else View.RAW
 
 
@@ -48,6 +48,8 @@ class Perceptron(Learner):
 
 
 class PerceptronModel(Model):
+    """A hyperplane, with the positions of the mistakes that shaped it."""
+
     learner: Perceptron
 
     def __init__(self, learner: Perceptron, evidence: Evidence, previous: Model | None) -> None:

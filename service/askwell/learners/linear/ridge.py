@@ -62,6 +62,8 @@ class Ridge(Learner):
 
 
 class RidgeModel(Model):
+    """Predicts `x @ weights + intercept`."""
+
     def __init__(
         self, learner: Learner, evidence: Evidence, weights: Floats, intercept: float
     ) -> None:

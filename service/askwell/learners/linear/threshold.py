@@ -1,3 +1,5 @@
+"""A decision stump as a learner."""
+
 from typing import Literal
 
 import numpy as np
@@ -26,6 +28,8 @@ class Threshold(Learner):
 
 
 class ThresholdModel(Model):
+    """Predicts class 1 where `column` is at least `threshold`, or class 0 if `is_falling`."""
+
     def __init__(self, learner: Threshold, evidence: Evidence) -> None:
         super().__init__(learner, evidence)
         stumps = Stumps(evidence.examples.matrix)

@@ -12,13 +12,13 @@ from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import top_two_gap
-from askwell.geometry.directions import directions, directions_bytes
-from askwell.geometry.kmeans import MOST_ITERATIONS
+from askwell.geometry.kmeans import MAX_ITERATIONS
+from askwell.geometry.projection import projection_bytes, projection_of
 from askwell.learners.text.word_statistics import one_hot
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
 
-_MOST_DEPTH = 20
+_MAX_DEPTH = 20
 
 TREE_OF_CLUSTERS = Capability("tree_of_clusters", "a tree of clusters")
 
@@ -50,70 +50,76 @@ class ClusterTree(Learner):
         return ClusterTreeModel(self, evidence)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
-        return directions_bytes(shape, self.dimensions) + 32 * shape.rows * shape.outputs
+        return projection_bytes(shape, self.dimensions) + 32 * shape.rows * shape.outputs
 
 
 @dataclass(eq=False)
 class Node:
+    """A cluster: its label counts, smoothed class probabilities and sub-clusters."""
+
     label_counts: Indices
-    beliefs: Floats
+    probabilities: Floats
     centres: Floats = field(default_factory=lambda: np.empty((0, 0)))
     """One for each of `children`, of length 1."""
     children: list["Node"] = field(default_factory=list)
 
     @property
     def error(self) -> float:
-        """The share of its rows that it expects to get wrong; without labels, that of a guess."""
-        return 1 - float(self.beliefs.max() if self.label_counts.any() else 1 / len(self.beliefs))
+        """The expected error rate of its rows; without labels, that of a uniform guess."""
+        return 1 - float(
+            self.probabilities.max() if self.label_counts.any() else 1 / len(self.probabilities)
+        )
 
 
 class ClusterTreeModel(Model):
+    """A fitted cluster tree. A row gets the class probabilities of the leaf that it reaches."""
+
     def __init__(self, learner: ClusterTree, evidence: Evidence) -> None:
         super().__init__(learner, evidence)
         self._weight, self._tolerance = learner.cluster_weight, learner.tolerance
-        self.directions = directions(evidence.problem, learner.dimensions)
-        self._rows = self.directions(evidence.problem.points)
-        self._examples = self.directions(evidence.examples)
+        self.project = projection_of(evidence.problem, learner.dimensions)
+        self._rows = self.project(evidence.problem.points)
+        self._examples = self.project(evidence.examples)
         uniform = np.full(evidence.class_count, 1 / evidence.class_count)
         self.root = self._grow(evidence.problem.points.rows, np.arange(len(evidence)), uniform, 0)
 
     def _grow(self, rows: Indices, examples: Indices, inherited: Floats, depth: int) -> Node:
         labels, class_count = self.evidence.labels[examples], len(inherited)
         counts = np.bincount(labels, minlength=class_count)
-        beliefs = (counts + 1 / class_count) / (len(labels) + 1) if len(labels) else inherited
-        leaf = Node(counts, beliefs)
+        probabilities = (counts + 1 / class_count) / (len(labels) + 1) if len(labels) else inherited
+        leaf = Node(counts, probabilities)
         # The root always splits, or a rare class could never be predicted.
         allowed = self._tolerance * len(labels) if depth else 0
-        if len(labels) - counts.max() <= allowed or depth == _MOST_DEPTH:
+        if len(labels) - counts.max() <= allowed or depth == _MAX_DEPTH:
             return leaf
         seen = np.flatnonzero(counts)
         seeds = one_hot(labels, class_count)[:, seen].T @ self._examples[examples]
-        centres, of_row = _settle(self._rows, rows, seeds, self._weight, MOST_ITERATIONS)
+        centres, of_row = _spherical_k_means(self._rows, rows, seeds, self._weight, MAX_ITERATIONS)
         of_example = _nearest(self._examples, examples, centres)
         filled = np.union1d(of_row, of_example)
         if len(filled) < 2:
             return leaf
         children = [
-            self._grow(rows[of_row == part], examples[of_example == part], beliefs, depth + 1)
+            self._grow(rows[of_row == part], examples[of_example == part], probabilities, depth + 1)
             for part in filled
         ]
-        return Node(counts, beliefs, centres[filled], children)
+        return Node(counts, probabilities, centres[filled], children)
 
     def leaves(self, points: Points) -> list[tuple[Node, Indices]]:
         """Each leaf that some of `points` reach, with their positions."""
-        vectors, reached = self.directions(points.whole), []
-        waiting = [(self.root, np.arange(len(points)))]
-        while waiting:
-            node, positions = waiting.pop()
+        vectors, reached = self.project(points.whole), []
+        stack = [(self.root, np.arange(len(points)))]
+        while stack:
+            node, positions = stack.pop()
             if node.children:
                 parts = _nearest(vectors, points.rows[positions], node.centres)
-                waiting += [(one, positions[parts == at]) for at, one in enumerate(node.children)]
+                stack += [(one, positions[parts == at]) for at, one in enumerate(node.children)]
             elif len(positions):
                 reached.append((node, positions))
         return reached
 
     def root_margins(self, vectors: Floats) -> Floats:
-        """How much nearer each direction is to one of the root's centres than to any other."""
+        """For each projected row, the gap between its two largest cosines to the root's centres."""
         if not self.root.children:
             return np.zeros(len(vectors))
         return top_two_gap(vectors @ self.root.centres.T)
@@ -121,7 +127,7 @@ class ClusterTreeModel(Model):
     def predict_proba(self, points: Points) -> Floats:
         probabilities = np.empty((len(points), self.evidence.class_count))
         for leaf, positions in self.leaves(points):
-            probabilities[positions] = leaf.beliefs
+            probabilities[positions] = leaf.probabilities
         return probabilities
 
 
@@ -140,7 +146,7 @@ def _nearest(vectors: Floats, rows: Indices, centres: Floats) -> Indices:
 
 
 @compiled
-def _settle(
+def _spherical_k_means(
     vectors: Floats, rows: Indices, seeds: Floats, weight: float, iterations: int
 ) -> tuple[Floats, Indices]:
     """Spherical k-means on `rows`: the centres, and each row's nearest.

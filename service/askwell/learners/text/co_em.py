@@ -1,4 +1,4 @@
-"""Two naive Bayes models, on different words, that teach each other."""
+"""Co-EM: two naive Bayes models, on different halves of the words, that label for each other."""
 
 from typing import Literal, NamedTuple
 
@@ -12,8 +12,8 @@ from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.core.validation_context import ValidationContext
 from askwell.learners.bayes.naive_bayes_em import (
+    DenseBayesModel,
     Parameters,
-    TableModel,
     UnlabelledWeight,
     smoothed_counts,
 )
@@ -24,20 +24,22 @@ TWO_VIEWS = Capability("two_views", "predictions from two halves of the features
 
 
 class Half(NamedTuple):
+    """One of the two views: half of the columns."""
+
     columns: Indices
     documents: Matrix
     """Those columns of every training row."""
 
 
 def halves(problem: Problem) -> list[Half]:
-    """The columns, dealt at random into two views; the same for every arm of a repeat."""
+    """The columns, split at random into two views; the same for every arm of a repeat."""
 
-    def deal() -> list[Half]:
+    def split() -> list[Half]:
         order = problem.randomness.generator("views").permutation(problem.points.dimensions)
-        dealt = map(np.sort, (order[::2], order[1::2]))
-        return [Half(columns, problem.points.matrix[:, columns]) for columns in dealt]
+        column_sets = map(np.sort, (order[::2], order[1::2]))
+        return [Half(columns, problem.points.matrix[:, columns]) for columns in column_sets]
 
-    return problem.shared("halves", deal)
+    return problem.shared("halves", split)
 
 
 class CoEm(Learner):
@@ -64,13 +66,13 @@ class CoEm(Learner):
         all_counts, class_counts = smoothed_counts(evidence)
         word_counts = [all_counts[view.columns] for view in views]
         fitted = [Parameters.of(counts, class_counts) for counts in word_counts]
-        for teacher, pupil in [(0, 1), (1, 0)] * self.iterations:
-            beliefs = fitted[teacher].beliefs(views[teacher].documents)
-            beliefs *= self.unlabelled_weight
-            beliefs[evidence.rows] = 0
-            taught = soft_counts(views[pupil].documents, beliefs)
-            fitted[pupil] = Parameters.of(
-                word_counts[pupil] + taught, class_counts + beliefs.sum(axis=0)
+        for teacher, student in [(0, 1), (1, 0)] * self.iterations:
+            soft_labels = fitted[teacher].predict_proba(views[teacher].documents)
+            soft_labels *= self.unlabelled_weight
+            soft_labels[evidence.rows] = 0
+            taught = soft_counts(views[student].documents, soft_labels)
+            fitted[student] = Parameters.of(
+                word_counts[student] + taught, class_counts + soft_labels.sum(axis=0)
             )
         return CoEmModel(self, evidence, fitted)
 
@@ -83,7 +85,9 @@ class CoEm(Learner):
         return 2 * super().memory_bytes(shape) + 12 * shape.rows * shape.row_values
 
 
-class CoEmModel(TableModel):
+class CoEmModel(DenseBayesModel):
+    """The product of the two views' naive Bayes models."""
+
     def __init__(self, learner: CoEm, evidence: Evidence, by_view: list[Parameters]) -> None:
         self._views = list(zip(halves(evidence.problem), by_view, strict=True))
         words: Floats = np.empty((evidence.problem.points.dimensions, len(evidence.seen_classes)))

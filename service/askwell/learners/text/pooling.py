@@ -9,13 +9,13 @@ from askwell.core.capabilities import Capability
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Model
 from askwell.core.queries import Kind
-from askwell.learners.bayes.naive_bayes_em import Parameters, TableModel, labelled_counts
+from askwell.learners.bayes.naive_bayes_em import DenseBayesModel, Parameters, labelled_counts
 from askwell.learners.text.word_answers import known_classes, labelled_words
 from askwell.learners.text.word_bayes import WordLabelBayes
 from askwell.numerics.arrays import Floats, Indices, Mask
 
 UNLABELLED, OWN, OTHERS = range(3)
-"""How a word stands to a class."""
+"""A word's relation to a class: unlabelled, labelled with it, or labelled with others only."""
 
 POOLED_MODELS = Capability("pooled_models", "a model of documents pooled with one of words")
 
@@ -40,7 +40,7 @@ class PoolingMultinomials(WordLabelBayes):
         return PoolingModel(self, evidence)
 
     def pooling(self, own: Indices, labelled: int, words: int) -> "Pooling":
-        """When `labelled` of all `words` have classes, and each class has `own` of them."""
+        """The mixture for `words` words, of which `labelled` have a class and `own` each class."""
         if not labelled:
             return Pooling(1.0, np.zeros((len(own), 3)))
         shares = np.empty((len(own), 3))
@@ -52,43 +52,49 @@ class PoolingMultinomials(WordLabelBayes):
 
 
 class Pooling(NamedTuple):
-    """A word's probability is `scale` times its estimate from documents, plus a floor."""
+    """A mixture: a word's probability is `scale` times its estimate from documents, plus
+    a floor."""
 
     scale: float
     floors: Floats
-    """For each class, by how the word stands to it."""
+    """Shaped `(classes, 3)`, indexed by the word's relation to the class."""
 
-    def floors_of(self, standings: Indices) -> Floats:
-        """For an array whose last axis is the classes."""
-        return self.floors[np.arange(len(self.floors)), standings]
+    def floors_of(self, relations: Indices) -> Floats:
+        """The floor for each entry of `relations`, whose last axis is the classes."""
+        return self.floors[np.arange(len(self.floors)), relations]
 
 
-class PoolingModel(TableModel):
+class PoolingModel(DenseBayesModel):
+    """Naive Bayes whose word probabilities mix those from documents and from labelled words."""
+
     def __init__(self, learner: PoolingMultinomials, evidence: Evidence) -> None:
         classes = known_classes(evidence, Kind.FEATURE)
         word_counts, class_counts = labelled_counts(evidence.examples, evidence.labels, classes)
         self.word_counts, self.class_counts = word_counts + learner.alpha, class_counts + 1
         self.totals: Floats = np.ones(len(word_counts)) @ self.word_counts
-        self.words, suggests = labelled_words(evidence)
-        self.suggests: Mask = suggests[:, classes]
-        self.pooling = learner.pooling(self.suggests.sum(axis=0), len(self.words), len(word_counts))
+        self.words, word_classes = labelled_words(evidence)
+        self.word_classes: Mask = word_classes[:, classes]
+        self.pooling = learner.pooling(
+            self.word_classes.sum(axis=0), len(self.words), len(word_counts)
+        )
 
         table = self.word_counts * (self.pooling.scale / self.totals)
-        labelled = table[self.words] + self.pooling.floors_of(self.standings(self.words))
+        labelled = table[self.words] + self.pooling.floors_of(self.relations(self.words))
         table += self.pooling.floors[:, UNLABELLED]
         table[self.words] = labelled
         priors = np.log(self.class_counts / self.class_counts.sum())
         super().__init__(learner, evidence, Parameters(np.log(table, out=table), priors), classes)
 
     def pooling_with_word(self, is_own: bool) -> Pooling:
-        """Once one more word is labelled: for each class if the word is its own, or is not."""
+        """The mixture after one more word is labelled, with each class if `is_own`, else with
+        another."""
         assert isinstance(self.learner, PoolingMultinomials)
-        own = self.suggests.sum(axis=0) + is_own
+        own = self.word_classes.sum(axis=0) + is_own
         return self.learner.pooling(own, len(self.words) + 1, len(self.word_counts))
 
-    def standings(self, words: Indices) -> Indices:
-        """How each of `words` stands to each known class."""
+    def relations(self, words: Indices) -> Indices:
+        """Each word's relation to each known class, shaped `(words, classes)`."""
         slots = np.zeros(len(self.word_counts), np.int64)
         slots[self.words] = np.arange(1, len(self.words) + 1)
         unlabelled = np.full(len(self.totals), UNLABELLED)
-        return np.vstack([unlabelled, np.where(self.suggests, OWN, OTHERS)])[slots[words]]
+        return np.vstack([unlabelled, np.where(self.word_classes, OWN, OTHERS)])[slots[words]]

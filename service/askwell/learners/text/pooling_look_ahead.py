@@ -1,4 +1,4 @@
-"""How well pooling multinomials would fit the labelled documents after one more answer."""
+"""The log-likelihood of the labels under pooling multinomials, after one more answer."""
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +11,8 @@ from askwell.numerics.fast_math import log
 from askwell.numerics.sparse_rows import CsrArrays, row_lists
 
 
-class LogFit:
-    """`Σ ln p(label | document)` over some labelled documents, now and after supposed answers.
+class LabelLikelihood:
+    """`Σ ln p(label | document)` over some labelled documents, now and after hypothetical answers.
 
     With `held_out`, each document is predicted by the model without that document. An *entry* is
     one word of one of the documents; arrays have a column for each known class.
@@ -34,19 +34,22 @@ class LogFit:
         self._denominators = model.totals - is_removed * matrix.sum(axis=1)[:, None]
         self._estimates = self._numerators / self._denominators[self._owners]
         self._class_counts = model.class_counts - is_removed
-        self._standings = model.standings(self._words)
+        self._relations = model.relations(self._words)
         self._joint = self._joint_under(model.pooling)
         self.now = float(self._value(self._joint[None])[0])
 
     def after_documents(self, candidates: Points, is_wanted: Mask) -> Floats:
-        """Once each candidate has each class that `is_wanted` marks; elsewhere as now."""
+        """The log-likelihood after each candidate gets each class, as `(candidates, classes)`.
+
+        Where `is_wanted` is false, it is the current value.
+        """
         pooling, added = self._model.pooling, candidates.row_lists
-        floors, scratch = pooling.floors_of(self._standings), np.zeros(candidates.dimensions)
+        floors, scratch = pooling.floors_of(self._relations), np.zeros(candidates.dimensions)
         values = np.full(is_wanted.shape, self.now)
         for label in range(is_wanted.shape[1]):
             wanted = np.flatnonzero(is_wanted[:, label])
-            ours = (self._numerators, self._denominators, floors)
-            numerators, denominators, floor = (np.array(table[:, label]) for table in ours)
+            tables = (self._numerators, self._denominators, floors)
+            numerators, denominators, floor = (np.array(table[:, label]) for table in tables)
             joint = np.tile(self._joint, (len(wanted), 1, 1))
             joint[:, :, label] = np.log(self._class_counts[:, label] + 1) + _likelihoods(
                 *(self._documents, numerators, denominators, pooling.scale, floor),
@@ -56,7 +59,8 @@ class LogFit:
         return values
 
     def after_words(self, words: Indices) -> Floats:
-        """Once each unlabelled word, in ascending order, has each class."""
+        """The log-likelihood after each of the sorted `words` gets each class: `(words,
+        classes)`."""
         gaining = self._joint_with(words, self._model.pooling_with_word(is_own=True), OWN)
         losing = self._joint_with(words, self._model.pooling_with_word(is_own=False), OTHERS)
         values = np.empty((len(words), losing.shape[2]))
@@ -67,22 +71,22 @@ class LogFit:
         return values
 
     def _joint_under(self, pooling: Pooling) -> Floats:
-        probabilities = pooling.scale * self._estimates + pooling.floors_of(self._standings)
+        probabilities = pooling.scale * self._estimates + pooling.floors_of(self._relations)
         joint: Floats = self._summing @ np.log(probabilities) + np.log(self._class_counts)
         return joint
 
-    def _joint_with(self, words: Indices, pooling: Pooling, standing: int) -> Floats:
-        """Shaped `(words, documents, classes)`: each word in turn has `standing` to all classes."""
+    def _joint_with(self, words: Indices, pooling: Pooling, relation: int) -> Floats:
+        """Shaped `(words, documents, classes)`: each word in turn has `relation` to all classes."""
         joint = np.tile(self._joint_under(pooling), (len(words), 1, 1))
         entries = np.flatnonzero(np.isin(self._words, words))
         scaled = pooling.scale * self._estimates[entries]
-        ratios = (scaled + pooling.floors[:, standing]) / (scaled + pooling.floors[:, UNLABELLED])
+        ratios = (scaled + pooling.floors[:, relation]) / (scaled + pooling.floors[:, UNLABELLED])
         places = words.searchsorted(self._words[entries]), self._owners[entries]
         joint[places] += self._counts[entries] * np.log(ratios)
         return joint
 
     def _value(self, joints: Floats) -> Floats:
-        return _log_fits(joints, self._labels)
+        return _label_log_likelihoods(joints, self._labels)
 
 
 @compiled
@@ -116,7 +120,7 @@ def _likelihoods(
 
 
 @compiled
-def _log_fits(joints: Floats, labels: Indices) -> Floats:
+def _label_log_likelihoods(joints: Floats, labels: Indices) -> Floats:
     """`Σ ln p(label | document)` for each table of joint log probabilities."""
     fits = np.zeros(len(joints))
     for table in range(len(joints)):

@@ -1,3 +1,5 @@
+"""An SVM that scales up the words that the oracle called relevant."""
+
 from dataclasses import replace
 from typing import Literal
 
@@ -46,13 +48,13 @@ class _TandemModel(Model):
         super().__init__(learner, evidence)
         self._scales = np.ones(evidence.examples.dimensions)
         self._scales[labelled_words(evidence)[0]] = learner.multiplier
-        examples = self._magnified(evidence.examples)
+        examples = self._scaled(evidence.examples)
         problem = replace(evidence.problem, points=examples)
         self._svm = SvmModel(
             learner, Evidence(problem, examples.rows, evidence.labels, task=evidence.task), None
         )
 
-    def _magnified(self, points: Points) -> Points:
+    def _scaled(self, points: Points) -> Points:
         matrix = points.matrix
         if not points.is_sparse:
             return Points(matrix * self._scales)
@@ -60,13 +62,13 @@ class _TandemModel(Model):
         return Points(sparse.csr_array(arrays, shape=matrix.shape))
 
     def predict(self, points: Points) -> Labels:
-        return self._svm.predict(self._magnified(points))
+        return self._svm.predict(self._scaled(points))
 
     def decision_values(self, points: Points) -> Floats:
-        return self._svm.decision_values(self._magnified(points))
+        return self._svm.decision_values(self._scaled(points))
 
     def hyperplane_distances(self, points: Points) -> Floats:
-        return self._svm.hyperplane_distances(self._magnified(points))
+        return self._svm.hyperplane_distances(self._scaled(points))
 
     def kernel(self, left: Points, right: Points) -> Floats:
-        return self._svm.kernel(self._magnified(left), self._magnified(right))
+        return self._svm.kernel(self._scaled(left), self._scaled(right))

@@ -1,4 +1,4 @@
-"""What the answers about words say, in whatever order and however often they came."""
+"""Reading the answers to word queries out of a run's evidence."""
 
 import numpy as np
 
@@ -17,12 +17,12 @@ def latest_answers(evidence: Evidence, kind: Kind) -> dict[tuple[int, ...], tupl
 
 
 def labelled_words(evidence: Evidence) -> tuple[Indices, Mask]:
-    """The words that were given classes, ascending, and which: shaped `(words, classes)`."""
+    """The sorted words that were given classes, and a `(words, classes)` mask of which."""
     answers = sorted(item for item in latest_answers(evidence, Kind.FEATURE).items() if item[1])
-    suggests = np.zeros((len(answers), evidence.class_count), bool)
+    word_classes = np.zeros((len(answers), evidence.class_count), bool)
     for position, (_, classes) in enumerate(answers):
-        suggests[position, list(classes)] = True
-    return np.array([word for (word,), _ in answers], np.int64), suggests
+        word_classes[position, list(classes)] = True
+    return np.array([word for (word,), _ in answers], np.int64), word_classes
 
 
 def known_classes(evidence: Evidence, *kinds: Kind) -> Indices:
@@ -35,6 +35,7 @@ def known_classes(evidence: Evidence, *kinds: Kind) -> Indices:
 
 
 def unasked_words(evidence: Evidence) -> Mask:
+    """A mask over the vocabulary, true for the words that no query has included."""
     is_unasked = np.ones(evidence.problem.points.dimensions, bool)
     asked = [word for answer in evidence.feature_answers for word in answer.query.features]
     is_unasked[asked] = False

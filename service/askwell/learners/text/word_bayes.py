@@ -14,19 +14,19 @@ from askwell.core.validation_context import ValidationContext
 from askwell.learners.bayes.naive_bayes import Alpha, NaiveBayes, NaiveBayesModel
 from askwell.learners.bayes.naive_bayes_counts import WordCounts
 from askwell.learners.bayes.naive_bayes_em import (
+    DenseBayesModel,
     Parameters,
-    TableModel,
     UnlabelledWeight,
     labelled_counts,
 )
-from askwell.learners.bayes.soft_labels import bend, topped_up
+from askwell.learners.bayes.soft_labels import equalize_class_totals, match_class_totals
 from askwell.learners.text.word_answers import known_classes, labelled_words, latest_answers
 from askwell.learners.text.word_statistics import presence, word_totals
 from askwell.numerics.arrays import Floats, Matrix, dense
 
 Pseudocount = Annotated[float, Field(ge=1e-6, le=1e9)]
 
-_MOST_PRESENT = 0.9
+_MAX_DENSITY = 0.9
 _SAMPLE_ROWS = 200
 
 WORD_PRIORS = Capability("word_priors", "a model that takes labelled words as priors")
@@ -37,7 +37,8 @@ SYNTHESIZED_ANSWERS = Capability(
 
 
 class WordLabelBayes(Learner):
-    """Learns from the classes given to single words, and so can start without any document."""
+    """Base class of naive Bayes learners that use labelled words, and can start with no
+    document."""
 
     needs = frozenset({CLASSES, COUNTS})
     provides = frozenset({PROBABILITIES, WORD_PRIORS})
@@ -74,38 +75,38 @@ class DualistBayes(WordLabelBayes):
     presence: bool = True
     """Count a word once in a document, however often it occurs there."""
     balanced: bool = True
-    """Bend the soft labels to the class shares of the labelled documents, and top each class up
-    with the pool's own words until all have as many."""
+    """Rescale the soft labels to the labelled documents' class frequencies, and add the pool's
+    average words to each class until all have the same total count."""
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
-        model = _PresenceTableModel if self.presence else TableModel
+        model = _DensePresenceModel if self.presence else DenseBayesModel
         classes = known_classes(evidence, Kind.FEATURE)
-        words, suggests = labelled_words(evidence)
+        words, word_classes = labelled_words(evidence)
         word_counts = np.full((evidence.problem.points.dimensions, len(classes)), self.alpha)
-        word_counts[words] += self.word_weight * suggests[:, classes]
+        word_counts[words] += self.word_weight * word_classes[:, classes]
         class_counts: Floats = np.full(len(classes), self.class_weight)
-        examples = model.counted(evidence.examples)
+        examples = model.word_features(evidence.examples)
         from_labels, label_counts = labelled_counts(examples, evidence.labels, classes)
         if self.unlabelled_weight:
-            documents = model.counted(evidence.problem.points).matrix
+            documents = model.word_features(evidence.problem.points).matrix
             start = Parameters.of(word_counts, class_counts)
             shares = label_counts + 1 if self.balanced else None
-            soft = _from_pool(evidence, documents, start, self.unlabelled_weight, shares)
+            soft = _expected_counts(evidence, documents, start, self.unlabelled_weight, shares)
             word_counts, class_counts = word_counts + soft[0], class_counts + soft[1]
         parameters = Parameters.of(word_counts + from_labels, class_counts + label_counts)
         return model(self, evidence, parameters, classes)
 
     def incompatibility(self, context: ValidationContext) -> str | None:
-        return _blind_to_amounts(self, context) if self.presence else None
+        return _too_dense_for_presence(self, context) if self.presence else None
 
 
-def _blind_to_amounts(learner: Learner, context: ValidationContext) -> str | None:
-    """Measurements are hardly ever 0, so by presence all their rows would look alike."""
+def _too_dense_for_presence(learner: Learner, context: ValidationContext) -> str | None:
+    """Refuse dense measurements: they are hardly ever 0, so by presence all rows look alike."""
     if context.shape.sparse:
         return None
     step = 1 + context.dataset.rows // _SAMPLE_ROWS
     sample = np.hstack([dense(block.matrix[::step]) for block in context.dataset.blocks])
-    if np.count_nonzero(sample) <= _MOST_PRESENT * sample.size:
+    if np.count_nonzero(sample) <= _MAX_DENSITY * sample.size:
         return None
     return (
         f"{learner.name} sees only which words a row has, and here nearly every row has every "
@@ -113,21 +114,23 @@ def _blind_to_amounts(learner: Learner, context: ValidationContext) -> str | Non
     )
 
 
-def _from_pool(
+def _expected_counts(
     evidence: Evidence, documents: Matrix, start: Parameters, weight: float, shares: Floats | None
 ) -> tuple[Floats, Floats]:
     """Counts of words and classes from soft labels, which are balanced if `shares` are given."""
-    beliefs = start.beliefs(documents)
+    soft_labels = start.predict_proba(documents)
     if shares is not None:
-        bend(beliefs, shares)
-    beliefs *= weight
-    beliefs[evidence.rows] = 0
-    words = documents.T @ beliefs
-    return words if shares is None else topped_up(words, words.sum(axis=1)), beliefs.sum(axis=0)
+        match_class_totals(soft_labels, shares)
+    soft_labels *= weight
+    soft_labels[evidence.rows] = 0
+    words = documents.T @ soft_labels
+    return words if shares is None else equalize_class_totals(
+        words, words.sum(axis=1)
+    ), soft_labels.sum(axis=0)
 
 
-class _PresenceTableModel(TableModel):
-    counted = staticmethod(presence)
+class _DensePresenceModel(DenseBayesModel):
+    word_features = staticmethod(presence)
 
 
 class SynthesizedBayes(NaiveBayes):
@@ -154,25 +157,29 @@ class SynthesizedBayes(NaiveBayes):
         return len(known_classes(evidence, Kind.SYNTHESIZED)) >= 2
 
     def incompatibility(self, context: ValidationContext) -> str | None:
-        return _blind_to_amounts(self, context) if self.presence else None
+        return _too_dense_for_presence(self, context) if self.presence else None
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> NaiveBayesModel:
         model = _PresenceModel if self.presence else NaiveBayesModel
         known = known_classes(evidence, Kind.SYNTHESIZED)
-        counts, sizes = labelled_counts(model.counted(evidence.examples), evidence.labels, known)
+        counts, sizes = labelled_counts(
+            model.word_features(evidence.examples), evidence.labels, known
+        )
         for words, classes in latest_answers(evidence, Kind.SYNTHESIZED).items():
             counts[np.ix_(np.array(words), known.searchsorted(classes))] += self.word_weight
         sizes = np.maximum(sizes, 1)
         if self.unlabelled_weight:
-            documents = model.counted(evidence.problem.points)
-            even = topped_up(counts, word_totals(documents))
+            documents = model.word_features(evidence.problem.points)
+            even = equalize_class_totals(counts, word_totals(documents))
             start = Parameters.of(even + self.alpha, sizes + 1)
-            soft = _from_pool(evidence, documents.matrix, start, self.unlabelled_weight, sizes + 1)
+            soft = _expected_counts(
+                evidence, documents.matrix, start, self.unlabelled_weight, sizes + 1
+            )
             counts, sizes = counts + soft[0], sizes + soft[1]
         by_class, weights = [WordCounts()] * evidence.class_count, np.zeros(evidence.class_count)
         weights[known] = sizes
-        for label, ours in zip(known, counts.T, strict=True):
-            by_class[label] = WordCounts.of(ours)
+        for label, class_word_counts in zip(known, counts.T, strict=True):
+            by_class[label] = WordCounts.of(class_word_counts)
         return model(self, evidence, self.alpha, by_class, weights, previous)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
@@ -180,4 +187,4 @@ class SynthesizedBayes(NaiveBayes):
 
 
 class _PresenceModel(NaiveBayesModel):
-    counted = staticmethod(presence)
+    word_features = staticmethod(presence)

@@ -1,4 +1,4 @@
-"""Which documents have which words, and what that says about their classes."""
+"""Document frequencies by class, and each word's information gain."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +29,7 @@ def presence(points: Points) -> Points:
 
 @PerPoints
 def word_totals(documents: Points) -> Floats:
+    """Each word's total count over the documents, shaped `(words,)`."""
     return np.asarray(documents.matrix.sum(axis=0), np.float64)
 
 
@@ -41,9 +42,9 @@ class WordsByClass:
     totals: Floats
 
     @classmethod
-    def of(cls, documents: Points, beliefs: Floats) -> "WordsByClass":
-        """From each document's class probabilities."""
-        return cls(presence(documents).matrix.T @ beliefs, beliefs.sum(axis=0))
+    def of(cls, documents: Points, soft_labels: Floats) -> "WordsByClass":
+        """Count from `soft_labels`, each document's class probabilities: `(documents, classes)`."""
+        return cls(presence(documents).matrix.T @ soft_labels, soft_labels.sum(axis=0))
 
     @cached_property
     def frequencies(self) -> Floats:
@@ -53,14 +54,14 @@ class WordsByClass:
     @cached_property
     def information_gain(self) -> Floats:
         """The mutual information between each word's presence and the class, in nats."""
-        count, met = self.totals.sum(), np.flatnonzero(self.frequencies)
-        containing = self.containing[met]
+        count, seen = self.totals.sum(), np.flatnonzero(self.frequencies)
+        containing = self.containing[seen]
         lacking = np.maximum(self.totals - containing, 0)
         joint = entropy(containing / count) + entropy(lacking / count)
-        shares = np.minimum(self.frequencies[met] / count, 1)
+        shares = np.minimum(self.frequencies[seen] / count, 1)
         own = entropy(np.column_stack([shares, 1 - shares]))
         gains = np.zeros(len(self.frequencies))
-        gains[met] = own + entropy(self.totals / count) - joint
+        gains[seen] = own + entropy(self.totals / count) - joint
         return np.where(gains > _ROUNDING, gains, 0)
 
     def rates(self, words: Indices) -> Floats:
@@ -68,19 +69,22 @@ class WordsByClass:
         return self.containing[words] / np.maximum(self.totals, _ROUNDING)
 
     def suggests(self, words: Indices) -> Mask:
-        """The classes in which each word is nearly as common as in its best."""
+        """A `(words, classes)` mask of the classes in which a word's rate is near its highest."""
         rates = self.rates(words)
         is_near: Mask = rates > _SUGGESTING_SHARE * rates.max(axis=1, keepdims=True)
         return is_near
 
 
 def one_hot(labels: Indices, class_count: int) -> Floats:
+    """Class codes as indicators, shaped `(labels, class_count)`."""
     return np.array(labels[:, None] == np.arange(class_count), np.float64)
 
 
-def beliefs_with_labels(model: Model) -> Floats:
+def soft_labels_of(model: Model) -> Floats:
     """Class probabilities for every training row, with certainty where its label is known."""
     evidence = model.evidence
-    beliefs = model.predict_proba(evidence.problem.points)
-    beliefs[evidence.rows] = one_hot(evidence.labels[: len(evidence.rows)], evidence.class_count)
-    return beliefs
+    soft_labels = model.predict_proba(evidence.problem.points)
+    soft_labels[evidence.rows] = one_hot(
+        evidence.labels[: len(evidence.rows)], evidence.class_count
+    )
+    return soft_labels

@@ -8,7 +8,7 @@ import numpy as np
 from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
-from askwell.geometry.nearest import nearest_labelled
+from askwell.geometry.nearest_labelled import nearest_labelled
 from askwell.geometry.space import space_of
 
 

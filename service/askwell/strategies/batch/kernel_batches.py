@@ -14,7 +14,7 @@ from askwell.core.queries import Query
 from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import top_two_gap
-from askwell.geometry.kmeans import MOST_ITERATIONS
+from askwell.geometry.kmeans import MAX_ITERATIONS
 from askwell.numerics.arrays import Floats, Indices, blocks
 
 _FIRST_RIVALS = 16
@@ -108,7 +108,7 @@ def kernel_k_means(gram: Floats, count: int) -> Indices:
         cluster_of[distances < nearest] = cluster
         np.minimum(nearest, distances, out=nearest)
         seed = int(nearest.argmax())
-    for _ in range(MOST_ITERATIONS):
+    for _ in range(MAX_ITERATIONS):
         _, cluster_of, sizes = np.unique(cluster_of, return_inverse=True, return_counts=True)
         means = sparse.csr_array((1 / sizes[cluster_of], (cluster_of, rows))) @ gram
         centre_lengths = np.bincount(cluster_of, means[cluster_of, rows]) / sizes

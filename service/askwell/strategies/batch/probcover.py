@@ -12,7 +12,7 @@ from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.strategy import Strategy
 from askwell.geometry.kmeans import KMeans
-from askwell.geometry.nearest import nearest_labelled
+from askwell.geometry.nearest_labelled import nearest_labelled
 from askwell.geometry.sample import in_pool, sample_of
 from askwell.geometry.space import Space, built_once
 from askwell.numerics.arrays import Indices, Mask, blocks

@@ -14,7 +14,7 @@ from askwell.core.queries import Query
 from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy
 from askwell.core.uncertainty import entropy
-from askwell.geometry.nearest import least_over_labelled
+from askwell.geometry.nearest_labelled import min_over_labelled
 from askwell.geometry.space import built_once, space_of
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
@@ -108,7 +108,7 @@ class FacilityLocation(SubmodularBatch):
 
     def objective(self, state: State, rows: Indices, cosines: Floats, weights: Floats) -> Objective:
         space = space_of(state.problem)
-        unlikeness = least_over_labelled(
+        unlikeness = min_over_labelled(
             state, "cosines", space, lambda labelled: -space.cosines(space.points[labelled])
         )
         return Coverage(cosines, weights, np.maximum(-unlikeness[rows], 0))

@@ -14,8 +14,8 @@ from askwell.core.sharing import count_blocks
 from askwell.core.state import State
 from askwell.core.strategy import Strategy, vectorized
 from askwell.core.validation_context import ValidationContext
-from askwell.geometry.field import HarmonicField, StoredGreen
 from askwell.geometry.graph import GRAPH, Graph, OnGraph
+from askwell.geometry.harmonic_field import DenseGreen, HarmonicField
 from askwell.learners.kernel.harmonic import HarmonicModel
 from askwell.numerics.arrays import Floats, Indices, Mask, blocks
 from askwell.numerics.compiled import compiled
@@ -49,7 +49,7 @@ class FieldStrategy(GraphStrategy):
         graph, evidence = self.graph_in(state), state.evidence
         latest: list[HarmonicField] = state.remember(("field", graph, self.is_signed), list)
         if not latest or not evidence.extends(latest[0].evidence):
-            latest[:] = [HarmonicField.stored(graph, evidence, self.is_signed)]
+            latest[:] = [HarmonicField.dense(graph, evidence, self.is_signed)]
         elif latest[0].evidence is not evidence:
             latest[0] = latest[0].updated(evidence)
         return latest[0]
@@ -105,8 +105,8 @@ class TwoStepApproximation(FieldStrategy):
 
     def score(self, state: State, candidates: Points) -> Floats:
         field, belief = self.field(state), self.marginals(state, candidates.rows)
-        assert isinstance(field.green, StoredGreen)
-        is_free, variances = field.green.is_free, field.green.diagonal
+        assert isinstance(field.green, DenseGreen)
+        is_free, variances = field.green.is_unlabelled, field.green.diagonal
         errors = np.empty_like(belief)
         for block in blocks(len(candidates), max(1, _BLOCK_VALUES // len(is_free))):
             rows = candidates.rows[block]
@@ -120,7 +120,7 @@ class TwoStepApproximation(FieldStrategy):
     def marginals(self, state: State, rows: Indices) -> Floats:
         """Class probabilities of unlabelled rows: each class against the rest, normalized."""
         field = self.field(state)
-        assert isinstance(field.green, StoredGreen)
+        assert isinstance(field.green, DenseGreen)
         logits = 2 * self.beta * field.values[:, rows] / field.green.diagonal[rows]
         weights = 1 / (1 + np.exp(np.minimum(-logits, _STEEPEST)))
         marginals: Floats = np.ascontiguousarray((weights / weights.sum(axis=0)).T)

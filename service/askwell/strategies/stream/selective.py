@@ -20,13 +20,13 @@ from askwell.core.state import State
 from askwell.learners.linear.perceptron import MISTAKE_UPDATES, Perceptron, PerceptronModel
 from askwell.learners.views import evidence_as
 from askwell.numerics.arrays import Floats, Indices, dense
-from askwell.scenarios.stream import STREAM, Arrivals, Rate, Selective, stream_of
+from askwell.scenarios.stream import STREAM, Arrivals, Rate, StreamStrategy, stream_of
 from askwell.strategies.uncertainty.committee import Size, vote_entropy
 
 _LONG_STREAM = 20_000
 
 
-class BudgetedUncertainty(Selective):
+class BudgetedUncertainty(StreamStrategy):
     """Asks where the likeliest class is below a threshold, while recent queries are few enough."""
 
     needs = frozenset({STREAM, CLASSES, PROBABILITIES})
@@ -103,7 +103,7 @@ class VariableUncertainty(BudgetedUncertainty):
         return 1.0, self.step
 
 
-class RandomizedCommittee(Selective):
+class RandomizedCommittee(StreamStrategy):
     """Ask with a chance that grows as drawn models disagree (Dagan and Engelson, 1995).
 
     The members are naive Bayes models, drawn from the Dirichlet posterior of the labelled counts
@@ -164,7 +164,7 @@ class RandomizedCommittee(Selective):
         return np.asarray(logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True)))
 
 
-class DkmPerceptron(Selective):
+class DkmPerceptron(StreamStrategy):
     """Ask about rows within a shrinking band around a perceptron (Dasgupta and others, 2005).
 
     The band starts at `1/√d`, and halves whenever `streak` answers in a row agree with the

@@ -14,24 +14,35 @@ from askwell.core.problem_size import ProblemSize
 from askwell.core.queries import Query
 from askwell.core.state import State
 from askwell.core.validation_context import ValidationContext
-from askwell.geometry.cone import Walker, compromise, directions, is_implied, separator
+from askwell.geometry.version_space import (
+    VersionSpaceSampler,
+    is_implied,
+    relaxed_separator,
+    separator,
+    unit_vectors,
+)
 from askwell.learners.linear.logistic import Logistic
 from askwell.learners.linear.perceptron import view_for
 from askwell.learners.views import evidence_as
 from askwell.numerics.arrays import Floats, Mask
-from askwell.scenarios.stream import STREAM, Arrivals, Selective
+from askwell.scenarios.stream import STREAM, Arrivals, StreamStrategy
 
 SEPARATING_LEARNER = Logistic(C=1e6)
-"""Labels close to the boundary teach little to a learner that may get some of them wrong."""
+"""Nearly unregularized, since these strategies ask close to the boundary, where a regularized model
+would learn little."""
 
 
-def walls_of(evidence: Evidence, intercept: bool) -> Floats:
-    """Each labelled row at unit length, negated for the first class."""
-    walls = directions(evidence.examples.matrix, intercept) * (2 * evidence.labels[:, None] - 1)
-    return np.asarray(walls[walls.any(axis=1)])
+def constraints_of(evidence: Evidence, intercept: bool) -> Floats:
+    """The labelled rows at unit length, negated for the first class, without any of zeros."""
+    constraints = unit_vectors(evidence.examples.matrix, intercept) * (
+        2 * evidence.labels[:, None] - 1
+    )
+    return np.asarray(constraints[constraints.any(axis=1)])
 
 
-class VersionSpace(Selective):
+class VersionSpace(StreamStrategy):
+    """Base class of the stream strategies that keep the hypotheses consistent with every label."""
+
     needs = frozenset({STREAM, TWO_CLASSES, DENSE})
     uses_model = False
 
@@ -73,15 +84,20 @@ class Cal(VersionSpace):
 
 class _Hyperplanes:
     def __init__(self, evidence: Evidence) -> None:
-        self._walls = walls_of(evidence, intercept=True)
-        self._normal = separator(self._walls)
+        self._constraints = constraints_of(evidence, intercept=True)
+        self._normal = separator(self._constraints)
         self.is_empty = self._normal is None
 
     def disputed(self, matrix: Floats) -> Iterator[int]:
-        """The label that one fitting hyperplane gives is the only one that could be implied."""
+        """Positions of the rows on which consistent hyperplanes disagree.
+
+        Only the label that one consistent hyperplane gives could be implied, so that one is tested.
+        """
         assert self._normal is not None
-        for position, direction in enumerate(directions(matrix, intercept=True)):
-            if not is_implied(self._walls, direction * np.copysign(1, direction @ self._normal)):
+        for position, direction in enumerate(unit_vectors(matrix, intercept=True)):
+            if not is_implied(
+                self._constraints, direction * np.copysign(1, direction @ self._normal)
+            ):
                 yield position
 
 
@@ -89,20 +105,23 @@ class _Stumps:
     """For each column and direction, the range of the thresholds that fit."""
 
     def __init__(self, evidence: Evidence) -> None:
-        both_ways, is_positive = _both_ways(evidence.examples.matrix), evidence.labels == 1
-        low = both_ways[~is_positive].max(axis=0, initial=-np.inf)
-        high = both_ways[is_positive].min(axis=0, initial=np.inf)
+        signed_columns, is_positive = (
+            _with_negatives(evidence.examples.matrix),
+            evidence.labels == 1,
+        )
+        low = signed_columns[~is_positive].max(axis=0, initial=-np.inf)
+        high = signed_columns[is_positive].min(axis=0, initial=np.inf)
         self._fits: Mask = low < high
         self._low, self._high = low[self._fits], high[self._fits]
         self.is_empty = not self._fits.any()
 
     def disputed(self, matrix: Floats) -> Iterator[int]:
-        values = _both_ways(matrix)[:, self._fits]
+        values = _with_negatives(matrix)[:, self._fits]
         is_disputed = (values > self._low).any(axis=1) & (values < self._high).any(axis=1)
         return iter(np.flatnonzero(is_disputed).tolist())
 
 
-def _both_ways(matrix: Floats) -> Floats:
+def _with_negatives(matrix: Floats) -> Floats:
     return np.hstack([matrix, -matrix])
 
 
@@ -128,28 +147,33 @@ class GibbsCommittee(VersionSpace):
 
     def select(self, state: State, arrivals: Arrivals) -> Iterator[Query]:
         evidence = evidence_as(view_for(self.intercept), state)
-        walls, start = self._setting_out(state, walls_of(evidence, self.intercept))
-        walker = Walker(walls, start, self.walk == "billiard", state.generator("walk"))
+        constraints, start = self._chain_start(state, constraints_of(evidence, self.intercept))
+        sampler = VersionSpaceSampler(
+            constraints, start, self.walk == "billiard", state.generator("walk")
+        )
         discarded = 0
         for rows in arrivals:
-            arrived = directions(evidence.problem.points.matrix[rows], self.intercept)
+            arrived = unit_vectors(evidence.problem.points.matrix[rows], self.intercept)
             for position, direction in enumerate(arrived):
-                draws = walker.draw(self.steps), walker.draw(self.steps)
+                draws = sampler.draw(self.steps), sampler.draw(self.steps)
                 if (draws[0] @ direction) * (draws[1] @ direction) < 0:
                     discarded = 0
                     yield arrivals.query(position, draws=[draw.tolist() for draw in draws])
                 elif (discarded := discarded + 1) == self.patience:
                     return
 
-    def _setting_out(self, state: State, walls: Floats) -> tuple[Floats, Floats]:
-        """The walls to keep within, and a point inside them: a last draw, if one is still right."""
+    def _chain_start(self, state: State, constraints: Floats) -> tuple[Floats, Floats]:
+        """The constraints to sample within and a point that meets them, if possible an earlier
+        draw."""
         answers = state.log[-1] if state.log else ()
-        newest = walls[len(walls) - sum(answer.label is not None for answer in answers) :]
+        newest = constraints[
+            len(constraints) - sum(answer.label is not None for answer in answers) :
+        ]
         for draw in (np.array(draw) for answer in answers for draw in answer.query.note["draws"]):
             if (newest @ draw > 0).all():
-                return walls[walls @ draw > 0], draw
-        start = compromise(walls) / 2
-        return walls[walls @ start > 0], start
+                return constraints[constraints @ draw > 0], draw
+        start = relaxed_separator(constraints) / 2
+        return constraints[constraints @ start > 0], start
 
     def likely_queries(self, shape: ProblemSize, stream_rate: float) -> float:
         return 1.2 * shape.dimensions * log(2 + min(shape.rows, 5 * self.patience))

@@ -55,7 +55,7 @@ class ClusterTreeSampling(WithOwnLearner):
         self, state: State, model: ClusterTreeModel, members: Indices, rows: Indices
     ) -> Iterator[int]:
         """A leaf's open `rows`, in the order in which to ask about them."""
-        every = model.directions(state.problem.points)
+        every = model.project(state.problem.points)
         vectors, asked = every[rows], every[members[~state.history.is_unasked[members]]]
         is_taken = np.zeros(len(rows), bool)
 

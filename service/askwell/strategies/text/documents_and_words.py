@@ -14,9 +14,9 @@ from askwell.learners.text.tandem_svm import WORD_SCALING, TandemSvm
 from askwell.learners.text.word_bayes import WORD_PRIORS, DualistBayes
 from askwell.learners.text.word_statistics import (
     WordsByClass,
-    beliefs_with_labels,
     one_hot,
     presence,
+    soft_labels_of,
     word_totals,
 )
 from askwell.oracles.words import WORD_SHARE_OF_LABEL_COST
@@ -71,7 +71,7 @@ class Dualist(WordsWithEachDocument):
         return affordable(state, ask(state, count))
 
     def _ask_informed(self, state: State, count: int) -> list[Query]:
-        beliefs = beliefs_with_labels(state.model)
+        beliefs = soft_labels_of(state.model)
         documents = state.best(state.pool, entropy(state.pool.pick_from(beliefs)), count)
         table = WordsByClass.of(state.problem.points, beliefs)
         gains = table.information_gain

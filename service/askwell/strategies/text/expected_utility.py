@@ -9,7 +9,7 @@ from askwell.core.queries import Kind, Query
 from askwell.core.state import State
 from askwell.core.uncertainty import entropy
 from askwell.learners.text.pooling import POOLED_MODELS, PoolingModel, PoolingMultinomials
-from askwell.learners.text.pooling_look_ahead import LogFit
+from askwell.learners.text.pooling_look_ahead import LabelLikelihood
 from askwell.learners.text.word_answers import latest_answers
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.fast_math import softmax_in_place
@@ -52,7 +52,7 @@ class ExpectedUtility(WordStrategy):
         if not len(pool):
             return []
         judged = np.sort(state.generator("judged").permutation(len(state.evidence))[:_MOST_JUDGED])
-        fit = LogFit(model, judged, self.held_out)
+        fit = LabelLikelihood(model, judged, self.held_out)
 
         beliefs = model.predict_proba(pool)[:, model.classes]
         listed = np.sort(state.top(entropy(beliefs), max(self.documents, count), "shortlist"))
@@ -71,7 +71,7 @@ class ExpectedUtility(WordStrategy):
         return min(shape.labelled, _MOST_JUDGED) * each
 
 
-def _word_gains(model: PoolingModel, fit: LogFit, words: Indices) -> Floats:
+def _word_gains(model: PoolingModel, fit: LabelLikelihood, words: Indices) -> Floats:
     after = fit.after_words(words)
     answered = len(latest_answers(model.evidence, Kind.FEATURE))
     chances = model.parameters.words[words]

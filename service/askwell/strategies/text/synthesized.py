@@ -21,8 +21,8 @@ from askwell.learners.text.word_answers import unasked_words
 from askwell.learners.text.word_bayes import SYNTHESIZED_ANSWERS, SynthesizedBayes
 from askwell.learners.text.word_statistics import (
     WordsByClass,
-    beliefs_with_labels,
     presence,
+    soft_labels_of,
     word_totals,
 )
 from askwell.numerics.arrays import Floats, Indices
@@ -83,7 +83,7 @@ class SynthesizedFeatures(WordStrategy):
 
     def synthesize(self, state: State) -> list[tuple[int, ...]]:
         """The words of each synthesized document, best first."""
-        problem, beliefs = state.problem, beliefs_with_labels(state.model)
+        problem, beliefs = state.problem, soft_labels_of(state.model)
         table = WordsByClass.of(problem.points, beliefs)
         priors = table.totals / len(beliefs)
         excess = table.containing.T - np.outer(priors, table.frequencies)

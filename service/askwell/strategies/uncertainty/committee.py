@@ -22,7 +22,7 @@ from askwell.core.strategy import Strategy, vectorized
 from askwell.core.uncertainty import entropy
 from askwell.core.validation_context import ValidationContext
 from askwell.learners.ensemble import DRAWS, DrawingModel, bootstrap_models
-from askwell.learners.kernel.kernel_cache import kept_bytes
+from askwell.learners.kernel.kernel_cache import kernel_cache_bytes
 from askwell.learners.views import rows_as
 from askwell.numerics.arrays import Floats, Labels
 from askwell.strategies.regression.target_units import InTargetUnits
@@ -102,7 +102,7 @@ class Resampling(Strategy):
             models = 32.0 * self.members * (shape.rows + shape.dimensions) * shape.outputs
         else:
             models = sum(member.memory_bytes(shape) for member in self.members)
-        return models + kept_bytes(shape)
+        return models + kernel_cache_bytes(shape)
 
 
 class Committee(Resampling):
