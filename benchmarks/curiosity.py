@@ -16,7 +16,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import scale
 
-from askwell.strategies.look_ahead.curiosity import Curiosity, deal_folds
+from askwell.strategies.look_ahead.curiosity import Curiosity, stratified_folds
 from askwell.testing.trials import state_of
 from benchmarks.sweep.estimators import ParzenClassifier
 from benchmarks.timing import Comparison, report, timed
@@ -52,7 +52,7 @@ def compare(data: str, features, labels, labelled: int, learner: dict, estimator
 
     ours = timed(one_round, runs=9)
     rows, scores = ours.result
-    folds = deal_folds(state, curiosity.folds)
+    folds = stratified_folds(state, curiosity.folds)
     given = (estimator, features, state.evidence.rows, state.evidence.labels, folds)
     cross_validation_loop(*given, rows[:1])
     peer = timed(

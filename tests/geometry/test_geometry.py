@@ -61,7 +61,7 @@ def test_an_empty_text_is_nobodys_neighbour():
 def test_neighbours_match_a_full_sort(method, monkeypatch):
     monkeypatch.setattr("askwell.geometry.space._BLOCK_VALUES", 1000)
     if method == "tree":
-        monkeypatch.setattr(neighbours, "_LEAST_TREE_ROWS", 0)
+        monkeypatch.setattr(neighbours, "_MIN_TREE_ROWS", 0)
     features, _ = blobs()
     features[:9] = features[0]
     matrix = thinned(features) if method == "sparse pairs" else features

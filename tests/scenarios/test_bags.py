@@ -6,7 +6,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit, softmax
 from sklearn.metrics import log_loss
 
-from askwell.learners.multiple_instance import pooled
+from askwell.learners.multiple_instance import softmax_pooling
 from askwell.testing.trials import dataset_of, simulation
 
 GROUPS = np.arange(200) // 5
@@ -30,7 +30,7 @@ def outputs_of(weights):
 
 def test_influences_sum_to_one_and_match_finite_differences():
     outputs = np.array([0.1, 0.9, 0.4, 0.7, 0.3])
-    bag_outputs, influences = pooled(outputs, np.array([0, 1, 0, 0, 1]), 2.5)
+    bag_outputs, influences = softmax_pooling(outputs, np.array([0, 1, 0, 0, 1]), 2.5)
     assert bag_outputs[0] == pytest.approx(bag_output(outputs[[0, 2, 3]]))
     assert influences[[0, 2, 3]].sum() == pytest.approx(1)
     np.testing.assert_allclose(influences[[1, 4]], approx_fprime(outputs[[1, 4]], bag_output), 1e-5)

@@ -45,7 +45,7 @@ def test_an_arm_is_the_same_after_others_have_used_the_shared_geometry(is_sparse
 def test_batches_on_a_large_pool_resume_from_their_log(strategy, monkeypatch):
     monkeypatch.setattr("askwell.learners.kernel.harmonic.MAX_DENSE_ROWS", 0)
     monkeypatch.setattr("askwell.geometry.ward.MAX_EXACT_ROWS", 16)
-    monkeypatch.setattr("askwell.geometry.harmonic_field.MOST_PENDING", 4)
+    monkeypatch.setattr("askwell.geometry.harmonic_field._MAX_PENDING", 4)
     dataset, spec = dataset_of(*blobs(spread=1.5)), {"budget": 12, "batch_size": 3}
     whole = simulation(dataset, strategy, learner="harmonic", **spec).finish()
     resumed = simulation(dataset, strategy, learner="harmonic", **spec)

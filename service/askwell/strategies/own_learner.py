@@ -1,4 +1,4 @@
-"""Strategies that are one half of a method, whose other half is a learner."""
+"""A base class for strategies that were published together with their own learner."""
 
 from typing import ClassVar
 
@@ -9,7 +9,8 @@ from askwell.core.validation_context import ValidationContext
 
 
 class WithOwnLearner(Strategy):
-    """Runs with `own_learner` by default, or with any that provides `learner_needs`."""
+    """A strategy that runs with `own_learner`, or with any learner that provides
+    `learner_needs`."""
 
     own_learner: ClassVar[type[Learner]]
     learner_needs: ClassVar[Capability]

@@ -1,3 +1,5 @@
+"""Random sampling, the baseline."""
+
 from typing import Literal
 
 from askwell.core.queries import Query

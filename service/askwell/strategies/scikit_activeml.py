@@ -16,8 +16,8 @@ from askwell.core.state import State, row_queries
 from askwell.core.strategy import Strategy, sample_size
 from askwell.validation import choices, quoted
 
-_BELIEFS = frozenset({CLASSES, PROBABILITIES})
-_TARGETS = frozenset({REAL_TARGETS})
+_CLASSIFIER = frozenset({CLASSES, PROBABILITIES})
+_REGRESSOR = frozenset({REAL_TARGETS})
 _MEMBERS = 5
 
 
@@ -31,34 +31,34 @@ class _Method:
 
 # A key is a class of `skactiveml.pool`, and after any colon the variant.
 METHODS = {
-    "Badge": _Method(_BELIEFS),
-    "BatchBALD": _Method(_BELIEFS),
-    "Clue": _Method(_BELIEFS),
-    "ContrastiveAL": _Method(_BELIEFS),
+    "Badge": _Method(_CLASSIFIER),
+    "BatchBALD": _Method(_CLASSIFIER),
+    "Clue": _Method(_CLASSIFIER),
+    "ContrastiveAL": _Method(_CLASSIFIER),
     "CoreSet": _Method(),
-    "DropQuery": _Method(_BELIEFS),
-    "ExpectedModelChangeMaximization": _Method(_TARGETS),
-    "Falcun": _Method(_BELIEFS),
-    "GreedyBALD": _Method(_BELIEFS),
-    "GreedySamplingTarget": _Method(_TARGETS),
+    "DropQuery": _Method(_CLASSIFIER),
+    "ExpectedModelChangeMaximization": _Method(_REGRESSOR),
+    "Falcun": _Method(_CLASSIFIER),
+    "GreedyBALD": _Method(_CLASSIFIER),
+    "GreedySamplingTarget": _Method(_REGRESSOR),
     "GreedySamplingX": _Method(),
     "MaxHerding": _Method(),
-    "MonteCarloEER": _Method(_BELIEFS, sample=128),
+    "MonteCarloEER": _Method(_CLASSIFIER, sample=128),
     "ProbCover": _Method(frozenset({CLASSES})),
-    "ProbabilisticAL": _Method(_BELIEFS, {"metric": "rbf"}, sample=512),
-    "QueryByCommittee": _Method(_BELIEFS),
-    "QueryByCommittee:variation_ratios": _Method(_BELIEFS, {"method": "variation_ratios"}),
-    "QueryByCommittee:vote_entropy": _Method(_BELIEFS, {"method": "vote_entropy"}),
+    "ProbabilisticAL": _Method(_CLASSIFIER, {"metric": "rbf"}, sample=512),
+    "QueryByCommittee": _Method(_CLASSIFIER),
+    "QueryByCommittee:variation_ratios": _Method(_CLASSIFIER, {"method": "variation_ratios"}),
+    "QueryByCommittee:vote_entropy": _Method(_CLASSIFIER, {"method": "vote_entropy"}),
     "Quire": _Method(frozenset({CLASSES}), sample=256),
     "RandomSampling": _Method(),
     "TypiClust": _Method(),
-    "UncertaintySampling": _Method(_BELIEFS),
-    "UncertaintySampling:entropy": _Method(_BELIEFS, {"method": "entropy"}),
-    "UncertaintySampling:margin_sampling": _Method(_BELIEFS, {"method": "margin_sampling"}),
+    "UncertaintySampling": _Method(_CLASSIFIER),
+    "UncertaintySampling:entropy": _Method(_CLASSIFIER, {"method": "entropy"}),
+    "UncertaintySampling:margin_sampling": _Method(_CLASSIFIER, {"method": "margin_sampling"}),
 }
 
 
-class _PeerStrategy(Strategy):
+class _Adapter(Strategy):
     needs = frozenset({POOL, DENSE})
 
     method: str = Field("UncertaintySampling", json_schema_extra={"enum": list(METHODS)})
@@ -126,7 +126,7 @@ def _accepted(function: Any, offered: Mapping[str, Any]) -> dict[str, Any]:
 
 if find_spec("skactiveml"):
 
-    class ScikitActiveml(_PeerStrategy):
+    class ScikitActiveml(_Adapter):
         """Ask as one of scikit-activeml's pool strategies would (Kottke and others, 2021).
 
         It is in the catalogue when the `skactiveml` extra is installed. The strategy is given

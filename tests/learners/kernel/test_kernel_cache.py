@@ -15,7 +15,7 @@ FEATURES = np.random.default_rng(0).poisson(1.0, (40, 6)) * np.linspace(0.5, 1, 
 def test_members_predict_as_plain_fits_do_when_the_kept_rows_overflow(
     learner, storage, monkeypatch
 ):
-    monkeypatch.setattr(kernel_cache, "_MOST_BYTES", 8 * 40 * 10)
+    monkeypatch.setattr(kernel_cache, "_MAX_BYTES", 8 * 40 * 10)
     state = state_of(storage(FEATURES), np.arange(40) % 3, range(18), learner=learner)
     for member, first in enumerate((0, 3, 9, 0), start=1):
         resample = state.evidence.subset(first + np.array([0, 1, 1, 2, 4, 5, 6, 8]), member)

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize, scale
 
-from askwell.learners.kernel import parzen, parzen_kernel
+from askwell.learners.kernel import parzen, rbf
 from askwell.testing.trials import state_of
 from tests.support.reference_learners import (
     GAMMA,
@@ -30,7 +30,7 @@ def test_predictions_and_look_aheads_match_the_formula(
     monkeypatch, layout, keeps_kernel, classes, labelled, rate, rows
 ):
     monkeypatch.setattr(parzen, "MAX_GRAM_ROWS", rows * keeps_kernel)
-    monkeypatch.setattr(parzen_kernel, "BLOCK_VALUES", 2 * rows)
+    monkeypatch.setattr(rbf, "BLOCK_VALUES", 2 * rows)
     features, labels = documents(classes, rate, rows)
     state = state_of(layout(features), labels, list(range(labelled)), learner=PARZEN)
     assert_matches_refits(state, PARZEN, features, labels)

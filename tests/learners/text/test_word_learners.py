@@ -13,7 +13,12 @@ from askwell.core.problem import Problem
 from askwell.core.queries import Answer, Kind, Query
 from askwell.core.randomness import Randomness
 from askwell.datasets.sources.topics import Topics
-from askwell.learners.bayes.soft_labels import bend, equalize_class_totals, soft_counts, word_sums
+from askwell.learners.bayes.soft_labels import (
+    equalize_class_totals,
+    match_class_totals,
+    soft_counts,
+    word_sums,
+)
 from askwell.learners.text.co_em import CoEm, halves
 from askwell.learners.text.pooling import PoolingMultinomials
 from askwell.learners.text.pooling_look_ahead import LabelLikelihood
@@ -64,7 +69,7 @@ def test_dualist_bayes_labels_the_pool_from_the_priors_alone():
 def test_bending_meets_the_class_shares_and_keeps_the_odds_ratios():
     before = np.random.default_rng(0).dirichlet(np.ones(3), 200)
     after = before.copy()
-    bend(after, np.array([6.0, 3, 1]))
+    match_class_totals(after, np.array([6.0, 3, 1]))
     np.testing.assert_allclose(after.mean(axis=0), [0.6, 0.3, 0.1], atol=1e-3)
     ratios = after / before
     assert np.ptp(ratios[:, 0] / ratios[:, 1]) < 1e-3

@@ -28,8 +28,8 @@ def plain_greedy(objective, count, pool=POOL):
 
 
 def coverage(features, weights, pool=POOL):
-    likeness = np.maximum(cosine_similarity(features), 0)
-    return lambda batch: np.sum(weights * likeness[KNOWN + list(batch)].max(axis=0)[pool])
+    similarity = np.maximum(cosine_similarity(features), 0)
+    return lambda batch: np.sum(weights * similarity[KNOWN + list(batch)].max(axis=0)[pool])
 
 
 @pytest.mark.parametrize("form", [np.asarray, thinned])
@@ -88,7 +88,7 @@ def test_fisher_on_orthogonal_rows_takes_the_largest_variances():
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("balance", [0.2, 0.5, 0.9])
 def test_angle_diversity_follows_its_formula(kernel, balance, monkeypatch):
-    monkeypatch.setattr("askwell.strategies.batch.kernel_batches._FIRST_RIVALS", 1)
+    monkeypatch.setattr("askwell.strategies.batch.kernel_batches._FIRST_SHORTLIST", 1)
     strategy, learner = (
         {"name": "angle_diversity", "balance": balance},
         {"name": "svm", "kernel": kernel},

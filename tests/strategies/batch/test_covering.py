@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from askwell.geometry.space import Space
-from askwell.strategies.batch.badge import Gradients
+from askwell.strategies.batch.badge import GradientEmbeddings
 from askwell.strategies.batch.probcover import pure_squared_radius
 from askwell.testing.trials import dataset_of, simulation
 from tests.support.geometry import asked, blobs, logged, played, rows_of, scores_of, thinned
@@ -119,7 +119,7 @@ def test_badge_measures_the_gradients_that_it_never_forms(form):
     errors = probabilities - np.eye(3)[probabilities.argmax(axis=1)]
     inputs = state.pool.matrix @ np.eye(4)
     embedded = (errors[:, :, None] * inputs[:, None, :]).reshape(84, -1)
-    np.testing.assert_allclose(Gradients(state).squared_lengths, (embedded**2).sum(axis=1))
+    np.testing.assert_allclose(GradientEmbeddings(state).squared_lengths, (embedded**2).sum(axis=1))
     taken = embedded[np.array(rows_of(queries)) - 6]
     nearest = [cdist(taken[[at]], taken[:at], "sqeuclidean").min() for at in range(1, 5)]
     np.testing.assert_allclose(scores_of(queries), [(embedded**2).sum(axis=1).max(), *nearest])
@@ -149,9 +149,9 @@ def test_badge_agrees_with_scikit_activeml(peer):
     learner = {"name": "parzen", "gamma": 0.3}
     state, queries = asked(FEATURES, LABELS, KNOWN, "badge", learner=learner)
     assert rows_of(queries) == rows[:1]
-    gradients = Gradients(state)
+    gradients = GradientEmbeddings(state)
     lengths, distances = gradients.squared_lengths, np.full(len(state.pool), np.inf)
-    gradients.lower(distances, rows[0] - 6)
+    gradients.update_distances(distances, rows[0] - 6)
     ours = [lengths, np.minimum(distances, lengths)]
     expected = np.nan_to_num(chances[:, 6:])
     np.testing.assert_allclose(ours / np.sum(ours, axis=1, keepdims=True), expected, atol=1e-12)

@@ -102,6 +102,6 @@ def test_a_strategy_uses_its_learners_graph_unless_it_has_its_own(name):
 
 @pytest.mark.parametrize("name", ["harmonic_eer", "tsa"])
 def test_a_pool_too_large_for_a_square_matrix_is_refused(name, monkeypatch):
-    monkeypatch.setattr(harmonic, "MOST_FIELD_ROWS", 10)
+    monkeypatch.setattr(harmonic, "MAX_FIELD_ROWS", 10)
     with pytest.raises(InvalidInput, match="takes at most 10 and there are 16; use fewer rows"):
         simulation(dataset_of(FEATURES, LABELS), name)

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import accuracy_score, matthews_corrcoef
 
 from askwell.core.learner import Learner, Model
-from askwell.strategies.look_ahead.curiosity import Curiosity, deal_folds
+from askwell.strategies.look_ahead.curiosity import Curiosity, stratified_folds
 from askwell.testing.trials import state_of
 from tests.support.reference_learners import NAIVE_BAYES, PARZEN, documents, refit
 
@@ -41,7 +41,7 @@ def test_gains_match_fresh_cross_validations(learner, classes, labelled):
     features, labels = documents(classes)
     known = list(range(labelled))
     state = state_of(features, labels, known, "curiosity", learner=learner)
-    dealt, candidates = deal_folds(state, 5), state.pool[-2:]
+    dealt, candidates = stratified_folds(state, 5), state.pool[-2:]
 
     def measures(rows, truth, folds):
         predicted = np.empty_like(truth)
@@ -64,5 +64,5 @@ def test_gains_match_fresh_cross_validations(learner, classes, labelled):
 
 def test_every_class_is_spread_evenly_over_the_folds():
     features, labels = documents(3)
-    dealt = deal_folds(state_of(features, labels, list(range(30)), learner=PARZEN), 5)
+    dealt = stratified_folds(state_of(features, labels, list(range(30)), learner=PARZEN), 5)
     assert np.bincount(3 * dealt + labels[:30]).tolist() == [2] * 15

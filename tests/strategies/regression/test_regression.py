@@ -5,7 +5,7 @@ from scipy.stats import norm
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
-from askwell.strategies.regression.process_search import expected_excess
+from askwell.strategies.regression.gaussian_process import expected_excess
 from askwell.testing.trials import dataset_of, simulation, state_of
 
 FEATURES = np.random.default_rng(0).normal(size=(60, 3))

@@ -1,1 +1,1 @@
-"""Learners that go by the similarity of rows: kernels, graphs and neighbours."""
+"""Learners based on the similarity of rows: kernels, graphs and neighbours."""

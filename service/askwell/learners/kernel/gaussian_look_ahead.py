@@ -20,7 +20,7 @@ _LARGEST_GAIN = 600.0
 def mean_after(
     logits: Floats, before: Floats, gains: Floats, means: Floats, is_log: bool, is_change: bool
 ) -> Floats:
-    """The mean reduction for each candidate and label.
+    """The mean `Reduction` over the targets after each label, shaped `(candidates, classes)`.
 
     `logits` and their softmax `before` are `(classes, targets)`, `gains` is
     `(candidates, targets)`, and `means` is `(candidates, classes)`.
@@ -87,7 +87,7 @@ def leaders_after(
 ) -> Indices:
     """Each target's class of largest mean after each answer, shaped `(answers, targets)`.
 
-    `means` is `(classes, targets)`, and `positions` gives each answer's line of `gains`.
+    `means` is `(classes, targets)`, and `positions` gives each answer's row of `gains`.
     """
     leaders, tops = np.zeros((len(positions), means.shape[1]), np.int64), np.empty(means.shape[1])
     for answer in range(len(positions)):

@@ -15,13 +15,13 @@ from askwell.core.problem_size import ProblemSize
 from askwell.core.validation_context import ValidationContext
 from askwell.learners.ensemble import DRAWS
 from askwell.learners.kernel.indicator_regression import IndicatorRegression
-from askwell.learners.kernel.parzen_kernel import gaussian
 from askwell.learners.kernel.posterior import (
     Marginals,
     Posterior,
     posterior_bytes,
     spread,
 )
+from askwell.learners.kernel.rbf import gaussian
 from askwell.numerics.arrays import Floats, Indices, Labels, blocks
 
 Gamma = Annotated[float, Field(gt=0, le=1e12)]
@@ -62,14 +62,15 @@ class GaussianProcess(Learner):
     """For classes: what the means are multiplied by before the softmax."""
 
     def posterior(self, evidence: Evidence) -> Posterior:
+        """A new posterior given `evidence`, with the defaults for `gamma` and `noise` filled in."""
         gamma = self.gamma or _GAMMA_BY_SPREAD / spread(evidence.problem)
         noise = self.noise or (_CLASS_NOISE if evidence.class_count else _TARGET_NOISE)
         return Posterior(gamma, noise, evidence)
 
-    def fit(self, evidence: Evidence, previous: Model | None = None) -> "ProcessModel":
-        if isinstance(previous, ProcessModel) and previous.learner is self:
-            return ProcessModel(self, evidence, previous.shared_posterior)
-        return ProcessModel(self, evidence, self.posterior(evidence))
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> "GaussianProcessModel":
+        if isinstance(previous, GaussianProcessModel) and previous.learner is self:
+            return GaussianProcessModel(self, evidence, previous.shared_posterior)
+        return GaussianProcessModel(self, evidence, self.posterior(evidence))
 
     def incompatibility(self, context: ValidationContext) -> str | None:
         if not context.shape.classes and self.sharpness != GaussianProcess().sharpness:
@@ -80,21 +81,23 @@ class GaussianProcess(Learner):
         return posterior_bytes(shape)
 
 
-class ProcessModel(IndicatorRegression):
+class GaussianProcessModel(IndicatorRegression):
+    """One round's view of a `Posterior` that all rounds of a run share."""
+
     learner: GaussianProcess
 
     def __init__(self, learner: GaussianProcess, evidence: Evidence, posterior: Posterior) -> None:
         super().__init__(learner, evidence)
         self.sharpness = learner.sharpness
         self.shared_posterior = posterior
-        """Other rounds' models use it too, so it may stand at their evidence."""
+        """Other rounds' models condition it on their own evidence, so call `given` first."""
 
     def _at(self, points: Points) -> tuple[Marginals, Indices]:
         return self.shared_posterior.given(self.evidence).at(points)
 
     def means(self, points: Points) -> Floats:
         if self.evidence.member and 2 * len(points) > len(points.whole):
-            # A committee's member is asked once, and for no variances.
+            # A committee member predicts once and needs no variances.
             means = self.shared_posterior.given(self.evidence).means_alone(points.whole)
             return points.pick_from(means)
         marginals, rows = self._at(points)

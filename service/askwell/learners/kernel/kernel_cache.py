@@ -12,7 +12,7 @@ import numpy as np
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
-from askwell.learners.kernel.parzen_kernel import gaussian, reproducible_distances, row_blocks
+from askwell.learners.kernel.rbf import gaussian, reproducible_distances, row_blocks
 from askwell.numerics.arrays import Floats, Indices
 
 _MAX_BYTES = 2**28

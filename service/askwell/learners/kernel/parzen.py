@@ -15,14 +15,14 @@ from askwell.core.problem_size import ProblemSize
 from askwell.learners.distinct_rows import without_repeats
 from askwell.learners.incremental_stats import RunningStats, RunningStatsCache
 from askwell.learners.kernel.kernel_cache import kernel_rows
-from askwell.learners.kernel.parzen_kernel import (
+from askwell.learners.kernel.parzen_look_ahead import TargetMasses, mean_after
+from askwell.learners.kernel.rbf import (
     MAX_GRAM_ROWS,
     LazyGram,
     default_gamma,
     gaussian,
     row_blocks,
 )
-from askwell.learners.kernel.parzen_look_ahead import TargetMasses, mean_after
 from askwell.numerics.arrays import Floats, Indices, Labels
 from askwell.numerics.compiled import compiled
 

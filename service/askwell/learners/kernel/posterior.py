@@ -13,7 +13,7 @@ from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
 from askwell.learners.kernel.kernel_cache import kernel_rows
-from askwell.learners.kernel.parzen_kernel import gaussian
+from askwell.learners.kernel.rbf import gaussian
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
 

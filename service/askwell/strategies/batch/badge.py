@@ -1,4 +1,4 @@
-"""Batches whose gradients are long and point in different directions."""
+"""BADGE: batches with large and diverse gradient embeddings."""
 
 from typing import Literal
 
@@ -25,21 +25,21 @@ class Badge(Strategy):
     needs = frozenset({POOL, CLASSES, PROBABILITIES})
 
     def ask(self, state: State, count: int) -> list[Query]:
-        rows, gradients = state.pool.rows, Gradients(state)
+        rows, gradients = state.pool.rows, GradientEmbeddings(state)
         taken = [int(state.top(gradients.squared_lengths)[0])]
         queries = [Query(int(rows[taken[0]]), float(gradients.squared_lengths[taken[0]]))]
         distances, generator = np.full(len(rows), np.inf), state.generator("badge")
         while len(taken) < min(count, len(rows)):
-            gradients.lower(distances, taken[-1])
-            if not (chances := distances.cumsum())[-1]:
-                chances = np.isin(np.arange(len(rows)), taken, invert=True).cumsum()
-            taken.append(int(chances.searchsorted(generator.random() * chances[-1], "right")))
+            gradients.update_distances(distances, taken[-1])
+            if not (cumulative := distances.cumsum())[-1]:
+                cumulative = np.isin(np.arange(len(rows)), taken, invert=True).cumsum()
+            taken.append(int(cumulative.searchsorted(generator.random() * cumulative[-1], "right")))
             queries.append(Query(int(rows[taken[-1]]), float(distances[taken[-1]])))
         return queries
 
 
-class Gradients:
-    """The outer products of each pool row with its predicted error, kept as their two factors."""
+class GradientEmbeddings:
+    """Each pool row's gradient: its outer product with its predicted error, kept as two factors."""
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -49,8 +49,8 @@ class Gradients:
         error_lengths = np.einsum("ij,ij->j", self._errors, self._errors)
         self.squared_lengths: Floats = error_lengths * state.pool.squared_norms
 
-    def lower(self, distances: Floats, position: int) -> None:
-        """Lower each row's squared distance to that from the row at `position`, if that is less."""
+    def update_distances(self, distances: Floats, position: int) -> None:
+        """Set `distances` to their minimum with each squared distance to the row at `position`."""
         pool = self._state.pool
         products = pool.dot(pool[position : position + 1]).reshape(1, -1)
         products *= self._errors[:, position] @ self._errors

@@ -1,4 +1,4 @@
-"""Spreading the labels evenly over the pool."""
+"""Core-set selection by greedy k-center."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -26,11 +26,11 @@ class CoreSet(Strategy):
         return farthest_first(state, count)
 
 
-def farthest_first(state: State, count: int, begun: Sequence[Query] = ()) -> list[Query]:
-    """Fill a batch up to `count`, each time with the row farthest from all that came before."""
+def farthest_first(state: State, count: int, chosen: Sequence[Query] = ()) -> list[Query]:
+    """Extend the queries `chosen` to `count`, each time by the row farthest from all so far."""
     space, rows = space_of(state.problem), state.pool.rows
     distances = nearest_labelled(state)
-    queries = list(begun)
+    queries = list(chosen)
     if not queries and not len(state.evidence.rows):
         points = space.points
         closeness = 2 * (points.matrix @ points.matrix.mean(axis=0)) - points.squared_norms

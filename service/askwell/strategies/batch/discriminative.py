@@ -1,4 +1,4 @@
-"""Batches chosen as if their labels were known."""
+"""Discriminative batch mode active learning: batches chosen with guessed labels."""
 
 from typing import Literal
 
@@ -43,10 +43,10 @@ class DiscriminativeBatch(Strategy):
 
     def ask(self, state: State, count: int) -> list[Query]:
         pool = state.pool
-        doubts = entropy(state.model.predict_proba(pool))
+        entropies = entropy(state.model.predict_proba(pool))
         if _guessed_wrong(state):
-            return state.best(pool, doubts, count)
-        shortlist = pool.rows[state.top(doubts, self._shortlisted(len(pool), count))].tolist()
+            return state.best(pool, entropies, count)
+        shortlist = pool.rows[state.top(entropies, self._shortlisted(len(pool), count))].tolist()
         picks: dict[int, int] = {}
         queries = []
         while shortlist and len(picks) < count:
@@ -65,6 +65,7 @@ class DiscriminativeBatch(Strategy):
 
 
 def _guessed_wrong(state: State) -> bool:
+    """Whether an answer in the last round differed from the guess in its query's note."""
     return any(
         answer.query.note is not None
         and answer.label is not None
@@ -92,25 +93,25 @@ class _NextPick(Strategy):
 
     def objectives(self, state: State, candidates: Points) -> Floats:
         """Shaped `(candidates, classes)`; `-inf` for a label that is not tried."""
-        supposed = state.this_round(
-            ("supposed", *self.picks.items()), lambda: _Supposition(state, self)
+        guessed = state.this_round(
+            ("guessed", *self.picks.items()), lambda: _GuessedModel(state, self)
         )
-        belief = supposed.model.predict_proba(candidates)
-        tried = np.argsort(-belief, kind="stable")[
-            :, : sample_size(self.method.guesses, belief.shape[1])
+        probabilities = guessed.model.predict_proba(candidates)
+        tried = np.argsort(-probabilities, kind="stable")[
+            :, : sample_size(self.method.guesses, probabilities.shape[1])
         ]
-        places, ranks = np.nonzero(np.take_along_axis(belief, tried, axis=1))
+        places, ranks = np.nonzero(np.take_along_axis(probabilities, tried, axis=1))
         labels = tried[places, ranks]
-        objectives = np.full(belief.shape, -np.inf)
-        size = max(1, _BLOCK_VALUES // (len(supposed.targets) * belief.shape[1]))
+        objectives = np.full(probabilities.shape, -np.inf)
+        size = max(1, _BLOCK_VALUES // (len(guessed.targets) * probabilities.shape[1]))
         for block in blocks(len(places), size):
-            fit, doubt = supposed.measure(candidates[places[block]], labels[block])
-            objectives[places[block], labels[block]] = fit - self.method.alpha * doubt
+            fit, pool_entropy = guessed.measure(candidates[places[block]], labels[block])
+            objectives[places[block], labels[block]] = fit - self.method.alpha * pool_entropy
         return objectives
 
 
-class _Supposition:
-    """The model that takes the batch so far for labelled, and the rows that it is judged on."""
+class _GuessedModel:
+    """The model fitted with the batch's guessed labels, and the rows that it is evaluated on."""
 
     def __init__(self, state: State, step: _NextPick) -> None:
         evidence = state.evidence
@@ -135,7 +136,7 @@ class _Supposition:
         likelihoods = np.column_stack(
             [after[:, np.arange(known), self._labels], after[each, known + places, labels]]
         )
-        doubts = entropy(after[:, known:])
-        doubts[each, places] = 0
+        entropies = entropy(after[:, known:])
+        entropies[each, places] = 0
         fit = np.log(np.maximum(likelihoods, np.finfo(float).tiny)).sum(axis=1)
-        return fit, doubts @ self._weights
+        return fit, entropies @ self._weights

@@ -1,4 +1,4 @@
-"""Batches near a hyperplane whose rows differ in the learner's own kernel."""
+"""Diverse batches near a hyperplane, with diversity measured in the learner's kernel."""
 
 from typing import Literal
 
@@ -17,11 +17,13 @@ from askwell.core.uncertainty import top_two_gap
 from askwell.geometry.kmeans import MAX_ITERATIONS
 from askwell.numerics.arrays import Floats, Indices, blocks
 
-_FIRST_RIVALS = 16
+_FIRST_SHORTLIST = 16
 _DIAGONAL_BLOCK = 64
 
 
 class KernelBatch(Strategy):
+    """Base class of batch strategies that need a learner's hyperplane and kernel."""
+
     needs = frozenset({POOL, CLASSES, HYPERPLANE, KERNEL})
 
 
@@ -42,24 +44,24 @@ class AngleDiversity(KernelBatch):
         nearness = -self.balance * np.abs(state.model.decision_values(pool)).min(axis=1)
         if count == 1:
             return state.best(pool, nearness, 1)
-        size = _FIRST_RIVALS * count
+        size = _FIRST_SHORTLIST * count
         while True:
-            rivals = np.sort(state.top(nearness, size))
-            queries = self._pick(state, pool[rivals], nearness[rivals], count)
+            shortlist = np.sort(state.top(nearness, size))
+            queries = self._pick(state, pool[shortlist], nearness[shortlist], count)
             # Angles only lower a score, so a row that starts below the last pick's cannot win.
-            if len(rivals) == len(pool) or nearness[rivals].min() < (queries[-1].score or 0):
+            if len(shortlist) == len(pool) or nearness[shortlist].min() < (queries[-1].score or 0):
                 return queries
             size *= 4
 
-    def _pick(self, state: State, rivals: Points, nearness: Floats, count: int) -> list[Query]:
+    def _pick(self, state: State, shortlist: Points, nearness: Floats, count: int) -> list[Query]:
         model = state.model
-        lengths = np.sqrt(_kernel_diagonal(model, rivals))
+        lengths = np.sqrt(_kernel_diagonal(model, shortlist))
         lengths[lengths == 0] = np.inf
         scores, queries = nearness.copy(), []
-        for _ in range(min(count, len(rivals))):
+        for _ in range(min(count, len(shortlist))):
             best = state.top(scores)[0]
-            queries.append(Query(int(rivals.rows[best]), float(scores[best])))
-            kernel = model.kernel(rivals, rivals[best : best + 1])[:, 0]
+            queries.append(Query(int(shortlist.rows[best]), float(scores[best])))
+            kernel = model.kernel(shortlist, shortlist[best : best + 1])[:, 0]
             cosines = np.abs(kernel) / (lengths * lengths[best])
             np.minimum(scores, nearness - (1 - self.balance) * cosines, out=scores)
             scores[best] = -np.inf
@@ -83,13 +85,13 @@ class McluEcbd(KernelBatch):
         scores = -top_two_gap(model.decision_values(pool))
         if count == 1:
             return state.best(pool, scores, 1)
-        doubtful = state.top(scores, self.shortlist * count)
-        points = pool[doubtful]
+        uncertain = state.top(scores, self.shortlist * count)
+        points = pool[uncertain]
         cluster_of = kernel_k_means(model.kernel(points, points), count)
         # The shortlist is in order, so each cluster's first row is its least confident.
-        is_follower = np.ones(len(doubtful), bool)
-        is_follower[np.unique(cluster_of, return_index=True)[1]] = False
-        chosen = doubtful[np.argsort(is_follower, kind="stable")[:count]]
+        is_repeat = np.ones(len(uncertain), bool)
+        is_repeat[np.unique(cluster_of, return_index=True)[1]] = False
+        chosen = uncertain[np.argsort(is_repeat, kind="stable")[:count]]
         return row_queries(pool.rows[chosen], scores[chosen])
 
     def memory_bytes(self, shape: ProblemSize) -> float:
@@ -100,11 +102,11 @@ class McluEcbd(KernelBatch):
 
 
 def kernel_k_means(gram: Floats, count: int) -> Indices:
-    """Each row's cluster. The seeds are the first row, then each time the farthest from all."""
-    rows, own = np.arange(len(gram)), gram.diagonal()
+    """Each row's cluster, from a square `gram` matrix. Seeds are farthest-first from row 0."""
+    rows, diagonal = np.arange(len(gram)), gram.diagonal()
     cluster_of, nearest, seed = np.zeros(len(gram), np.int64), np.full(len(gram), np.inf), 0
     for cluster in range(min(count, len(gram))):
-        distances = own + own[seed] - 2 * gram[seed]
+        distances = diagonal + diagonal[seed] - 2 * gram[seed]
         cluster_of[distances < nearest] = cluster
         np.minimum(nearest, distances, out=nearest)
         seed = int(nearest.argmax())

@@ -1,4 +1,4 @@
-"""Covering the pool with balls that are small enough to hold one class."""
+"""ProbCover: greedy maximum coverage of the pool by balls small enough to hold one class."""
 
 from copy import copy
 from typing import Literal
@@ -46,19 +46,21 @@ class ProbCover(Strategy):
         rows, balls = sample_of(state.problem, self.sample).rows, self.balls(state.problem)
         cover = state.remember(self, lambda: _Cover(balls))
         cover.add(nearest_labelled(state)[rows] <= balls.squared_radius)
-        cover, is_open = copy(cover), in_pool(state)[rows]
+        cover, is_askable = copy(cover), in_pool(state)[rows]
         # Gains are whole numbers that often tie, so one draw of fractions settles every pick.
         fractions = state.generator("ties").random(len(rows))
         queries: list[Query] = []
-        while len(queries) < count and (gains := cover.gains * is_open).any():
+        while len(queries) < count and (gains := cover.gains * is_askable).any():
             best = int((gains + fractions).argmax())
             queries.append(Query(int(rows[best]), float(gains[best])))
-            is_open[best] = False
+            is_askable[best] = False
             if len(queries) < count:
                 cover.add(balls.members(best))
         return queries if len(queries) == count else farthest_first(state, count, queries)
 
     def balls(self, problem: Problem) -> "Balls":
+        """The balls around the sampled rows, built once for all arms of a repeat."""
+
         def build() -> Balls:
             space = sample_of(problem, self.sample).space
             if self.radius:
@@ -75,31 +77,34 @@ class ProbCover(Strategy):
 
 
 def pure_squared_radius(space: Space, cluster_of: Indices) -> float:
-    """The largest at which a share `PURITY` of the balls hold rows of one cluster only."""
-    to_stranger = np.full(len(space), np.inf)
+    """The largest squared radius at which a share `PURITY` of balls hold one cluster only."""
+    to_other_cluster = np.full(len(space), np.inf)
     for cluster in np.unique(cluster_of)[:-1]:
         own, later = np.flatnonzero(cluster_of == cluster), np.flatnonzero(cluster_of > cluster)
         for block, distances in space.part(later).scan(space.points[own]):
-            to_stranger[own[block]] = np.minimum(to_stranger[own[block]], distances.min(axis=1))
-            to_stranger[later] = np.minimum(to_stranger[later], distances.min(axis=0))
-    limit = np.sort(to_stranger)[len(space) - int(np.ceil(PURITY * len(space) * _JUST_BELOW))]
+            to_other_cluster[own[block]] = np.minimum(
+                to_other_cluster[own[block]], distances.min(axis=1)
+            )
+            to_other_cluster[later] = np.minimum(to_other_cluster[later], distances.min(axis=0))
+    limit = np.sort(to_other_cluster)[len(space) - int(np.ceil(PURITY * len(space) * _JUST_BELOW))]
     return float(limit * _JUST_BELOW) if np.isfinite(limit) else 0.0
 
 
 class Balls:
-    """Which rows lie within a radius of each other."""
+    """Which rows lie within a radius of each other, as a bit matrix."""
 
     def __init__(self, space: Space, squared_radius: float) -> None:
         self.squared_radius = squared_radius
         self._bits = np.empty((len(space), (len(space) + 7) // 8), np.uint8)
         for block, distances in space.scan(space.points):
             self._bits[block] = np.packbits(distances <= squared_radius, axis=1)
-        self.sizes = self.holding(space.points.rows)
+        self.sizes = self.counts_within(space.points.rows)
 
     def members(self, row: int) -> Mask:
+        """A mask of the rows in the ball around `row`."""
         return np.unpackbits(self._bits[row], count=len(self._bits)).astype(bool)
 
-    def holding(self, rows: Indices) -> Indices:
+    def counts_within(self, rows: Indices) -> Indices:
         """How many of `rows` each ball holds."""
         counts = np.zeros(len(self._bits), np.int64)
         for block in blocks(len(rows), _UNPACKED_ROWS):
@@ -116,5 +121,7 @@ class _Cover:
         self.is_covered = np.zeros(len(self.gains), bool)
 
     def add(self, is_covered: Mask) -> None:
-        self.gains = self.gains - self.balls.holding(np.flatnonzero(is_covered & ~self.is_covered))
+        self.gains = self.gains - self.balls.counts_within(
+            np.flatnonzero(is_covered & ~self.is_covered)
+        )
         self.is_covered = self.is_covered | is_covered

@@ -1,4 +1,4 @@
-"""Batches that greedily maximize a function with diminishing gains."""
+"""Batches that greedily maximize a submodular function."""
 
 import heapq
 from abc import abstractmethod
@@ -21,8 +21,10 @@ from askwell.numerics.compiled import compiled
 
 
 class Objective(Protocol):
+    """A submodular set function, which remembers the batch so far."""
+
     def gains(self, positions: Indices) -> Floats:
-        """What each of these would add to the batch so far."""
+        """The marginal gain of adding each of `positions` to the batch so far."""
 
     def add(self, position: int) -> None: ...
 
@@ -38,8 +40,8 @@ def lazy_greedy(objective: Objective, candidates: Indices, count: int) -> dict[i
     heapq.heapify(heap)
     picks: dict[int, float] = {}
     while heap and len(picks) < count:
-        loss, place, picks_then = heap[0]
-        if picks_then == len(picks):
+        loss, place, picks_when_scored = heap[0]
+        if picks_when_scored == len(picks):
             heapq.heappop(heap)
             picks[int(candidates[place])] = -loss
             objective.add(candidates[place])
@@ -50,7 +52,7 @@ def lazy_greedy(objective: Objective, candidates: Indices, count: int) -> dict[i
 
 
 class SubmodularBatch(Strategy):
-    """Picks among rows of the pool by the cosines between them."""
+    """Base class of strategies that maximize a submodular function of the pool rows' cosines."""
 
     sample: int = Field(2048, ge=2, le=10**5)
     """The most pool rows that are compared in a round, unless the batch is larger."""
@@ -72,7 +74,7 @@ class SubmodularBatch(Strategy):
 
     @abstractmethod
     def weigh(self, state: State, pool: Points) -> Floats:
-        """How much each pool row matters."""
+        """The weight of each row of `pool` in the objective."""
 
     @abstractmethod
     def objective(self, state: State, rows: Indices, cosines: Floats, weights: Floats) -> Objective:
@@ -86,9 +88,9 @@ class SubmodularBatch(Strategy):
 
 
 class FacilityLocation(SubmodularBatch):
-    """Pick so that every pool row is most like some labelled one (Nemhauser and others, 1978).
+    """Pick so that every pool row is similar to some labelled one (Nemhauser and others, 1978).
 
-    Likeness is the cosine, clipped at 0. A round costs the square of `sample`, which is drawn
+    Similarity is the cosine, clipped at 0. A round costs the square of `sample`, which is drawn
     afresh each round from a larger pool. With uniform weights it suits regression too.
     """
 
@@ -108,10 +110,10 @@ class FacilityLocation(SubmodularBatch):
 
     def objective(self, state: State, rows: Indices, cosines: Floats, weights: Floats) -> Objective:
         space = space_of(state.problem)
-        unlikeness = min_over_labelled(
+        dissimilarity = min_over_labelled(
             state, "cosines", space, lambda labelled: -space.cosines(space.points[labelled])
         )
-        return Coverage(cosines, weights, np.maximum(-unlikeness[rows], 0))
+        return Coverage(cosines, weights, np.maximum(-dissimilarity[rows], 0))
 
 
 class Fisher(SubmodularBatch):
@@ -139,20 +141,20 @@ class Fisher(SubmodularBatch):
 
 
 class Coverage:
-    """The weighted sum of each row's likeness to its most like labelled or picked row."""
+    """Facility location: the weighted sum of each row's best similarity to a chosen row."""
 
-    def __init__(self, cosines: Floats, weights: Floats, likeness: Floats) -> None:
-        self._cosines, self._weights, self._likeness = cosines, weights, likeness
+    def __init__(self, cosines: Floats, weights: Floats, similarity: Floats) -> None:
+        self._cosines, self._weights, self._similarity = cosines, weights, similarity
 
     def gains(self, positions: Indices) -> Floats:
-        return _coverage_gains(self._cosines, positions, self._weights, self._likeness)
+        return _coverage_gains(self._cosines, positions, self._weights, self._similarity)
 
     def add(self, position: int) -> None:
-        self._likeness = np.maximum(self._likeness, self._cosines[position])
+        self._similarity = np.maximum(self._similarity, self._cosines[position])
 
 
 class Information:
-    """How far the picks lower `Σ variance / information` over the rows not picked."""
+    """The Fisher objective: how far the picks lower `Σ variance / information` of the rest."""
 
     def __init__(self, cosines: Floats, variances: Floats, delta: float) -> None:
         self._cosines, self._variances = cosines, variances

@@ -1,4 +1,4 @@
-"""Asking about the most typical row of each cluster that has no label."""
+"""TypiClust: the most typical row of each cluster that has no label."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -58,21 +58,21 @@ class TypiClust(Strategy):
         return queries
 
     def clusters(self, state: State) -> KMeans:
-        """This round's clusters, reached through those of every earlier round."""
+        """This round's clusters. They are grown round by round, so a replay gets the same."""
         space = sample_of(state.problem, self.sample).space
-        growth = state.remember(
-            self, lambda: _Growth(KMeans(space, np.zeros(len(space), np.int64)))
+        clustering = state.remember(
+            self, lambda: _Clustering(KMeans(space, np.zeros(len(space), np.int64)))
         )
-        for answers in [state.history.initial, *state.log][growth.rounds :]:
-            growth.labels += sum(answer.label is not None for answer in answers)
-            wanted = min(growth.labels + state.plan.batch_size, self.max_clusters, len(space))
-            generator = state.problem.randomness.generator("k-means", growth.rounds)
-            growth.clusters.grow(wanted, generator)
-            growth.rounds += 1
-        return growth.clusters
+        for answers in [state.history.initial, *state.log][clustering.rounds :]:
+            clustering.labels += sum(answer.label is not None for answer in answers)
+            wanted = min(clustering.labels + state.plan.batch_size, self.max_clusters, len(space))
+            generator = state.problem.randomness.generator("k-means", clustering.rounds)
+            clustering.clusters.grow(wanted, generator)
+            clustering.rounds += 1
+        return clustering.clusters
 
     def mean_distances(self, cluster: Space) -> Floats:
-        """From each member to its nearest cluster-mates."""
+        """Each member's mean distance to its nearest neighbours within the cluster."""
         others, sums = min(self.neighbours, len(cluster) - 1), np.empty(len(cluster))
         for block, distances in cluster.scan(cluster.points):
             distances.partition(others)  # Each row's own 0 is among the first.
@@ -89,7 +89,7 @@ class TypiClust(Strategy):
 
 
 @dataclass
-class _Growth:
+class _Clustering:
     clusters: KMeans
     rounds: int = 0
     labels: int = 0

@@ -21,16 +21,19 @@ from askwell.numerics.arrays import Floats, Indices, Mask, blocks
 from askwell.numerics.compiled import compiled
 from askwell.numerics.fast_math import exp
 
-MOST_FIELD_ROWS = 8000
+MAX_FIELD_ROWS = 8000
 _BLOCK_VALUES = 2**17
-_STEEPEST = 300.0
+_MAX_EXPONENT = 300.0
 """Bounds a sigmoid's argument, so that a row's marginals never all round to 0."""
 
 
 class GraphStrategy(OnGraph, Strategy):
+    """Base class of strategies that use a graph of the training rows."""
+
     needs = frozenset({POOL, CLASSES})
 
     def graph_in(self, state: State) -> Graph:
+        """The strategy's own graph or, if it sets none, the learner's."""
         inherits = GRAPH in state.learner.provides and not (self.neighbours or self.edges)
         owner = cast(OnGraph, state.learner) if inherits else self
         # Looking a graph up hashes all its edges, so it is done once.
@@ -41,11 +44,12 @@ class GraphStrategy(OnGraph, Strategy):
 
 
 class FieldStrategy(GraphStrategy):
-    """Looks ahead from every row to every other, so it keeps a square matrix."""
+    """Base class of look-aheads on the harmonic function, which keep a dense inverse Laplacian."""
 
     is_signed: ClassVar[bool] = False
 
     def field(self, state: State) -> HarmonicField:
+        """The harmonic function for the labels so far, updated from the last round's."""
         graph, evidence = self.graph_in(state), state.evidence
         latest: list[HarmonicField] = state.remember(("field", graph, self.is_signed), list)
         if not latest or not evidence.extends(latest[0].evidence):
@@ -55,10 +59,10 @@ class FieldStrategy(GraphStrategy):
         return latest[0]
 
     def incompatibility(self, context: ValidationContext) -> str | None:
-        if (rows := context.shape.rows) > MOST_FIELD_ROWS:
+        if (rows := context.shape.rows) > MAX_FIELD_ROWS:
             return (
                 f"{self.name} keeps a matrix of every pair of training rows, so it takes at most "
-                f"{MOST_FIELD_ROWS:,} and there are {rows:,}; use fewer rows, s2, or eer with the "
+                f"{MAX_FIELD_ROWS:,} and there are {rows:,}; use fewer rows, s2, or eer with the "
                 "harmonic learner"
             )
         return super().incompatibility(context)
@@ -104,17 +108,17 @@ class TwoStepApproximation(FieldStrategy):
     """How strongly joined rows tend to share a label."""
 
     def score(self, state: State, candidates: Points) -> Floats:
-        field, belief = self.field(state), self.marginals(state, candidates.rows)
+        field, probabilities = self.field(state), self.marginals(state, candidates.rows)
         assert isinstance(field.green, DenseGreen)
-        is_free, variances = field.green.is_unlabelled, field.green.diagonal
-        errors = np.empty_like(belief)
-        for block in blocks(len(candidates), max(1, _BLOCK_VALUES // len(is_free))):
+        is_unlabelled, variances = field.green.is_unlabelled, field.green.diagonal
+        errors = np.empty_like(probabilities)
+        for block in blocks(len(candidates), max(1, _BLOCK_VALUES // len(is_unlabelled))):
             rows = candidates.rows[block]
             columns = field.green.columns(rows)
             errors[block] = _errors_after(
-                field.values, variances, is_free, rows, columns, self.beta
+                field.values, variances, is_unlabelled, rows, columns, self.beta
             )
-        scores: Floats = -(belief * errors).sum(axis=1)
+        scores: Floats = -(probabilities * errors).sum(axis=1)
         return scores
 
     def marginals(self, state: State, rows: Indices) -> Floats:
@@ -122,7 +126,7 @@ class TwoStepApproximation(FieldStrategy):
         field = self.field(state)
         assert isinstance(field.green, DenseGreen)
         logits = 2 * self.beta * field.values[:, rows] / field.green.diagonal[rows]
-        weights = 1 / (1 + np.exp(np.minimum(-logits, _STEEPEST)))
+        weights = 1 / (1 + np.exp(np.minimum(-logits, _MAX_EXPONENT)))
         marginals: Floats = np.ascontiguousarray((weights / weights.sum(axis=0)).T)
         return marginals
 
@@ -146,13 +150,15 @@ class ShortestShortestPath(GraphStrategy):
             labels = np.full(len(state.problem.points), -1)
             labels[evidence.rows] = evidence.labels
             starts, ends = graph.weights.indptr, graph.weights.indices
-            return -_lengths_through_middles(starts.astype(np.int64), ends.astype(np.int64), labels)
+            return -_path_lengths_at_midpoints(
+                starts.astype(np.int64), ends.astype(np.int64), labels
+            )
 
         return candidates.pick_from(state.this_round(("s2", graph), search))
 
 
 @compiled
-def _lengths_through_middles(starts: Indices, ends: Indices, labels: Indices) -> Floats:
+def _path_lengths_at_midpoints(starts: Indices, ends: Indices, labels: Indices) -> Floats:
     """For each row, the shortest path between different labels of which it is the middle.
 
     The search spreads from all labelled rows at once, and a middle is where two labels meet.
@@ -182,26 +188,31 @@ def _lengths_through_middles(starts: Indices, ends: Indices, labels: Indices) ->
 
 @compiled
 def _errors_after(
-    values: Floats, variances: Floats, is_free: Mask, rows: Indices, columns: Floats, beta: float
+    values: Floats,
+    variances: Floats,
+    is_unlabelled: Mask,
+    rows: Indices,
+    columns: Floats,
+    beta: float,
 ) -> Floats:
     """The errors that TSA's marginals would expect once each of `rows` had each label."""
     classes, count = values.shape
     errors, against = np.empty((len(rows), classes)), np.empty((classes, count))
-    influence, slope, is_left = np.empty(count), np.empty(count), np.empty(count)
+    influence, slope, stays_unlabelled = np.empty(count), np.empty(count), np.empty(count)
     total, best = np.empty(count), np.empty(count)
     for at in range(len(rows)):
         own, column = rows[at], columns[at]
         for row in range(count):
             influence[row] = column[row] / variances[own]
             variance = variances[row] - influence[row] * column[row]
-            is_left[row] = 1.0 if is_free[row] and row != own else 0.0
-            slope[row] = -2 * beta / variance if is_left[row] > 0 else 0.0
+            stays_unlabelled[row] = 1.0 if is_unlabelled[row] and row != own else 0.0
+            slope[row] = -2 * beta / variance if stays_unlabelled[row] > 0 else 0.0
             total[row] = best[row] = 0.0
         for label in range(classes):
             line, change, weights = values[label], -1 - values[label, own], against[label]
             for row in range(count):
                 power = slope[row] * (line[row] + influence[row] * change)
-                weight = 1 / (1 + exp(power if power < _STEEPEST else _STEEPEST))
+                weight = 1 / (1 + exp(power if power < _MAX_EXPONENT else _MAX_EXPONENT))
                 weights[row] = weight
                 total[row] += weight
                 best[row] = weight if weight > best[row] else best[row]
@@ -210,8 +221,10 @@ def _errors_after(
             error = 0.0
             for row in range(count):
                 power = slope[row] * (line[row] + influence[row] * change)
-                weight = 1 / (1 + exp(power if power < _STEEPEST else _STEEPEST))
+                weight = 1 / (1 + exp(power if power < _MAX_EXPONENT else _MAX_EXPONENT))
                 largest = weight if weight > best[row] else best[row]
-                error += is_left[row] * (1 - largest / (total[row] - weights[row] + weight))
+                error += stays_unlabelled[row] * (
+                    1 - largest / (total[row] - weights[row] + weight)
+                )
             errors[at, label] = error
     return errors

@@ -1,4 +1,4 @@
-"""Sampling a cluster tree, most where its clusters are least pure."""
+"""Hierarchical sampling: drawing rows from the least pure clusters of a dendrogram."""
 
 from typing import Literal
 
@@ -43,8 +43,8 @@ class Hierarchical(Strategy):
         weights, generator = pruning.weights(), state.generator("hierarchical")
         queries = []
         for _ in range(min(count, len(state.pool))):
-            chances = np.where(open_counts > 0, weights, 0.0)
-            drawn = generator.choice(len(nodes), p=chances / chances.sum())
+            probabilities = np.where(open_counts > 0, weights, 0.0)
+            drawn = generator.choice(len(nodes), p=probabilities / probabilities.sum())
             members = tree.members(nodes[drawn])
             row = int(members[is_open[members]][generator.integers(open_counts[drawn])])
             is_open[row] = False
@@ -53,13 +53,13 @@ class Hierarchical(Strategy):
         return queries
 
     def pruning(self, state: State) -> "Pruning":
-        """The clusters as they stand after every answer so far."""
+        """The pruning of the tree after every answer so far."""
         classes = state.evidence.class_count
         pruning = state.remember(
             ("pruning", self.beta), lambda: Pruning(ward_tree(state.problem), classes, self.beta)
         )
         for answers in [state.history.initial, *state.log][pruning.rounds :]:
-            pruning.take(answers, state.task)
+            pruning.update(answers, state.task)
         return pruning
 
     def memory_bytes(self, shape: ProblemSize) -> float:
@@ -67,7 +67,7 @@ class Hierarchical(Strategy):
 
 
 class Pruning:
-    """Nodes that partition the rows, and what the answers say about every node of the tree."""
+    """A set of tree nodes that partitions the rows, with label counts for every node."""
 
     def __init__(self, tree: Tree, class_count: int, beta: float) -> None:
         self.tree, self.beta = tree, beta
@@ -79,7 +79,7 @@ class Pruning:
         self._is_split = np.zeros(len(tree.sizes), bool)
         self._inherited = np.zeros(len(tree.sizes), np.int64)
 
-    def take(self, answers: Round, task: int) -> None:
+    def update(self, answers: Round, task: int) -> None:
         """Count one round's answers, then replace the nodes that are better split."""
         for answer in answers:
             query, label = answer.query, answer.label
@@ -133,7 +133,7 @@ class Pruning:
 
 
 def bounds(counts: Indices, sizes: Indices) -> tuple[Floats, Floats]:
-    """The least and most that each class's share of a node may be, given the counted labels."""
+    """Lower and upper confidence bounds on each class's share of each node: `(nodes, classes)`."""
     counted = counts.sum(axis=1, keepdims=True)
     # With nothing counted, dividing by 1 gives a slack of 1, which rules nothing out.
     divisor = np.maximum(counted, 1)

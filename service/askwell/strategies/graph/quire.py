@@ -1,3 +1,5 @@
+"""QUIRE: querying informative and representative examples."""
+
 from typing import Literal
 
 import numpy as np

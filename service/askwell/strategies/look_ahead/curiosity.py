@@ -15,19 +15,19 @@ from askwell.numerics.arrays import Floats, Indices, Labels, blocks
 from askwell.strategies.look_ahead.expected_error import at_least
 
 _BLOCK_VALUES = 2**20
-"""Bounds supposed answers × held-out rows × classes at any one time."""
+"""Bounds hypothetical answers × held-out rows × classes at any one time."""
 
 
 class Curiosity(Strategy):
     """Prefer the row whose label could most improve cross-validation (Danziger and others, 2007).
 
-    The labelled rows are dealt into folds once a round, class by class. A candidate with a
-    supposed label joins every training set and forms one more fold; its gain is the change in
-    `measure` over the pooled held-out predictions. The labels supposed are those seen so far.
-    This is our reading; the original's details were not available.
+    The labelled rows are split into stratified folds once a round. A candidate with a hypothetical
+    label joins every training set and forms one more fold; its gain is the change in `measure` over
+    the pooled held-out predictions. The labels tried are those seen so far. This is our reading;
+    the original's details were not available.
 
-    A round fits one model a fold and samples `candidates`. Naive Bayes and Parzen windows then
-    cost `labels × classes` a candidate; any other learner is refitted `folds × classes` times.
+    A round fits one model a fold and samples `candidates`. Naive Bayes and Parzen windows then cost
+    `labels × classes` a candidate; any other learner is refitted `folds × classes` times.
     """
 
     name: Literal["curiosity"] = "curiosity"
@@ -56,23 +56,23 @@ class Curiosity(Strategy):
         return -scores if self.variant == "minimum" else scores
 
     def gains(self, state: State, candidates: Points) -> Floats:
-        """How much each supposed answer raises the measure, shaped `(candidates, seen classes)`."""
+        """How much each possible answer raises the measure, shaped `(candidates, seen classes)`."""
         evidence, seen = state.evidence, state.evidence.seen_classes
         folds = state.this_round(("folds", self.folds), lambda: _Folds(state, self.folds))
         positions = np.repeat(np.arange(len(candidates)), len(seen))
         labels = np.tile(seen, len(candidates))
-        unaided = state.model.predict(candidates)[positions]
+        predicted_now = state.model.predict(candidates)[positions]
         after = np.empty(len(labels))
         size = max(1, _BLOCK_VALUES // (folds.largest * evidence.class_count))
         for block in blocks(len(labels), size):
-            told = labels[block]
-            predicted = folds.predict_after(candidates[positions[block]], told)
-            truth = np.column_stack([np.tile(folds.truth, (len(told), 1)), told])
-            after[block] = self._judge(np.column_stack([predicted, unaided[block]]), truth)
-        gains: Floats = after - self._judge(folds.predicted[None], folds.truth[None])
+            hypothetical = labels[block]
+            predicted = folds.predict_after(candidates[positions[block]], hypothetical)
+            truth = np.column_stack([np.tile(folds.truth, (len(hypothetical), 1)), hypothetical])
+            after[block] = self._measure(np.column_stack([predicted, predicted_now[block]]), truth)
+        gains: Floats = after - self._measure(folds.predicted[None], folds.truth[None])
         return gains.reshape(len(candidates), len(seen))
 
-    def _judge(self, predicted: Labels, truth: Labels) -> Floats:
+    def _measure(self, predicted: Labels, truth: Labels) -> Floats:
         """The measure for each row of predictions."""
         count = predicted.shape[1]
         correct = (predicted == truth).sum(axis=1)
@@ -80,9 +80,15 @@ class Curiosity(Strategy):
             accuracy: Floats = correct / count
             return accuracy
         classes = max(predicted.max(), truth.max()) + 1
-        said, true = _class_counts(predicted, classes), _class_counts(truth, classes)
-        covariance = correct * count - (said * true).sum(axis=1)
-        spread = np.sqrt((count**2 - (said**2).sum(axis=1)) * (count**2 - (true**2).sum(axis=1)))
+        predicted_counts, true_counts = (
+            _class_counts(predicted, classes),
+            _class_counts(truth, classes),
+        )
+        covariance = correct * count - (predicted_counts * true_counts).sum(axis=1)
+        spread = np.sqrt(
+            (count**2 - (predicted_counts**2).sum(axis=1))
+            * (count**2 - (true_counts**2).sum(axis=1))
+        )
         correlation: Floats = covariance / np.where(spread > 0, spread, np.inf)
         return correlation
 
@@ -91,7 +97,7 @@ class Curiosity(Strategy):
         return self.folds * each_fold + 64.0 * _BLOCK_VALUES
 
 
-def deal_folds(state: State, count: int) -> Indices:
+def stratified_folds(state: State, count: int) -> Indices:
     """This round's fold for each labelled row, with every class spread evenly over the folds."""
     labels = state.evidence.labels
     shuffled = state.generator("folds").permutation(len(labels))
@@ -103,11 +109,11 @@ class _Folds:
     """A model for each fold, fitted without it. Held-out rows are listed fold by fold."""
 
     def __init__(self, state: State, count: int) -> None:
-        evidence, dealt = state.evidence, deal_folds(state, count)
-        held_out = [np.flatnonzero(dealt == fold) for fold in range(dealt.max() + 1)]
+        evidence, fold_of = state.evidence, stratified_folds(state, count)
+        held_out = [np.flatnonzero(fold_of == fold) for fold in range(fold_of.max() + 1)]
         self._parts = [
             (
-                state.learner.fit_or_guess(evidence.subset(np.flatnonzero(dealt != fold))),
+                state.learner.fit_or_guess(evidence.subset(np.flatnonzero(fold_of != fold))),
                 evidence.examples[positions],
             )
             for fold, positions in enumerate(held_out)

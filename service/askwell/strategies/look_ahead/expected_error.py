@@ -1,4 +1,4 @@
-"""Strategies that ask what the model would predict after each possible answer."""
+"""Look-ahead strategies: expected error reduction and expected model output change."""
 
 from typing import Annotated, Literal
 
@@ -17,18 +17,20 @@ from askwell.core.uncertainty import margin
 from askwell.numerics.arrays import Floats, blocks
 
 _BLOCK_VALUES = 2**19
-"""The most foreseen probabilities that an ensemble holds at a time, unless one answer has more."""
+"""The most probabilities that an ensemble holds at a time, unless one answer has more."""
 
 
 def expectation(model: Model, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
-    """The mean `reduction` over `targets` that each candidate's answer is expected to leave."""
-    belief = model.predict_proba(candidates)
-    expected: Floats = (belief * model.look_ahead(candidates, targets, reduction)).sum(axis=1)
+    """For each candidate, the mean `reduction` over `targets` expected after its answer."""
+    probabilities = model.predict_proba(candidates)
+    expected: Floats = (probabilities * model.look_ahead(candidates, targets, reduction)).sum(
+        axis=1
+    )
     return expected
 
 
 def at_least(size: SampleSize, count: int) -> SampleSize:
-    """A sample of candidates that is large enough to fill a batch of `count`."""
+    """A sample size that is large enough to fill a batch of `count`."""
     return "all" if size == "all" else max(size, count)
 
 
@@ -36,7 +38,7 @@ class ExpectedErrorReduction(Strategy):
     """Prefer the query expected to leave the least error (Roy and McCallum, 2001).
 
     The score is the mean loss on the targets now, less that expected after the answer. It trusts
-    the model's own beliefs, so with a badly calibrated model it can lose to random.
+    the model's own probabilities, so with a badly calibrated model it can lose to random.
 
     A round samples `candidates` and `targets` from the pool, and costs their product times the
     classes with a learner that looks ahead in closed form. Any other is refitted for each
@@ -80,7 +82,7 @@ class ExpectedErrorReduction(Strategy):
 
 
 class _Bagged(Model):
-    """The mean of models fitted on bootstraps. A supposed answer is told to every one of them."""
+    """The mean of models fitted on bootstraps. A look-ahead adds its label to each."""
 
     def __init__(self, learner: Learner, evidence: Evidence, bags: int) -> None:
         super().__init__(learner, evidence)
@@ -91,18 +93,18 @@ class _Bagged(Model):
         return mean / len(self._members)
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
-        before, belief = self.predict_proba(targets), self.predict_proba(candidates)
-        positions, labels = np.nonzero(belief > NEGLIGIBLE)
-        foreseen = np.zeros_like(belief)
+        before, probabilities = self.predict_proba(targets), self.predict_proba(candidates)
+        positions, labels = np.nonzero(probabilities > NEGLIGIBLE)
+        losses = np.zeros_like(probabilities)
         for block in blocks(len(labels), max(1, _BLOCK_VALUES // before.size)):
-            supposed = (candidates[positions[block]], labels[block], targets)
-            after = self._members[0].predict_proba_after(*supposed)
+            arguments = (candidates[positions[block]], labels[block], targets)
+            after = self._members[0].predict_proba_after(*arguments)
             for member in self._members[1:]:
-                after += member.predict_proba_after(*supposed)
+                after += member.predict_proba_after(*arguments)
             after /= len(self._members)
             means = [reduction.mean(one, before) for one in after]
-            foreseen[positions[block], labels[block]] = means
-        return foreseen
+            losses[positions[block], labels[block]] = means
+        return losses
 
 
 class OutputChange(Strategy):

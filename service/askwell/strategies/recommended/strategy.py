@@ -16,8 +16,8 @@ from askwell.strategies.random import Random
 from askwell.strategies.recommended.advised import advised_bytes, ask_advised
 from askwell.strategies.stream.selective import VariableUncertainty
 from askwell.strategies.uncertainty.hyperplane import MinHyperplane
+from askwell.strategies.uncertainty.multiple_instance import MiUncertainty
 from askwell.strategies.uncertainty.sampling import Margin
-from askwell.strategies.wrappers.bags import MiUncertainty
 from askwell.strategies.wrappers.per_cost import PerCost
 
 MOST_ADVISED_LABELS = 600

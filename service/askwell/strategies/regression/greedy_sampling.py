@@ -1,3 +1,5 @@
+"""Greedy sampling for regression, in the input space, the output space or both."""
+
 from typing import Literal
 
 import numpy as np
@@ -39,14 +41,14 @@ class GreedySampling(Strategy):
         measured = state.remember(("distances", self.distance), list[Floats])
         measured += (self._distances(space, row) for row in evidence.rows[len(measured) :])
         for distances, target in zip(measured, evidence.labels, strict=True):
-            _narrow(gaps, distances, predicted, target)
+            _update_gaps(gaps, distances, predicted, target)
         queries: list[Query] = []
         while True:
             row = int(pool[top_at_any_scale(state, gaps[pool], 1)[0]])
             queries.append(Query(row, float(gaps[row])))
             if len(queries) == min(count, len(pool)):
                 return queries
-            _narrow(gaps, self._distances(space, row), predicted, predicted[row])
+            _update_gaps(gaps, self._distances(space, row), predicted, predicted[row])
             gaps[row] = -np.inf
 
     def _distances(self, space: Space, row: int) -> Floats:
@@ -61,7 +63,7 @@ class GreedySampling(Strategy):
 
 
 @compiled
-def _narrow(gaps: Floats, distances: Floats, predicted: Floats, target: float) -> None:
+def _update_gaps(gaps: Floats, distances: Floats, predicted: Floats, target: float) -> None:
     """Lower each row's gap to its distance from one more labelled row, where that is less."""
     for row in range(len(gaps)):
         distance = distances[row] if len(distances) else 1.0

@@ -15,7 +15,7 @@ def top_at_any_scale(state: State, scores: Floats, count: int) -> Indices:
 
 
 class InTargetUnits(Strategy):
-    """Asks the same whether targets are given in metres or in nanometres."""
+    """Base class of strategies whose scores have the target's units. Its scale changes no query."""
 
     needs = frozenset({POOL, REAL_TARGETS})
 

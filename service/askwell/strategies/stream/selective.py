@@ -1,4 +1,4 @@
-"""Strategies that decide on each row of a stream as it arrives."""
+"""Stream strategies: budgeted uncertainty, a randomized committee and the active perceptron."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _LONG_STREAM = 20_000
 
 
 class BudgetedUncertainty(StreamStrategy):
-    """Asks where the likeliest class is below a threshold, while recent queries are few enough."""
+    """Base class of strategies that ask below a confidence threshold, within a query rate."""
 
     needs = frozenset({STREAM, CLASSES, PROBABILITIES})
 
@@ -44,13 +44,15 @@ class BudgetedUncertainty(StreamStrategy):
         rate = self.rate or stream_of(state).rate
         first, step = self.thresholds(state, rate)
         recent, threshold = arrivals.note.get("recent", 0.0), arrivals.note.get("threshold", first)
-        window, fading = self.window, (self.window - 1) / self.window
+        window, decay = self.window, (self.window - 1) / self.window
         for rows in arrivals:
-            confidences = state.model.predict_proba(_few(state.problem.points, rows)).max(axis=1)
+            confidences = state.model.predict_proba(_window_points(state.problem.points, rows)).max(
+                axis=1
+            )
             for position, confidence in enumerate(confidences.tolist()):
                 is_allowed = recent / window < rate
                 is_wanted = is_allowed and confidence < threshold
-                recent = recent * fading + is_wanted
+                recent = recent * decay + is_wanted
                 if is_allowed:
                     threshold *= 1 - step if is_wanted else 1 + step
                 if is_wanted:
@@ -62,8 +64,8 @@ class BudgetedUncertainty(StreamStrategy):
         return (self.rate or stream_rate) * shape.rows
 
 
-def _few(points: Points, rows: Indices) -> Points:
-    """Some models keep running totals for all of `whole`, which a long stream would not repay."""
+def _window_points(points: Points, rows: Indices) -> Points:
+    """`points[rows]`, detached on a long stream so that no model computes values for all of it."""
     if len(points) < _LONG_STREAM or points.file_rows is None:
         return points[rows]
     return Points(points.matrix[rows], file_rows=points.file_rows[rows])
@@ -83,7 +85,7 @@ class FixedUncertainty(BudgetedUncertainty):
         return chance + rate * (1 - chance), 0.0
 
     def likely_queries(self, shape: ProblemSize, stream_rate: float) -> float:
-        """Few models are in such doubt about enough rows to use the rate up."""
+        """A tenth of the rate: few models are unsure of enough rows to use it all."""
         return 0.1 * super().likely_queries(shape, stream_rate)
 
 
@@ -137,13 +139,14 @@ class RandomizedCommittee(StreamStrategy):
     def votes(
         self, evidence: Evidence, counts: Floats, rows: Indices, generator: np.random.Generator
     ) -> Indices:
-        """Positions among the seen classes, shaped `(members, rows)`."""
+        """Each member's vote, as a position among the seen classes, shaped `(members, rows)`."""
         documents = sparse.csr_array(evidence.problem.points.matrix[rows])
         words, columns = np.unique(documents.indices, return_inverse=True)
         documents = sparse.csr_array(
             (documents.data, columns, documents.indptr), shape=(len(rows), len(words))
         )
-        # The words that no row here has can be drawn as one, which leaves the others' law alone.
+        # The words that no row here has can be drawn as one, which leaves the others' distribution
+        # alone.
         present = 1 + dense(counts[:, words])
         absent = counts.sum(axis=1) + counts.shape[1] - present.sum(axis=1)
         pseudocounts = np.column_stack([present, np.maximum(absent, 1e-9)])
@@ -191,6 +194,7 @@ class DkmPerceptron(StreamStrategy):
         return Perceptron()
 
     def band(self, state: State, model: PerceptronModel) -> float:
+        """The current half-width of the band, derived from the streaks of correct predictions."""
         initial = sum(answer.label is not None for answer in state.history.initial)
         resets = [position for position in model.mistakes if position >= initial]
         streaks = np.diff([initial - 1, *resets, len(state.evidence)]) - 1

@@ -1,1 +1,1 @@
-"""Strategies that search for a boundary by halving the hypotheses."""
+"""Strategies that locate a boundary by bisection, among rows or with synthesized points."""

@@ -1,4 +1,4 @@
-"""Halving a finite set of hypotheses."""
+"""Generalized binary search over thresholds or decision stumps."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Finding a hyperplane by making up points."""
+"""Locating a linear decision boundary by bisection with synthesized points."""
 
 from collections.abc import Generator
 from dataclasses import replace
@@ -56,7 +56,7 @@ class BoundarySynthesis(Strategy):
         note = None
         while True:
             if pair := _take_pair(unused, generator):
-                note = yield from _noting(note, find_hyperplane(*pair, self.precision))
+                note = yield from _with_note(note, find_hyperplane(*pair, self.precision))
                 continue
             point = random_point(problem, generator)
             label = yield replace(point_query(point, note), cold_start=True)
@@ -74,7 +74,7 @@ class BoundarySynthesis(Strategy):
 
 
 class _Search:
-    """Feeds the log's answers to the procedure, which brings a resumed run to where it was."""
+    """Drives the probing generator with the log's answers, so a resumed run continues in place."""
 
     def __init__(self, probing: Probing[None]) -> None:
         self._probing, self._query, self._rounds = probing, next(probing), 0
@@ -106,7 +106,7 @@ def _take_pair(
     return latest.point, unused.pop(generator.choice(others)).point, latest.label
 
 
-def _noting(note: Any, probing: Probing[T]) -> Probing[T]:
+def _with_note(note: Any, probing: Probing[T]) -> Probing[T]:
     """The same probes, the first with `note`."""
     query = replace(next(probing), note=note)
     try:
@@ -120,7 +120,10 @@ def _noting(note: Any, probing: Probing[T]) -> Probing[T]:
 def find_hyperplane(
     inside: Floats, outside: Floats, label: Label, precision: float
 ) -> Probing[dict[str, Any]]:
-    """The hyperplane beyond which the answer is `label`, as it is at `inside` and not `outside`."""
+    """Probe for the boundary between `inside`, which has `label`, and `outside`, which has not.
+
+    Returns a note with the hyperplane's `normal` and `bias`, or with why it `failed`.
+    """
     radius = float(np.linalg.norm(inside - outside)) / 2
     along = (inside - outside) / (2 * radius)
 

@@ -1,3 +1,5 @@
+"""Sampling the leaves of the `cluster_tree` learner."""
+
 from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
 from typing import Literal, cast
@@ -55,8 +57,8 @@ class ClusterTreeSampling(WithOwnLearner):
         self, state: State, model: ClusterTreeModel, members: Indices, rows: Indices
     ) -> Iterator[int]:
         """A leaf's open `rows`, in the order in which to ask about them."""
-        every = model.project(state.problem.points)
-        vectors, asked = every[rows], every[members[~state.history.is_unasked[members]]]
+        projected = model.project(state.problem.points)
+        vectors, asked = projected[rows], projected[members[~state.history.is_unasked[members]]]
         is_taken = np.zeros(len(rows), bool)
 
         def take(scores: Floats) -> int:
@@ -65,7 +67,7 @@ class ClusterTreeSampling(WithOwnLearner):
             return at
 
         if not len(asked):
-            at = take(vectors @ every[members].mean(axis=0))
+            at = take(vectors @ projected[members].mean(axis=0))
             asked = vectors[[at]]
             yield int(rows[at])
         # An empty text is far from everything and on every boundary, yet teaches nothing.

@@ -1,3 +1,5 @@
+"""Co-EMT: co-testing on the two views of the `co_em` learner."""
+
 from typing import Literal, cast
 
 from askwell.core.capabilities import CLASSES, COUNTS, POOL

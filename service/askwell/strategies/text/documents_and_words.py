@@ -1,4 +1,4 @@
-"""Strategies that ask about a fixed number of words with each document."""
+"""DUALIST and tandem learning: asking about a fixed number of words with each document."""
 
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -35,6 +35,8 @@ _STOP_WORD_SHARE = 0.1
 
 
 class WordsWithEachDocument(WordStrategy):
+    """Base class of strategies that ask about `words` words with each document."""
+
     words: WordsPerDocument
 
     def cost_of_a_pick(self) -> float:
@@ -71,14 +73,16 @@ class Dualist(WordsWithEachDocument):
         return affordable(state, ask(state, count))
 
     def _ask_informed(self, state: State, count: int) -> list[Query]:
-        beliefs = soft_labels_of(state.model)
-        documents = state.best(state.pool, entropy(state.pool.pick_from(beliefs)), count)
-        table = WordsByClass.of(state.problem.points, beliefs)
+        soft_labels = soft_labels_of(state.model)
+        documents = state.best(state.pool, entropy(state.pool.pick_from(soft_labels)), count)
+        table = WordsByClass.of(state.problem.points, soft_labels)
         gains = table.information_gain
         words = best_unasked_words(state, gains, self.words * len(documents))
         return documents + [
-            replace(word_query(word, gains[word]), note={"suggested": np.flatnonzero(its).tolist()})
-            for word, its in zip(words, table.suggests(words), strict=True)
+            replace(
+                word_query(word, gains[word]), note={"suggested": np.flatnonzero(classes).tolist()}
+            )
+            for word, classes in zip(words, table.suggests(words), strict=True)
         ]
 
     def _ask_cold(self, state: State, count: int) -> list[Query]:

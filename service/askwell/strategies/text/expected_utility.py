@@ -1,3 +1,5 @@
+"""Active dual supervision: ranking documents and words together by expected utility."""
+
 from typing import Literal, cast
 
 import numpy as np
@@ -20,7 +22,7 @@ from askwell.strategies.text.word_queries import (
     word_query,
 )
 
-_MOST_JUDGED = 500
+_MAX_EVALUATED = 500
 
 
 class ExpectedUtility(WordStrategy):
@@ -51,13 +53,15 @@ class ExpectedUtility(WordStrategy):
         model, pool = cast(PoolingModel, state.model), state.pool
         if not len(pool):
             return []
-        judged = np.sort(state.generator("judged").permutation(len(state.evidence))[:_MOST_JUDGED])
-        fit = LabelLikelihood(model, judged, self.held_out)
+        evaluated = np.sort(
+            state.generator("judged").permutation(len(state.evidence))[:_MAX_EVALUATED]
+        )
+        fit = LabelLikelihood(model, evaluated, self.held_out)
 
-        beliefs = model.predict_proba(pool)[:, model.classes]
-        listed = np.sort(state.top(entropy(beliefs), max(self.documents, count), "shortlist"))
-        after = fit.after_documents(pool[listed], beliefs[listed] > NEGLIGIBLE)
-        gains = (beliefs[listed] * (after - fit.now)).sum(axis=1)
+        probabilities = model.predict_proba(pool)[:, model.classes]
+        listed = np.sort(state.top(entropy(probabilities), max(self.documents, count), "shortlist"))
+        after = fit.after_documents(pool[listed], probabilities[listed] > NEGLIGIBLE)
+        gains = (probabilities[listed] * (after - fit.now)).sum(axis=1)
 
         table = model.parameters.words.T.copy()
         words = np.sort(best_unasked_words(state, np.ptp(table, axis=0), self.words))
@@ -68,14 +72,15 @@ class ExpectedUtility(WordStrategy):
     def memory_bytes(self, shape: ProblemSize) -> float:
         listed = max(self.documents, shape.batch_size) + 3 * self.words
         each = (64 * shape.row_values + 8 * listed) * shape.outputs
-        return min(shape.labelled, _MOST_JUDGED) * each
+        return min(shape.labelled, _MAX_EVALUATED) * each
 
 
 def _word_gains(model: PoolingModel, fit: LabelLikelihood, words: Indices) -> Floats:
+    """The expected gain in label log-likelihood from asking about each of `words`."""
     after = fit.after_words(words)
     answered = len(latest_answers(model.evidence, Kind.FEATURE))
-    chances = model.parameters.words[words]
-    softmax_in_place(chances)
-    chances *= (len(model.words) + 1) / (answered + 2)
-    gains: Floats = (chances * (after - fit.now)).sum(axis=1)
+    answer_probabilities = model.parameters.words[words]
+    softmax_in_place(answer_probabilities)
+    answer_probabilities *= (len(model.words) + 1) / (answered + 2)
+    gains: Floats = (answer_probabilities * (after - fit.now)).sum(axis=1)
     return gains

@@ -1,4 +1,4 @@
-"""Words and documents in one ranking, by making documents out of words."""
+"""Ranking real documents together with documents synthesized from words."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -74,36 +74,40 @@ class SynthesizedFeatures(WordStrategy):
     def ask(self, state: State, count: int) -> list[Query]:
         if not len(state.pool):
             return []
-        real, made = self._on_documents.offer(state, count), self.synthesize(state)
+        real, synthesized = self._on_documents.offer(state, count), self.synthesize(state)
         queries = [Query(row) for row in real.rows.tolist()]
-        queries += [Query(kind=Kind.SYNTHESIZED, features=words) for words in made]
-        from_made = _answer_chance(state) * self.changes(state, made)
-        changes = np.append(state.score(self._on_documents, real), from_made)
+        queries += [Query(kind=Kind.SYNTHESIZED, features=words) for words in synthesized]
+        of_synthesized = _answer_rate(state) * self.changes(state, synthesized)
+        changes = np.append(state.score(self._on_documents, real), of_synthesized)
         return best_value(state, queries, changes, count)
 
     def synthesize(self, state: State) -> list[tuple[int, ...]]:
         """The words of each synthesized document, best first."""
-        problem, beliefs = state.problem, soft_labels_of(state.model)
-        table = WordsByClass.of(problem.points, beliefs)
-        priors = table.totals / len(beliefs)
+        problem, probabilities = state.problem, soft_labels_of(state.model)
+        table = WordsByClass.of(problem.points, probabilities)
+        priors = table.totals / len(probabilities)
         excess = table.containing.T - np.outer(priors, table.frequencies)
         related = excess / (table.frequencies + _SMOOTHING_DOCUMENTS)
         related = np.ascontiguousarray(np.maximum(related, 0) ** 2 * unasked_words(state.evidence))
         common_in = state.remember("cluster words", lambda: _common_words(problem))
-        made: dict[frozenset[int], tuple[int, ...]] = {}
-        for node, label in self._pure_clusters(ward_tree(problem), beliefs):
+        synthesized: dict[frozenset[int], tuple[int, ...]] = {}
+        for node, label in self._pure_clusters(ward_tree(problem), probabilities):
             words, common = common_in(node)
             scores = common * related[label].take(words)
             best = state.top(scores, self.words, "word ties")
             chosen = words[best[scores[best] > 1e-12]].tolist()
             if chosen:
-                made.setdefault(frozenset(chosen), tuple(chosen))
-        return list(made.values())
+                synthesized.setdefault(frozenset(chosen), tuple(chosen))
+        return list(synthesized.values())
 
-    def _pure_clusters(self, tree: Tree, beliefs: Floats) -> list[tuple[int, int]]:
+    def _pure_clusters(self, tree: Tree, probabilities: Floats) -> list[tuple[int, int]]:
         """Nodes of the tree, each with its main class."""
-        nodes = np.flatnonzero((tree.sizes >= self.min_size) & (2 * tree.sizes <= len(beliefs)))
-        running = np.vstack([np.zeros(beliefs.shape[1]), beliefs[tree.order].cumsum(axis=0)])
+        nodes = np.flatnonzero(
+            (tree.sizes >= self.min_size) & (2 * tree.sizes <= len(probabilities))
+        )
+        running = np.vstack(
+            [np.zeros(probabilities.shape[1]), probabilities[tree.order].cumsum(axis=0)]
+        )
         starts, sizes = tree.starts[nodes], tree.sizes[nodes]
         means = (running[starts + sizes] - running[starts]) / sizes[:, None]
         purities = means.max(axis=1)
@@ -111,19 +115,23 @@ class SynthesizedFeatures(WordStrategy):
         best = pure[np.argsort(-(purities * np.log(sizes))[pure], kind="stable")[: self.clusters]]
         return list(zip(nodes[best].tolist(), means[best].argmax(axis=1).tolist(), strict=True))
 
-    def changes(self, state: State, made: list[tuple[int, ...]]) -> Floats:
+    def changes(self, state: State, synthesized: list[tuple[int, ...]]) -> Floats:
         """How far the answer about each synthesized document is expected to move predictions."""
         model, learner = cast(NaiveBayesModel, state.model), cast(SynthesizedBayes, state.learner)
-        if not made:
+        if not synthesized:
             return np.empty(0)
-        starts = np.cumsum([0, *map(len, made)])
-        arrays = np.ones(starts[-1]), np.concatenate([sorted(words) for words in made]), starts
-        matrix = sparse.csr_array(arrays, shape=(len(made), state.pool.dimensions))
-        beliefs = model.predict_proba(Points(matrix))
+        starts = np.cumsum([0, *map(len, synthesized)])
+        arrays = (
+            np.ones(starts[-1]),
+            np.concatenate([sorted(words) for words in synthesized]),
+            starts,
+        )
+        matrix = sparse.csr_array(arrays, shape=(len(synthesized), state.pool.dimensions))
+        probabilities = model.predict_proba(Points(matrix))
         targets = state.sample_pool(self.targets, "targets")
-        counts, is_possible = matrix * learner.word_weight, beliefs > NEGLIGIBLE
-        foreseen = model.look_ahead_from(counts, is_possible, targets, Reduction.CHANGE, weight=0)
-        changes: Floats = (beliefs * foreseen).sum(axis=1)
+        counts, is_possible = matrix * learner.word_weight, probabilities > NEGLIGIBLE
+        after = model.look_ahead_from(counts, is_possible, targets, Reduction.CHANGE, weight=0)
+        changes: Floats = (probabilities * after).sum(axis=1)
         return changes
 
     def memory_bytes(self, shape: ProblemSize) -> float:
@@ -131,7 +139,7 @@ class SynthesizedFeatures(WordStrategy):
         return ward_bytes(shape) + words + self._on_documents.memory_bytes(shape)
 
 
-def _answer_chance(state: State) -> float:
+def _answer_rate(state: State) -> float:
     """How likely the oracle is to answer about a synthesized document, by its record."""
     answers = [a for a in state.evidence.feature_answers if a.query.kind is Kind.SYNTHESIZED]
     return (sum(answer.label is not None for answer in answers) + 1) / (len(answers) + 1)

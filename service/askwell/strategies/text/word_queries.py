@@ -1,4 +1,4 @@
-"""What the strategies that ask about words share."""
+"""The base class and helpers of strategies that ask about words."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -16,6 +16,8 @@ from askwell.strategies.own_learner import WithOwnLearner
 
 
 class WordStrategy(WithOwnLearner):
+    """Base class of strategies that ask about words as well as documents."""
+
     needs = frozenset({POOL, CLASSES, COUNTS, WORD_ANSWERS})
     kinds = frozenset({Kind.ROW, Kind.FEATURE})
 
@@ -32,17 +34,19 @@ def best_unasked_words(state: State, scores: Floats, count: int) -> Indices:
 
 
 def word_query(word: int, score: float) -> Query:
+    """A query about one word, given as its column."""
     return Query(score=float(score), kind=Kind.FEATURE, features=(int(word),))
 
 
 def price(state: State, query: Query) -> float:
+    """What the oracle is expected to charge for `query`."""
     if query.row is not None and state.prices.by_row is not None:
         return float(state.prices.by_row[query.row])
     return state.prices.by_kind[query.kind]
 
 
 def affordable(state: State, queries: Iterable[Query], count: int | None = None) -> list[Query]:
-    """Up to `count` of `queries` in turn, without any that overspends or repeats a word."""
+    """The first `count` of `queries` that fit the remaining budget and repeat no word."""
     chosen: list[Query] = []
     remaining, words = state.remaining, set[int]()
     for query in queries:

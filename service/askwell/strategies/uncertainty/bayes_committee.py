@@ -1,3 +1,5 @@
+"""Density-weighted query by committee, with naive Bayes members and EM."""
+
 from typing import Literal
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Strategies that ask where models fitted on resamples of the labels disagree."""
+"""Query by committee, BALD and their forms for regression."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal, cast
@@ -27,11 +27,11 @@ from askwell.learners.views import rows_as
 from askwell.numerics.arrays import Floats, Labels
 from askwell.strategies.regression.target_units import InTargetUnits
 
-MOST_MEMBERS = 200
-Size = Annotated[StrictInt, Field(ge=2, le=MOST_MEMBERS)]
+MAX_MEMBERS = 200
+Size = Annotated[StrictInt, Field(ge=2, le=MAX_MEMBERS)]
 Members = Annotated[
     Annotated[Size, Tag("a number")]
-    | Annotated[tuple[AnyLearner, ...], Field(min_length=2, max_length=MOST_MEMBERS), Tag("list")],
+    | Annotated[tuple[AnyLearner, ...], Field(min_length=2, max_length=MAX_MEMBERS), Tag("list")],
     Discriminator(lambda given: "list" if isinstance(given, list | tuple) else "a number"),
 ]
 
@@ -46,12 +46,12 @@ def vote_entropy(votes: Labels, class_count: int) -> Floats:
     """The entropy of the class codes in each column of `(members, rows)`."""
     members, rows = votes.shape
     cells = (votes + class_count * np.arange(rows)).ravel()
-    tallies = np.bincount(cells, minlength=rows * class_count).reshape(rows, class_count)
-    return entropy(tallies / members)
+    counts = np.bincount(cells, minlength=rows * class_count).reshape(rows, class_count)
+    return entropy(counts / members)
 
 
 class Resampling(Strategy):
-    """Scores rows through models that are each fitted on a bootstrap of the labels."""
+    """Base class of strategies that score rows with models fitted on bootstraps of the labels."""
 
     members: Members = 5
     """How many copies of the arm's learner to fit, or a list of learners, one a member."""
@@ -64,19 +64,25 @@ class Resampling(Strategy):
         return members
 
     def learners(self, own: Learner) -> tuple[Learner, ...]:
+        """The learner of each member, given the arm's `own`."""
         return (own,) * self.members if isinstance(self.members, int) else self.members
 
     def models(self, state: State) -> list[Model]:
+        """This round's fitted members."""
         return bootstrap_models(state, self.learners(state.learner))
 
     def predictions(self, state: State, candidates: Points) -> Labels:
-        return np.array([model.predict(rows) for model, rows in self._asked(state, candidates)])
+        """The members' predictions, shaped `(members, candidates)`."""
+        return np.array(
+            [model.predict(rows) for model, rows in self._models_and_rows(state, candidates)]
+        )
 
     def probabilities(self, state: State, candidates: Points) -> Floats:
-        asked = self._asked(state, candidates)
+        """The members' class probabilities, shaped `(members, candidates, classes)`."""
+        asked = self._models_and_rows(state, candidates)
         return np.array([model.predict_proba(rows) for model, rows in asked])
 
-    def _asked(self, state: State, candidates: Points) -> Iterator[tuple[Model, Points]]:
+    def _models_and_rows(self, state: State, candidates: Points) -> Iterator[tuple[Model, Points]]:
         for model in self.models(state):
             yield model, rows_as(model.learner.view, state, candidates)
 
@@ -85,8 +91,8 @@ class Resampling(Strategy):
         return frozenset()
 
     def requirements(self) -> frozenset[Capability]:
-        of_the_arm = self.member_needs() if isinstance(self.members, int) else frozenset()
-        return super().requirements() | of_the_arm
+        of_learner = self.member_needs() if isinstance(self.members, int) else frozenset()
+        return super().requirements() | of_learner
 
     def incompatibility(self, context: ValidationContext) -> str | None:
         for learner in (context.plan.learner,) if isinstance(self.members, int) else self.members:
@@ -137,8 +143,8 @@ class Bald(Resampling):
     """Prefer the row whose label says most about the model (Houlsby and others, 2011).
 
     The score is the entropy of the draws' mean prediction less their mean entropy.
-    `gaussian_process` draws from its posterior and `random_forest` deals out its trees, at no
-    further fit. Any other learner is fitted on one bootstrap a draw.
+    `gaussian_process` draws from its posterior and `random_forest` splits its trees into groups, at
+    no further fit. Any other learner is fitted on one bootstrap a draw.
     """
 
     name: Literal["bald"] = "bald"

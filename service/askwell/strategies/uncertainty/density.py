@@ -1,4 +1,4 @@
-"""Strategies that weigh what a label would teach by how many rows resemble its own."""
+"""Density-weighted strategies: information density and McPAL."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -102,7 +102,7 @@ class _PoolCosines:
         return np.maximum(cosines, 0, out=cosines)
 
     def means(self, labelled: Indices, rows: Indices) -> Floats:
-        # One at a time, so that a replay rounds as the run did.
+        # One at a time, so that a replay has the same rounding errors.
         for row in labelled[self._labels_seen :]:
             if self._is_counted[row]:
                 self._is_counted[row], self._count = False, self._count - 1
@@ -115,10 +115,10 @@ class _PoolCosines:
 class McPal(Strategy):
     """Prefer the row whose label should most raise accuracy around it (Kottke and others, 2016).
 
-    Kernel-weighted counts of the nearby labels give a Dirichlet belief at each row. The gain from
-    one more label is multiplied by the row's mean kernel value against the training rows. It
-    uses no learner. Density costs rows × `sample` once a repeat, and each label one pass over
-    the rows.
+    Kernel-weighted counts of the nearby labels give a Dirichlet posterior at each row. The gain
+    from one more label is multiplied by the row's mean kernel value against the training rows. It
+    uses no learner. Density costs rows × `sample` once a repeat, and each label one pass over the
+    rows.
     """
 
     name: Literal["mcpal"] = "mcpal"
@@ -173,7 +173,10 @@ class _NearbyLabels:
 
 @compiled
 def one_label_gains(counts: Floats) -> Floats:
-    """`Σ_y (a_y/A)·max(a + e_y)/(A + 1) - max(a)/A` for each row `a`, whose sum is `A`."""
+    """The expected gain in accuracy from one more label, given `counts` shaped `(rows, classes)`.
+
+    It is `Σ_y (a_y/A)·max(a + e_y)/(A + 1) - max(a)/A` for a row `a` whose sum is `A`.
+    """
     gains = np.empty(len(counts))
     for row in range(len(counts)):
         total = top = rise = 0.0

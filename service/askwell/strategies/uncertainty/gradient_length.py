@@ -1,3 +1,5 @@
+"""Expected gradient length."""
+
 from typing import Literal
 
 import numpy as np

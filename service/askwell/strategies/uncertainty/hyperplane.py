@@ -16,6 +16,8 @@ from askwell.numerics.arrays import Floats
 
 
 class HyperplaneSampling(Strategy):
+    """Base class of strategies that score a row by its distance from the decision boundary."""
+
     needs = frozenset({POOL, CLASSES, HYPERPLANE})
 
 

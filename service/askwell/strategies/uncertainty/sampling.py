@@ -11,6 +11,8 @@ from askwell.numerics.arrays import Floats
 
 
 class UncertaintySampling(Strategy):
+    """Base class of strategies that score a row from its predicted class probabilities."""
+
     needs = frozenset({POOL, CLASSES, PROBABILITIES})
 
 

@@ -1,4 +1,4 @@
-"""Strategies that work on the scores of another."""
+"""The base class of strategies that transform another strategy's scores."""
 
 from abc import abstractmethod
 
@@ -15,7 +15,10 @@ from askwell.strategies.uncertainty.sampling import Margin
 
 
 class Wrapper(Strategy):
-    """Its scores may depend on all the candidates, so it has `rate` in place of `score`."""
+    """A strategy built on the scores of `base`. Subclasses define `rate`, not `score`.
+
+    Unlike a `score`, a `rate` may depend on all the candidates, so it is never cut into blocks.
+    """
 
     base: AnyStrategy = Margin()
     """A strategy that gives each row a score."""
@@ -29,9 +32,10 @@ class Wrapper(Strategy):
 
     @abstractmethod
     def rate(self, state: State, candidates: Points) -> Floats:
-        """Higher is better."""
+        """A score for each candidate, shaped `(candidates,)`. Higher is better."""
 
     def base_scores(self, state: State, candidates: Points) -> Floats:
+        """The scores that `base` gives the candidates."""
         if isinstance(self.base, Wrapper):
             return self.base.rate(state, candidates)
         return state.score(self.base, candidates)

@@ -1,4 +1,4 @@
-"""Return on investment."""
+"""Cost-sensitive selection: a base strategy's score divided by the label's cost."""
 
 from typing import Literal
 
@@ -40,6 +40,7 @@ class PerCost(Wrapper):
         return np.where(is_affordable, utilities / costs, -costs)
 
     def expected_costs(self, state: State, candidates: Points) -> Floats:
+        """Each candidate's known price, or one predicted from the costs paid so far."""
         if self.costs == "known" and state.prices.by_row is not None:
             return state.prices.by_row[candidates.rows]
         paid = [answer for answers in (state.history.initial, *state.log) for answer in answers]
@@ -60,7 +61,7 @@ class PerCost(Wrapper):
 
 
 def _cost_problem(problem: Problem) -> Problem:
-    """Scaling texts to one length hides how long they are, so sparse rows gain their size."""
+    """The features for predicting costs. Sparse rows gain their length, which scaling hid."""
     points = problem.points
     if points.is_sparse:
         sizes = np.log1p(np.diff(points.matrix.indptr))[:, None]

@@ -1,4 +1,4 @@
-"""Several label columns, all of which each answer fills in."""
+"""Multi-task strategies, for several label columns that one answer fills in together."""
 
 from functools import reduce
 from typing import Literal, Self
@@ -15,6 +15,8 @@ from askwell.validation import refuse
 
 
 class AcrossTasks(Wrapper):
+    """Base class of wrappers that combine the base strategy's scores across tasks."""
+
     needs = frozenset({POOL, SEVERAL_TASKS})
 
     @model_validator(mode="after")
@@ -24,7 +26,7 @@ class AcrossTasks(Wrapper):
         return self
 
     def ready_tasks(self, state: State) -> list[State]:
-        """A task whose labels are all of one class has no opinion yet."""
+        """The state of each task that can score rows: one with a model, if `base` needs one."""
         return [task for task in state.tasks if task.has_model or not self.uses_model]
 
 
@@ -37,6 +39,7 @@ class Alternating(AcrossTasks):
     name: Literal["alternating"] = "alternating"
 
     def chooser(self, state: State) -> State:
+        """The state of the task whose turn it is."""
         tasks = self.ready_tasks(state)
         return tasks[len(state.log) % len(tasks)]
 

@@ -1,4 +1,4 @@
-"""Strategies for a real target that go by a Gaussian process's mean and deviation."""
+"""Acquisition functions on a Gaussian process: variance, UCB and expected improvement."""
 
 from dataclasses import replace
 from math import pi, sqrt
@@ -19,8 +19,8 @@ from askwell.learners.kernel.gaussian_process import (
     RBF_PROCESS,
     Gamma,
     GaussianProcess,
+    GaussianProcessModel,
     Noise,
-    ProcessModel,
 )
 from askwell.learners.kernel.posterior import posterior_bytes
 from askwell.learners.views import evidence_as, rows_as
@@ -29,7 +29,7 @@ from askwell.strategies.regression.target_units import InTargetUnits
 
 
 class ProcessStrategy(InTargetUnits):
-    """Keeps a Gaussian process of its own where the arm's learner will not serve."""
+    """Base class of strategies that fit their own Gaussian process if the learner is not one."""
 
     gamma: Gamma | None = None
     """The kernel is `exp(-gamma·distance²)`. By default as in the arm's `gaussian_process`, or
@@ -38,10 +38,12 @@ class ProcessStrategy(InTargetUnits):
     """A label's variance about the process, whose own is 1. Its default is found likewise."""
 
     def process(self, learner: Learner) -> GaussianProcess:
+        """The process to fit, with any parameters left unset taken from `learner`."""
         base = cast(GaussianProcess, learner) if RBF_PROCESS in learner.provides else self
         return GaussianProcess(gamma=self.gamma or base.gamma, noise=self.noise or base.noise)
 
-    def own_model(self, state: State, evidence: Evidence) -> ProcessModel:
+    def own_model(self, state: State, evidence: Evidence) -> GaussianProcessModel:
+        """The strategy's process given `evidence`, updated from earlier rounds."""
         first = state.remember(self, lambda: self.process(state.learner).fit(evidence))
         return first.learner.fit(evidence, first)
 
@@ -82,14 +84,14 @@ class ProcessVariance(ProcessStrategy):
 
 
 def _without_targets(state: State) -> Evidence:
-    """With all targets 0, the answers to a batch only confirm what was supposed in picking it."""
+    """The evidence with all targets 0. Variances ignore them, so a batch's updates are reused."""
     return replace(evidence_as(View.KERNEL, state), labels=np.zeros(len(state.evidence)))
 
 
-class Search(ProcessStrategy):
-    """Looks for the rows with the highest targets."""
+class Acquisition(ProcessStrategy):
+    """Base class of Bayesian optimization strategies, which seek the highest target."""
 
-    def beliefs(self, state: State, candidates: Points) -> tuple[Floats, Floats]:
+    def mean_and_deviation(self, state: State, candidates: Points) -> tuple[Floats, Floats]:
         """The mean and the deviation of each candidate's target."""
         if DEVIATION in state.learner.provides and not (self.gamma or self.noise):
             model: Model = state.model
@@ -99,7 +101,7 @@ class Search(ProcessStrategy):
         return model.predict(candidates), model.predict_deviation(candidates)
 
 
-class UpperConfidence(Search):
+class UpperConfidence(Acquisition):
     """Seek the highest target by asking where it could plausibly be (Srinivas and others, 2010).
 
     The score is a Gaussian process's mean plus some deviations. It works with any learner; judge
@@ -114,11 +116,11 @@ class UpperConfidence(Search):
 
     @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
-        means, deviations = self.beliefs(state, candidates)
+        means, deviations = self.mean_and_deviation(state, candidates)
         return means + self.deviations * deviations
 
 
-class ExpectedImprovement(Search):
+class ExpectedImprovement(Acquisition):
     """Prefer the row expected to exceed the best target by most (Jones and others, 1998).
 
     The expectation is a Gaussian process's. It works with any learner; judge it by
@@ -129,7 +131,7 @@ class ExpectedImprovement(Search):
 
     @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
-        means, deviations = self.beliefs(state, candidates)
+        means, deviations = self.mean_and_deviation(state, candidates)
         return expected_excess(means - state.evidence.labels.max(), deviations)
 
 

@@ -1,4 +1,4 @@
-"""Asking about the rows of positive bags."""
+"""Multiple-instance strategies, which ask about the rows of positive bags."""
 
 from typing import Literal, cast
 
@@ -13,6 +13,8 @@ from askwell.numerics.arrays import Floats
 
 
 class BagStrategy(Strategy):
+    """Base class of strategies for a learner that predicts bags as well as rows."""
+
     needs = frozenset({POOL, PROBABILITIES, BAG_OUTPUTS})
 
 
