@@ -21,6 +21,7 @@ _READING_ENDPOINTS = {"experiments.estimate", "pairings.pairings"}
 
 
 def install(app: Flask, open_on_loopback: bool) -> None:
+    """Check the token of every request to `app`."""
     app.config["OPEN_ON_LOOPBACK"] = open_on_loopback
     app.before_request(_guard)
 

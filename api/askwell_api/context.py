@@ -41,11 +41,13 @@ def file_reply(description: str, *media_types: str) -> Any:
 def file_response(
     content: bytes | Iterable[bytes], media_type: str, name: str, disposition: str = "inline"
 ) -> Response:
+    """A response that sends `content` as the file `askwell-NAME`."""
     response = Response(content, mimetype=media_type)
     response.headers.set("Content-Disposition", disposition, filename=f"askwell-{name}")
     return response
 
 
 def current_service() -> Service:
+    """The `Service` of the app that is handling this request."""
     service: Service = current_app.extensions["askwell"]
     return service

@@ -38,6 +38,7 @@ class _LoadCollector(Collector):
 
 
 def install(app: Flask, service: Service) -> None:
+    """Register the Prometheus collectors, and time and log each request to `app`."""
     registry = app.extensions["prometheus"] = CollectorRegistry()
     registry.register(_LoadCollector(service))
     ProcessCollector(registry=registry)

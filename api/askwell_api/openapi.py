@@ -23,6 +23,7 @@ _EXAMPLES: dict[str, dict[str, Any]] = {
 
 
 def complete(document: dict[str, Any]) -> dict[str, Any]:
+    """Add to APIFlask's generated document what it cannot derive from the routes."""
     schemas = document["components"]["schemas"]
     for base in FAMILIES:
         for name, component in registered(base).items():

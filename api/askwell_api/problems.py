@@ -35,6 +35,8 @@ _HEADERS = {
 
 
 class FieldProblem(BaseModel):
+    """What is wrong with one field of a request."""
+
     field: str
     message: str
 
@@ -58,6 +60,7 @@ class Problem(BaseModel):
 
 
 def problem_for(error: Exception) -> Problem:
+    """The problem document, with its HTTP status, for any exception that a request raises."""
     if isinstance(error, HTTPError) and isinstance(error.__cause__, ValidationError):
         given = request.get_json(force=True) if "json" in error.detail else request.args.to_dict()
         error = explain(error.__cause__, given)
@@ -79,6 +82,7 @@ def problem_for(error: Exception) -> Problem:
 
 
 def disk_fault(error: Exception) -> errors.Unavailable | None:
+    """`Unavailable` if `error` says that the disk is full, else None."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return errors.Unavailable(
             "the service's disk is full; free some space in its ASKWELL_HOME or temporary folder"
@@ -104,6 +108,8 @@ def _too_large() -> errors.TooLarge:
 
 
 def install(app: APIFlask) -> None:
+    """Make `app` answer every exception with a problem document."""
+
     def respond(error: Exception) -> Response:
         response = problem_for(error).response()
         if allowed := getattr(error, "valid_methods", None):

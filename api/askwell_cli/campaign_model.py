@@ -37,6 +37,7 @@ def export(
 
 
 def table_format(given: str | None, output: Path | None) -> str:
+    """The export format: the one given, or the output file's suffix, or CSV."""
     chosen = (given or (output and output.suffix[1:]) or "csv").lower()
     if chosen not in ("csv", "xlsx", "parquet", "json"):
         raise AskwellError(f"'{chosen}' is no format; give --format csv, xlsx, parquet or json")

@@ -23,6 +23,7 @@ _UNLIMITED_WIDTH = 1000
 
 
 def say(text: str, style: str = "") -> None:
+    """Print `text` literally, in a Rich `style`."""
     console = Console()
     console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
 
@@ -32,6 +33,7 @@ def as_json(reply: Any) -> None:
 
 
 def table(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) -> None:
+    """Print a table. `alignment` has `l` or `r` for each column."""
     console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
     cells = [[Text(printable(cell).replace("\n", r"\n")) for cell in row] for row in rows]
 
@@ -53,6 +55,7 @@ def table(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) 
 
 
 def results(result: Result) -> None:
+    """Print each section of a result's dashboard: its verdict, notes and table."""
     for position, one in enumerate(sections(result.dashboard)):
         say("\n" * bool(position) + one.title, "bold")
         if one.sentence:
@@ -64,11 +67,13 @@ def results(result: Result) -> None:
 
 
 def require_success(result: Result) -> None:
+    """Raise `AskwellError` with the experiment's failure, if it has one."""
     if failure := result.failure():
         raise AskwellError(failure)
 
 
 def experiment(reply: Json) -> None:
+    """Print one experiment's status, progress and notes."""
     say(f"{reply['id']}  {reply['name']}", "bold")
     expected = reply["expected_finish"]
     forecast = f", expected to finish {_local(expected)}" if expected else ""
@@ -79,6 +84,7 @@ def experiment(reply: Json) -> None:
 
 
 def experiments(replies: Sequence[Json]) -> None:
+    """Print a table of experiments."""
     if not replies:
         return say("No experiments.")
     rows = [
@@ -89,6 +95,7 @@ def experiments(replies: Sequence[Json]) -> None:
 
 
 def estimate(reply: Json) -> None:
+    """Print an estimate's trials, CPU time and memory."""
     seconds, megabytes = reply["cpu_seconds"], reply["memory_bytes"] / 1e6
     time = "still being timed" if reply["measuring"] else "of unknown CPU time"
     if seconds is not None:
@@ -99,6 +106,7 @@ def estimate(reply: Json) -> None:
 
 
 def dataset(reply: Json) -> None:
+    """Print a data set's size, classes and columns, and how its file was read."""
     say(f"{reply['id']}  {reply['name']}", "bold")
     counts = f"{reply['rows']:,} rows, {reply['labelled_rows']:,} labelled"
     say(f"{reply['task'] or 'no labels'}: {counts}, {reply['features']:,} features")

@@ -16,6 +16,7 @@ app = typer.Typer()
 
 
 def given_spec(path: Path) -> "SpecSource":
+    """The specification's path or, for `-`, the specification parsed from standard input."""
     from askwell.client.inputs import parse_spec
 
     return parse_spec(sys.stdin.buffer.read(), "standard input") if str(path) == "-" else path

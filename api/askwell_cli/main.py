@@ -19,6 +19,7 @@ app.add_typer(campaign.app, name="campaign", rich_help_panel=TALK)
 
 
 def main() -> None:
+    """Run the command line. An `AskwellError` exits with its message and no traceback."""
     try:
         app()
     except AskwellError as error:

@@ -23,6 +23,7 @@ from askwell_cli.http_server import THREADS, serving
 
 
 def api_service(settings: Settings) -> Service:
+    """The `Service` of an API process, which sends tasks to Celery if there is a broker."""
     service = Service(settings, Database(settings, connections=THREADS))
     if settings.broker_url:
         from askwell_workers.broker import CeleryBroker
@@ -32,6 +33,7 @@ def api_service(settings: Settings) -> Service:
 
 
 def serve_until_stopped(settings: Settings, host: str, port: int, workers: int | None) -> None:
+    """Serve the API until SIGINT or SIGTERM."""
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())

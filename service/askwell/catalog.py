@@ -35,6 +35,8 @@ def load_components() -> None:
 
 
 class CatalogEntry(BaseModel):
+    """One component: its description, parameters and capabilities."""
+
     name: str
     summary: str
     details: str
@@ -44,6 +46,8 @@ class CatalogEntry(BaseModel):
 
 
 class MetricEntry(BaseModel):
+    """One metric that an experiment can be judged by."""
+
     name: str
     title: str
     needs: list[str]
@@ -51,6 +55,8 @@ class MetricEntry(BaseModel):
 
 
 class Catalog(BaseModel):
+    """Everything that a specification can name, by family."""
+
     model_config = ConfigDict(frozen=True)
 
     learners: list[CatalogEntry]

@@ -1,4 +1,4 @@
-"""askwell's learners, dressed as the models that scikit-activeml's strategies expect.
+"""Adapters that give askwell's learners scikit-activeml's model interface.
 
 This imports scikit-activeml, so it stands outside the packages that are loaded at start-up.
 """
@@ -16,7 +16,7 @@ from askwell.core.randomness import Randomness
 from askwell.numerics.arrays import Floats, Labels
 
 
-class _Dressed:
+class _Adapter:
     missing_label = np.nan
     random_state = 0
     cost_matrix = None
@@ -43,13 +43,15 @@ class _Dressed:
         return self.model_.predict(_points(X))
 
 
-class Classifier(_Dressed, SkactivemlClassifier):  # type: ignore[misc]
+class Classifier(_Adapter, SkactivemlClassifier):  # type: ignore[misc]
+    """An askwell learner as a scikit-activeml classifier."""
+
     def predict_proba(self, X: Floats) -> Floats:
         return self.model_.predict_proba(_points(X))
 
 
-class Regressor(_Dressed, SkactivemlRegressor):  # type: ignore[misc]
-    pass
+class Regressor(_Adapter, SkactivemlRegressor):  # type: ignore[misc]
+    """An askwell learner as a scikit-activeml regressor."""
 
 
 def _points(matrix: Floats) -> Points:

@@ -20,6 +20,7 @@ def engine_version() -> str:
 
 @cache
 def library_versions() -> dict[str, str]:
+    """The versions of askwell, Python and the main libraries, for provenance."""
     return {"askwell": engine_version(), "python": platform.python_version(), **_libraries()}
 
 

@@ -28,10 +28,12 @@ _CELERY_OVERRIDES = ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESUL
 
 
 def task_name(kind: str) -> str:
+    """The Celery task name of a kind of job."""
     return f"askwell.{kind}"
 
 
 def celery_app(settings: Settings, **transport_options: Any) -> Celery:
+    """A Celery app configured for the broker in `settings`."""
     # Celery prefers these to any configuration, and they are usually another application's.
     for name in _CELERY_OVERRIDES:
         if os.environ.pop(f"CELERY_{name}", None):

@@ -1,3 +1,5 @@
+"""Routes for live labelling campaigns."""
+
 from http import HTTPStatus
 
 from apiflask import APIBlueprint

@@ -1,3 +1,5 @@
+"""Routes for uploading, listing and deleting data sets."""
+
 from http import HTTPStatus
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""Routes for submitting and managing experiments, and reading their trials."""
+
 from http import HTTPStatus
 
 from apiflask import APIBlueprint

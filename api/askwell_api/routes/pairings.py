@@ -1,3 +1,5 @@
+"""The route that says which components would work in a draft specification."""
+
 from apiflask import APIBlueprint
 
 from askwell.trials.pairings import Draft, Pairings

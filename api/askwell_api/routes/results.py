@@ -1,3 +1,5 @@
+"""Routes for experiments' results: dashboards, figures, tables and exports."""
+
 from apiflask import APIBlueprint
 from flask import Response
 

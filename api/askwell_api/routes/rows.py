@@ -1,3 +1,5 @@
+"""Routes that show a data set's rows."""
+
 from typing import Any
 
 from apiflask import APIBlueprint

@@ -37,6 +37,8 @@ _TIMED_ROUNDS = 3
 
 
 class Labelling:
+    """A campaign's `Run` in a worker: it learns from people's answers and proposes queries."""
+
     def __init__(self, spec: CampaignSpec, dataset: Dataset) -> None:
         """`dataset` has been `relabelled`."""
         (self.target,) = dataset.targets
@@ -46,7 +48,7 @@ class Labelling:
         self._context = context_for(experiment, plan, dataset, split)
         self._oracle = experiment.oracle
         self._plan = replace(plan, replays_exactly=False)
-        division = PreparedSplit(
+        prepared = PreparedSplit(
             dataset,
             split.train_rows,
             split.test_rows,
@@ -54,9 +56,9 @@ class Labelling:
             Randomness(spec.seed, 0),
             spec.descriptions,
         )
-        self._problem = division.problem(plan.learner.view)
-        self._held_out, self._held_out_rows = division.held_out(plan.learner.view), split.test_rows
-        self._division, self._final_learner = division, spec.final_learner
+        self._problem = prepared.problem(plan.learner.view)
+        self._held_out, self._held_out_rows = prepared.held_out(plan.learner.view), split.test_rows
+        self._prepared_split, self._final_learner = prepared, spec.final_learner
         self._recorder = Recorder(self._problem, dataset.targets)
         known = Truth(self._problem, dataset, self.target.values[split.train_rows, None])
         self._prices = experiment.oracle.prices(known)
@@ -70,7 +72,9 @@ class Labelling:
         self._run = Run(self._plan, self._problem, self._initial, self._prices)
         self._final = state = self._run.state
         if learner := self._final_learner:
-            self._final = state.view(learner, self._division.problem(learner.view), state.task)
+            self._final = state.view(
+                learner, self._prepared_split.problem(learner.view), state.task
+            )
 
     def memory_bytes(self, more_answers: int = 0) -> float:
         """The expected peak of this run, once it has been told `more_answers`."""
@@ -164,7 +168,7 @@ class Labelling:
         predicted, confidence = np.zeros_like(self.target.values), np.full(count, np.nan)
         if not state.has_model:
             return np.full(count, None), confidence
-        for points in (state.problem.points, self._division.held_out(state.learner.view)):
+        for points in (state.problem.points, self._prepared_split.held_out(state.learner.view)):
             if len(points):
                 predicted[points.file_rows] = state.model.predict(points)
                 if PROBABILITIES in state.learner.provides and not self.target.is_real:

@@ -1,4 +1,4 @@
-"""Fitting a file's label column to a campaign's classes."""
+"""Mapping a file's label column onto a campaign's classes."""
 
 import re
 from collections.abc import Collection
@@ -17,6 +17,8 @@ _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 class LabelUse(StrEnum):
+    """What a campaign does with the label column that the data set already has."""
+
     KEEP = "keep"
     HIDE = "hide"
     """Built-in data has every label, so it is labelled afresh, for practice."""
@@ -25,7 +27,7 @@ class LabelUse(StrEnum):
 
 
 def spelled_as(name: str, classes: Collection[str]) -> str:
-    """The class that `name` means. Tables with gaps write 1 as 1.0, and Python true as True."""
+    """The one of `classes` that `name` means, such as 1 for 1.0 or true for True; else `name`."""
     if name in classes:
         return name
     return next((one for one in classes if _plain(one) == _plain(name)), name)
@@ -50,7 +52,7 @@ def read_number(text: str) -> float:
 
 
 def as_classes(target: Target) -> Target:
-    """Real values become classes, one for each value."""
+    """The target as classes: each distinct real value becomes one."""
     if not target.is_real:
         return target
     values, codes = np.unique(target.values[target.is_labelled], return_inverse=True)
@@ -60,11 +62,12 @@ def as_classes(target: Target) -> Target:
 
 
 def holds_only(target: Target, classes: Collection[str]) -> bool:
+    """Whether every label of `target` is one of `classes`."""
     return all(spelled_as(name, classes) in classes for name in as_classes(target).classes)
 
 
 def as_feature(target: Target) -> Block | None:
-    """None unless every row has a number."""
+    """The target as a numeric feature column, or None unless every row has a number."""
     if not target.is_labelled.all():
         return None
     try:

@@ -42,6 +42,8 @@ _DEFAULT_RULES = (
 
 
 class Accepted(NamedTuple):
+    """A validated campaign specification, with the rows drawn for it."""
+
     spec: CampaignSpec
     """With every default filled in, and the file's classes after the given ones."""
     audit_rows: Indices

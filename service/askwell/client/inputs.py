@@ -26,6 +26,7 @@ def read_spec(source: SpecSource) -> tuple[Json, Path]:
 
 
 def parse_spec(content: bytes, origin: str) -> Json:
+    """Parse a specification from JSON or YAML. `origin` names its source in errors."""
     import json
 
     import yaml
@@ -52,6 +53,7 @@ def _plain(value: Any) -> Any:
 
 @contextmanager
 def reporting_file_errors(path: Path) -> Iterator[None]:
+    """Turn an `OSError` in the block into an `AskwellError` that names `path`."""
     try:
         yield
     except OSError as error:

@@ -21,6 +21,7 @@ def printable(text: str) -> str:
 
 
 def bar(shown: bool, *columns: ProgressColumn) -> Progress:
+    """A progress bar on standard error, shown only in a terminal or a notebook."""
     console = Console(stderr=True)
     return Progress(
         TextColumn("{task.description}", markup=False),

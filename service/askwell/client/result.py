@@ -28,6 +28,8 @@ TABLE_WRITERS = {"md": markdown, "tex": latex}
 
 
 class Source(Protocol):
+    """Where a `Result` fetches its dashboard and exports."""
+
     def dashboard(self, experiment_id: str, /, **query: Any) -> Json: ...
 
     def export(self, experiment_id: str, /, **query: Any) -> Iterator[bytes]: ...

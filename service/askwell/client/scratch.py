@@ -41,6 +41,7 @@ def scratch_settings() -> Iterator[Settings]:
 
 @contextmanager
 def opened(settings: Settings, **engine_options: Any) -> Iterator[Service]:
+    """A `Service` on the database of `settings`, whose connections are closed at the end."""
     database = Database(settings, connections=6, **engine_options)
     try:
         yield Service(settings, database)

@@ -15,6 +15,8 @@ _MOST_LISTED = 200
 
 
 class ColumnType(StrEnum):
+    """What a column holds, which decides how it is used."""
+
     NUMBER = "number"
     CATEGORY = "category"
     TEXT = "text"
@@ -144,6 +146,7 @@ def block_columns(block: Block) -> list[Column]:
 
 
 def label_column(target: Target, among: Sequence[Target]) -> Column:
+    """The description of one label column, `among` all of the data set's."""
     return Column(
         name=target.name,
         type=ColumnType.LABEL,

@@ -30,6 +30,8 @@ class ModelUnavailable(AskwellError):
 
 
 class Encoder(Protocol):
+    """A pretrained model that turns texts or images into embeddings."""
+
     def encode(self, inputs: Sequence[Any], /) -> Views:
         """The views of `Encoding`, for one or more texts or image files."""
 
@@ -45,6 +47,7 @@ class PinnedModel(NamedTuple):
 
 
 def has_torch_extra() -> bool:
+    """Whether the packages of `askwell[torch]` are installed."""
     return all(map(find_spec, ("torch", "transformers", "sentence_transformers")))
 
 

@@ -21,6 +21,7 @@ DEFAULT_ENCODERS = {
 
 
 def is_folder(name: str) -> bool:
+    """Whether a model's name is a local folder, not a Hugging Face repository."""
     return PurePath(name).is_absolute()
 
 

@@ -15,6 +15,8 @@ _DRAWS_OF_MANY_REPEATS = 400
 
 
 class Curve(NamedTuple):
+    """One learning curve: the scores `y` at the points `x`."""
+
     x: Floats
     y: Floats
 

@@ -10,10 +10,12 @@ from askwell.numerics.arrays import Floats
 
 
 def next_look(repeats: int, most: int) -> int:
+    """The number of repeats at the next interim analysis: twice as many, up to `most`."""
     return min(2 * repeats, most)
 
 
 def count_looks(first: int, most: int) -> int:
+    """How many analyses there can be from `first` repeats to `most`."""
     return 1 if first >= most else 1 + count_looks(next_look(first, most), most)
 
 

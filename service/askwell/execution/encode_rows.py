@@ -35,6 +35,7 @@ _WITHOUT_MODEL = {Modality.TEXT: "words", Modality.IMAGE: "thumbnails of 8 by 8 
 
 
 def encode_rows(task: Task) -> None:
+    """Work on the encoding requests of `task.subject` until none can advance."""
     has_worked = True
     while has_worked:
         with task.service.database.read() as connection:

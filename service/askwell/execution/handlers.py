@@ -22,6 +22,8 @@ from askwell.store.tasks import JobKind
 
 
 class Handler(NamedTuple):
+    """How one kind of job is run, given up on and recovered."""
+
     run: Callable[[Task], None]
     subject_name: str
     """What the logs call its subject."""

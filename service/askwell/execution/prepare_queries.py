@@ -43,6 +43,7 @@ class Replica:
 
 
 def prepare_queries(task: Task) -> None:
+    """Bring the prepared queries of the campaign `task.subject` up to date with its answers."""
     last_needed = None
     while True:
         with task.service.database.read() as connection:

@@ -18,6 +18,7 @@ def usable_cores() -> int:
 
 
 def become_worker() -> None:
+    """Limit this process's numerical libraries to one thread, and freeze what is imported."""
     # Workers whose numerical libraries fight over the cores run hundreds of times slower.
     os.environ.update(ONE_THREAD)  # For libraries that load later.
     threadpool_limits(1)

@@ -12,6 +12,7 @@ from askwell.usecases.uploads import read_file
 
 
 def read_dataset(task: Task) -> None:
+    """Ingest the uploaded file of the data set `task.subject`; store the result or the error."""
     service = task.service
     with temporary_folder() as scratch:
         path, folder = Path(scratch, datasets.ORIGINAL), Path(scratch, "read")

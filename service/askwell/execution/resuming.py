@@ -60,13 +60,14 @@ class TrialCache:
         return simulation
 
     def pause(self, trial_id: str, simulation: Simulation) -> None:
-        """Keep a simulation all of whose rounds are stored."""
+        """Cache a simulation whose rounds are all stored, so that resuming it needs no replay."""
         self.paused[trial_id] = simulation
         if len(self.paused) > _MOST_PAUSED:
             del self.paused[next(iter(self.paused))]
 
     def collect_garbage(self) -> None:
-        """A finished run is full of cycles, and large arrays never trigger the collector."""
+        """Free finished runs. They hold reference cycles, and large arrays never trigger the
+        collector."""
         if (started := time.monotonic()) > self._next_collection:
             gc.collect()
             self._next_collection = started + 30 * (time.monotonic() - started)
@@ -81,7 +82,7 @@ class TrialCache:
             gc.collect()
 
     def repeat_of(self, task: Task, trial: Row[Any]) -> Repeat:
-        """Trials of one repeat and encoder that follow each other share their features."""
+        """The split and features of a trial's repeat, reused by consecutive trials."""
         key = (trial.experiment_id, trial.dataset_id, trial.repeat)
         cache, last = task.service.cache, self._repeat
         is_alike = last and self._repeat_key and key[:2] == self._repeat_key[:2]

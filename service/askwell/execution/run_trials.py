@@ -29,6 +29,7 @@ _LARGEST_BATCH = 256
 
 
 def run_trials(task: Task) -> None:
+    """Claim and run trials of the experiment `task.subject` until the time slice ends."""
     TrialRunner(task).run()
 
 

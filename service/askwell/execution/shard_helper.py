@@ -25,6 +25,7 @@ class _StepDone(BaseException):
 
 
 def score_blocks(task: Task) -> None:
+    """Score the blocks that the trial `task.subject` offers, until no more are offered."""
     task.note_resume_cost(HANDOVER_SECONDS)
     last_needed = time.monotonic()
     while (waited := time.monotonic() - last_needed) < _LINGER_SECONDS:

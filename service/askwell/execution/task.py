@@ -97,4 +97,5 @@ class Task:
 
 
 def describe_failure(error: Exception) -> str:
+    """An exception's type and message, in a form that the database can store."""
     return f"{type(error).__name__}: {error}".replace("\0", "")[:2000]

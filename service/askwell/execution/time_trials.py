@@ -20,6 +20,7 @@ log = structlog.get_logger()
 
 
 def time_trials(task: Task) -> None:
+    """Time the arms of the probe `task.subject`, and store the timings or the failure."""
     try:
         _time_remaining(task)
     except Unavailable:

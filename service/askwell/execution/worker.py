@@ -32,6 +32,8 @@ _TICK_SECONDS = 0.1
 
 
 class Worker:
+    """Claims tasks by id and runs their handlers, while a heartbeat renews the lease."""
+
     def __init__(
         self,
         service: Service,

@@ -30,6 +30,8 @@ _MIXED_TEXT_LENGTH = 5.0
 
 
 class Features(NamedTuple):
+    """A feature matrix, with its columns' names."""
+
     matrix: Matrix
     """One row for each row of the data set."""
     names: Sequence[str]

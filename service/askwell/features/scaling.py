@@ -46,6 +46,7 @@ def filled(matrix: Matrix, fit_rows: Indices) -> Matrix:
 
 
 def in_unit_range(matrix: Floats, fit_rows: Indices) -> Floats:
+    """Min-max scale each column by `fit_rows`, and clip the other rows to [0, 1]."""
     extremes = np.vstack([(part.min(0), part.max(0)) for part in _parts(matrix, fit_rows)])
     low, span = extremes.min(axis=0), np.ptp(extremes, axis=0)
     scaled: Floats = matrix - low
@@ -54,6 +55,7 @@ def in_unit_range(matrix: Floats, fit_rows: Indices) -> Floats:
 
 
 def sparse_deviations(matrix: Matrix, fit_rows: Indices) -> Floats:
+    """The divisor that standardizes each sparse column, from its deviation over `fit_rows`."""
     fitted, count, width = matrix[fit_rows], len(fit_rows), matrix.shape[1]
     means = np.bincount(fitted.indices, fitted.data, width) / count
     squares = np.bincount(fitted.indices, (fitted.data - means[fitted.indices]) ** 2, width)

@@ -20,6 +20,8 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM")
 
 
 class StoredImage(NamedTuple):
+    """An uploaded image as it is stored, with its thumbnail."""
+
     file: bytes
     """A PNG or JPEG of our own writing: upright, in RGB, and without the original's metadata."""
     thumbnail: NDArray[np.uint8]

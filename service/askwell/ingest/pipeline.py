@@ -39,6 +39,8 @@ _MOST_WARNINGS = 30
 
 
 class Ingested(NamedTuple):
+    """What a file became: the data set, its description and the original columns."""
+
     dataset: Dataset
     description: Description
     table: pa.Table | None

@@ -72,6 +72,7 @@ def check_size(rows: int, columns: int, settings: Settings, *, sparse: bool = Fa
 
 
 def check_unpacked(size: int, settings: Settings) -> None:
+    """Raise `TooLarge` if `size` bytes are over the limit for unpacked data."""
     _check(size, "bytes once unpacked", "max_unpacked_bytes", settings)
 
 

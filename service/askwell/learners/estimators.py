@@ -49,6 +49,8 @@ class EstimatorLearner(Learner):
 
 
 class EstimatorModel(Model):
+    """A scikit-learn estimator, fitted on construction, behind the `Model` interface."""
+
     def __init__(self, learner: EstimatorLearner, evidence: Evidence) -> None:
         from sklearn import config_context
         from sklearn.exceptions import ConvergenceWarning

@@ -24,7 +24,7 @@ Operand: TypeAlias = tuple[Floats, Pattern]
 
 _TILE_ROWS = 5
 _TILE_COLUMNS = 16 if binding.get_host_cpu_features().get("avx512f") else 8
-MOST_TILED_VALUES = 2**22
+MAX_TILED_VALUES = 2**22
 """A right side larger than this does not fit the CPU cache, and BLAS is faster."""
 
 
@@ -59,7 +59,7 @@ def multiply(left: Floats, right: Floats, pattern: Pattern, result: Floats) -> N
                     four += value * left[fourth, position]
                 result[row, column], result[second, column] = one, two
                 result[third, column], result[fourth, column] = three, four
-    elif rows == 1 or columns < _TILE_COLUMNS or right.size > MOST_TILED_VALUES:
+    elif rows == 1 or columns < _TILE_COLUMNS or right.size > MAX_TILED_VALUES:
         np.dot(left, right, result)
     else:
         for column in range(0, columns, _TILE_COLUMNS):

@@ -28,6 +28,8 @@ _drawing = threading.Lock()
 
 
 class ResultFigure(Figure):
+    """A matplotlib figure that renders to the same bytes each time."""
+
     def render(self, file_format: str) -> bytes:
         written = BytesIO()
         # Without a date or random ids, the same results give the same file.

@@ -13,6 +13,7 @@ _SAVED = {"labels": "fewer labels", "cost": "less cost", "seen": "fewer rows see
 
 
 def of_dataset(result: DatasetResult, question: Question) -> str:
+    """The headline for one data set."""
     ranked = [arm for arm in result.ranked_arms() if arm.trials]
     if not ranked:
         return _why_nothing(result.arms, question)
@@ -59,6 +60,7 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
 def of_experiment(
     datasets: Sequence[DatasetResult], across: Across | None, question: Question
 ) -> str:
+    """The headline for all of an experiment's data sets."""
     with_results = [one for one in datasets if one.leader is not None]
     if len(datasets) == 1 or not with_results:
         return datasets[0].headline
@@ -109,6 +111,7 @@ def _verdict(datasets: Sequence[DatasetResult], clauses: Sequence[str]) -> str:
 
 
 def of_best_pair(label: str, stop: StopSummary, question: Question) -> str:
+    """The sentence that names the best arm and stopping rule at the given prices."""
     ending = f"stopped by {stop.rule}" if stop.rule else "run to its end"
     spent = f"{stop.labels.mean:,.0f} labels"
     if stop.cost.mean != stop.labels.mean:

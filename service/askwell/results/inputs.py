@@ -143,10 +143,12 @@ def areas_by_repeat(arms: list[ArmTrials]) -> Floats:
 
 
 def finite(value: Any) -> float | None:
+    """`value` as a float, or None if it is NaN or infinite."""
     return float(value) if isfinite(value) else None
 
 
 def interval(values: Any, level: float = LEVEL) -> Interval:
+    """The mean of `values`, with its t confidence interval."""
     if not len(values):
         return Interval()
     mean, low, high = map(finite, t_interval(np.asarray(values, float), level))
@@ -154,4 +156,5 @@ def interval(values: Any, level: float = LEVEL) -> Interval:
 
 
 def verdict(is_decided: bool, lead: float) -> Verdict:
+    """`better`, `worse` or `undecided`, from a paired test's outcome."""
     return "undecided" if not is_decided else "better" if lead > 0 else "worse"

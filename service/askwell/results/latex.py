@@ -50,6 +50,7 @@ _ACCENTS = dict(
 
 
 def latex(board: Dashboard) -> str:
+    """The dashboard's tables as LaTeX source."""
     floats = [one for section in sections(board) for one in _floats(section)]
     # LaTeX gives up when too many floats wait for a page.
     for position in range(_PENDING_FLOATS, len(floats), _PENDING_FLOATS):

@@ -27,6 +27,7 @@ from askwell.results.replies import ArmResult, Band, Comparison, DatasetResult, 
 
 
 def compare(trials: DatasetTrials, question: Question) -> DatasetResult:
+    """Summarize, test and rank the arms of one data set."""
     arms = trials.arms
     results = [_summary(arms, position, question) for position in range(len(arms))]
     tests = statistics.paired_tests(question.sign * areas_by_repeat(arms), question.looks)

@@ -12,10 +12,14 @@ Verdict: TypeAlias = Literal["better", "worse", "undecided"]
 
 
 class Part(BaseModel):
+    """Base class of the dashboard's models."""
+
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
 class Interval(Part):
+    """A mean with its confidence interval."""
+
     mean: float | None = None
     low: float | None = None
     high: float | None = None
@@ -110,6 +114,8 @@ class StopSummary(Part):
 
 
 class ArmResult(Part):
+    """One arm's results on one data set."""
+
     label: str
     position: int
     """In the specification's `strategies`."""
@@ -170,6 +176,8 @@ class Comparison:
 
 
 class BestPair(Part):
+    """The arm and stopping rule with the highest net value at the given prices."""
+
     arm: str
     rule: str | None
     net_value: float
@@ -177,6 +185,8 @@ class BestPair(Part):
 
 
 class DatasetResult(Part):
+    """The comparison of all arms on one data set."""
+
     dataset: str
     """The id."""
     name: str
@@ -212,6 +222,8 @@ class DatasetResult(Part):
 
 
 class ArmAcross(Part):
+    """One arm's mean rank across the data sets."""
+
     label: str
     mean_rank: float
 
@@ -231,6 +243,8 @@ class ComparisonAcross(Part):
 
 
 class Across(Part):
+    """The comparison of the arms across data sets."""
+
     datasets: int
     """Those on which all of these arms have a repeat in common."""
     arms: list[ArmAcross]
@@ -242,12 +256,16 @@ class Across(Part):
 
 
 class MetricChoice(Part):
+    """A metric that the dashboard can show."""
+
     name: str
     title: str
     higher_is_better: bool
 
 
 class Dashboard(Part):
+    """An experiment's results: its headline, and the comparisons behind it."""
+
     experiment: str
     name: str
     status: str

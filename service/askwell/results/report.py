@@ -9,6 +9,8 @@ from askwell.results.replies import Cell, Dashboard, Table
 
 
 class Section(NamedTuple):
+    """One titled table of the report, as plain text."""
+
     title: str
     sentence: str
     notes: Sequence[str]
@@ -36,6 +38,8 @@ def sections(board: Dashboard) -> Iterator[Section]:
 
 
 def markdown(board: Dashboard) -> str:
+    """The dashboard as a Markdown document."""
+
     def escaped(text: str) -> str:
         text = re.sub(r"[\\`*_\[\]|~$#&]", r"\\\g<0>", " ".join(text.split()))
         return text.replace("<", "&lt;")

@@ -8,6 +8,7 @@ from askwell.results.replies import ArmResult, BestPair, DatasetResult, StopSumm
 
 
 def add_summaries(compared: DatasetResult, arms: list[ArmTrials], question: Question) -> None:
+    """Add to `compared` each arm's outcome under each stopping rule."""
     is_priced = question.label_price is not None
     if not (question.watched or question.obeyed or is_priced):
         return

@@ -33,6 +33,7 @@ def amount(value: float | None) -> str:
 
 
 def duration(seconds: float | None) -> str:
+    """Seconds as text, in s, ms or µs."""
     if seconds is None:
         return NOTHING
     unit, name = (1, "s") if seconds >= 1 else (1e-3, "ms") if seconds >= 1e-3 else (1e-6, "µs")
@@ -40,6 +41,7 @@ def duration(seconds: float | None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 trial" or "2 trials"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

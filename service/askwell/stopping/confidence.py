@@ -14,6 +14,8 @@ from askwell.stopping.checkpoints import Every, GuardedRule
 
 
 class ConfidenceRule(GuardedRule):
+    """Base class of rules that stop once the model's mean uncertainty is below a threshold."""
+
     needs = frozenset({CLASSES, PROBABILITIES})
 
     every: Every = 1

@@ -20,7 +20,7 @@ _FOLDS = 5
 
 
 class _Peak(NamedTuple):
-    worth: float
+    net_value: float
     round: int
     spent: float
     predictions: Indices
@@ -50,14 +50,14 @@ class CostPerformance(CheckpointRule):
     peak falls when the change since then is worth its cost. With 0, only a higher peak ends one."""
 
     def is_met(self, state: State) -> bool:
-        worth = self.performance(state) - self.price * state.history.spent
+        net_value = self.performance(state) - self.price * state.history.spent
         peaks = self._peaks(state)
-        now = _Peak(worth, len(state.log), state.history.spent, self.predictions(state))
-        peaks.append(peaks[-1] if peaks and self._stands(peaks[-1], now) else now)
+        now = _Peak(net_value, len(state.log), state.history.spent, self.predictions(state))
+        peaks.append(peaks[-1] if peaks and self._is_still_best(peaks[-1], now) else now)
         return len(peaks) > self.patience and peaks[0] is peaks[-1]
 
-    def _stands(self, peak: _Peak, now: _Peak) -> bool:
-        if now.worth > peak.worth + tolerance(now.worth):
+    def _is_still_best(self, peak: _Peak, now: _Peak) -> bool:
+        if now.net_value > peak.net_value + tolerance(now.net_value):
             return False
         if self.estimate != "settled" or not self.gain_per_change:
             return True
@@ -73,7 +73,7 @@ class CostPerformance(CheckpointRule):
         return state.remember((self, "peaks"), lambda: deque(maxlen=self.patience + 1))
 
     def performance(self, state: State) -> float:
-        """Called once at each checkpoint."""
+        """The model's estimated accuracy. Call it only once at each checkpoint."""
         if self.estimate == "cross_validation":
             return _cross_validated(state.learner, state.evidence)
         confidence = 1.0

@@ -25,10 +25,12 @@ def with_idempotency_key(connection: Connection, key: str) -> Row[Any] | None:
 
 
 def peek(connection: Connection, campaign_id: str) -> Row[Any] | None:
+    """A campaign's row without its specification, which may be large."""
     return connection.execute(_LIGHT.filter_by(id=campaign_id)).first()
 
 
 def lock(connection: Connection, campaign_id: str) -> Row[Any] | None:
+    """`peek`, locking the row until the transaction ends."""
     locking = _LIGHT.filter_by(id=campaign_id).with_for_update(key_share=True)
     return connection.execute(locking).first()
 
@@ -50,6 +52,8 @@ def remove(connection: Connection, campaign_id: str) -> None:
 
 
 def waiting(connection: Connection) -> list[str]:
+    """The ids of campaigns whose prepared queries are out of date, and that need no
+    encoding first."""
     outdated = select(campaigns.c.id).where(campaigns.c.revision > campaigns.c.prepared_revision)
     return list(connection.scalars(outdated.where(~encodings.is_waiting(campaigns.c.id))))
 

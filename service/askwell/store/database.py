@@ -90,6 +90,7 @@ class Database:
 
 
 def database_url(settings: Settings) -> URL:
+    """The configured database's URL, or by default a SQLite file in askwell's home."""
     if settings.database_url is None:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         return URL.create("sqlite", database=str(settings.home.resolve() / "askwell.db"))

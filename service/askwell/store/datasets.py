@@ -53,6 +53,7 @@ def count_upload(connection: Connection, upload_hash: str, original: Path) -> Ro
 
 
 def has_original(connection: Connection, dataset_id: str) -> bool:
+    """Whether the uploaded file itself is stored."""
     parts = select(dataset_files.c.part).filter_by(dataset_id=dataset_id, name=ORIGINAL)
     return connection.execute(parts.limit(1)).first() is not None
 
@@ -62,6 +63,7 @@ def lock(connection: Connection, dataset_id: str) -> Row[Any] | None:
 
 
 def matching(connection: Connection, name_or_id: str) -> list[Row[Any]]:
+    """The data sets with this id or name."""
     matches = or_(datasets.c.id == name_or_id, datasets.c.name == name_or_id)
     return list(connection.execute(select(datasets).where(matches).order_by(datasets.c.id)))
 
@@ -89,6 +91,7 @@ def content_hashes(connection: Connection) -> set[str]:
 
 
 def waiting(connection: Connection) -> list[str]:
+    """The ids of uploads that a worker has yet to read."""
     unread = select(datasets.c.id).filter_by(status=DatasetStatus.PROCESSING, built_in=False)
     return list(connection.scalars(unread.order_by(datasets.c.id)))
 
@@ -103,6 +106,7 @@ def conclude(connection: Connection, dataset_id: str, files: Iterable[Path], **v
 
 
 def give_up(connection: Connection, dataset_id: str, error: str) -> None:
+    """Mark an upload as failed."""
     conclude(connection, dataset_id, [], status=DatasetStatus.FAILED, error=error)
 
 
@@ -119,6 +123,7 @@ def fill(connection: Connection, dataset_id: str, files: Iterable[Path], **value
 
 
 def renew(connection: Connection, dataset_id: str) -> Row[Any] | None:
+    """Reset a data set's `created_at`, which postpones its removal as unused."""
     renewed = update(datasets).filter_by(id=dataset_id).values(created_at=utc_now())
     return connection.execute(renewed.returning(datasets)).first()
 

@@ -8,6 +8,8 @@ from askwell.store.tables import Moment, metadata, owner, required
 
 
 class RequestStatus(StrEnum):
+    """How far an experiment's or campaign's request for an encoding has come."""
+
     PENDING = "pending"
     """No worker has yet fetched the model and encoded the classes' phrases."""
     ATTACHED = "attached"

@@ -78,6 +78,7 @@ def requests_with_work(connection: Connection, job_id: str | None = None) -> lis
 
 
 def users_of(connection: Connection, encoding_id: str) -> list[Row[Any]]:
+    """The requests that are attached to an encoding."""
     return list(connection.execute(select(encoding_requests).filter_by(encoding_id=encoding_id)))
 
 
@@ -86,6 +87,7 @@ def get(connection: Connection, encoding_id: str) -> Row[Any]:
 
 
 def latest_complete(connection: Connection, dataset_id: str, model: str) -> Row[Any] | None:
+    """The newest encoding of a data set by `model` that has all its rows."""
     own = select(encodings).filter_by(dataset_id=dataset_id, model=model)
     complete = own.where(encodings.c.encoded_rows == encodings.c.rows)
     return connection.execute(complete.order_by(encodings.c.created_at.desc())).first()

@@ -111,12 +111,14 @@ def matching(
 
 
 def uses_dataset(name_or_id: str) -> ColumnElement[bool]:
+    """A SQL condition on `experiment_datasets`."""
     is_meant = or_(datasets.c.id == name_or_id, datasets.c.name == name_or_id)
     meant = select(datasets.c.id).where(is_meant).correlate(None)
     return experiment_datasets.c.dataset_id.in_(meant)
 
 
 def has_strategy(name_or_label: str) -> ColumnElement[bool]:
+    """A SQL condition on `arms`."""
     return or_(arms.c.strategy == name_or_label, arms.c.label == name_or_label)
 
 
@@ -172,12 +174,14 @@ def add_repeats(connection: Connection, experiment_id: str, first: int, end: int
 
 
 def reopen(connection: Connection, experiment_id: str, **values: Any) -> None:
+    """Queue a finished experiment again, and set `values` on its row."""
     one = update(experiments).filter_by(id=experiment_id)
     connection.execute(one.where(experiments.c.status.not_in(ACTIVE)).values(status=Status.QUEUED))
     change(connection, experiment_id, finished_at=None, **values)
 
 
 def cancel(connection: Connection, experiment_id: str) -> None:
+    """Cancel an experiment with its unfinished trials and its tasks."""
     unfinished = update(trials).filter_by(experiment_id=experiment_id)
     unfinished = unfinished.where(trials.c.status.in_(ACTIVE))
     connection.execute(unfinished.values(status=Status.CANCELLED, lease=None))
@@ -187,6 +191,7 @@ def cancel(connection: Connection, experiment_id: str) -> None:
 
 
 def requeue(connection: Connection, experiment_id: str, statuses: Sequence[Status]) -> int:
+    """Queue again the trials that have one of `statuses`, and return how many."""
     stopped = update(trials).filter_by(experiment_id=experiment_id)
     stopped = stopped.where(trials.c.status.in_(statuses))
     return connection.execute(stopped.values(status=Status.QUEUED, error=None, losses=0)).rowcount

@@ -69,6 +69,8 @@ class TimedConnection(psycopg.Connection[Any]):
 
 
 class Postgres:
+    """The Postgres backend of `Database`."""
+
     def __init__(self, engine: Engine, lease_seconds: float, timeout_seconds: float) -> None:
         self._timeout_seconds = timeout_seconds
         # A frozen process must lose its row locks along with its lease.

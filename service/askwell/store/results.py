@@ -70,6 +70,7 @@ def series_names(connection: Connection, succeeded: Sequence[Row[Any]]) -> list[
 
 
 def points(connection: Connection, trial_id: str, names: Sequence[str]) -> dict[str, bytes]:
+    """A trial's packed curve for each of the series `names`."""
     own = select(curves.c.series, curves.c.points).filter_by(trial_id=trial_id)
     return dict(connection.execute(own.where(curves.c.series.in_(names))).all())
 
@@ -121,6 +122,7 @@ def series_of(
 def logs_of(
     connection: Connection, experiment_id: str, positions: Collection[int]
 ) -> list[Row[Any]]:
+    """The stored queries of the succeeded trials at `positions`, in order."""
     statement = select(trials.c.position, trial_logs.c.queries).join_from(trials, trial_logs)
     statement = statement.where(_succeeded_among(experiment_id, positions))
     return list(connection.execute(statement.order_by(trials.c.position, trial_logs.c.first_round)))

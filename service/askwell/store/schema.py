@@ -40,6 +40,7 @@ def migrate(database: Database) -> None:
 
 
 def require_current(database: Database) -> None:
+    """Raise `Unavailable` if the database needs migrating."""
     with database.read() as connection:
         if _revision(connection) in (None, *_known_revisions()[1:]):
             raise Unavailable("the database's schema is out of date; run `askwell migrate`")

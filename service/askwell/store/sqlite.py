@@ -33,6 +33,8 @@ _CAUSES = {
 
 
 class Sqlite:
+    """The SQLite backend of `Database`."""
+
     def __init__(self, engine: Engine, timeout_seconds: float) -> None:
         if sqlite3.sqlite_version_info < (3, 35):  # The first with RETURNING.
             raise AskwellError(

@@ -12,12 +12,16 @@ from askwell.store.trials import pack, unpack
 
 
 class StepKey(NamedTuple):
+    """Identifies a scoring step: the `call`th of a trial's `round`."""
+
     trial_id: str
     round: int
     call: int
 
 
 class BlockScores(NamedTuple):
+    """One block's scores, and the worker that computed them."""
+
     worker: str
     scores: Floats
 
@@ -41,6 +45,7 @@ def _skip_flush(connection: Connection) -> None:
 
 
 def withdraw(connection: Connection, trial_id: str, before_round: int = 2**31 - 1) -> None:
+    """End a trial's offer of blocks, and delete its stored scores from before `before_round`."""
     connection.execute(delete(scoring_steps).filter_by(trial_id=trial_id))
     old = delete(block_scores).filter_by(trial_id=trial_id)
     connection.execute(old.where(block_scores.c.round < before_round))

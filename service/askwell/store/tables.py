@@ -64,6 +64,7 @@ def utc_now() -> datetime:
 
 
 def required(name: str, kind: Any, default: str | None = None) -> Column[Any]:
+    """A NOT NULL column."""
     return Column(name, kind, nullable=False, server_default=default)
 
 

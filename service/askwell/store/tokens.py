@@ -15,6 +15,7 @@ def add(connection: Connection, name: str, secret_hash: str, read_only: bool) ->
 
 
 def in_force(connection: Connection, **matching: str) -> list[Row[Any]]:
+    """The tokens that are not revoked, filtered by any columns in `matching`."""
     return list(connection.execute(_IN_FORCE.filter_by(**matching).order_by(tokens.c.name)))
 
 
@@ -25,4 +26,5 @@ def revoke(connection: Connection, name: str) -> bool:
 
 
 def ever_created(connection: Connection) -> bool:
+    """Whether there is any token, revoked or not."""
     return bool(connection.scalar(select(exists(tokens.select()))))

@@ -38,10 +38,12 @@ from askwell.store.tables import (
 
 
 def pack(values: Sequence[float] | Floats) -> bytes:
+    """Floats as little-endian bytes, for storing a curve."""
     return np.asarray(values, "<f8").tobytes()
 
 
 def unpack(packed: bytes) -> Floats:
+    """The inverse of `pack`."""
     return np.frombuffer(packed, "<f8")
 
 
@@ -91,6 +93,7 @@ def queries(connection: Connection, trial_id: str, after: int, through: int) -> 
 
 
 def curve(connection: Connection, trial_id: str, through: int) -> dict[str, list[float]]:
+    """Each series of a trial's curve, up to round `through`."""
     series = select(curves.c.series, curves.c.points).filter_by(trial_id=trial_id)
     return {
         name: unpack(points)[: through + 1].tolist()
@@ -113,6 +116,7 @@ def count_queued(connection: Connection, experiment_id: str, limit: int) -> int:
 
 
 def count_leases(connection: Connection, experiment_id: str) -> int:
+    """How many tasks are running trials of an experiment."""
     leases = select(func.count(trials.c.lease.distinct()))
     running = leases.filter_by(experiment_id=experiment_id, status=Status.RUNNING)
     return connection.execute(running).scalar_one()

@@ -16,11 +16,14 @@ _LIVE = (
 
 
 class Capacity(NamedTuple):
+    """How many workers are alive, and how many of them are idle."""
+
     slots: int
     idle: int
 
 
 def heartbeat(connection: Connection, name: str, lease_seconds: float, **values: Any) -> None:
+    """Register a worker, or extend its lease by `lease_seconds` on the database's clock."""
     values |= {"expires_at": now() + lease_seconds, "seen_at": utc_now()}
     statement = upsert(connection, workers).values(name=name, started_at=utc_now(), **values)
     connection.execute(statement.on_conflict_do_update(index_elements=["name"], set_=values))
@@ -36,6 +39,7 @@ def remove_expired(connection: Connection) -> None:
 
 
 def live(connection: Connection, limit: int, after: str) -> list[Row[Any]]:
+    """A page of the live workers, by name."""
     later = _LIVE.where(workers.c.name > after)
     return list(connection.execute(later.order_by(workers.c.name).limit(limit)))
 

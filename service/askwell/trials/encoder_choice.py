@@ -61,6 +61,7 @@ def model_for(encoder: str | None, dataset: Dataset) -> str | None:
 
 
 def models_used(spec: ExperimentSpec, dataset: Dataset) -> set[str]:
+    """The pretrained models that an experiment encodes with or fine-tunes on `dataset`."""
     models = (model_for(arm.encoder or spec.encoder, dataset) for arm in spec.strategies)
     return {model for model in models if model} | _all_fine_tuned(spec)
 

@@ -1,4 +1,4 @@
-"""Access tokens."""
+"""Creating, checking and revoking access tokens."""
 
 import hashlib
 import secrets
@@ -12,6 +12,8 @@ from askwell.validation import Name, Strict, parse, quoted
 
 
 class Token(NamedTuple):
+    """An access token, without its secret."""
+
     name: str
     read_only: bool
     created_at: datetime
@@ -22,7 +24,7 @@ class _NewToken(Strict):
 
 
 def create(database: Database, name: str, read_only: bool = False) -> str:
-    """The secret is returned once and never stored."""
+    """Create a token and return its secret, of which only a hash is stored."""
     parse(_NewToken, {"name": name})
     secret = f"askwell_{secrets.token_urlsafe(32)}"
     with database.write() as connection:
@@ -33,22 +35,26 @@ def create(database: Database, name: str, read_only: bool = False) -> str:
 
 
 def in_force(database: Database, **matching: str) -> list[Token]:
+    """The tokens that are not revoked."""
     with database.read() as connection:
         rows = tokens.in_force(connection, **matching)
     return [Token(row.name, row.read_only, row.created_at) for row in rows]
 
 
 def revoke(database: Database, name: str) -> None:
+    """Revoke the token called `name`, or raise `NotFound`."""
     with database.write() as connection:
         if not tokens.revoke(connection, name):
             raise NotFound(f"no token is named {quoted(name)}")
 
 
 def identify(database: Database, secret: str) -> Token | None:
+    """The unrevoked token that has this secret, or None."""
     return next(iter(in_force(database, secret_hash=_hashed(secret))), None)
 
 
 def ever_created(database: Database) -> bool:
+    """Whether there is any token, revoked or not."""
     with database.read() as connection:
         return tokens.ever_created(connection)
 

@@ -20,6 +20,8 @@ from askwell.validation import parse
 
 
 class Cache:
+    """Loads data sets and specifications by id, and keeps the recently used ones."""
+
     def __init__(self, settings: Settings, database: Database) -> None:
         self._database, self._copies = database, LocalCopies(settings, database)
         self._load = lru_cache(8)(lambda folder, _stamp: archive.load(folder))

@@ -36,6 +36,8 @@ _POINTS_AT_ONCE = 2_000_000
 
 
 class DashboardQuery(Strict):
+    """Which metric, axis and baseline to compare the arms by."""
+
     metric: str | None = None
     """By default the specification's. One task's is `accuracy:TASK`."""
     x: str = "cost"
@@ -93,6 +95,7 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboard:
+    """Compute an experiment's dashboard from the trials that have finished so far."""
     with service.database.read() as connection:
         row = found(experiments.get(connection, experiment_id), "experiment", experiment_id)
         arm_rows = results.arms_of(connection, experiment_id)
@@ -144,6 +147,7 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
 
 
 def metrics_and_axes(recorded: Sequence[str], default: str) -> tuple[list[str], list[str]]:
+    """Split the `recorded` series' names into metrics and horizontal axes."""
     per_task = sorted(name for name in recorded if ":" in name and name.split(":")[0] in METRICS)
     metrics = [name for name in METRICS if name in recorded or name == default] + per_task
     return metrics, ["cost", "labels", *sorted(set(recorded) - {*metrics, "cost", "labels"})]

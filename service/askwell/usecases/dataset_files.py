@@ -47,11 +47,13 @@ def pack(
 
 
 def hash_of_file(path: Path) -> str:
+    """The SHA-256 of a file, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def hash_of_folder(folder: Path) -> str:
+    """The SHA-256 of a folder's file names and contents, in hex."""
     listing = "".join(f"{path.name} {hash_of_file(path)}\n" for path in sorted(folder.iterdir()))
     return hashlib.sha256(listing.encode()).hexdigest()
 

@@ -60,10 +60,12 @@ class Deletion(Strict):
 
 
 def reply_for(row: Row[Any]) -> DatasetReply:
+    """The API's reply for a data set's row."""
     return DatasetReply.model_validate({**row._mapping, **(row.description or _UNREAD)})
 
 
 def get(service: Service, dataset_id: str) -> DatasetReply:
+    """A data set by id. A built-in one is registered on first use."""
     if dataset_id in registered(DataSource):
         return reply_for(generated.register(service.database, ByName(DataSource).parse(dataset_id)))
     with service.database.read() as connection:
@@ -84,6 +86,7 @@ def page(service: Service, query: PageQuery) -> DatasetPage:
 
 
 def delete(service: Service, dataset_id: str, unless_shared: bool = False) -> None:
+    """Delete a data set. Raises `Conflict` if it is built in or in use."""
     if dataset_id in registered(DataSource):
         raise Conflict(f"'{dataset_id}' is built in and cannot be deleted")
     try:

@@ -123,6 +123,7 @@ def new_tasks(connection: Connection, job_id: str | None = None) -> list[Message
 
 
 def send_tasks(service: Service, job_id: str) -> None:
+    """Send the tasks for any encoding that an experiment or campaign waits for."""
     with service.database.read() as connection:
         if not encodings.job_is_waiting(connection, job_id):
             return
@@ -177,6 +178,7 @@ def encoded(
 
 
 def texts_of(service: Service, dataset_id: str) -> Sequence[str]:
+    """Each row's raw text, from the data set's text columns."""
     with service.database.read() as connection:
         columns = found(datasets.get(connection, dataset_id), "data set", dataset_id).description
     names = tuple(one["name"] for one in columns["columns"] if one["type"] == ColumnType.TEXT)

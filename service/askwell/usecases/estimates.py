@@ -25,6 +25,8 @@ _NO_EFFECT_ON_A_TRIAL = ("name", "repeats", "max_repeats", "priority")
 
 
 class Estimate(Reply):
+    """What an experiment would take in trials, CPU time and memory."""
+
     trials: int
     """With `repeats: auto`, those of the first repeats."""
     cpu_seconds: float | None

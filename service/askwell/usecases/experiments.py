@@ -29,12 +29,16 @@ _LONGEST_FORECAST = timedelta(days=3650)
 
 
 class Progress(Reply):
+    """Counts of an experiment's trials."""
+
     done: int
     failed: int
     total: int
 
 
 class UsedDataset(Reply):
+    """A data set that an experiment ran on."""
+
     id: str
     name: str
     hash: str | None
@@ -42,6 +46,8 @@ class UsedDataset(Reply):
 
 
 class UsedEncoder(Reply):
+    """The pretrained model that encoded one data set of an experiment."""
+
     dataset: str
     model: str
     """As the specification named it."""
@@ -63,6 +69,8 @@ class Provenance(Reply):
 
 
 class Experiment(Reply):
+    """A submitted experiment and its progress."""
+
     id: str
     name: str
     status: Status
@@ -90,6 +98,8 @@ class ExperimentPage(Page[Experiment]):
 
 
 class ExperimentQuery(PageQuery):
+    """Filters for a list of experiments."""
+
     status: Status | None = None
     dataset: str | None = None
     """A data set's name or id."""
@@ -123,6 +133,8 @@ class ExperimentQuery(PageQuery):
 
 
 class Extension(Strict):
+    """A request for more repeats."""
+
     repeats: Repeats
     """The new total."""
 
@@ -140,6 +152,7 @@ def page(service: Service, query: ExperimentQuery) -> ExperimentPage:
 
 
 def cancel(service: Service, experiment_id: str) -> Experiment:
+    """Cancel an experiment if it is still active, and return it."""
     with service.database.write() as connection:
         if _locked(connection, experiment_id).status in ACTIVE:
             experiments.cancel(connection, experiment_id)

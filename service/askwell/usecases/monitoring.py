@@ -32,6 +32,8 @@ class WorkerPage(Page[WorkerSlot]):
 
 
 class Load(NamedTuple):
+    """Counts of experiments, trials and worker slots by status, for Prometheus."""
+
     experiments: dict[str, int]
     trials: dict[str, int]
     """Only the queued and the running."""
@@ -52,6 +54,7 @@ def worker_page(service: Service, query: PageQuery) -> WorkerPage:
 
 
 def load(service: Service) -> Load:
+    """Count the current experiments, trials and worker slots."""
     with service.database.read() as connection:
         slots, idle = workers.capacity(connection)
         by_state = {"busy": slots - idle, "idle": idle}

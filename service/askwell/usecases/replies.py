@@ -13,16 +13,22 @@ ItemT = TypeVar("ItemT")
 
 
 class Reply(BaseModel):
+    """Base class of the API's reply models."""
+
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
 class PageQuery(Strict):
+    """Cursor pagination for a list."""
+
     limit: int = Field(50, ge=1, le=10_000)
     cursor: str | None = Field(None, max_length=200)
     """The `next` of the page before."""
 
 
 class Page(Reply, Generic[ItemT]):
+    """One page of a list."""
+
     items: list[ItemT]
     next: str | None
     """The cursor of the following page; null on the last."""
@@ -38,6 +44,7 @@ def page_fields(
 
 
 def found(row: Row[Any] | None, noun: str, wanted_id: str) -> Row[Any]:
+    """Return `row`, or raise `NotFound` if it is None."""
     if row is None:
         raise NotFound(f"no {noun} has the id {quoted(wanted_id)}")
     return row

@@ -37,6 +37,7 @@ class Rows(Reply):
 
 
 def get(service: Service, dataset_id: str, query: RowQuery) -> Rows:
+    """The original cells of the rows that `query` names."""
     dataset = datasets.get(service, dataset_id)
     if dataset.status is not DatasetStatus.READY:
         raise Conflict(f"this data set has no rows to show, as its status is {dataset.status}")

@@ -22,6 +22,8 @@ class Broker:
 
 @dataclass
 class Service:
+    """The settings, database, broker and cache of one process."""
+
     settings: Settings
     database: Database
     broker: Broker = field(default_factory=Broker)

@@ -19,6 +19,8 @@ from askwell.validation import choices, quoted
 
 
 class ResultQuery(ExperimentQuery):
+    """Filters for the results across experiments."""
+
     cursor: str | None = Field(None, pattern=r"^[0-9a-f]{1,40}\.[0-9]{1,6}\.[0-9]{1,6}$")
     metric: str | None = None
     """By default each experiment's own."""
@@ -32,6 +34,8 @@ class ResultQuery(ExperimentQuery):
 
 
 class ResultRow(Reply):
+    """One arm's summary on one data set of one experiment."""
+
     experiment: str
     name: str
     status: Status
@@ -53,6 +57,7 @@ class ResultPage(Page[ResultRow]):
 
 
 def page(service: Service, query: ResultQuery) -> ResultPage:
+    """One page of the results that match `query`."""
     after = None
     if query.cursor:
         experiment_id, dataset, arm = query.cursor.split(".")

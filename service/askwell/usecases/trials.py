@@ -28,6 +28,8 @@ class StopPoint(Reply):
 
 
 class TrialSummary(Reply):
+    """A trial's identity and status."""
+
     id: str
     experiment: str
     dataset: str
@@ -64,6 +66,8 @@ class QueryRecord(Reply):
 
 
 class Trial(TrialSummary):
+    """A trial with its rows, queries and learning curve."""
+
     initial_rows: list[int]
     test_rows: list[int]
     queries: list[QueryRecord]

@@ -31,6 +31,8 @@ _LONGEST_STEM = 235
 
 
 class UploadOptions(Hints):
+    """A data set's name, and hints for reading its file."""
+
     name: Name | None = None
     """What to call the data set; by default the file's name."""
 
@@ -121,6 +123,7 @@ def _next_reading_name(connection: Connection, name: str) -> str:
 
 
 def upload_too_large(settings: Settings) -> TooLarge:
+    """The error for an upload over the size limit."""
     limit = settings.max_upload_bytes
     return TooLarge(f"the file is over the limit of {limit:,} bytes (ASKWELL_MAX_UPLOAD_BYTES)")
 
@@ -136,6 +139,7 @@ def _is_small(path: Path) -> bool:
 def read_file(
     path: Path, file_name: str, hints: Hints, settings: Settings, folder: Path
 ) -> dict[str, Any]:
+    """Ingest a file, write the data set into `folder`, and return the columns of its row."""
     from askwell.ingest.pipeline import ingest  # The readers take a while to import.
 
     dataset, description, table = ingest(path, file_name, hints, settings)

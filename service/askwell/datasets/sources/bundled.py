@@ -9,6 +9,8 @@ from askwell.core.source import DataSource
 
 
 class Bundled(DataSource):
+    """Base class of the data sets that `sklearn.datasets.load_NAME` loads."""
+
     def load(self) -> Dataset:
         from sklearn import datasets
 

@@ -1,3 +1,5 @@
+"""A generated text data set."""
+
 from typing import Literal, Self
 
 import numpy as np

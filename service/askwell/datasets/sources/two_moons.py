@@ -1,3 +1,5 @@
+"""The generated two moons data set."""
+
 from typing import Literal
 
 import numpy as np

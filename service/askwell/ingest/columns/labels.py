@@ -176,7 +176,7 @@ def _meanings(
 def _with_common_forms_apart(
     cells: Cells, codes: Indices, meanings: list[Hashable | None], forms: list[str]
 ) -> list[Hashable | None]:
-    """A rare difference in case or in leading zeros is a slip; a common one is another class."""
+    """A rare difference in case or in leading zeros is a typo; a common one is another class."""
     counts: Counter[tuple[Hashable, str]] = Counter()
     rows = np.bincount(codes[codes >= 0], minlength=len(forms))
     for meaning, form, count in zip(meanings, forms, rows, strict=True):

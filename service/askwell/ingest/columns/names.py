@@ -66,6 +66,7 @@ def plain(name: str) -> str:
 
 
 def is_familiar(name: str) -> bool:
+    """Whether `name` is a usual name for a label, text or identifier column."""
     known = (*LABEL_NAMES, LIKELY_LABEL_NAMES, TEXT_NAMES, _IDENTIFIERS)
     return plain(name) not in ("spam", "fraud") and any(plain(name) in names for names in known)
 

@@ -38,6 +38,8 @@ _RESPELLINGS = (
 
 
 class Numbers(NamedTuple):
+    """A column parsed as numbers."""
+
     values: Floats
     """NaN where a cell is missing or unreadable."""
     is_unreadable: Mask

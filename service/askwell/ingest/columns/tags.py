@@ -1,4 +1,4 @@
-"""Label columns that hold several tags a row, as lists or joined by a mark."""
+"""Multi-label columns: several tags a row, as lists or joined by a separator."""
 
 import json
 import re
@@ -23,7 +23,8 @@ _FEWEST_UNFINISHED = 5
 
 
 def holds_tags(cells: Cells, is_category: bool) -> bool:
-    """Whether the cells are lists, or join with a mark the tags that other cells have alone."""
+    """Whether the cells are lists, or join with a separator the tags that other cells
+    have alone."""
     if cells.sample and all(re.fullmatch(r"(?s)\[.*\]", cell) for cell in cells.sample):
         return True
     if is_category or cells.numeric_share == 1 or cells.hints.task:

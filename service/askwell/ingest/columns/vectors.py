@@ -14,6 +14,7 @@ _ITEMS_SEEN = 4
 
 
 def are_vectors(sample: Sequence[str]) -> bool:
+    """Whether a sample of cells are vectors of numbers, and not lists of tags or tokens."""
     sample = [cell for cell in sample if cell != "[]"]
     if not sample or not all(map(_is_vector, sample)):
         return False

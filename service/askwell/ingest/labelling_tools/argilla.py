@@ -12,6 +12,7 @@ _BOOKKEEPING = r"id|_server_id|external_id|status|inserted_at|updated_at"
 
 
 def interpret(export: Export) -> bool:
+    """If `export` is Argilla's, rearrange its columns in place and return True."""
     if export.has("annotation", "annotation_agent"):
         _interpret_classification(export)
         return True

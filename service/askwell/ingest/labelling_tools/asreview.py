@@ -7,6 +7,7 @@ _LABELS = ("asreview_label", "included", "label_included", "final_included")
 
 
 def interpret(export: Export) -> bool:
+    """If `export` is ASReview's, rearrange its columns in place and return True."""
     label = next(filter(export.has, _LABELS), None)
     if label is None or not export.matching("asreview_.+"):
         return False

@@ -8,6 +8,7 @@ from askwell.ingest.labelling_tools.export import Export
 
 
 def interpret(export: Export) -> bool:
+    """If `export` is doccano's, rearrange its columns in place and return True."""
     name = "cats" if export.has("cats") else "label"
     if not export.has("id", "text", name) or not export.matching("Comments|entities"):
         return False

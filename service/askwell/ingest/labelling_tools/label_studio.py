@@ -12,6 +12,7 @@ _CLASSIFYING = ("choices", "taxonomy", "rating", "number")
 
 
 def interpret(export: Export) -> bool:
+    """If `export` is Label Studio's, rearrange its columns in place and return True."""
     if export.matching(r"data\..+") and export.matching("annotations|completions|predictions"):
         _interpret_tasks(export)
     elif export.has("annotation_id", "annotator") and export.matching("lead_time|created_at"):

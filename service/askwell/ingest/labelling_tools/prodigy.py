@@ -13,6 +13,7 @@ _BOOKKEEPING = (
 
 
 def interpret(export: Export) -> bool:
+    """If `export` is Prodigy's, rearrange its columns in place and return True."""
     if not export.has("answer") or not export.matching("label|accept|_input_hash"):
         return False
     sample = [folded(str(cell)) for cell in export.columns["answer"][:1000].to_pylist() if cell]

@@ -10,6 +10,7 @@ _CATS = r"(?:column1\.)?cats\.(.+)"
 
 
 def interpret(export: Export) -> bool:
+    """If `export` is spaCy's, rearrange its columns in place and return True."""
     found = export.matching(_CATS)
     try:
         scores = np.array([list(map(_score, export.values(one[0]))) for one in found]).T

@@ -124,6 +124,7 @@ def _strptime_format(pattern: str) -> str | None:
 
 
 def read(path: Path, hints: Hints, settings: Settings) -> Table:
+    """Read an ARFF file into a `Table`."""
     line_numbers = array("q")
     with path.open(encoding="utf-8") as file:
         header = _Header(file)

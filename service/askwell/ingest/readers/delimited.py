@@ -53,6 +53,7 @@ class _Irregular(Exception):
 
 
 def read(path: Path, hints: Hints, settings: Settings) -> Table:
+    """Read delimited text into a `Table`, inferring the dialect that `hints` leave open."""
     quote = "" if hints.quote == "none" else hints.quote or '"'
     skip = hints.skip or 0
     dialect = _Dialect(_NO_DELIMITER, quote, skip, "\\" if hints.escape else "")

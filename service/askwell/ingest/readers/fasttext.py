@@ -14,6 +14,7 @@ _LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 
 def read(path: Path, hints: Hints, settings: Settings) -> Table:
+    """Read a fastText file into a `Table` with the columns `text` and `label`."""
     texts, labels, numbers = list[str](), list[list[str] | None](), array("q")
     with path.open(encoding="utf-8") as file:
         for number, line in enumerate(file, 1):

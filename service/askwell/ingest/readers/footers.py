@@ -24,6 +24,7 @@ _NOTE = re.compile(r"```|\(\d+ rows?( affected)?\)|\d+ rows? (in set|selected).*
 
 
 def count_footers(grid: Grid, rows: Indices) -> int:
+    """How many of the last `rows` are totals or notes."""
     tail = cells_of(grid, rows[-_TAIL_ROWS:])
     found = 0
     for count in range(1, min(_MOST_FOOTERS, len(tail) - 2) + 1):

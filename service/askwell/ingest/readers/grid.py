@@ -15,6 +15,7 @@ Row: TypeAlias = Sequence[str]
 
 
 def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number, a date or a vector."""
     return looks_numeric(cell) or looks_like_date(cell) or bool(re.match(r"\[\s*-?\d", cell))
 
 
@@ -25,10 +26,12 @@ def are_values(cells: Sequence[str]) -> bool:
 
 
 def known(cells: Sequence[str]) -> list[str]:
+    """The cells that are not missing."""
     return [cell for cell in cells if not is_missing(cell)]
 
 
 def cells_of(grid: Grid, rows: Indices) -> list[Row]:
+    """The stripped cells of `rows`, row by row."""
     columns = [taken(column, rows).to_pylist() for column in grid]
     return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
 

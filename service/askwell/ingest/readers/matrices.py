@@ -51,6 +51,7 @@ class _Rows:
 
 
 def read_svmlight(path: Path, hints: Hints, settings: Settings) -> Table:
+    """Read an svmlight (libsvm) file into a `Table` with a sparse matrix."""
     from sklearn.datasets import load_svmlight_file
 
     rows = _Rows(path, settings)
@@ -81,6 +82,7 @@ def read_svmlight(path: Path, hints: Hints, settings: Settings) -> Table:
 
 
 def read_npz(path: Path, hints: Hints, settings: Settings) -> Table:
+    """Read a `.npy` or `.npz` file into a `Table`. Pickled objects are refused."""
     try:
         with path.open("rb") as file:
             loaded = np.load(file, allow_pickle=False)

@@ -31,6 +31,7 @@ _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
 
 def read_parquet(path: Path, hints: Hints, settings: Settings) -> Table:
+    """Read a Parquet file into a `Table`, flattening nested columns."""
     try:
         with parquet.ParquetFile(path) as file:
             check_size(file.metadata.num_rows, file.metadata.num_columns, settings)
@@ -61,6 +62,7 @@ def _without_nul(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def read_json(path: Path, hints: Hints, settings: Settings) -> Table:
+    """Read JSON Lines, or a JSON array of records, into a `Table`."""
     records = _records(path)
     chunks: dict[str, list[pa.Array]] = {}
     rows = 0

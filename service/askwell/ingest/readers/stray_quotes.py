@@ -1,4 +1,4 @@
-"""Two stray quote marks make one cell of all the rows between them, and no parser objects."""
+"""Detecting stray quotes in a CSV, two of which silently merge all the rows between them."""
 
 from functools import cache
 

@@ -109,6 +109,7 @@ def _opener_of(path: Path) -> Callable[[Path], Any] | None:
 
 @contextmanager
 def reporting_damage() -> Iterator[None]:
+    """Turn the errors of a damaged archive into `InvalidInput`."""
     try:
         yield
     except (*DAMAGE, UnicodeError) as error:

@@ -36,6 +36,7 @@ _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>]*[^/]><')
 
 
 def read(path: Path, hints: Hints, settings: Settings) -> Table:
+    """Read one sheet of a workbook into a `Table`."""
     try:
         _check_extent(path, settings)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:

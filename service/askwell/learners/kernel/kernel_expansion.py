@@ -10,7 +10,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.points import PerPoints, Points
 from askwell.core.problem_size import ProblemSize
 from askwell.numerics.arrays import Floats, Indices, blocks
-from askwell.numerics.small_products import MOST_TILED_VALUES, multiply
+from askwell.numerics.small_products import MAX_TILED_VALUES, multiply
 
 _CACHE_BYTES = 2**29
 """The most that is kept for the pool, and again for the test rows."""
@@ -134,7 +134,7 @@ def linear_outputs(points: Points, coefficients: Floats) -> Floats:
     """`points @ coefficients`, transposed so that loops over the points vectorise."""
     whole = points.whole
     is_most = 2 * len(points) > len(whole)
-    if is_most and not whole.is_sparse and whole.matrix.size <= MOST_TILED_VALUES:
+    if is_most and not whole.is_sparse and whole.matrix.size <= MAX_TILED_VALUES:
         return _combine(coefficients.T, _transposed(whole), points)
     return np.ascontiguousarray(points.apply(lambda matrix: matrix @ coefficients).T)
 

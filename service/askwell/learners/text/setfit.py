@@ -23,7 +23,7 @@ from askwell.numerics.arrays import Floats, blocks
 from askwell.temporary import temporary_folder
 
 _PAIRS_A_STEP = 16
-_MOST_TUNING_ROWS = 2000
+_MAX_TUNING_ROWS = 2000
 """The library lists every pair of rows before it draws some."""
 _ROWS_AT_ONCE = 1024
 _MODEL_BYTES = 1.5 * 1024**3
@@ -80,7 +80,7 @@ class SetFit(Learner):
             pinned = models.pin(self.model, Modality.TEXT)
         encoder = TorchTextEncoder(models.folder_of(pinned, Modality.TEXT))
         generator = evidence.generator()
-        chosen = generator.permutation(len(examples))[:_MOST_TUNING_ROWS].tolist()
+        chosen = generator.permutation(len(examples))[:_MAX_TUNING_ROWS].tolist()
         rows = {"text": [examples[at] for at in chosen], "label": evidence.labels[chosen].tolist()}
         steps = -(-2 * self.pairs * len(chosen) // _PAIRS_A_STEP)
         with temporary_folder() as scratch, _quietly():

@@ -21,7 +21,7 @@ T = TypeVar("T")
 Probing: TypeAlias = Generator[Query, Label, T]
 """Yields each query, is sent its answer, and returns what it has found."""
 
-_MOST_DOUBLINGS = 20
+_MAX_DOUBLINGS = 20
 
 
 class BoundarySynthesis(Strategy):
@@ -137,7 +137,7 @@ def find_hyperplane(
         return (out + in_) / 2
 
     def cross(origin: Floats) -> Probing[float | None]:
-        for doubling in range(_MOST_DOUBLINGS + 1):
+        for doubling in range(_MAX_DOUBLINGS + 1):
             reach = radius * 2**doubling
             is_ahead = (yield point_query(origin + reach * along)) == label
             is_behind = (yield point_query(origin - reach * along)) == label
@@ -157,6 +157,6 @@ def find_hyperplane(
         across[axis] += 1
         crossing = yield from cross(centre + radius * across)
         if crossing is None:
-            return {"failed": f"no boundary within {_MOST_DOUBLINGS} doublings"}
+            return {"failed": f"no boundary within {_MAX_DOUBLINGS} doublings"}
         normal -= crossing / radius * across
     return {"normal": normal.tolist(), "bias": -float(normal @ centre)}

@@ -14,7 +14,7 @@ from askwell.learners.linear.ridge import Ridge
 from askwell.numerics.arrays import Floats
 from askwell.strategies.wrappers.base import Wrapper
 
-_FEWEST_TO_FIT = 5
+_MIN_COSTS_TO_FIT = 5
 _COST_LEARNER = Ridge()
 
 
@@ -45,7 +45,7 @@ class PerCost(Wrapper):
             return state.prices.by_row[candidates.rows]
         paid = [answer for answers in (state.history.initial, *state.log) for answer in answers]
         costs = np.array([answer.cost for answer in paid] or [1.0])
-        if len(costs) < _FEWEST_TO_FIT or costs.min() == costs.max():
+        if len(costs) < _MIN_COSTS_TO_FIT or costs.min() == costs.max():
             return np.full(len(candidates), costs.mean())
         seen = state.problem.seen_as(_COST_LEARNER.view)
         problem = seen.shared("cost problem", lambda: _cost_problem(seen))

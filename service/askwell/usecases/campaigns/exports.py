@@ -22,6 +22,7 @@ _ROWS_AT_ONCE = 20_000
 
 
 def stream(service: Service, campaign_id: str, query: ExportQuery) -> Iterator[bytes]:
+    """A campaign's labels or predictions as a file, in chunks of bytes."""
     with service.database.read() as connection:
         campaign = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
     build = _labels if query.table == "labels" else _predictions
