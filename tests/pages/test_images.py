@@ -33,7 +33,7 @@ def test_images_are_shown_wherever_a_row_is(api, url, open_page, tmp_path, monke
     page.get_by_label("Answering as").fill("ann")
     page.keyboard.press("Enter")
     expect_image(page, "#subject")
-    expect(page.locator("#standing")).to_contain_text("thumbnails")
+    expect(page.locator("#overview")).to_contain_text("thumbnails")
 
 
 def test_the_form_takes_an_encoder_and_descriptions(api, url, open_page):

@@ -81,8 +81,8 @@ def test_labelling_messages_and_words_from_a_cold_start(page):
         page.keyboard.press(key)
         query = shown_query(page, other_than=query)
     page.keyboard.press("s")
-    expect(page.locator("#standing")).to_contain_text("1 skipped")
-    expect(page.locator("#standing")).to_contain_text("95% interval")
+    expect(page.locator("#overview")).to_contain_text("1 skipped")
+    expect(page.locator("#overview")).to_contain_text("95% interval")
 
     page.keyboard.press("+")
     page.get_by_label("Name").fill("<b>unsure</b>")

@@ -24,7 +24,7 @@ function choices(catalog, search, pick) {
   const has = (text) => words(text).toLowerCase().includes(words(search).trim().toLowerCase());
   const matching = catalog.entries("strategy").filter(({ name, summary }) => has(name) || has(summary));
   const entries = matching.sort((one, other) => has(other.name) - has(one.name));
-  const objection = ({ name }) => catalog.objection("strategy", name);
+  const incompatibility = ({ name }) => catalog.incompatibility("strategy", name);
   const otherLearner = ({ name }) => catalog.pairings?.other_learner[name];
   const offer = (entry) => {
     const learner = otherLearner(entry);
@@ -32,13 +32,13 @@ function choices(catalog, search, pick) {
     const title = h("strong", entry.name, learner && h("span.help", ` with ${learner}`));
     return h("button.choice", { type: "button", onclick }, title, h("span.help", prose(entry.summary)));
   };
-  const refusal = (entry) => h("div.choice", h("strong", entry.name), h("span.help", prose(objection(entry))));
+  const refusal = (entry) => h("div.choice", h("strong", entry.name), h("span.help", prose(incompatibility(entry))));
   const group = (title, items) => items.length > 0 && [h("h3", title), items];
   if (!entries.length) return empty("No strategy matches", "Try a part of its name, or an author.");
   return [
-    entries.filter((entry) => !objection(entry)).map(offer),
+    entries.filter((entry) => !incompatibility(entry)).map(offer),
     group("With a learner of its own", entries.filter(otherLearner).map(offer)),
-    group("Not with this data and scenario", entries.filter((entry) => objection(entry) && !otherLearner(entry)).map(refusal)),
+    group("Not with this data and scenario", entries.filter((entry) => incompatibility(entry) && !otherLearner(entry)).map(refusal)),
   ];
 }
 

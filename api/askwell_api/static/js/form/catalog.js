@@ -24,7 +24,7 @@ export class Catalog extends EventTarget {
   entry = (family, name) => this.entries(family).find((entry) => entry.name === name);
 
   /** Why a component would not work, if it would not. The form itself lists the substitutes. */
-  objection = (family, name) => this.pairings?.[LISTS[family]]?.[name]?.split("; or use another")[0];
+  incompatibility = (family, name) => this.pairings?.[LISTS[family]]?.[name]?.split("; or use another")[0];
 
   relist(family, entries) {
     this.lists[LISTS[family]] = entries;

@@ -33,18 +33,18 @@ export function componentControl({ title, family, schema = {}, given }, context)
   let settings = null;
 
   // A strategy within another may run with its arm's own learner, which the pairings do not know.
-  const objection = ({ name }) => family !== "strategy" && catalog.objection(family, name);
+  const incompatibility = ({ name }) => family !== "strategy" && catalog.incompatibility(family, name);
 
   function offer() {
     const entries = catalog.entries(family);
-    const [fitting, others] = [entries.filter((entry) => !objection(entry)), entries.filter(objection)];
-    const option = (entry) => h("option", { value: entry.name, disabled: Boolean(objection(entry)) && entry.name !== chosen }, entry.title ?? entry.name);
+    const [fitting, others] = [entries.filter((entry) => !incompatibility(entry)), entries.filter(incompatibility)];
+    const option = (entry) => h("option", { value: entry.name, disabled: Boolean(incompatibility(entry)) && entry.name !== chosen }, entry.title ?? entry.name);
     const usual = !chosen && schema.usual?.();
     const blank = title && !fallback && h("option", { value: "" }, usual ? `default (${usual})` : "default");
     fill(menu, blank, fitting.map(option), others.length > 0 && h("optgroup", { label: "Does not fit" }, others.map(option)));
     menu.value = chosen;
     unfit.hidden = !others.length || !schema.explains;
-    const reasons = others.map((entry) => h("li.help", prose(objection(entry))));
+    const reasons = others.map((entry) => h("li.help", prose(incompatibility(entry))));
     fill(unfit, h("summary", `Why ${plural(others.length, "other")} cannot be used`), h("ul.reasons", reasons));
     fill(summary, prose(catalog.entry(family, chosen || usual)?.summary ?? schema.description));
   }
@@ -124,7 +124,7 @@ export function componentList({ title, family, schema, given, fewest }, context)
     onAdd(add) {
       const names = catalog.entries(family).map(({ name }) => name);
       const taken = list.value().map((item) => spelledOut(item)?.name);
-      add(names.find((name) => !taken.includes(name) && !catalog.objection(family, name)) ?? names[0]);
+      add(names.find((name) => !taken.includes(name) && !catalog.incompatibility(family, name)) ?? names[0]);
     },
   });
   list.element.hidden = !catalog.entries(family).length;

@@ -1,6 +1,6 @@
 import { askForClass } from "../campaigns/classes.js";
 import { desk } from "../campaigns/desk.js";
-import { standing } from "../campaigns/standing.js";
+import { overview } from "../campaigns/overview.js";
 import { apiUrl, get, poll, remove } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
@@ -18,7 +18,7 @@ function show(latest) {
   byId("campaign").hidden = false;
   setTitle(campaign.name);
   fill(byId("about"), badge(campaign.status), h("span", `${strategy.name} with ${learner.name} on `, data));
-  fill(byId("standing"), standing(campaign));
+  fill(byId("overview"), overview(campaign));
 }
 
 function askToDelete() {

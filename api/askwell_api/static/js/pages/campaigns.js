@@ -1,4 +1,4 @@
-import { accuracyOf } from "../campaigns/standing.js";
+import { accuracyOf } from "../campaigns/overview.js";
 import { byId, h } from "../lib/dom.js";
 import { amount, moment } from "../lib/format.js";
 import { liveList } from "../lib/lists.js";

@@ -70,7 +70,7 @@ function controlFor(key) {
 function suggestArms() {
   if (!isSame(controls.strategies.value(), suggestedArms)) return;
   const names = [...USUAL_RIVALS, ...catalog.entries("strategy").map(({ name }) => name)];
-  const fits = (name) => name !== "random" && catalog.entry("strategy", name) && !catalog.objection("strategy", name);
+  const fits = (name) => name !== "random" && catalog.entry("strategy", name) && !catalog.incompatibility("strategy", name);
   const arms = ["random", names.find(fits)].filter(Boolean);
   if (isSame(arms, suggestedArms)) return;
   if (suggestedArms.length) announceSwap(suggestedArms[1], arms[1]);
@@ -79,7 +79,7 @@ function suggestArms() {
 
 function announceSwap(earlier, later) {
   swaps++;
-  const reason = earlier && catalog.objection("strategy", earlier);
+  const reason = earlier && catalog.incompatibility("strategy", earlier);
   const change = `Now comparing random with ${later ?? "nothing"}${earlier ? `, in place of ${earlier}` : ""}`;
   fill(byId("swap"), h("strong", change), reason && [": ", prose(reason)], ".");
 }

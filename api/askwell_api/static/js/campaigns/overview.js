@@ -26,7 +26,7 @@ function opinion([rule, answers]) {
   return [h("span", words(rule)), answers === null ? badge("go on") : badge("could stop", "good")];
 }
 
-export function standing(campaign) {
+export function overview(campaign) {
   const { labelled, unlabelled, classes } = campaign;
   const rules = Object.entries(campaign.would_stop);
   const extras = [[campaign.words, "about words"], [campaign.audited, "for the audit"], [campaign.skipped, "skipped"]];
