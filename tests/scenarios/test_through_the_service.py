@@ -112,7 +112,7 @@ REFUSALS = [
     (ONE, {"oracle": {"name": "perfect", "cost": "column"}}, "oracle", "`cost` hint"),
     (ONE, {"oracle": {"name": "perfect", "cost": "length"}}, "oracle", "text column"),
     (ONE, {"oracle": {"name": "perfect", "cost": "width"}}, "oracle.cost", "'length'"),
-    (ONE, {"oracle": {"name": "perfect", "cost": 0}}, "oracle.cost", "greater than"),
+    (ONE, {"oracle": {"name": "perfect", "cost": 0}}, "oracle.cost", "at least"),
     (ONE, {"oracle": {"name": "perfect", "pool_model": "svm"}}, "oracle", "nothing here uses"),
     (ONE, {"oracle": NOISY | {"pool_model": "svm"}}, "oracle", "svm has none"),
     (ONE, {"oracle": NOISY | {"cost": {"by": "class", "prices": {"Yes": 2}}}}, "oracle", "'yes'"),

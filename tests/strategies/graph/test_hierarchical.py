@@ -17,7 +17,7 @@ def test_bounds_and_admissible_labels_by_hand():
 
 def test_a_label_counts_no_higher_than_the_node_it_was_drawn_from():
     pruning = Pruning(Tree.of(np.array([[0, 1], [2, 3], [4, 5]])), 2, 2.0)
-    pruning.take((Answer(Query(0), 0), Answer(Query(2, note=5), 1), Answer(Query(3), None)), 0)
+    pruning.update((Answer(Query(0), 0), Answer(Query(2, note=5), 1), Answer(Query(3), None)), 0)
     assert pruning.counts[4:].tolist() == [[1, 0], [0, 1], [1, 0]]
 
 

@@ -46,6 +46,8 @@ class AtDesk(Strict):
 
 
 class Ask(AtDesk):
+    """An annotator's request for queries."""
+
     count: StrictInt = Field(1, ge=1, le=1000)
     fresh: bool = False
     """Only the strategy's own next batch, chosen with all answers so far, as in a trial."""
@@ -55,6 +57,8 @@ class Ask(AtDesk):
 
 
 class CampaignQuery(Reply):
+    """One question for an annotator."""
+
     id: str
     kind: Kind
     row: int | None
@@ -70,6 +74,8 @@ class CampaignQuery(Reply):
 
 
 class Queries(Reply):
+    """The queries handed to an annotator."""
+
     queries: list[CampaignQuery]
     """The annotator's unanswered queries come first, so asking again is harmless."""
     preparing: bool
@@ -77,6 +83,7 @@ class Queries(Reply):
 
 
 def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
+    """Hand queries to an annotator, waiting briefly for a worker to prepare newer ones."""
     with service.database.read() as connection:
         campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
         is_shared = campaign_answers.has_others(connection, campaign_id, request.annotator)

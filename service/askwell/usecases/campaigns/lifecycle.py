@@ -38,6 +38,8 @@ class Audited(Reply):
 
 
 class Campaign(Reply):
+    """A labelling campaign and its progress."""
+
     id: str
     name: str
     dataset: str
@@ -177,15 +179,18 @@ def delete(service: Service, campaign_id: str) -> None:
 
 
 def locked(connection: Connection, campaign_id: str) -> Row[Any]:
+    """A campaign's row, locked until the transaction ends. Raises `NotFound`."""
     return found(campaigns.lock(connection, campaign_id), "campaign", campaign_id)
 
 
 def spec_of(row: Row[Any]) -> CampaignSpec:
+    """The specification of a stored campaign, with its current classes."""
     # The classes were checked when they were given, or came from a file that may spell them anyhow.
     return parse(CampaignSpec, row.spec).model_copy(update={"classes": tuple(row.classes)})
 
 
 def data_of(service: Service, row: Row[Any]) -> Dataset:
+    """A stored campaign's data set, with its labels mapped to the campaign's classes."""
     dataset = service.cache.dataset(row.dataset_id)
     return relabelled(dataset, row.classes, LabelUse(row.from_file["use"]))
 
@@ -207,6 +212,7 @@ def announced(service: Service, campaign_id: str) -> Campaign:
 
 
 def wake(service: Service, campaign_id: str) -> None:
+    """Enqueue `prepare_queries` if the campaign's prepared queries are out of date."""
     with service.database.read() as connection:
         is_waiting = campaign_id in campaigns.waiting(connection)
     if is_waiting:

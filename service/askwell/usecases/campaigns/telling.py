@@ -1,4 +1,4 @@
-"""Taking answers in, and back. Each is on disk before it is acknowledged."""
+"""Recording and undoing answers. Each is committed before it is acknowledged."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -23,6 +23,8 @@ _Value = StrictStr | StrictInt | StrictFloat | StrictBool
 
 
 class Told(Strict):
+    """The answer to one query."""
+
     query: Name
     label: _Value | list[_Value] | None
     """A class, or a number for regression; null skips. For a word, the classes that it suggests:
@@ -30,11 +32,15 @@ class Told(Strict):
 
 
 class Tell(AtDesk):
+    """An annotator's answers."""
+
     answers: tuple[Told, ...] = Field(max_length=10_000)
     """The same answer again changes nothing; another answer to the same query corrects it."""
 
 
 class Undo(AtDesk):
+    """A request to take back one answer."""
+
     query: Name | None = None
     """By default the annotator's latest answer. With it, undoing twice is harmless."""
 
