@@ -98,8 +98,10 @@ class _Adapter(Strategy):
 
         kind = getattr(skactiveml.pool, self.method.partition(":")[0])
         class_count = state.evidence.class_count
-        facts = {"classes": list(range(class_count)), "n_classes": class_count}
+        facts: dict[str, Any] = {"classes": list(range(class_count)), "n_classes": class_count}
         seed = int(state.generator("skactiveml").integers(2**31))
+        # A strategy does not pass its own seed on to its k-means.
+        facts["cluster_algo_dict"] = {"random_state": seed}
         return kind(random_state=seed, **METHODS[self.method].arguments, **_accepted(kind, facts))
 
     def memory_bytes(self, shape: ProblemSize) -> float:
