@@ -8,6 +8,7 @@ DATA is a folder with the files of `SETS`.
 
 import argparse
 import time
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -81,23 +82,21 @@ def beside_peer(folder):
 
 
 def encoding_seconds(content, workers):
-    """Wall time from submission until every row is stored, on Postgres, Redis and Celery."""
+    """Wall time from submission until the first trial starts, on Postgres, Redis and Celery."""
     spec = {"strategies": ["random"], "learner": "logistic", "encoder": MODEL, "repeats": 1}
     with service.cluster(workers) as deployment:
         api = deployment.api
         for name, file in (("warm-up", content[:300]), ("timed", content)):
             api.upload(name, file.to_csv(index=False)).raise_for_status()
             wait_until(lambda: api.fetch("/datasets")["items"][0]["status"] == "ready", 60)
-            started = time.perf_counter()
             experiment_id = api.submit(datasets=[name], budget=1, **spec)
-            while api.experiment(experiment_id)["encoding"][0]["status"] in (
-                "fetching",
-                "encoding",
-            ):
-                time.sleep(0.25)
-            seconds = time.perf_counter() - started
-            assert api.wait(experiment_id)["status"] == "succeeded"
-        return seconds
+            while not (experiment := api.experiment(experiment_id))["finished_at"]:
+                time.sleep(1)  # Seldom, as the API shares the workers' cores.
+            assert experiment["status"] == "succeeded"
+    submitted, started = (
+        datetime.fromisoformat(experiment[at]) for at in ("created_at", "started_at")
+    )
+    return (started - submitted).total_seconds()
 
 
 def on_workers(folder):

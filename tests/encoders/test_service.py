@@ -125,6 +125,19 @@ def test_a_chunk_is_free_again_once_its_task_has_ended(any_api, topics, text_mod
     assert len(encoded_texts) == 28 + 2
 
 
+def test_every_worker_gets_a_task_once_the_model_is_pinned(api, topics, text_model, encoded_texts):
+    uploaded(api, topics)
+    workers = [Worker(api.service, lambda: len(encoded_texts) > 2) for _ in range(3)]
+    try:
+        api.submit(**SPEC)
+        (first,) = waiting_tasks(api)
+        workers[0].run(first.id)
+        assert [task.kind for task in waiting_tasks(api)] == ["encode_rows"] * 3
+    finally:
+        for worker in workers:
+            worker.close()
+
+
 def test_encoding_goes_to_its_own_queue(make_api, topics):
     api = make_api(encoding_queue="gpu")
     uploaded(api, topics)
