@@ -10,9 +10,10 @@ from askwell_api.context import API, current_service
 
 blueprint = APIBlueprint("rows", __name__, tag="Data sets", url_prefix=API)
 
-_IMAGES: Any = {
+_IMAGES = {
     kind: {"schema": {"type": "string", "format": "binary"}} for kind in ("image/png", "image/jpeg")
 }
+_IMAGE_REPLY: Any = {200: {"description": "At most 512 pixels across.", "content": _IMAGES}}
 
 
 @blueprint.get("/datasets/<id>/rows")
@@ -24,7 +25,7 @@ def get_rows(id: str, query: rows.RowQuery) -> rows.Rows:
 
 
 @blueprint.get("/datasets/<id>/images/<int:row>")
-@blueprint.doc(responses={200: {"description": "At most 512 pixels across.", "content": _IMAGES}})
+@blueprint.doc(responses=_IMAGE_REPLY)
 def get_image(id: str, row: int) -> Response:
     """Show a row's image."""
     file, media_type = rows.image(current_service(), id, row)
