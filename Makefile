@@ -19,7 +19,8 @@ lint: .venv/has-lint
 	$(BIN)/lint-imports --no-logo
 
 LOWEST ?= .venv-lowest
-LOWEST_TESTS ?= tests/datasets tests/service --ignore=tests/service/test_openapi.py
+LOWEST_TESTS ?= $(addprefix tests/,ingest features datasets api usecases execution store) \
+	--ignore=tests/api/test_openapi.py
 
 lowest:  ## The demo and the main tests, with every dependency at its lower bound
 	$(PYTHON) -m venv --clear $(LOWEST)

@@ -13,6 +13,7 @@ from askwell.store.database import Database
 from askwell.store.schema import migrate
 from askwell.usecases.service import Service
 from tests.support.processes import PgBouncer, Postgres, Redis, started_or_skipped
+from tests.support.reading import read  # noqa: F401  (a fixture)
 from tests.support.services import InProcessApi
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -1,3 +1,5 @@
+"""The `read` fixture, which ingests a file."""
+
 import numpy as np
 import pytest
 
