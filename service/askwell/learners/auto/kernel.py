@@ -22,7 +22,7 @@ PRIOR_WEIGHTS = {
     "max": 0.02,
     "graph": 0.15,
     "constant": 0.1,
-    "noise": 0.06,
+    "noise": 0.3,
 }
 """Each kernel's weight before any label. `smooth` and `rough` fall with distance, `noise` is a
 label's own variance, and the others are the inner products of a view."""
@@ -41,10 +41,13 @@ class Kernel:
     """A linear map of `Features.position`, which stretches the directions that matter."""
 
     @classmethod
-    def prior(cls, feature_map: FeatureMap) -> "Kernel":
+    def prior(cls, feature_map: FeatureMap, classes: int) -> "Kernel":
         names = [*feature_map.spans, *["words"] * bool(len(feature_map.shared_words))]
         names += [*["smooth", "rough"] * bool(feature_map.columns), "constant", "noise"]
-        return cls({name: PRIOR_WEIGHTS[name] for name in names}, feature_map.spans)
+        weights = {name: PRIOR_WEIGHTS[name] for name in names}
+        # Data with few classes is far more often noisy than data with many.
+        weights["noise"] /= max(classes - 1, 1) ** 0.5
+        return cls(weights, feature_map.spans)
 
     @property
     def noise(self) -> float:

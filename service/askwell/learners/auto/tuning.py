@@ -69,7 +69,7 @@ class Tuning:
 
         chosen = _distinct_sample(self._rows, _MOST_LABELS)
         rows, outputs = features.of(problem.points[self._rows[chosen]]), self.outputs(self._labels)
-        kernel = Kernel.prior(features.map)
+        kernel = Kernel.prior(features.map, self._classes)
         if count and not kernel.is_linear and rows.position.shape[1]:
             transform = fit_transform(rows.position, outputs[chosen], features.sample.position)
             kernel = replace(kernel, transform=transform)

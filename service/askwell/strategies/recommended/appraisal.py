@@ -18,18 +18,18 @@ from askwell.strategies.recommended.improvement import expected_gains
 ANSWERS = 2
 """How many of a row's likeliest labels are tried on a learner other than `auto`."""
 
-_SHARPNESS = 4.0
-"""Multiplies a class's mean at a row of the median variance. It is softer than a calibrated
-model, since rows a little way from the boundary are worth asking about too."""
+_SOFTENING, _MOST_SHARPNESS = 0.7, 4.0
+"""Beliefs are softer than the calibrated ones, as rows a little off the boundary teach too."""
 _TARGETS = 400
-_OWN_WEIGHT = 2.0
+_OWN_WEIGHT = 1.0
 """How many targets a row itself counts as. It decides where few rows have anything to gain."""
 _SWAY = 1.5
 """Turns a correlation between two rows into the shift in one's logits that the other's label
 gives. It is about what a probit model has at even odds."""
-_DISSENT = 1.0
-_LEARNER_DOUBT = 0.0
-_GAIN_OWN = 0.05
+_MOST_DISSENT = 1.0
+"""The log odds past which it counts no more that the adviser thinks another learner wrong."""
+_TRUST_PER_LABEL = 0.1
+"""How fast that learner's own doubt gains a say, with the labels of each class."""
 
 
 def adviser_of(task: State) -> AutoModel:
@@ -68,7 +68,8 @@ class Appraisal:
             self._spreads = np.ones((len(rows), 1), np.float32)
             return
         logits = adviser.means(points) + adviser.class_bonuses
-        logits *= _SHARPNESS * np.sqrt(np.median(self._variances) / self._variances)[:, None]
+        sharpness = min(_MOST_SHARPNESS, _SOFTENING * adviser.sharpness)
+        logits *= sharpness * np.sqrt(np.median(self._variances) / self._variances)[:, None]
         self.doubts = (
             self._dissent(logits) if self.advises_another else np.exp(-top_two_gap(logits))
         )
@@ -82,11 +83,12 @@ class Appraisal:
         self._predicted = np.asarray(model.predict(points), np.int64)
         others, positions = logits.copy(), np.arange(len(logits))
         others[positions, self._predicted] = -np.inf
-        leads = np.minimum(others.max(axis=1) - logits[positions, self._predicted], _DISSENT)
+        leads = np.minimum(others.max(axis=1) - logits[positions, self._predicted], _MOST_DISSENT)
         odds: Floats = np.exp(leads)
-        if PROBABILITIES in model.learner.provides and _LEARNER_DOUBT:
+        if PROBABILITIES in model.learner.provides:
             gaps = top_two_gap(np.log(model.predict_proba(points) + 1e-30))
-            odds *= np.exp(-_LEARNER_DOUBT * gaps / (np.median(gaps) + 1e-30))
+            trust = _TRUST_PER_LABEL * len(model.evidence) / logits.shape[1]
+            odds *= np.exp(np.maximum(-500, -trust * gaps / (np.median(gaps) + 1e-30)))
         return odds
 
     def targets(self, draws: Floats) -> Targets:

@@ -22,14 +22,16 @@ from askwell.strategies.wrappers.per_cost import PerCost
 
 MOST_ADVISED_LABELS = 600
 """Beyond this, a learner other than `auto` is guided well enough by its own doubt."""
+_SETTLED_LABELS = 12
+"""For each class."""
 
 
 class Recommended(Strategy):
     """A good choice for any learner, task and batch size, with or without labels to start from.
 
-    An adviser, made of Gaussian processes that also use the unlabelled rows, says where the
-    learner is probably wrong. Of those rows it asks about the one whose answer is expected to put
-    most of the learner's predictions right, for its cost. [More](recommended.md).
+    It asks about the row whose answer would move most doubtful rows, for its cost, as the `auto`
+    learner judges them. Beside another learner, `auto` is an adviser that says where that one is
+    probably wrong. [More](recommended.md).
     """
 
     name: Literal["recommended"] = "recommended"
@@ -44,12 +46,12 @@ class Recommended(Strategy):
         if not len(state.pool):
             return []
         plain = _plain(shape, learner)
-        if _is_advised(shape.at(shape.labelled, count), learner):
+        if _is_advised(state, count, plain is not None):
             return ask_advised(state, count)
         ready = [task for task in state.tasks if task.has_model]
         if not (plain and ready):
             return Random().ask(state, count)
-        return PerCost(base=plain).ask(ready[len(state.log) % len(ready)], count)
+        return PerCost(base=plain).ask(ready[len(state.log) // 2 % len(ready)], count)
 
     def incompatibility(self, context: ValidationContext) -> str | None:
         if context.plan.scenario.provides.isdisjoint({POOL, STREAM}):
@@ -62,10 +64,16 @@ class Recommended(Strategy):
         return Auto().memory_bytes(advised) + advised_bytes(shape)
 
 
-def _is_advised(shape: ProblemSize, learner: Learner) -> bool:
-    """The adviser knows nothing of the labels of bags."""
-    is_early = shape.labelled + shape.batch_size <= MOST_ADVISED_LABELS
-    return POSTERIOR in learner.provides or (is_early and BAG_OUTPUTS not in learner.provides)
+def _is_advised(state: State, count: int, has_plain: bool) -> bool:
+    """Another learner needs rows on its own boundary too, once it has a fair idea of that."""
+    provides, shape = state.learner.provides, state.shape
+    if POSTERIOR in provides:
+        return True
+    # The adviser knows nothing of the labels of bags.
+    if BAG_OUTPUTS in provides or shape.labelled + count > MOST_ADVISED_LABELS:
+        return False
+    is_settled = shape.labelled > _SETTLED_LABELS * shape.classes and state.has_model
+    return not (has_plain and is_settled and state.round % 2 == 0)
 
 
 def _plain(shape: ProblemSize, learner: Learner) -> Strategy | None:
