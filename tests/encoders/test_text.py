@@ -28,7 +28,7 @@ def test_similarities_are_those_of_sentence_transformers(text_encoder):
     views = text_encoder.encode(SENTENCES)
     assert {name: view.shape[1] for name, view in views.items()} == {
         "mean": 384,
-        "first": 1152,
+        "first": 384,
         "max": 384,
     }
     # From sentence-transformers 6.3 with the unquantized model.

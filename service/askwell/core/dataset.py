@@ -92,7 +92,7 @@ class Encoding:
     """Arrays of shape (n_rows, d), in half precision: convert the rows that you use.
 
     `mean` is the usual embedding, at unit length. Text also has `first` (the last layer's first
-    three tokens side by side, each less their text's mean) and `max` (the maximum over tokens).
+    token, less the mean over tokens) and `max` (the maximum over tokens).
     """
     class_vectors: tuple[Floats, ...] = ()
     """For each target, the `mean` view of its classes' names or descriptions, (n_classes, d).

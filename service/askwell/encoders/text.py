@@ -16,7 +16,6 @@ Views: TypeAlias = dict[str, NDArray[np.float16]]
 WINDOW_TOKENS = 126
 """With its two special tokens, the length on which most sentence encoders were trained."""
 MAX_WINDOWS = 4
-_FIRST_TOKENS = 3
 
 
 class WindowOutput(NamedTuple):
@@ -80,12 +79,10 @@ class TextEncoder(ABC):
 
     def _pool(self, windows: list[WindowOutput]) -> Views:
         states = np.concatenate([window.tokens for window in windows])
-        leading = states[len(self._opening) :][:_FIRST_TOKENS]
-        first = np.zeros((_FIRST_TOKENS, states.shape[1]), np.float16)
-        first[: len(leading)] = leading - states.mean(axis=0)
+        first = states[min(len(self._opening), len(states) - 1)] - states.mean(axis=0)
         embedding = np.add.reduce([window.embedding for window in windows])
         return {
             "mean": unit_length(embedding).astype(np.float16),
-            "first": first.ravel(),
+            "first": first.astype(np.float16),
             "max": states.max(axis=0).astype(np.float16),
         }

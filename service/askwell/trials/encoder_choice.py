@@ -20,7 +20,7 @@ from askwell.spec import Arm, ExperimentSpec
 from askwell.validation import choices, quoted
 
 _USUAL_WIDTHS = {
-    Modality.TEXT: {"mean": 384, "first": 3 * 384, "max": 384},
+    Modality.TEXT: {"mean": 384, "first": 384, "max": 384},
     Modality.IMAGE: {"mean": 384},
 }
 

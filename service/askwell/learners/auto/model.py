@@ -49,10 +49,10 @@ class AutoModel(IndicatorRegression):
         self._outputs = self.tuning.outputs(evidence.labels)
         self._means: WeakKeyDictionary[Points, Float32s] = WeakKeyDictionary()
         self.weighs_classes = bool(rarity_power and evidence.class_count)
-        self.class_bonuses: Floats = np.zeros(self._outputs.shape[1])
+        self._class_bonuses: Floats = np.zeros(self._outputs.shape[1])
         """Added to the means before the largest is predicted."""
         if self.weighs_classes:
-            self.class_bonuses -= rarity_power * np.log(self.tuning.class_shares) / self.sharpness
+            self._class_bonuses -= rarity_power * np.log(self.tuning.class_shares) / self.sharpness
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -133,7 +133,7 @@ class AutoModel(IndicatorRegression):
         return np.ones(self.evidence.class_count, bool)
 
     def _leading_means(self, points: Points) -> Floats:
-        return self.means(points) + self.class_bonuses
+        return self.means(points) + self._class_bonuses
 
     def predict(self, points: Points) -> Labels:
         if self.evidence.class_count:

@@ -151,5 +151,4 @@ class VectorViews(NamedTuple):
 
 
 def _single_precision(inputs: Inputs) -> dict[str, Float32s]:
-    width = inputs.vectors["mean"].shape[1]  # Of `first`, only the first token has proved useful.
-    return {name: view[:, :width].astype(np.float32) for name, view in inputs.vectors.items()}
+    return {name: view.astype(np.float32) for name, view in inputs.vectors.items()}

@@ -26,6 +26,8 @@ _TASKS_AT_ONCE = 4
 _SCREENED_PAIRS = 2**28
 _OFFERED = 512
 """From a large problem, this many rows of small margin are on offer, and as many at random."""
+_VARIANCE_WORK, _FEWEST_OFFERED = 2**31, 16
+"""Fewer are as the labels grow, since a row's variance costs their square."""
 
 
 def ask_advised(state: State, count: int) -> list[Query]:
@@ -68,10 +70,12 @@ def _tasks_in_turn(state: State) -> list[State]:
 
 def _on_offer(task: State, count: int) -> Indices:
     """The whole pool, unless each row's variance would cost too much."""
-    adviser, size = adviser_of(task), _widened(_OFFERED, count)
+    adviser = adviser_of(task)
     points = adviser.evidence.problem.points
     if adviser.tracks(points):
         return task.pool.rows
+    affordable = max(_VARIANCE_WORK // len(task.evidence) ** 2, _FEWEST_OFFERED)
+    size = _widened(min(_OFFERED, affordable), count)
     at_random = task.sample_pool(size, "on offer").rows
     if not task.evidence.class_count:
         return at_random
@@ -79,7 +83,7 @@ def _on_offer(task: State, count: int) -> Indices:
     if task.has_model and task.model is not adviser and PROBABILITIES in task.learner.provides:
         gaps = top_two_gap(task.model.predict_proba(task.problem.points[screened]))
     else:
-        gaps = top_two_gap(adviser.means(points[screened]) + adviser.class_bonuses)
+        gaps = top_two_gap(adviser.means(points[screened]))
     return np.union1d(screened[task.top(-gaps, size)], at_random)
 
 

@@ -67,7 +67,7 @@ class Appraisal:
             self.doubts = self._variances / self._variances.mean()
             self._spreads = np.ones((len(rows), 1), np.float32)
             return
-        logits = adviser.means(points) + adviser.class_bonuses
+        logits = adviser.means(points)
         sharpness = min(_MOST_SHARPNESS, _SOFTENING * adviser.sharpness)
         logits *= sharpness * np.sqrt(np.median(self._variances) / self._variances)[:, None]
         self.doubts = (
