@@ -18,6 +18,9 @@ _EXAMPLES: dict[str, dict[str, Any]] = {
     "Ask": {"annotator": "me"},
     "Tell": {"annotator": "me", "answers": [{"query": "the id of a query", "label": "good"}]},
     "Undo": {"annotator": "me"},
+    "Invitee": {"name": "a colleague"},
+    "Decisions": {"annotator": "me", "answers": [{"query": "the id of a query", "label": "good"}]},
+    "ScoreTarget": {"score": 0.9},
     "NewClasses": {"classes": ["mixed"]},
 }
 

@@ -9,6 +9,11 @@ if TYPE_CHECKING:
 
 PANEL = "Run a service"
 
+InCampaign = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="An invitation: it may only label in this campaign, as NAME."),
+]
+
 app = typer.Typer()
 token = typer.Typer(help="Create, list and revoke access tokens.", no_args_is_help=True)
 app.add_typer(token, name="token", rich_help_panel=PANEL)
@@ -78,11 +83,17 @@ def migrate() -> None:
 def create_token(
     name: str,
     read_only: Annotated[bool, typer.Option("--read-only", help="It can change nothing.")] = False,
+    campaign: InCampaign = None,
 ) -> None:
     """Print a new token. It cannot be shown again."""
     from askwell.usecases import access
 
-    typer.echo(access.create(_usable_database(), name, read_only))
+    if campaign is None:
+        return typer.echo(access.create(_usable_database(), name, read_only))
+    if read_only:
+        raise typer.BadParameter("an invitation is for labelling", param_hint="--read-only")
+    typer.echo(access.invite(_usable_database(), campaign, name))
+    typer.echo("As a link: the service's address, then /join# and this token.", err=True)
 
 
 @token.command("list")
@@ -90,16 +101,17 @@ def list_tokens() -> None:
     """List the tokens in force."""
     from askwell.usecases import access
 
-    for name, read_only, created_at in access.in_force(_usable_database()):
-        typer.echo(f"{name}\t{'read-only' if read_only else 'full'}\t{created_at:%Y-%m-%d %H:%M}")
+    for name, read_only, created_at, campaign in access.in_force(_usable_database()):
+        scope = f"campaign:{campaign}" if campaign else "read-only" if read_only else "full"
+        typer.echo(f"{name}\t{scope}\t{created_at:%Y-%m-%d %H:%M}")
 
 
 @token.command("revoke")
-def revoke_token(name: str) -> None:
+def revoke_token(name: str, campaign: InCampaign = None) -> None:
     """End a token, at once."""
     from askwell.usecases import access
 
-    access.revoke(_usable_database(), name)
+    access.revoke(_usable_database(), name, campaign)
 
 
 def _database() -> "Database":

@@ -11,7 +11,7 @@ from askwell_workers.broker import celery_app
 from tests.support.services import Deployment
 
 SPEC = {"datasets": ["iris"], "strategies": ["random"]}
-PUBLIC = {"/healthz", "/readyz", "/login", "/logout"}
+PUBLIC = {"/healthz", "/readyz", "/login", "/join", "/logout"}
 
 
 def bearer(secret):

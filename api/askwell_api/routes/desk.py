@@ -1,9 +1,10 @@
-"""The routes that an annotator's desk uses, and no others."""
+"""The routes that an annotator's desk uses. `invited.py` says which an invitation may call."""
 
 from apiflask import APIBlueprint
-from flask import Response
+from flask import Response, g
 
-from askwell.usecases.campaigns import asking, desk, telling
+from askwell.store import campaign_queries
+from askwell.usecases.campaigns import asking, desk, team, telling
 from askwell.usecases.campaigns.lifecycle import Campaign
 from askwell_api.context import API, current_service, file_reply
 
@@ -31,6 +32,7 @@ def ask(id: str, body: asking.Ask) -> asking.Queries:
 @blueprint.output(Campaign)
 def tell(id: str, body: telling.Tell) -> Campaign:
     """Answer, skip or correct queries."""
+    _require_own(id, [told.query for told in body.answers])
     return telling.tell(current_service(), id, body)
 
 
@@ -54,5 +56,11 @@ def answers(id: str, query: desk.AnswerQuery) -> desk.OwnAnswerPage:
 @blueprint.doc(responses=file_reply("At most 512 pixels across.", "image/png", "image/jpeg"))
 def image(id: str, row: int) -> Response:
     """Show the image of a row that has been handed out."""
+    _require_own(id, [campaign_queries.id_of({"row": row})])
     file, media_type = desk.image(current_service(), id, row)
     return Response(file, mimetype=media_type, headers={"Cache-Control": "private, max-age=3600"})
+
+
+def _require_own(campaign_id: str, query_ids: list[str]) -> None:
+    if g.token and g.token.campaign_id:
+        team.require_handed(current_service(), campaign_id, g.token.name, query_ids)

@@ -10,6 +10,7 @@ from askwell.datasets.description import ColumnType
 from askwell.results.palette import PAGE_STYLES
 from askwell.spec import ExperimentSpec
 from askwell.usecases.uploads import UploadOptions
+from askwell_api import invited
 from askwell_api.access import PAGES
 
 blueprint = APIBlueprint(PAGES, __name__, enable_openapi=False)
@@ -76,7 +77,22 @@ def campaign(id: str) -> str:
 
 @blueprint.get("/campaigns/<id>/desk")
 def desk(id: str) -> str:
-    return render_template("desk.html", given=id)
+    return render_template("desk.html", given=id, annotator=invited.name_at_desk())
+
+
+@blueprint.get("/campaigns/<id>/progress")
+def progress(id: str) -> str:
+    return render_template("campaign_progress.html", given=id)
+
+
+@blueprint.get("/campaigns/<id>/team")
+def team(id: str) -> str:
+    return render_template("campaign_team.html", given=id)
+
+
+@blueprint.get("/campaigns/<id>/review")
+def review(id: str) -> str:
+    return render_template("campaign_review.html", given=id)
 
 
 @blueprint.get("/workers")

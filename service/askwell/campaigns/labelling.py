@@ -4,25 +4,26 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf
-from statistics import NormalDist
 from time import thread_time
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri
 
 from askwell.campaigns.setup import divide, quick_enough
 from askwell.campaigns.spec import CampaignSpec
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.dataset import Dataset
+from askwell.core.learner import Model
 from askwell.core.oracle import Truth
 from askwell.core.queries import Answer, Query
 from askwell.core.randomness import Randomness
 from askwell.core.reliance import in_words
 from askwell.core.run import Run
+from askwell.core.state import State
 from askwell.errors import Conflict
 from askwell.numerics.arrays import Floats, Labels
 from askwell.settings import GIB
+from askwell.stopping.score_target import ScoreTarget
 from askwell.strategies.random import Random
 from askwell.strategies.uncertainty.sampling import Margin
 from askwell.trials.memory import trial_bytes
@@ -30,7 +31,6 @@ from askwell.trials.planning import context_for, plan_for, with_defaults
 from askwell.trials.records import Record, Recorder
 from askwell.trials.repeat import PreparedSplit
 
-_Z = NormalDist().inv_cdf(0.975)
 _LOOKS = (0, 20, 40, 60)
 """Answers before the end: as many looks as `stable_predictions` needs."""
 _TIMED_ROUNDS = 3
@@ -42,7 +42,8 @@ class Labelling:
     def __init__(self, spec: CampaignSpec, dataset: Dataset) -> None:
         """`dataset` has been `relabelled`."""
         (self.target,) = dataset.targets
-        split, _ = divide(spec, dataset)
+        split, audit_rows = divide(spec, dataset)
+        self.audit_rows = np.sort(audit_rows)
         experiment = with_defaults(spec.as_experiment(), [dataset])
         plan = plan_for(experiment, experiment.strategies[0])
         self._context = context_for(experiment, plan, dataset, split)
@@ -140,27 +141,35 @@ class Labelling:
         queries = quick.ask(state, count) if len(state.pool) else []
         return [self._recorder.describe(query) | {"stand_in": True} for query in queries]
 
-    def opinions(self) -> dict[str, int | None]:
-        """For each watched rule, the answers after which it said to stop."""
+    def opinions(self, said: Mapping[str, int | None]) -> dict[str, int | None]:
+        """For each watched rule that looks at the run, the answers after which it said to stop.
+
+        A replay skips the round in which a rule spoke, so what it `said` stands while those
+        answers do.
+        """
         log, stops = self._run.state.log, self._run.stops
         fired = {name: sum(map(len, log[: stop.round])) for name, stop in stops.items()}
-        return {rule.name: fired.get(rule.name) for rule in self._plan.watch}
+        answers = sum(map(len, log)) if any(said.values()) else 0
+        fired |= {name: at for name, at in said.items() if at is not None and at <= answers}
+        rules = (rule for rule in self._plan.watch if not isinstance(rule, ScoreTarget))
+        return {rule.name: fired.get(rule.name) for rule in rules}
 
     def relied_on(self) -> str | None:
         """What the model's predictions rest on, in words, if it says."""
         state = self._run.state
         return in_words(state.model.reliance()) if state.has_model else None
 
-    def audit(self, audited: Mapping[int, Any]) -> dict[str, dict[str, float]]:
-        """The `accuracy` or the `rmse` on the answered audit rows, with a 95% interval."""
-        if len(audited) < (2 if self.target.is_real else 1):
-            return {}
-        points = self._held_out[self._held_out_rows.searchsorted(list(audited))]
-        truth = np.array([self._recorder.code(label) for label in audited.values()])
-        predicted = self._run.state.model.predict(points)
-        if self.target.is_real:
-            return {"rmse": _root_mean((predicted - truth) ** 2)}
-        return {"accuracy": _share(int(np.sum(predicted == truth)), len(truth))}
+    @property
+    def state(self) -> State:
+        return self._run.state
+
+    def code(self, label: Any) -> Any:
+        """A class's code, or a real target as it is."""
+        return self._recorder.code(label)
+
+    def audit_predictions(self, model: Model) -> Labels:
+        """For each of `audit_rows`, from a model of this run's problem."""
+        return model.predict(self._held_out[self._held_out_rows.searchsorted(self.audit_rows)])
 
     def predictions(self) -> tuple[Labels, Floats]:
         """For every row of the file, and their probabilities where the learner gives them."""
@@ -182,18 +191,3 @@ class Labelling:
         if query.row is not None and self._prices.by_row is not None:
             return float(self._prices.by_row[query.row])
         return self._prices.by_kind[query.kind]
-
-
-def _share(successes: int, count: int) -> dict[str, float]:
-    """With Wilson's interval."""
-    centre = (successes + _Z**2 / 2) / (count + _Z**2)
-    radius = _Z * (successes * (count - successes) / count + _Z**2 / 4) ** 0.5 / (count + _Z**2)
-    low, high = max(centre - radius, 0.0), min(centre + radius, 1.0)
-    return {"rows": count, "mean": successes / count, "low": low, "high": high}
-
-
-def _root_mean(squares: Floats) -> dict[str, float]:
-    """With the chi-squared interval, which takes the errors to be normal."""
-    count, total = len(squares), float(squares.sum())
-    low, high = np.sqrt(total / chdtri(count, [0.025, 0.975])).tolist()
-    return {"rows": count, "mean": (total / count) ** 0.5, "low": low, "high": high}

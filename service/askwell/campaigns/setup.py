@@ -8,6 +8,7 @@ import numpy as np
 
 from askwell.campaigns.labels import LabelUse, as_feature, holds_only, relabelled, spelled_as
 from askwell.campaigns.spec import CampaignSpec
+from askwell.campaigns.target import require_decidable
 from askwell.core.capabilities import REAL_TARGETS, Capability
 from askwell.core.component import ByName, registered
 from askwell.core.dataset import Dataset
@@ -19,6 +20,7 @@ from askwell.features.splits import Split
 from askwell.numerics.arrays import Indices
 from askwell.scenarios.pool import Pool
 from askwell.settings import Settings
+from askwell.stopping.score_target import ScoreTarget
 from askwell.trials.default_learner import auto_or_linear
 from askwell.trials.encoder_choice import encoder_errors
 from askwell.trials.incompatibilities import why_incompatible
@@ -27,6 +29,7 @@ from askwell.trials.planning import context_for, plan_for, with_defaults
 from askwell.validation import quoted
 
 _LARGEST_DEFAULT_AUDIT = 200
+_LARGEST_AUDIT_FOR_A_TARGET = 500
 _ASSUMED_ANSWERS = 500
 _STAND_INS = 200
 _QUICK_SECONDS = 0.015
@@ -112,6 +115,10 @@ def _checked(
         rules = tuple(rule for rule in usual if not why_incompatible(rule, context))
     components = {"learner": learner, "strategy": arm.strategy}
     components |= {f"watch.{position}": rule for position, rule in enumerate(rules)}
+    for field, rule in list(components.items()):
+        if isinstance(rule, ScoreTarget):
+            require_decidable(rule, spec.classes, int(spec.audit or 0), field)
+            del components[field]
     incompatibilities = {
         field: why_incompatible(component, context) for field, component in components.items()
     }
@@ -201,6 +208,8 @@ def _audit_size(spec: CampaignSpec, unlabelled: int) -> int:
             "with `label=none`"
         )
         raise InvalidInput.at("dataset", message)
+    if spec.audit is None and any(isinstance(rule, ScoreTarget) for rule in spec.watch or ()):
+        return min(unlabelled // 5, _LARGEST_AUDIT_FOR_A_TARGET)
     if spec.audit is None:
         return min(unlabelled // 10, _LARGEST_DEFAULT_AUDIT)
     size = round(spec.audit * unlabelled) if isinstance(spec.audit, float) else spec.audit

@@ -47,13 +47,14 @@ class CampaignSpec(Strict):
         Annotated[StrictInt, Field(ge=0, le=10_000)] | Annotated[float, Field(gt=0, lt=1)] | None
     ) = None
     """Random rows kept out of training to measure accuracy: a count, or a share of the
-    unlabelled rows. By default a tenth, and at most 200."""
+    unlabelled rows. By default a tenth, and at most 200; with a `score_target`, a fifth and 500."""
     repeats: StrictInt = Field(1, ge=1, le=99)
     """How many annotators answer each query. The majority counts."""
     expire_seconds: float = Field(600, gt=0, le=30 * 86400)
     """How long an unanswered query is kept for the annotator who was handed it."""
     watch: tuple[AnyStoppingRule, ...] | None = None
-    """Stopping rules whose opinion is shown. By default all that apply."""
+    """Stopping rules whose opinion is shown. By default all that apply. A `score_target` among them
+    decides the advice."""
 
     @field_validator("classes")
     @classmethod

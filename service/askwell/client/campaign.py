@@ -6,7 +6,8 @@ from io import BytesIO
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from askwell.client.inputs import Json
+from askwell.client.inputs import Json, as_answers, plain
+from askwell.client.oversight import Oversight
 from askwell.errors import AskwellError
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 _PAUSE_SECONDS = 0.02
 
 
-class Campaign:
+class Campaign(Oversight):
     """One annotator's hold on a campaign. `Client.start_campaign` and `Client.campaign` make it."""
 
     def __init__(self, client: "Client", campaign_id: str, annotator: str) -> None:
@@ -27,7 +28,7 @@ class Campaign:
         self._path = f"/campaigns/{quote(campaign_id, safe='')}"
 
     def status(self) -> Json:
-        """Progress, class balance, audited accuracy and what the stopping rules say."""
+        """Progress, class balance, audited scores, the `curve`, and `advice` on when to stop."""
         return self._client.request("GET", self._path)
 
     def ask(self, count: int = 1, *, fresh: bool = False) -> list[Json]:
@@ -43,14 +44,20 @@ class Campaign:
 
     def tell(self, labels: Mapping[str, Any]) -> Json:
         """Answer queries by their ids. None skips, and a new label corrects an earlier one."""
-        answers = [{"query": query, "label": _plain(label)} for query, label in labels.items()]
-        return self._post("tell", answers=answers)
+        return self._post("tell", answers=as_answers(labels))
 
-    def label(self, oracle: Callable[[Json], Any], count: int) -> Json:
-        """Let a function answer `count` fresh queries, or as many as are left."""
+    def label(
+        self, oracle: Callable[[Json], Any], count: int, *, until_advised: bool = False
+    ) -> Json:
+        """Let a function answer `count` fresh queries, or as many as are left.
+
+        With `until_advised`, it ends early once the campaign's advice is to stop.
+        """
         for _ in range(count):
             if not (queries := self.ask(fresh=True) or self.ask()):
                 break
+            if until_advised and (status := self.status())["advice"]["stop"]:
+                return status
             self.tell({queries[0]["id"]: oracle(queries[0])})
         return self.status()
 
@@ -59,7 +66,7 @@ class Campaign:
         return self._post("undo", query=query_id)
 
     def add_classes(self, *classes: str) -> Json:
-        names = [_plain(name) for name in classes]
+        names = [plain(name) for name in classes]
         return self._client.request("POST", f"{self._path}/classes", json={"classes": names})
 
     def labels(self) -> "pd.DataFrame":
@@ -79,8 +86,3 @@ class Campaign:
     def _post(self, action: str, **body: Any) -> Json:
         body["annotator"] = self.annotator
         return self._client.request("POST", f"{self._path}/{action}", json=body)
-
-
-def _plain(label: Any) -> Any:
-    """A label from a NumPy array is not JSON as it stands."""
-    return label.tolist() if hasattr(label, "tolist") else label

@@ -129,3 +129,12 @@ def with_data(spec: Json, data: Any, hints: Json, is_known: Callable[[str], bool
         else:
             entries.append(entry)
     return spec | {"datasets": entries}
+
+
+def plain(label: Any) -> Any:
+    """A label from a NumPy array is not JSON as it stands."""
+    return label.tolist() if hasattr(label, "tolist") else label
+
+
+def as_answers(labels: Mapping[str, Any]) -> list[Json]:
+    return [{"query": query, "label": plain(label)} for query, label in labels.items()]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from askwell.execution.assess_campaign import fill_curve, score_labels
 from askwell.execution.encode_rows import encode_rows, give_up_encoding
 from askwell.execution.prepare_queries import prepare_queries
 from askwell.execution.read_dataset import read_dataset
@@ -17,7 +18,7 @@ from askwell.execution.run_trials import run_trials
 from askwell.execution.shard_helper import score_blocks
 from askwell.execution.task import Task
 from askwell.execution.time_trials import time_trials
-from askwell.store import campaigns, datasets, probes
+from askwell.store import campaign_reviews, campaigns, datasets, probes
 from askwell.store.tasks import JobKind
 
 
@@ -35,6 +36,7 @@ class Handler(NamedTuple):
 
 HANDLERS = {
     JobKind.ENCODE_ROWS: Handler(encode_rows, "job_id", give_up_encoding),
+    JobKind.FILL_CURVE: Handler(fill_curve, "campaign"),
     JobKind.PREPARE_QUERIES: Handler(
         prepare_queries, "campaign", campaigns.give_up, campaigns.waiting
     ),
@@ -42,5 +44,6 @@ HANDLERS = {
     JobKind.REMOVE_DATASET: Handler(remove_dataset, "dataset", due=unused_datasets),
     JobKind.RUN_TRIALS: Handler(run_trials, "experiment"),
     JobKind.SCORE_BLOCKS: Handler(score_blocks, "trial"),
+    JobKind.SCORE_LABELS: Handler(score_labels, "campaign", campaign_reviews.finish),
     JobKind.TIME_TRIALS: Handler(time_trials, "probe", probes.give_up),
 }

@@ -7,6 +7,7 @@ import structlog
 from sqlalchemy import Row
 
 from askwell.errors import Unavailable
+from askwell.execution import assess_campaign
 from askwell.execution.kept_campaigns import KeptCampaigns
 from askwell.execution.resuming import make_room
 from askwell.execution.task import Interrupted, Task, describe_failure
@@ -79,7 +80,7 @@ def _prepare(task: Task, campaign: Row[Any]) -> None:
         is_slow = not replica.labelling.is_cold and replica.labelling.round_seconds > _SLOW_SECONDS
         if replica.fresh is None and is_slow:
             _publish(task, campaign, {Shelf.LEFTOVER: replica.labelling.stand_ins(_STAND_INS)}, {})
-        changes |= _choose(task.service, replica, campaign, shelves)
+        changes |= _choose(task, replica, campaign, shelves)
     except (Unavailable, EncodingPending):
         raise
     except Exception as error:
@@ -109,11 +110,10 @@ def _catch_up(task: Task, replica: Replica, campaign: Row[Any]) -> bool:
 
 
 def _choose(
-    service: Service, replica: Replica, campaign: Row[Any], shelves: dict[Shelf, list[Record]]
+    task: Task, replica: Replica, campaign: Row[Any], shelves: dict[Shelf, list[Record]]
 ) -> dict[str, Any]:
     """Fill `shelves`, and return what changes in the campaign's row."""
-    with service.database.read() as connection:
-        audited = campaign_queries.audited(connection, campaign.id)
+    with task.service.database.read() as connection:
         taken = campaign_queries.count_taken(connection, campaign.id)
     labelling = replica.labelling
     if replica.fresh is None:
@@ -124,18 +124,11 @@ def _choose(
         wanted = max(campaign.reserve_wanted, RESERVE_SIZE) + taken
         shelves[Shelf.RESERVE] = [] if is_drained else labelling.propose(wanted)
         is_drained = len(shelves[Shelf.RESERVE]) < wanted
-    # A replay skips the round in which a rule spoke, so what it once said stands.
-    said = campaign.report.get("would_stop", {})
-    would_stop = {
-        rule: answers if said.get(rule) is None else said[rule]
-        for rule, answers in labelling.opinions().items()
-    }
     return {
         "round_size": len(replica.fresh),
         "is_drained": is_drained,
         "is_quick": campaign.is_quick if labelling.is_quick is None else labelling.is_quick,
-        "report": labelling.audit(audited)
-        | {"would_stop": would_stop, "relied_on": labelling.relied_on()},
+        "report": assess_campaign.report(task, labelling, campaign),
     }
 
 

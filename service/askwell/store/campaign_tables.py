@@ -74,6 +74,7 @@ campaign_queries = Table(
     required("votes", Integer, "0"),
     Column("label", Text),  # the majority's, as JSON; null if all skipped
     Column("round", Integer),
+    Column("reviewer", Text),  # the annotator whose answer overrules the others
     Index(None, "campaign_id", "votes"),
     Index(None, "campaign_id", "round"),
 )

@@ -29,6 +29,14 @@ def peek(connection: Connection, campaign_id: str) -> Row[Any] | None:
     return connection.execute(_LIGHT.filter_by(id=campaign_id)).first()
 
 
+def watched(connection: Connection, campaign_id: str) -> list[dict[str, Any]]:
+    """The stopping rules of the specification."""
+    return (
+        connection.scalar(select(campaigns.c.spec["watch"]).where(campaigns.c.id == campaign_id))
+        or []
+    )
+
+
 def lock(connection: Connection, campaign_id: str) -> Row[Any] | None:
     """`peek`, locking the row until the transaction ends."""
     locking = _LIGHT.filter_by(id=campaign_id).with_for_update(key_share=True)

@@ -26,11 +26,13 @@ class JobKind(StrEnum):
     """The names of the tasks. `execution/handlers.py` says what each runs."""
 
     ENCODE_ROWS = "encode_rows"
+    FILL_CURVE = "fill_curve"
     PREPARE_QUERIES = "prepare_queries"
     READ_DATASET = "read_dataset"
     REMOVE_DATASET = "remove_dataset"
     RUN_TRIALS = "run_trials"
     SCORE_BLOCKS = "score_blocks"
+    SCORE_LABELS = "score_labels"
     TIME_TRIALS = "time_trials"
 
 

@@ -21,23 +21,15 @@ from askwell.store.database import new_id
 from askwell.store.tasks import INTERACTIVE_QUEUE, Job, JobKind
 from askwell.trials.encoder_choice import named_models
 from askwell.usecases import datasets, encodings, monitoring
-from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
+from askwell.usecases.campaigns.assessments import Assessed
+from askwell.usecases.replies import Page, PageQuery, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import Strict, parse
 
 RESERVE_SIZE = 32
 
 
-class Audited(Reply):
-    """The current model's score on the answered audit rows, with a 95% interval."""
-
-    rows: int
-    mean: float
-    low: float
-    high: float
-
-
-class Campaign(Reply):
+class Campaign(Assessed):
     """A labelling campaign and its progress."""
 
     id: str
@@ -62,9 +54,6 @@ class Campaign(Reply):
     audited: int
     class_counts: dict[str, int]
     """Of the `labelled` rows."""
-    accuracy: Audited | None
-    rmse: Audited | None
-    """In place of `accuracy`, where the answers are numbers."""
     would_stop: dict[str, int | None]
     """For each watched rule, the answers after which it said to stop."""
     relied_on: str | None
@@ -228,6 +217,7 @@ def _reply(
         row.round_size or is_preparing or campaign_queries.count_open(connection, row)
     )
     return Campaign(
+        **{key: row.report[key] for key in Assessed.model_fields if key in row.report},
         id=row.id,
         name=row.name,
         dataset=row.dataset_id,
@@ -245,8 +235,6 @@ def _reply(
             name: in_file.get(name, 0) + tally[campaign_tally.class_key(name)]
             for name in row.classes
         },
-        accuracy=row.report.get("accuracy"),
-        rmse=row.report.get("rmse"),
         would_stop=row.report.get("would_stop", {}),
         relied_on=row.report.get("relied_on"),
         preparing=is_preparing,

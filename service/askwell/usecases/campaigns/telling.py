@@ -1,7 +1,7 @@
 """Recording and undoing answers. Each is committed before it is acknowledged."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
@@ -51,7 +51,7 @@ def tell(service: Service, campaign_id: str, request: Tell) -> Campaign:
         campaign = locked(connection, campaign_id)
         ids = {told.query for told in request.answers}
         queries = campaign_queries.by_id(connection, campaign_id, ids)
-        labels = _checked(campaign, queries, request)
+        labels = checked_labels(campaign, queries, request.answers)
         if request.session:
             _refuse_overwriting(connection, campaign_id, request.holder, labels)
         store_answers(connection, campaign, request.holder, labels)
@@ -103,12 +103,12 @@ def _refuse_overwriting(
             )
 
 
-def _checked(
-    campaign: Row[Any], queries: dict[str, Row[Any]], request: Tell
+def checked_labels(
+    campaign: Row[Any], queries: dict[str, Row[Any]], answers: Sequence[Told]
 ) -> dict[str, str | None]:
     """Each query's label as it is stored."""
     labels, errors = {}, []
-    for position, told in enumerate(request.answers):
+    for position, told in enumerate(answers):
         if told.query not in queries:
             errors.append(FieldError(f"answers.{position}.query", _unknown(told.query)))
             continue
@@ -154,8 +154,15 @@ def recount(connection: Connection, campaign: Row[Any], ids: Collection[str]) ->
         # The commonest label wins, and among equals the latest.
         tally = Counter(label for label in reversed(votes) if label is not None)
         label = tally.most_common(1)[0][0] if tally else None
+        reviewer = query.reviewer if query.reviewer in given[query.id] else None
+        label = given[query.id][reviewer] if reviewer else label
         logged_in = query.round if votes else None
-        changes[query.id] = {"votes": len(votes), "label": label, "round": logged_in}
+        changes[query.id] = {
+            "votes": len(votes),
+            "label": label,
+            "round": logged_in,
+            "reviewer": reviewer,
+        }
         if query.round and (label != query.label or not votes):
             raised |= {"epoch", "revision"}
         if query.shelf == Shelf.AUDIT:

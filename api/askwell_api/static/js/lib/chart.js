@@ -79,12 +79,12 @@ function roundTicks(scale) {
   scale.ticks = Array.from({ length: to - from + 1 }, (_, at) => ({ value: Number(((from + at) * step).toPrecision(10)) }));
 }
 
-function options({ xTitle, yTitle, format = score, cropsBands, ceiling }, lines) {
+function options({ xTitle, yTitle, format = score, tickFormat, cropsBands, ceiling }, lines) {
   const [muted, grid] = [resolved("var(--muted)"), resolved("var(--line)")];
-  const axis = (title) => ({
+  const axis = (title, callback) => ({
     type: "linear",
     title: { display: true, text: capitalised(title), color: muted },
-    ticks: { color: muted, maxTicksLimit: 8, maxRotation: 0, includeBounds: false },
+    ticks: { color: muted, maxTicksLimit: 8, maxRotation: 0, includeBounds: false, ...(callback && { callback }) },
     grid: { color: grid, tickLength: 6 },
     border: { display: false },
   });
@@ -101,7 +101,7 @@ function options({ xTitle, yTitle, format = score, cropsBands, ceiling }, lines)
     locale: "en",
     maintainAspectRatio: false,
     interaction: { mode: "nearestOfEach", intersect: false },
-    scales: { x: { ...axis(xTitle), bounds: "data", afterBuildTicks: roundTicks }, y: { ...axis(yTitle), ...(cropsBands && cropped(lines, ceiling)) } },
+    scales: { x: { ...axis(xTitle), bounds: "data", afterBuildTicks: roundTicks }, y: { ...axis(yTitle, tickFormat), ...(cropsBands && cropped(lines, ceiling)) } },
     plugins: {
       legend: { display: false },
       tooltip: { position: "nearest", itemSort: (a, b) => b.parsed.y - a.parsed.y, callbacks: { title, label } },
@@ -116,7 +116,7 @@ export function guide(label, level, lines) {
 }
 
 /**
- * Put a chart in `element`, and return the function that draws `{lines, xTitle, yTitle, format, cropsBands, ceiling}`.
+ * Put a chart in `element`, and return the function that draws `{lines, xTitle, yTitle, format, tickFormat, cropsBands, ceiling}`.
  * A line is `{label, colour, dash, x, mean, low, high, marks: [{x, y, shape}]}`.
  */
 export function lineChart(element) {

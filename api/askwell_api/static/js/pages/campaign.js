@@ -1,11 +1,12 @@
 import { askForClass } from "../campaigns/classes.js";
 import { desk } from "../campaigns/desk.js";
+import { showHeading } from "../campaigns/heading.js";
 import { overview } from "../campaigns/overview.js";
 import { apiUrl, get, poll, remove } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
-import { canWrite, given as id, setTitle, url } from "../lib/page.js";
-import { badge, confirm, dismissable, downloadLine, TABLE_FORMATS } from "../lib/widgets.js";
+import { canWrite, given as id, url } from "../lib/page.js";
+import { confirm, dismissable, downloadLine, TABLE_FORMATS } from "../lib/widgets.js";
 
 const path = `/campaigns/${encodeURIComponent(id)}`;
 let campaign = await get(path);
@@ -13,11 +14,8 @@ const dataset = await get(`/datasets/${campaign.dataset}`);
 
 function show(latest) {
   campaign = latest;
-  const { strategy, learner } = campaign.spec;
-  const data = h("a", { href: url(`/datasets/${dataset.id}`) }, dataset.name);
   byId("campaign").hidden = false;
-  setTitle(campaign.name);
-  fill(byId("about"), badge(campaign.status), h("span", `${strategy.name} with ${learner.name} on `, data));
+  showHeading(campaign, dataset);
   fill(byId("overview"), overview(campaign));
 }
 

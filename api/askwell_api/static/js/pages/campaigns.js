@@ -1,4 +1,4 @@
-import { accuracyOf } from "../campaigns/overview.js";
+import { accuracyOf } from "../campaigns/scores.js";
 import { byId, h } from "../lib/dom.js";
 import { amount, moment } from "../lib/format.js";
 import { liveList } from "../lib/lists.js";

@@ -1,0 +1,12 @@
+// The heading that a campaign's pages share.
+
+import { byId, fill, h } from "../lib/dom.js";
+import { setTitle, url } from "../lib/page.js";
+import { badge } from "../lib/widgets.js";
+
+export function showHeading(campaign, dataset) {
+  const { strategy, learner } = campaign.spec;
+  const data = h("a", { href: url(`/datasets/${dataset.id}`) }, dataset.name);
+  setTitle(campaign.name);
+  fill(byId("about"), badge(campaign.status), h("span", `${strategy.name} with ${learner.name} on `, data));
+}

@@ -1,0 +1,53 @@
+import { showHeading } from "../campaigns/heading.js";
+import { classTable, figure, percent, rareClasses, targetOf, verdictOf } from "../campaigns/scores.js";
+import { dataset, path } from "../campaigns/tab.js";
+import { askForTarget } from "../campaigns/target.js";
+import { get, poll, remove } from "../lib/api.js";
+import { armStyle } from "../lib/arms.js";
+import { guide, lineChart } from "../lib/chart.js";
+import { byId, fill, h } from "../lib/dom.js";
+import { plural } from "../lib/format.js";
+import { canWrite } from "../lib/page.js";
+
+const draw = lineChart(byId("chart"));
+
+function showAdvice(campaign) {
+  const hasTarget = Boolean(targetOf(campaign));
+  const button = (title, onclick) => h("button.small", { onclick }, title);
+  const controls = [
+    button(hasTarget ? "Change the target" : "Set a target", () => askForTarget(path, campaign, () => refresh())),
+    hasTarget && button("Remove it", () => remove(`${path}/target`).then(() => refresh())),
+  ];
+  byId("advice").classList.toggle("good", campaign.advice.stop);
+  fill(byId("advice"), h("h2", "When to stop"), h("p.headline", verdictOf(campaign)), h("p", campaign.advice.text), canWrite && campaign.spec.audit > 0 && h("div.row", controls));
+}
+
+function showCurve(campaign) {
+  const { curve, classes, audited } = campaign;
+  byId("curve").hidden = curve.length === 0;
+  if (!curve.length) return;
+  const [key, yTitle, format] = classes.length ? ["accuracy", "accuracy", percent] : ["rmse", "RMSE", figure];
+  const x = curve.map(({ labels }) => labels);
+  const along = (part) => curve.map((point) => point[key][part]);
+  const lines = [{ label: yTitle, ...armStyle(1), x, mean: along("mean"), low: along("low"), high: along("high") }];
+  if (rareClasses(campaign).length) lines.push({ label: "mean recall of the classes", ...armStyle(2), x, mean: curve.map((point) => point.mean_recall) });
+  const target = targetOf(campaign);
+  if (target?.metric === "accuracy" && classes.length) lines.push(guide("target", target.score, lines));
+  draw({ lines, xTitle: "labels learned from", yTitle: lines.length > 1 ? "score" : yTitle, format, tickFormat: format });
+  fill(byId("curve-note"), `Each point is the model that had so many labels, scored on the same ${plural(audited, "audit row")}. The band is a 95% interval.`);
+}
+
+function showClasses({ class_scores, accuracy }) {
+  const classes = Object.entries(class_scores).sort(([, one], [, other]) => other.is_rare - one.is_rare);
+  byId("classes").hidden = !accuracy;
+  fill(byId("classes"), h("h2", "Each class, on the audit"), classTable(classes));
+}
+
+function show(campaign) {
+  showHeading(campaign, dataset);
+  showAdvice(campaign);
+  showCurve(campaign);
+  showClasses(campaign);
+}
+
+const refresh = poll(() => get(path), show);

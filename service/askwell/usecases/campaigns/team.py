@@ -1,0 +1,109 @@
+"""A campaign's annotators: who is invited, and how much, how fast and how alike they label."""
+
+from collections.abc import Collection
+from datetime import datetime
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+from sqlalchemy import Row
+
+from askwell.campaigns.audit import share
+from askwell.errors import NotFound
+from askwell.store import campaign_team, campaigns, invitations
+from askwell.usecases import access
+from askwell.usecases.campaigns.assessments import Audited
+from askwell.usecases.replies import Reply, found
+from askwell.usecases.service import Service
+from askwell.validation import Name, Strict, quoted
+
+_PACE_ANSWERS = 200
+_SAME_REQUEST_SECONDS = 0.001
+_BREAK_SECONDS = 600
+
+
+class Invitee(Strict):
+    name: Name
+
+
+class Invitation(Reply):
+    """It cannot be shown again."""
+
+    name: str
+    token: str
+    link: str
+    """Opens the annotator's desk."""
+
+
+class Annotator(Reply):
+    name: str
+    invited: bool
+    """Whether an invitation in this name is in force."""
+    answered: int = 0
+    """Skips included."""
+    skipped: int = 0
+    overruled: int = 0
+    """Labels that a reviewer has changed."""
+    last_answered_at: datetime | None = None
+    seconds_per_answer: float | None = None
+    """The median of their last 200 answers, less breaks and answers that were sent together."""
+    agreement: Audited | None = None
+    """The share of others' labels for the same queries that equal theirs; `rows` counts those."""
+    model_agreement: Audited | None = None
+    """The share of their classes that a model predicts without them, as of the last review list."""
+
+
+class Team(Reply):
+    annotators: list[Annotator]
+    """Those with most answers first."""
+    local_only: bool
+    """Whether links work only on the service's own machine, because it has no token yet."""
+
+
+def invite(service: Service, campaign_id: str, invitee: Invitee, join_url: str) -> Invitation:
+    token = access.invite(service.database, campaign_id, invitee.name)
+    return Invitation(name=invitee.name, token=token, link=f"{join_url}#{token}")
+
+
+def get(service: Service, campaign_id: str, local_only: bool) -> Team:
+    with service.database.read() as connection:
+        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        invited = {row.name for row in invitations.in_force(connection, campaign_id=campaign_id)}
+        with_others = _shares(campaign_team.agreement_with_others(connection, campaign_id))
+        with_model = _shares(campaign_team.agreement_with_model(connection, campaign_id))
+        annotators = {name: Annotator(name=name, invited=True) for name in invited}
+        for name, answered, labelled, overruled, last in campaign_team.counts(
+            connection, campaign_id
+        ):
+            times = campaign_team.latest_times(connection, campaign_id, name, _PACE_ANSWERS)
+            annotators[name] = Annotator(
+                name=name,
+                invited=name in invited,
+                answered=answered,
+                skipped=answered - labelled,
+                overruled=overruled,
+                last_answered_at=last,
+                seconds_per_answer=_pace(times),
+                agreement=with_others.get(name),
+                model_agreement=with_model.get(name) if campaign.classes else None,
+            )
+    ordered = sorted(annotators.values(), key=lambda one: (-one.answered, one.name))
+    return Team(annotators=ordered, local_only=local_only)
+
+
+def require_handed(service: Service, campaign_id: str, name: str, ids: Collection[str]) -> None:
+    """An invited annotator may neither see nor outvote what was handed only to others."""
+    with service.database.read() as connection:
+        own = campaign_team.handed_to(connection, campaign_id, name, ids)
+    if foreign := sorted(set(ids) - own):
+        raise NotFound(f"{quoted(name)} was never handed {quoted(foreign[0])}")
+
+
+def _shares(rows: list[Row[Any]]) -> dict[str, Any]:
+    return {row.annotator: share(int(row.same), row.pairs) for row in rows}
+
+
+def _pace(times: list[datetime]) -> float | None:
+    gaps = [(later - earlier).total_seconds() for later, earlier in pairwise(times)]
+    working = [gap for gap in gaps if _SAME_REQUEST_SECONDS < gap < _BREAK_SECONDS]
+    return median(working) if working else None
