@@ -1,11 +1,12 @@
 """Storing, finding and deleting data sets."""
 
 import gzip
+import hashlib
 
 import pytest
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 
-from askwell.store.tables import dataset_files
+from askwell.store.tables import dataset_files, datasets
 from askwell.usecases import uploads
 
 CSV = "u,v,kind\n" + "".join(f"{n % 7}.5,{n % 5}.25,{'ab'[n % 7 > 3]}\n" for n in range(35))
@@ -116,8 +117,23 @@ def test_only_a_kept_file_can_be_read_again(api):
     with api.service.database.write() as connection:  # As version 0.1.0 stored it.
         connection.execute(delete(dataset_files).filter_by(name="upload"))
     assert "upload it again" in api.post(path, json={"label": "u"}).json()["detail"]
-    assert api.upload("d.csv", CSV).status_code == 200
-    assert api.post(path, json={"label": "u"}).status_code == 201
+
+
+def test_a_file_that_an_earlier_release_read_is_read_anew_and_takes_over_the_name(any_api):
+    old = any_api.upload("d.csv", CSV).json()
+    with any_api.service.database.write() as connection:  # As version 0.1.0 stored it.
+        identity = hashlib.sha256(CSV.encode()).hexdigest() + "{}"
+        released_hash = hashlib.sha256(identity.encode()).hexdigest()
+        connection.execute(update(datasets).values(upload_hash=released_hash))
+    before = any_api.finish(datasets=["d.csv"], **QUICK)
+
+    new = any_api.upload("d.csv", CSV)
+    assert (new.status_code, any_api.upload("d.csv", CSV).status_code) == (201, 200)
+    after = any_api.finish(datasets=["d.csv"], **QUICK)
+    used = [any_api.summaries(one)[0]["dataset"] for one in (before, after)]
+    assert used == [old["id"], new.json()["id"]]
+    assert any_api.fetch(f"/datasets/{old['id']}") == old != new.json()
+    any_api.finish(datasets=[old["id"]], **QUICK)
 
 
 def test_an_upload_that_two_people_made_can_be_spared(any_api):

@@ -41,21 +41,12 @@ def with_upload_hash(connection: Connection, upload_hash: str) -> Row[Any] | Non
     return connection.execute(select(datasets).filter_by(upload_hash=upload_hash)).first()
 
 
-def count_upload(connection: Connection, upload_hash: str, original: Path) -> Row[Any] | None:
+def count_upload(connection: Connection, upload_hash: str) -> Row[Any] | None:
     """Note one more upload of a data set that is ready or being read, if there is one."""
     same = update(datasets).filter_by(upload_hash=upload_hash)
     same = same.where(datasets.c.status != DatasetStatus.FAILED)
     counted = same.values(upload_count=datasets.c.upload_count + 1).returning(datasets)
-    row = connection.execute(counted).first()
-    if row and not has_original(connection, row.id):
-        _put_files(connection, row.id, [original])
-    return row
-
-
-def has_original(connection: Connection, dataset_id: str) -> bool:
-    """Whether the uploaded file itself is stored."""
-    parts = select(dataset_files.c.part).filter_by(dataset_id=dataset_id, name=ORIGINAL)
-    return connection.execute(parts.limit(1)).first() is not None
+    return connection.execute(counted).first()
 
 
 def lock(connection: Connection, dataset_id: str) -> Row[Any] | None:

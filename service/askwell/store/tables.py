@@ -91,7 +91,7 @@ datasets = Table(
     Column("status", Text, nullable=False, index=True),
     Column("error", Text),
     required("built_in", Boolean),
-    Column("upload_hash", Text, unique=True),  # of the uploaded bytes and the hints
+    Column("upload_hash", Text, unique=True),  # of the bytes and hints, then :READING_VERSION
     required("upload_count", Integer, "1"),  # how many uploads were answered with this row
     Column("content_hash", Text),  # of the stored arrays
     Column("file_name", Text),

@@ -110,7 +110,7 @@ def resolve(service: Service, reference: str | DataSource, field: str) -> Row[An
             recent = [row.name for row in datasets.page(connection, 20, None) if not row.built_in]
             known = choices(reference, {*registered(DataSource), *recent})
             raise InvalidInput.at(field, f"no data set is named {quoted(reference)}; {known}")
-    usable = [row for row in rows if row.status != DatasetStatus.FAILED]
+    usable = _latest_readings([row for row in rows if row.status != DatasetStatus.FAILED])
     rows = [row for row in rows if row.id == reference] or usable or rows[-1:]
     if len(rows) > 1:
         ids = ", ".join(f"{row.id} ({_provenance(row)})" for row in rows)
@@ -120,6 +120,12 @@ def resolve(service: Service, reference: str | DataSource, field: str) -> Row[An
     if rows[0].status == DatasetStatus.PROCESSING and not rows[0].built_in:
         raise InvalidInput.at(field, "its file is still being read; wait until it is `ready`")
     return rows[0]
+
+
+def _latest_readings(rows: list[Row[Any]]) -> list[Row[Any]]:
+    """Of an upload that several releases have read, only the last reading keeps the name."""
+    oldest_first = sorted(rows, key=lambda row: row.created_at)
+    return list({(r.upload_hash or r.id).partition(":")[0]: r for r in oldest_first}.values())
 
 
 def _provenance(row: Row[Any]) -> str:

@@ -27,6 +27,8 @@ from askwell.usecases.service import Service
 from askwell.validation import Name, quoted
 
 READ_AT_ONCE_BYTES = 2 * 1024**2
+READING_VERSION = 2
+"""Raise it in a release that reads some file differently, so that an upload is read anew."""
 _LONGEST_STEM = 235
 
 
@@ -79,9 +81,9 @@ def _store(
     """`path` is alone in a scratch folder."""
     name, folder = _usable_name(options.name or file_name), path.with_name("read")
     identity = hash_of_file(path) + options.model_dump_json(exclude_defaults=True)
-    upload_hash = hashlib.sha256(identity.encode()).hexdigest()
+    upload_hash = f"{hashlib.sha256(identity.encode()).hexdigest()}:{READING_VERSION}"
     with service.database.write() as connection:
-        if earlier := datasets.count_upload(connection, upload_hash, path):
+        if earlier := datasets.count_upload(connection, upload_hash):
             return reply_for(earlier), False
 
     if _is_small(path):
@@ -105,7 +107,7 @@ def _store(
             **columns,
         )
         if not is_new:
-            datasets.count_upload(connection, upload_hash, path)
+            datasets.count_upload(connection, upload_hash)
         row = found(datasets.with_upload_hash(connection, upload_hash), "data set", name)
     if row.status == DatasetStatus.PROCESSING:
         service.enqueue(Job(JobKind.READ_DATASET, row.id))
