@@ -68,6 +68,8 @@ def matrix_block(table: Table, taken: list[int]) -> Block:
         values[is_infinite] = np.nan
         table.warnings.append(f"Infinite values, taken as missing: {is_infinite.sum():,}.")
     are_counts = is_sparse(matrix) and (values >= 0).all() and not (values % 1).any()
+    if not is_sparse(matrix) and vectors.is_embedding(matrix):
+        return Block(BlockKind.VECTORS, matrix, names)
     return Block(BlockKind.WORDS if are_counts else BlockKind.NUMBERS, matrix, names)
 
 

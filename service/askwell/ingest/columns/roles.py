@@ -1,13 +1,15 @@
 """Giving every column its type, from the hints or else from the table."""
 
 import re
+from collections import defaultdict
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from askwell.datasets.description import FEATURE_TYPES, ColumnType
 from askwell.errors import InvalidInput
-from askwell.ingest.columns import kinds, names, numbers
+from askwell.ingest.columns import kinds, names, numbers, vectors
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.label_choice import choose_labels
 from askwell.ingest.hints import Hints
@@ -41,6 +43,7 @@ def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> l
             cells.type, cells.note = ColumnType.LABEL, None
     if table.matrix is None:
         _ensure_features(columns)
+        _find_embeddings(columns)
     for cells in columns:
         if not cells.hint and cells.position not in table.declared:
             _warn_of_doubts(cells)
@@ -104,6 +107,20 @@ def _resolve_role(role: ColumnType, columns: list[Cells], is_hinted: bool) -> No
         return
     for cells in inferred[0 if is_hinted else 1 :]:
         cells.type, cells.note = ColumnType.IGNORED, f"it is not the chosen {role} column"
+
+
+def _find_embeddings(columns: list[Cells]) -> None:
+    """Take columns that are numbered alike, such as `emb_0`, for a vector if they look like one."""
+    by_stem: dict[str | None, list[Cells]] = defaultdict(list)
+    for cells in columns:
+        if cells.type is ColumnType.NUMBER and not cells.hint:
+            by_stem[names.series_of(cells.name)].append(cells)
+    for series in by_stem.values():
+        if len(series) >= vectors.FEWEST_COORDINATES and vectors.is_embedding(
+            np.column_stack([one.numbers.values[: vectors.EMBEDDING_SAMPLE] for one in series])
+        ):
+            for cells in series:
+                cells.type = ColumnType.VECTOR
 
 
 def _warn_of_doubts(cells: Cells) -> None:

@@ -1,11 +1,17 @@
-"""Lists of numbers in one cell, as Python, NumPy, PyTorch, R and Postgres print them."""
+"""Vectors: lists of numbers as Python, NumPy, PyTorch, R and Postgres print them, or matrices."""
 
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from askwell.numerics.arrays import Floats
+
+FEWEST_COORDINATES = 32
+EMBEDDING_SAMPLE = 200
+"""How many rows tell whether a matrix is an embedding."""
 _WRAPPING = r"(array|tensor|np\.\w+|\bc)\(|(dtype|device)=[^,)]*"
 _PUNCTUATION = "[](){},;|"
 _AS_SPACES = str.maketrans(dict.fromkeys(_PUNCTUATION, " "))
@@ -45,3 +51,13 @@ def _is_vector(cell: str) -> bool:
 
 def _items(cell: str) -> list[str]:
     return re.sub(_WRAPPING, " ", cell).translate(_AS_SPACES).split()
+
+
+def is_embedding(matrix: Floats) -> bool:
+    """Whether the rows are wide and of unit length, as encoders give them."""
+    lengths = np.linalg.norm(matrix[:EMBEDDING_SAMPLE], axis=1)
+    lengths = lengths[lengths > 0]
+    is_unit = len(lengths) > 0 and (np.abs(lengths - 1) < 0.02).all()
+    # A row of 0/1 columns for one category has unit length too.
+    is_wide = matrix.shape[1] >= FEWEST_COORDINATES
+    return bool(is_wide and is_unit and (matrix[:EMBEDDING_SAMPLE] % 1 > 0).any())
