@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 
 import pandas as pd
 import pytest
@@ -312,3 +313,60 @@ def test_a_label_that_came_with_the_tasks_is_no_feature(read):
         task["data"]["label"] = earlier
     found = read(lines(export))
     assert (found.labels, set(found.features)) == (list("aabbab"), WORDS)
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("file_format", ["jsonl", "csv"])
+def test_doccano_annotators_vote_on_each_text(read, file_format):
+    def file_of(tags, rows):
+        records = [
+            {"id": 70 + row, "text": TEXTS[row], "label": tag.split(), "Comments": []}
+            for row, tag in zip(rows, tags, strict=True)
+        ]
+        if file_format == "csv":
+            records = [one | {"label": "#".join(one["label"]), "Comments": ""} for one in records]
+        return saved(records, file_format)
+
+    files = {
+        "admin": file_of(["", "", "", "", ""], range(5)),
+        "ana": file_of(["a", "b", "a", "", ""], range(5)),
+        "bo": file_of(["b", "b", "a", "b"], [5, 2, 0, 1]),
+        "cy": file_of(["b", "a"], [0, 3]),
+        "idle": b"",
+    }
+    found = read(zipped({f"{name}.{file_format}": one for name, one in files.items()}), "all.zip")
+    assert found.table["text"].to_pylist() == TEXTS
+    assert found.labels == ["a", "b", None, "a", None, "b"]
+    assert set(found.features) == WORDS
+    assert "evenly split on 1 rows" in found.warnings
+
+
+def test_a_zip_of_other_tables_names_them(read):
+    table = "id,text,label\n1,rain again,a\n2,rent is due,b\n"
+    with pytest.raises(InvalidInput, match=r"several tables \('train.csv', 'test.csv'\)"):
+        read(zipped({"train.csv": table, "test.csv": table}), "all.zip")
+
+
+@pytest.mark.parametrize("per_document", [1, 6])
+def test_spacys_training_format_has_a_row_for_each_paragraph(read, per_document):
+    paragraphs = [
+        {
+            "raw": text if at else None,
+            "sentences": [{"tokens": [{"id": 0, "orth": word} for word in text.split()]}],
+            "cats": [{"label": name, "value": float(name == "ab"[at % 2])} for name in "ab"],
+        }
+        for at, text in enumerate(TEXTS)
+    ]
+    documents = [
+        {"id": at, "paragraphs": paragraphs[at : at + per_document]}
+        for at in range(0, 6, per_document)
+    ]
+    found = read(json.dumps(documents).encode(), "train.json")
+    assert (found.table["text"].to_pylist(), found.labels) == (TEXTS, list("ababab"))

@@ -24,6 +24,19 @@ def test_stray_quotes_that_swallow_rows_are_refused_with_the_line(read, order):
     assert read(content, quote='"').description.rows == 3
 
 
+@pytest.mark.parametrize("closing", ['bolt,12",a', 'bolt,12,a"'])
+def test_a_stray_quote_may_close_in_a_later_column(read, closing):
+    content = f'item,size,label / nut,3,a / "pipe,5,b / rod,3,a / {closing} / pin,5,b / cap,12,a'
+    with pytest.raises(InvalidInput, match="line 3 opens a quote that takes in the next 2 lines"):
+        read(content)
+
+
+def test_a_campaigns_possible_labels_are_listed_once(read):
+    rows = [f"a few words about order {at},{['web', 'mail'][at % 2]}" for at in range(12)]
+    found = read(" / ".join(["body,channel", *rows]), purpose="campaign")
+    assert (found.label_names, found.description.label_choices) == ([], ["channel"])
+
+
 def test_a_letter_with_commas_and_line_breaks_is_one_cell(read):
     assert read('text,label / "Dear Bo, hello / Yours, Al / bye",a / hi,b').labels == ["a", "b"]
 

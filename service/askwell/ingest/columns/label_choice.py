@@ -42,7 +42,7 @@ def choose_labels(table: Table, columns: list[Cells], hints: Hints) -> list[Cell
             return []
         tags[0].warn(f"and the {len(tags) - 1} after it were {_GUESSED}")
         return tags
-    ranked = _by_look(candidates, columns, hints)
+    ranked = list(dict.fromkeys(_by_look(candidates, columns, hints)))
     if hints.purpose == "campaign" and not hints.task:
         begun = [c for c in ranked if names.mentions_label(c.name) or _is_partly_labelled(c)]
         if not begun:

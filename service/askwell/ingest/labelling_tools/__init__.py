@@ -21,7 +21,7 @@ def interpret_export(table: Table, hints: Hints) -> Table:
 
     The rows stay the file's, whether it came as JSON, CSV, Parquet or a workbook.
     """
-    if table.reading.format in ("json", "csv", "parquet", "xlsx"):
+    if table.reading.format in ("json", "csv", "parquet", "xlsx") and not table.reading.tool:
         export = Export(table, hints)
         for tool, interpret in _TOOLS.items():
             if interpret(export):

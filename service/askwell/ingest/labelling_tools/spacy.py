@@ -1,8 +1,12 @@
 """spaCy: a text's `cats` give each class 1 or 0."""
 
+from collections.abc import Iterable, Iterator
+from typing import Any
+
 import numpy as np
 
 from askwell.datasets.description import ColumnType
+from askwell.ingest.labelling_tools.answers import objects_in
 from askwell.ingest.labelling_tools.export import Export
 
 _CATS = r"(?:column1\.)?cats\.(.+)"
@@ -34,6 +38,21 @@ def interpret(export: Export) -> bool:
         flags = [[str(int(flag))] if ok else None for flag, ok in zip(given, known, strict=True)]
         export.put(export.unused_name(name), flags, ColumnType.LABEL)
     return True
+
+
+def with_paragraphs_as_records(records: Iterable[Any]) -> Iterator[Any]:
+    """Spread the documents of spaCy's JSON training format; pass any other record on."""
+    for record in records:
+        paragraphs = isinstance(record, dict) and objects_in(record.get("paragraphs"))
+        if not paragraphs or record.keys() - {"id", "paragraphs"} or "cats" not in paragraphs[0]:
+            yield record
+            continue
+        for paragraph in paragraphs:
+            sentences = objects_in(paragraph.get("sentences"))
+            tokens = (token for one in sentences for token in objects_in(one.get("tokens")))
+            text = paragraph.get("raw") or " ".join(str(token.get("orth", "")) for token in tokens)
+            cats = objects_in(paragraph.get("cats"))
+            yield {"text": text, "cats": {str(cat.get("label")): cat.get("value") for cat in cats}}
 
 
 def _score(cell: str | float | None) -> float:

@@ -5,6 +5,7 @@ from pathlib import Path, PurePath
 
 from askwell.errors import FieldError, InvalidInput
 from askwell.ingest.hints import Format, Hints
+from askwell.ingest.labelling_tools import doccano
 from askwell.ingest.readers import (
     arff,
     delimited,
@@ -15,9 +16,10 @@ from askwell.ingest.readers import (
     ris,
     workbook,
 )
-from askwell.ingest.readers.unpacking import decode, opening_bytes, unpack, zip_members
+from askwell.ingest.readers.unpacking import decode, opening_bytes, unpack, unpack_each, zip_members
 from askwell.ingest.table import Table, check_size
 from askwell.settings import Settings
+from askwell.validation import quoted
 
 _READERS = {
     "csv": delimited.read,
@@ -36,6 +38,8 @@ _SIGNATURES: dict[bytes, Format] = {
     b"\xd0\xcf\x11\xe0": "xlsx",
 }
 _TAR_SIGNATURE_AT = 257
+_ANNOTATOR_SUFFIXES = (".jsonl", ".json", ".csv")
+_MOST_ANNOTATORS = 1000
 _TEXT_SUFFIXES: dict[str, Format] = {
     ".json": "json",
     ".jsonl": "json",
@@ -83,7 +87,25 @@ def read(path: Path, file_name: str, hints: Hints, settings: Settings, scratch: 
     if hints.image:
         message = "this file has no images; upload a folder or zip with both the table and them"
         raise InvalidInput.at("image", message)
+    members = zip_members(path)
+    if len(members) > 1 and all(name.endswith(_ANNOTATOR_SUFFIXES) for name in members):
+        return _read_annotators(path, members, hints, settings, scratch)
     return read_table(path, file_name)
+
+
+def _read_annotators(
+    path: Path, members: list[str], hints: Hints, settings: Settings, scratch: Path
+) -> Table:
+    """The only archive of several tables that is read is doccano's, with one for each annotator."""
+    tables = (
+        _read_table(member, name, hints, settings, scratch)
+        for member, name in unpack_each(path, settings, scratch)
+    )
+    if len(members) > _MOST_ANNOTATORS or (table := doccano.merged(tables, hints)) is None:
+        listed = ", ".join(map(quoted, members[:5])) + (" and more" if members[5:] else "")
+        raise InvalidInput.at("file", f"the archive holds several tables ({listed}); upload one")
+    check_size(table.rows, len(table.names), settings)
+    return table
 
 
 def _read_table(

@@ -18,6 +18,7 @@ from askwell.errors import InvalidInput
 from askwell.ingest.columns import names
 from askwell.ingest.columns.spellings import looks_numeric, printable
 from askwell.ingest.hints import Hints
+from askwell.ingest.labelling_tools import spacy
 from askwell.ingest.readers.layout import find_table
 from askwell.ingest.table import Table, check_size, check_unpacked, default_name
 from askwell.settings import Settings
@@ -63,7 +64,7 @@ def _without_nul(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def read_json(path: Path, hints: Hints, settings: Settings) -> Table:
     """Read JSON Lines, or a JSON array of records, into a `Table`."""
-    records = _records(path)
+    records = spacy.with_paragraphs_as_records(_records(path))
     chunks: dict[str, list[pa.Array]] = {}
     rows = 0
     try:

@@ -23,16 +23,22 @@ def swallowed_lines(grid: Grid, delimiter: str) -> tuple[int, int] | None:
         # Only the cell's own lines can supply the delimiters that each further row needs.
         texts = column.filter(has_lines)
         breaks, marks = (pc.count_substring(texts, mark).to_numpy() for mark in ("\n", delimiter))
-        for row in np.flatnonzero(has_lines)[marks == breaks * (len(grid) - 1)].tolist():
+        # A quote that closes in a later column than it opened leaves the row that much short.
+        spare = marks - breaks * (len(grid) - 1)
+        fits = (spare >= 0) & (spare < len(grid) - at)
+        for row, short in zip(np.flatnonzero(has_lines)[fits].tolist(), spare[fits], strict=True):
             cells = [other[row].as_py() or "" for other in grid]
-            lines = [line.split(delimiter) for line in delimiter.join(cells).split("\n")]
+            if any(cells[len(grid) - short :]):
+                continue
+            joined = delimiter.join(cells[: len(grid) - short])
+            lines = [line.split(delimiter) for line in joined.split("\n")]
             if all(len(line) == len(grid) for line in lines) and any(
                 all(
                     line[other] in values_of(other) or (is_value(line[other]) and is_value(own))
                     for line in lines
                 )
                 for other, own in enumerate(cells)
-                if other != at and own
+                if other != at and (own or short)
             ):
                 return row, len(lines) - 1
     return None

@@ -67,6 +67,17 @@ def unpack(path: Path, file_name: str, settings: Settings, scratch: Path) -> tup
     return path, file_name
 
 
+def unpack_each(path: Path, settings: Settings, scratch: Path) -> Iterator[tuple[Path, str]]:
+    """Each file of a zip archive that is not blank, with its name. The next overwrites it."""
+    check_unpacked(unpacked_size(path, settings.max_unpacked_bytes), settings)
+    member = scratch / "member"
+    for name in zip_members(path):
+        with reporting_damage(), zipfile.ZipFile(path) as archive:
+            _copy(archive.open(name), member)
+        if opening_bytes(member).strip(b"[] \r\n"):
+            yield member, name
+
+
 def zip_members(path: Path) -> list[str]:
     """The files in a zip archive, less hidden ones. Any other file has none."""
     if not _is_zip(path):
