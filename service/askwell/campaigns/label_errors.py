@@ -10,12 +10,15 @@ from askwell.core.capabilities import PROBABILITIES
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
+from askwell.learners.auto.features import features_of
+from askwell.learners.auto.learner import Auto
 from askwell.learners.auto.model import AutoModel
-from askwell.numerics.arrays import Floats, Indices, Labels, Mask
+from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix
 
 MOST_LABELS_AT_ONCE = 4000
 """More are scored in random parts, so that time grows linearly and each part takes seconds."""
 _FOLDS = 5
+_SMALLEST_CHANCE = 1e-3
 _SUSPECT = 0.75
 _SUSPECT_DEVIATIONS = 4.0
 
@@ -38,18 +41,40 @@ def parts_of(evidence: Evidence) -> list[Indices]:
 def score_labels(learner: Learner, evidence: Evidence) -> LabelScores | None:
     """Score each labelled row of one part; None if there are too few to learn from.
 
-    Wrong labels also mislead the model about their neighbours. So the labels are scored twice,
-    the second time by models that leave out the first pass's suspects.
+    Wrong labels also mislead the model about their neighbours, so a second pass leaves out the
+    first one's suspects. Classes are judged by the geometric mean of both passes' probabilities
+    and a forest's, which errs in other places.
     """
     if len(evidence) < _FOLDS or not learner.can_fit(evidence):
         return None
-    outputs = _held_out(learner, evidence, np.ones(len(evidence), bool))
-    is_trusted = _doubt(evidence, outputs) < _SUSPECT
+    first = second = _held_out(learner, evidence, np.ones(len(evidence), bool))
+    is_trusted = _against(evidence, first) < _SUSPECT
     is_trusted |= _is_of_doubted_class(evidence, is_trusted)
     if not is_trusted.all():
-        outputs = _held_out(learner, evidence, is_trusted)
-    predicted = outputs.argmax(axis=1) if evidence.class_count else outputs[:, 0]
-    return LabelScores(predicted, _doubt(evidence, outputs))
+        second = _held_out(learner, evidence, is_trusted)
+    if not evidence.class_count:
+        return LabelScores(second[:, 0], _against(evidence, second))
+    opinions = [first, second]
+    if not evidence.examples.is_sparse:
+        opinions.append(_out_of_bag(evidence.examples.matrix, evidence))
+    elif isinstance(learner, Auto):
+        features = features_of(evidence.problem).of(evidence.examples)
+        opinions.append(_out_of_bag(features.dense, evidence))
+    chances = softmax(np.log(np.array(opinions) + _SMALLEST_CHANCE).mean(axis=0), axis=1)
+    predicted, of_label = chances.argmax(axis=1), chances[np.arange(len(evidence)), evidence.labels]
+    return LabelScores(predicted, ((predicted != evidence.labels) + 1 - of_label) / 2)
+
+
+def _out_of_bag(features: Matrix, evidence: Evidence) -> Floats:
+    """Each row's class probabilities from the randomized trees that did not see it."""
+    from sklearn.ensemble import ExtraTreesClassifier  # It takes a while to import.
+
+    forest = ExtraTreesClassifier(
+        min_samples_leaf=2, bootstrap=True, oob_score=True, random_state=0
+    )
+    chances = np.zeros((len(evidence), evidence.class_count))
+    chances[:, evidence.seen_classes] = forest.fit(features, evidence.labels).oob_decision_function_
+    return chances
 
 
 def _is_of_doubted_class(evidence: Evidence, is_trusted: Mask) -> Mask:
@@ -93,7 +118,8 @@ def _outputs(model: Model, points: Points) -> Floats:
     return (model.predict(points)[:, None] == np.arange(classes)).astype(np.float64)
 
 
-def _doubt(evidence: Evidence, outputs: Floats) -> Floats:
+def _against(evidence: Evidence, outputs: Floats) -> Floats:
+    """From 0 to 1: how much likelier than the label `outputs` make another answer."""
     if not evidence.class_count:
         errors = np.abs(outputs[:, 0] - evidence.labels)
         deviation = 1.48 * np.median(errors) or errors.mean() or 1.0
