@@ -37,6 +37,11 @@ class Annotator:
         answers = [{"query": query["id"], "label": label}]
         return self.post("tell", answers=answers).raise_for_status().json()
 
+    def tell_all(self, queries, labels):
+        """Answer in one request, with each row's label."""
+        answers = [{"query": query["id"], "label": labels[query["row"]]} for query in queries]
+        return self.post("tell", answers=answers).raise_for_status().json()
+
     def label(self, labels, count, **options):
         """Answer truly, one query at a time. Returns the queries."""
         asked = []
