@@ -6,7 +6,7 @@ from apiflask import APIBlueprint
 from flask import Response, url_for
 
 from askwell.campaigns.spec import CampaignSpec
-from askwell.usecases.campaigns import classes, lifecycle
+from askwell.usecases.campaigns import best_rows, classes, lifecycle, telling
 from askwell.usecases.campaigns.lifecycle import Campaign, CampaignPage
 from askwell.usecases.replies import PageQuery
 from askwell_api.context import (
@@ -62,6 +62,37 @@ def delete(id: str) -> tuple[str, int]:
 def add_classes(id: str, body: classes.NewClasses) -> Campaign:
     """Add classes."""
     return classes.add(current_service(), id, body)
+
+
+@blueprint.post("/<id>/classes/rename")
+@blueprint.input(classes.Renaming, arg_name="body")
+@blueprint.output(Campaign)
+def rename_class(id: str, body: classes.Renaming) -> Campaign:
+    """Rename a class, or merge it into another."""
+    return classes.rename(current_service(), id, body)
+
+
+@blueprint.post("/<id>/classes/remove")
+@blueprint.input(classes.Removal, arg_name="body")
+@blueprint.output(Campaign)
+def remove_class(id: str, body: classes.Removal) -> Campaign:
+    """Remove a class."""
+    return classes.remove(current_service(), id, body)
+
+
+@blueprint.post("/<id>/skipped/return")
+@blueprint.output(Campaign)
+def return_skipped(id: str) -> Campaign:
+    """Ask the skipped queries again."""
+    return telling.return_skipped(current_service(), id)
+
+
+@blueprint.get("/<id>/best")
+@blueprint.input(best_rows.BestQuery, location="query", arg_name="query")
+@blueprint.output(best_rows.BestRows)
+def best(id: str, query: best_rows.BestQuery) -> best_rows.BestRows:
+    """List the rows with the highest labels so far."""
+    return best_rows.get(current_service(), id, query)
 
 
 @blueprint.get("/<id>/export")

@@ -1,7 +1,7 @@
 """A campaign's run. It is a trial's run, told answers that came from outside."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from math import inf
 from time import thread_time
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from askwell.campaigns.setup import divide, quick_enough
+from askwell.campaigns.skips import LikeSkipped
 from askwell.campaigns.spec import CampaignSpec
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.dataset import Dataset
@@ -71,6 +72,7 @@ class Labelling:
     def restart(self) -> None:
         """Forget every answer, as when an earlier one has changed."""
         self._run = Run(self._plan, self._problem, self._initial, self._prices)
+        self._like_skipped = LikeSkipped(self._problem)
         self._final = state = self._run.state
         if learner := self._final_learner:
             self._final = state.view(
@@ -108,13 +110,37 @@ class Labelling:
             else:
                 self._run.state.history.append(answers)
 
-    def propose(self, count: int | None = None) -> list[Record]:
-        """The next round's queries, or `count` of them to hand out while that is under way."""
+    def propose(self, count: int | None = None, away: Collection[int] = ()) -> list[Record]:
+        """The next round's queries, or `count` of them to hand out while that is under way.
+
+        The rows that are `away`, in batches, are proposed only if no other is left.
+        """
         started = thread_time()
+        self._defer(away, count or self._plan.batch_size)
         queries = self._run.propose(count or self._plan.batch_size)
         if count is None and not any(query.cold_start for query in queries):
             self._timings.append(thread_time() - started)
         return [self._recorder.describe(query) for query in queries]
+
+    def propose_rows(self, count: int, away: Collection[int]) -> list[Record]:
+        """`count` rows that are not `away`, chosen together; fewer only if no more are left."""
+        asked = count
+        while True:
+            records = self.propose(asked, away)
+            rows = [one for one in records if one["row"] is not None and one["row"] not in away]
+            if len(rows) >= count or len(records) < asked:
+                return rows[:count]
+            asked *= 2  # The strategy also asks about words, or keeps its own list of open rows.
+
+    def _defer(self, away: Collection[int], wanted: int) -> None:
+        """Keep from the strategy what it should not choose, as far as that leaves it enough."""
+        state = self._run.state
+        is_away = np.isin(self._problem.file_rows, list(away))
+        is_avoided = is_away | self._like_skipped(state.log)
+        is_open = state.history.is_unasked
+        if np.count_nonzero(is_open & ~is_avoided) < wanted:
+            is_avoided = is_away if (is_open & ~is_away).any() else np.zeros_like(is_away)
+        state.defer(is_avoided)
 
     @property
     def round_seconds(self) -> float:

@@ -1,7 +1,7 @@
 """Mapping a file's label column onto a campaign's classes."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
@@ -77,7 +77,22 @@ def as_feature(target: Target) -> Block | None:
     return Block(BlockKind.NUMBERS, values[:, None], (target.name,))
 
 
-def relabelled(dataset: Dataset, classes: Collection[str], use: LabelUse) -> Dataset:
+def file_classes(
+    dataset: Dataset, classes: Collection[str], use: LabelUse, renamed: Mapping[str, str | None]
+) -> dict[str, str | None]:
+    """For each class in the file, in order, the campaign's class; None if that was removed."""
+    names = (
+        as_classes(dataset.targets[0]).classes if dataset.targets and use is LabelUse.KEEP else ()
+    )
+    return {name: renamed.get(name, spelled_as(name, classes)) for name in names}
+
+
+def relabelled(
+    dataset: Dataset,
+    classes: Collection[str],
+    use: LabelUse,
+    renamed: Mapping[str, str | None] | None = None,
+) -> Dataset:
     """The data set with one target, coded as if its file had held every class."""
     if use is LabelUse.FEATURE and (block := as_feature(dataset.targets[0])):
         dataset = replace(dataset, blocks=(*dataset.blocks, block))
@@ -85,7 +100,8 @@ def relabelled(dataset: Dataset, classes: Collection[str], use: LabelUse) -> Dat
     target = dataset.targets[0] if dataset.targets and use is LabelUse.KEEP else blank
     if classes:
         own, ordered = as_classes(target), tuple(in_order(classes))
-        codes = [ordered.index(spelled_as(name, ordered)) for name in own.classes]
+        meant = file_classes(dataset, ordered, use, renamed or {}).values()
+        codes = [UNLABELLED if name is None else ordered.index(name) for name in meant]
         # The last entry is where UNLABELLED, being -1, looks itself up.
         target = Target(own.name, np.array([*codes, UNLABELLED])[own.values], ordered)
     return replace(dataset, targets=(target,))

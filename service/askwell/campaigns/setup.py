@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askwell.campaigns.labels import LabelUse, as_feature, holds_only, relabelled, spelled_as
-from askwell.campaigns.spec import CampaignSpec
+from askwell.campaigns.spec import CampaignSpec, seeks_high_target
 from askwell.campaigns.target import require_decidable
-from askwell.core.capabilities import REAL_TARGETS, Capability
+from askwell.core.capabilities import Capability
 from askwell.core.component import ByName, registered
 from askwell.core.dataset import Dataset
 from askwell.core.randomness import Randomness
@@ -99,6 +99,14 @@ def accept(
     )
 
 
+def check_classes(spec: CampaignSpec, dataset: Dataset, settings: Settings) -> None:
+    """Raise `InvalidInput` unless an accepted campaign can go on with the classes in `spec`."""
+    try:
+        _checked(spec, dataset, divide(spec, dataset)[0], settings, linear=False)
+    except InvalidInput as refusal:
+        raise InvalidInput.at("classes", f"these would not suit the campaign's {refusal}") from None
+
+
 def _checked(
     spec: CampaignSpec, dataset: Dataset, split: Split, settings: Settings, linear: bool
 ) -> tuple[dict[str, Any], int]:
@@ -173,8 +181,7 @@ def _all_classes(spec: CampaignSpec, dataset: Dataset, use: LabelUse) -> tuple[s
         message = "it has several label columns; upload it again with one as the `label` hint"
         raise InvalidInput.at("dataset", message)
     own = dataset.targets[0] if dataset.targets and use is not LabelUse.FEATURE else None
-    needs = (spec.learner or spec.strategy).requirements() | spec.strategy.requirements()
-    if not spec.classes and (own.is_real if own else REAL_TARGETS in needs):
+    if not spec.classes and (own is None or own.is_real):
         return ()
     if own and own.is_real and not holds_only(own, spec.classes):
         message = (
@@ -187,7 +194,7 @@ def _all_classes(spec: CampaignSpec, dataset: Dataset, use: LabelUse) -> tuple[s
     given = [name for name in spec.classes if name not in in_file]
     classes = tuple(dict.fromkeys([*spec.classes, *(spelled_as(name, given) for name in in_file)]))
     if len(classes) < 2:
-        message = "name at least two (more can be added later), or a learner of numbers: `ridge`"
+        message = "name at least two (more can be added later), or none if the answers are numbers"
         raise InvalidInput.at("classes", message)
     return classes
 
@@ -211,7 +218,10 @@ def _audit_size(spec: CampaignSpec, unlabelled: int) -> int:
     if spec.audit is None and any(isinstance(rule, ScoreTarget) for rule in spec.watch or ()):
         return min(unlabelled // 5, _LARGEST_AUDIT_FOR_A_TARGET)
     if spec.audit is None:
-        return min(unlabelled // 10, _LARGEST_DEFAULT_AUDIT)
+        is_seeking = seeks_high_target(
+            spec.model_dump(mode="json", include={"strategy"})["strategy"]
+        )
+        return 0 if is_seeking else min(unlabelled // 10, _LARGEST_DEFAULT_AUDIT)
     size = round(spec.audit * unlabelled) if isinstance(spec.audit, float) else spec.audit
     if size >= unlabelled:
         raise InvalidInput.at("audit", f"only {unlabelled} rows are unlabelled; audit fewer")

@@ -1,16 +1,19 @@
 """A campaign's specification."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 from pydantic import Field, StrictInt, field_validator
 
+from askwell.core.component import registered
 from askwell.core.learner import AnyLearner
 from askwell.core.stopping import AnyStoppingRule
-from askwell.core.strategy import AnyStrategy
+from askwell.core.strategy import AnyStrategy, Strategy
 from askwell.encoders.names import EncoderName
 from askwell.features.matrix import Preprocess
 from askwell.features.splits import Row
 from askwell.spec import Arm, ClassName, DatasetReference, Descriptions, ExperimentSpec
+from askwell.strategies.regression.process_search import Search
 from askwell.validation import Name, Strict, parse
 
 MOST_CLASSES = 1000
@@ -47,7 +50,8 @@ class CampaignSpec(Strict):
         Annotated[StrictInt, Field(ge=0, le=10_000)] | Annotated[float, Field(gt=0, lt=1)] | None
     ) = None
     """Random rows kept out of training to measure accuracy: a count, or a share of the
-    unlabelled rows. By default a tenth, and at most 200; with a `score_target`, a fifth and 500."""
+    unlabelled rows. By default a tenth, and at most 200; with a `score_target`, a fifth and 500;
+    none if it seeks a high target."""
     repeats: StrictInt = Field(1, ge=1, le=99)
     """How many annotators answer each query. The majority counts."""
     expire_seconds: float = Field(600, gt=0, le=30 * 86400)
@@ -74,3 +78,10 @@ class CampaignSpec(Strict):
             "watch": self.watch or (),
         }
         return parse(ExperimentSpec, keys | {name: getattr(self, name) for name in shared})
+
+
+def seeks_high_target(strategy: Mapping[str, Any]) -> bool:
+    """Whether a stored strategy, or one that it wraps, looks for the rows with the top values."""
+    wrapped = (value for value in strategy.values() if isinstance(value, Mapping))
+    kind = registered(Strategy).get(strategy.get("name", ""), Strategy)
+    return issubclass(kind, Search) or any(map(seeks_high_target, wrapped))

@@ -118,7 +118,7 @@ class Client:
         return self.request("GET", f"/datasets/{quote(dataset_id, safe='')}")
 
     def datasets(self) -> list[Json]:
-        return list(self._items("/datasets"))
+        return list(self.items("/datasets"))
 
     def image(self, dataset_id: str, row: int) -> bytes:
         """A row's image as a PNG or JPEG file, at most 512 pixels across."""
@@ -165,13 +165,13 @@ class Client:
 
     def experiments(self, limit: int | None = None, **filters: Any) -> list[Json]:
         """Newest first, by `status`, `dataset`, `strategy`, `name`, `since` and `until`."""
-        return list(islice(self._items("/experiments", limit, **filters), limit))
+        return list(islice(self.items("/experiments", limit, **filters), limit))
 
     def results(self, limit: int | None = None, **filters: Any) -> "pd.DataFrame":
         """A row for each experiment, data set and arm, by the same filters and `metric`."""
         import pandas as pd
 
-        rows = islice(self._items("/results", limit, **filters), limit)
+        rows = islice(self.items("/results", limit, **filters), limit)
         return pd.json_normalize(list(rows), sep="_")
 
     def trial(self, trial_id: str) -> Json:
@@ -202,10 +202,24 @@ class Client:
         with self._reply("GET", path, params=query) as reply:
             yield from reply.iter_bytes()
 
-    def start_campaign(self, dataset: str | Json, *, annotator: str, **spec: Any) -> Campaign:
+    def start_campaign(
+        self,
+        dataset: str | Json,
+        *,
+        annotator: str,
+        idempotency_key: str | None = None,
+        **spec: Any,
+    ) -> Campaign:
         """Start labelling an upload, by `classes`, `learner`, `strategy` and so on."""
         spec["dataset"] = dataset if isinstance(dataset, str) else dataset["id"]
-        return self.campaign(self.request("POST", "/campaigns", json=spec)["id"], annotator)
+        started = self._send(
+            "/campaigns", spec, {"Idempotency-Key": idempotency_key or uuid4().hex}
+        )
+        return self.campaign(started["id"], annotator)
+
+    def campaigns(self) -> list[Json]:
+        """The newest first."""
+        return list(self.items("/campaigns"))
 
     def campaign(self, campaign_id: str, annotator: str) -> Campaign:
         return Campaign(self, campaign_id, annotator)
@@ -227,7 +241,8 @@ class Client:
         headers = {"Content-Type": "application/json", **(headers or {})}
         return self.request("POST", path, content=body, headers=headers)
 
-    def _items(self, path: str, limit: int | None = None, **filters: Any) -> Iterator[Json]:
+    def items(self, path: str, limit: int | None = None, **filters: Any) -> Iterator[Json]:
+        """The items of any list under `/api/v1`, fetched a page of at most `limit` at a time."""
         query = {key: value for key, value in filters.items() if value is not None}
         query["limit"] = min(limit or _PAGE, _PAGE)
         while True:

@@ -23,6 +23,8 @@ class History:
         """The rows that may still be asked about; those of a negative bag never need to be."""
         if bags := problem.bags:
             self.is_unasked = bags.is_positive[bags.of_row]
+        self.is_deferred: Mask | None = None
+        """Unasked rows that are left out of the pool for now: see `State.defer`."""
         self._problem = problem
         self._aggregator = aggregator
         self._row_answers: list[Answer] = []

@@ -19,7 +19,7 @@ from askwell.core.queries import Query, Round
 from askwell.core.ranking import top
 from askwell.core.sample_size import SampleSize, sample_size
 from askwell.core.sharing import ScoringStep, Sharer, compute_alone
-from askwell.numerics.arrays import Floats, Indices, blocks
+from askwell.numerics.arrays import Floats, Indices, Mask, blocks
 
 COST_SLACK = 1e-9
 """Absorbs rounding in sums of fractional costs."""
@@ -150,6 +150,8 @@ class State:
 
     def _find_pool(self) -> Points:
         is_open = self.history.is_unasked
+        if self.history.is_deferred is not None:
+            is_open = is_open & ~self.history.is_deferred
         if self.prices.by_row is not None:
             is_open = is_open & (self.prices.by_row <= self.remaining)
         return self.problem.points[is_open.nonzero()[0]]
@@ -157,9 +159,19 @@ class State:
     def open_among(self, rows: Indices) -> Indices:
         """Those of `rows` that are in the pool. Quicker than `pool` for a few rows."""
         is_open = self.history.is_unasked[rows]
+        if self.history.is_deferred is not None:
+            is_open &= ~self.history.is_deferred[rows]
         if self.prices.by_row is not None:
             is_open &= self.prices.by_row[rows] <= self.remaining
         return rows[is_open]
+
+    def defer(self, is_deferred: Mask) -> None:
+        """Leave these rows out of the pool, until the next call. Only campaigns do."""
+        before = self.history.is_deferred
+        if is_deferred.any() if before is None else (before != is_deferred).any():
+            self.history.is_deferred = is_deferred
+            for state in (self._root, *self._root._views):
+                state.this_round = Memo()
 
     def generator(self, purpose: str) -> np.random.Generator:
         """Random numbers for one purpose in this round; asking again repeats them."""

@@ -11,9 +11,10 @@ from askwell.execution import assess_campaign
 from askwell.execution.kept_campaigns import KeptCampaigns
 from askwell.execution.resuming import make_room
 from askwell.execution.task import Interrupted, Task, describe_failure
-from askwell.store import campaign_queries, campaigns
+from askwell.store import campaign_batches, campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.trials.records import Record
+from askwell.usecases.campaigns import batches
 from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, labelling_of, spec_of
 from askwell.usecases.encodings import EncodingPending
 from askwell.usecases.replies import found
@@ -41,6 +42,8 @@ class Replica:
         self.position = (row.epoch, 0)
         """The epoch and the rounds that it has been told."""
         self.fresh: list[Record] | None = None
+        self.away: frozenset[int] = frozenset()
+        """The rows that were out in batches when `fresh` was chosen."""
 
 
 def prepare_queries(task: Task) -> None:
@@ -67,6 +70,10 @@ def prepare_queries(task: Task) -> None:
 
 
 def _prepare(task: Task, campaign: Row[Any]) -> None:
+    with task.service.database.read() as connection:
+        # In this order, so that a batch is chosen with every answer that came before it.
+        waiting = campaign_batches.waiting(connection, campaign.id)
+        campaign = campaigns.peek(connection, campaign.id) or campaign
     shelves: dict[Shelf, list[Record]] = {}
     changes: dict[str, Any] = {"prepared_revision": campaign.revision, "error": None}
     # It is out of the cache while it changes, so that a failure leaves no half-told run behind.
@@ -77,11 +84,12 @@ def _prepare(task: Task, campaign: Row[Any]) -> None:
             replica = Replica(task.service, campaign.id)
         if not _catch_up(task, replica, campaign):
             return
+        _fill_batches(task, replica, campaign, waiting)
         is_slow = not replica.labelling.is_cold and replica.labelling.round_seconds > _SLOW_SECONDS
         if replica.fresh is None and is_slow:
             _publish(task, campaign, {Shelf.LEFTOVER: replica.labelling.stand_ins(_STAND_INS)}, {})
         changes |= _choose(task, replica, campaign, shelves)
-    except (Unavailable, EncodingPending):
+    except (Unavailable, EncodingPending, Interrupted):
         raise
     except Exception as error:
         log.exception("preparing queries failed")
@@ -109,20 +117,41 @@ def _catch_up(task: Task, replica: Replica, campaign: Row[Any]) -> bool:
     return True
 
 
+def _fill_batches(
+    task: Task, replica: Replica, campaign: Row[Any], waiting: list[Row[Any]]
+) -> None:
+    """Choose the rows of the `waiting` batches, and note all that are now away."""
+    for batch in waiting:
+        with task.service.database.read() as connection:
+            taken = campaign_queries.taken(connection, campaign.id)
+        records = replica.labelling.propose_rows(
+            batch.wanted, {one["row"] for one in taken} - {None}
+        )
+        with task.write() as connection:
+            if (latest := campaigns.lock(connection, campaign.id)) is None:
+                raise Interrupted
+            batches.fill(connection, latest, batch.id, records)
+    with task.service.database.read() as connection:
+        away = campaign_batches.held_rows(connection, campaign)
+    if away != replica.away:
+        replica.away, replica.fresh = away, None
+
+
 def _choose(
     task: Task, replica: Replica, campaign: Row[Any], shelves: dict[Shelf, list[Record]]
 ) -> dict[str, Any]:
     """Fill `shelves`, and return what changes in the campaign's row."""
     with task.service.database.read() as connection:
-        taken = campaign_queries.count_taken(connection, campaign.id)
+        taken = campaign_queries.taken(connection, campaign.id)
     labelling = replica.labelling
     if replica.fresh is None:
-        replica.fresh = labelling.propose()
+        replica.fresh = labelling.propose(away=replica.away)
     shelves[Shelf.FRESH] = replica.fresh
     is_drained = not replica.fresh
     if campaign.reserve_wanted or is_drained or campaign.rounds % _RESERVE_ROUNDS == 0:
-        wanted = max(campaign.reserve_wanted, RESERVE_SIZE) + taken
-        shelves[Shelf.RESERVE] = [] if is_drained else labelling.propose(wanted)
+        wanted = max(campaign.reserve_wanted, RESERVE_SIZE)
+        wanted += sum(one["row"] not in replica.away for one in taken)
+        shelves[Shelf.RESERVE] = [] if is_drained else labelling.propose(wanted, replica.away)
         is_drained = len(shelves[Shelf.RESERVE]) < wanted
     return {
         "round_size": len(replica.fresh),

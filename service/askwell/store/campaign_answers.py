@@ -94,6 +94,31 @@ def take_back(connection: Connection, campaign: Row[Any], holder: Holder, query_
     _put(connection, campaign, holder, [line], ("label", "answered_at", "held_until", "holder"))
 
 
+def distinct_labels(connection: Connection, campaign_id: str) -> list[str]:
+    labels = select(_answers.label).filter_by(campaign_id=campaign_id).distinct()
+    return list(connection.scalars(labels.where(_answers.label.is_not(None))))
+
+
+def relabel(connection: Connection, campaign_id: str, old: str, new: str) -> list[str]:
+    """Change a label in all answers. Returns their queries' ids."""
+    own = update(campaign_answers).filter_by(campaign_id=campaign_id, label=old)
+    return list(connection.scalars(own.values(label=new).returning(_answers.query_id)))
+
+
+def forget(connection: Connection, campaign_id: str, label: str | None) -> list[str]:
+    """Remove all answers with a label, or all skips. Returns their queries' ids, latest first."""
+    same = (
+        _answers.campaign_id == campaign_id,
+        _answers.label == label,
+        _answers.answered_at.is_not(None),
+    )
+    latest_first = select(_answers.query_id).where(*same).order_by(_answers.answered_at.desc())
+    ids = list(connection.scalars(latest_first))
+    blank = {"label": None, "answered_at": None, "holder": None, "held_until": 0}
+    connection.execute(update(campaign_answers).where(*same).values(blank))
+    return ids
+
+
 def _put(
     connection: Connection,
     campaign: Row[Any],

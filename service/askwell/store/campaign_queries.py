@@ -13,6 +13,7 @@ from askwell.store.database import now, upsert
 _queries, _answers = campaign_queries.c, campaign_answers.c
 OF_QUERY = (_answers.campaign_id == _queries.campaign_id) & (_answers.query_id == _queries.id)
 _WAS_HANDED = exists().where(OF_QUERY)
+_IS_HELD = _answers.answered_at.is_(None) & (_answers.held_until > now())
 _IS_PENDING = _queries.round.is_(None) & (_queries.shelf != Shelf.AUDIT)
 _IDS_AT_ONCE = 10_000
 
@@ -48,11 +49,32 @@ def shelve(
             set_={name: statement.excluded[name] for name in ("record", "shelf", "rank")},
             where=(_queries.votes == 0) & (_queries.shelf >= int(shelf)),
         ),
-        [
-            {"id": id_of(record), "kind": record["kind"], "record": record, "rank": rank}
-            for rank, record in enumerate(records)
-        ],
+        _lines(records),
     )
+
+
+def add(connection: Connection, campaign_id: str, records: Sequence[dict[str, Any]]) -> None:
+    """Store queries that are about to be handed out. One that is there already keeps its shelf."""
+    if not records:
+        return
+    statement = upsert(connection, campaign_queries).values(
+        campaign_id=campaign_id, shelf=Shelf.LEFTOVER
+    )
+    connection.execute(
+        statement.on_conflict_do_update(
+            index_elements=campaign_queries.primary_key,
+            set_={"record": statement.excluded.record},
+            where=_queries.votes == 0,
+        ),
+        _lines(records),
+    )
+
+
+def _lines(records: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [
+        {"id": id_of(record), "kind": record["kind"], "record": record, "rank": rank}
+        for rank, record in enumerate(records)
+    ]
 
 
 def available(
@@ -60,12 +82,11 @@ def available(
     campaign: Row[Any],
     annotator: str,
     shelves: Collection[Shelf],
-    limit: int,
+    limit: int | None,
 ) -> list[Row[Any]]:
     """Queries that want another answer which nobody is working on, the half-answered first."""
-    is_held = _answers.answered_at.is_(None) & (_answers.held_until > now())
-    holders = select(func.count()).where(OF_QUERY, is_held).scalar_subquery()
-    is_theirs = (_answers.annotator == annotator) & (is_held | _answers.answered_at.is_not(None))
+    holders = select(func.count()).where(OF_QUERY, _IS_HELD).scalar_subquery()
+    is_theirs = (_answers.annotator == annotator) & (_IS_HELD | _answers.answered_at.is_not(None))
     is_begun = (_queries.shelf == Shelf.LEFTOVER) & (_queries.votes > 0)
     statement = select(campaign_queries).where(
         _queries.campaign_id == campaign.id,
@@ -92,12 +113,11 @@ def change(connection: Connection, campaign_id: str, changes: Mapping[str, dict[
         connection.execute(one, [{"query": query, **new} for query, new in changes.items()])
 
 
-def count_taken(connection: Connection, campaign_id: str) -> int:
-    """Queries that are out or answered, but that the strategy still takes for unasked."""
-    taken = select(func.count()).where(
-        _queries.campaign_id == campaign_id, _IS_PENDING, _WAS_HANDED
-    )
-    return connection.execute(taken).scalar_one()
+def taken(connection: Connection, campaign_id: str) -> list[Any]:
+    """The records of queries that are out or answered, but that the strategy takes for unasked."""
+    is_taken = (_queries.votes > 0) | exists().where(OF_QUERY, _IS_HELD)
+    pending = select(_queries.record).where(_queries.campaign_id == campaign_id, _IS_PENDING)
+    return list(connection.scalars(pending.where(is_taken)))
 
 
 def close_round(connection: Connection, campaign_id: str, number: int, size: int) -> bool:
@@ -120,10 +140,25 @@ def answered(connection: Connection, campaign_id: str) -> list[Any]:
 
 
 def audited(connection: Connection, campaign_id: str) -> dict[int, Any]:
-    """The label of each answered audit row."""
+    """The label of each audit row that is part of the random sample so far.
+
+    One that a user chose to label is no random row, so it counts only once its turn has come.
+    """
     is_audit = _queries.round.is_(None) & (_queries.shelf == Shelf.AUDIT)
-    records = _records(connection, campaign_id, is_audit & _queries.label.is_not(None))
+    unasked = select(func.min(_queries.rank)).filter_by(campaign_id=campaign_id)
+    next_rank = connection.scalar(unasked.where(is_audit, ~_WAS_HANDED))
+    is_answered = is_audit & _queries.label.is_not(None)
+    if next_rank is not None:
+        was_drawn = _queries.record["self_chosen"].as_boolean().is_(None)
+        is_answered &= was_drawn | (_queries.rank < next_rank)
+    records = _records(connection, campaign_id, is_answered)
     return {record["row"]: record["answer"] for record in records}
+
+
+def row_labels(connection: Connection, campaign_id: str) -> dict[int, Any]:
+    """The label of each answered row, the audit's included."""
+    records = _records(connection, campaign_id, _queries.label.is_not(None))
+    return {record["row"]: record["answer"] for record in records if record["row"] is not None}
 
 
 def _records(connection: Connection, campaign_id: str, condition: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -92,7 +92,7 @@ def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
     is_patient = request.wait is not None or request.fresh or request.count > RESERVE_SIZE
     patience = longest if is_patient else _usual_patience(campaign, is_shared)
     while True:
-        gave_up = not _wait_for_worker(service, campaign, started + patience)
+        gave_up = not wait_for_worker(service, campaign, started + patience)
         with service.database.write() as connection:
             handed = _hand_out(connection, locked(connection, campaign_id), request, gave_up)
             campaign = locked(connection, campaign_id)
@@ -113,7 +113,7 @@ def _usual_patience(campaign: Row[Any], is_shared: bool) -> float:
     return _SHARED_WAIT_SECONDS if is_shared else _DEFAULT_WAIT_SECONDS
 
 
-def _wait_for_worker(service: Service, campaign: Row[Any], deadline: float) -> bool:
+def wait_for_worker(service: Service, campaign: Row[Any], deadline: float) -> bool:
     """Whether all that the campaign had then is now prepared."""
     if campaign.prepared_revision >= campaign.revision:
         return True
@@ -170,7 +170,7 @@ def _hand_out(
 
 
 def described(service: Service, campaign: Row[Any], handed: list[Row[Any]]) -> list[CampaignQuery]:
-    contents = contents_of(service, campaign.dataset_id, handed)
+    contents = contents_of(service, campaign.dataset_id, (one.record["row"] for one in handed))
     return [
         CampaignQuery(
             **query.record,
@@ -183,10 +183,10 @@ def described(service: Service, campaign: Row[Any], handed: list[Row[Any]]) -> l
 
 
 def contents_of(
-    service: Service, dataset_id: str, queries: Sequence[Row[Any]]
+    service: Service, dataset_id: str, numbers: Iterable[int | None]
 ) -> dict[int, dict[str, Any]]:
-    """By row number, the cells of the rows that some queries ask about."""
-    if not (asked := [query.record["row"] for query in queries if query.kind == Kind.ROW]):
+    """The cells of rows, by their numbers. None, which a word's query has, is passed over."""
+    if not (asked := [row for row in numbers if row is not None]):
         return {}
     table = rows.contents(service, dataset_id, asked, _LONGEST_CELL)
     if not table.columns:

@@ -87,7 +87,7 @@ def answers(service: Service, campaign_id: str, query: AnswerQuery) -> OwnAnswer
         own = campaign_answers.of_annotator(
             connection, campaign_id, query.annotator, query.limit + 1, query.cursor, query_id
         )
-    contents = asking.contents_of(service, campaign.dataset_id, own)
+    contents = asking.contents_of(service, campaign.dataset_id, (one.record["row"] for one in own))
 
     def item(answer: Row[Any]) -> OwnAnswer:
         return OwnAnswer(

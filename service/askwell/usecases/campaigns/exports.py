@@ -28,8 +28,8 @@ def stream(service: Service, campaign_id: str, query: ExportQuery) -> Iterator[b
     build = _labels if query.table == "labels" else _predictions
     own = build(service, campaign, data_of(service, campaign))
     original = archive.load_table(service.cache.folder(campaign.dataset_id))
-    batches = (_joined(own[part], original) for part in blocks(len(own), _ROWS_AT_ONCE))
-    return formats.encode(_joined(own[:0], original).schema, batches, query.format)
+    batches = (joined(own[part], original) for part in blocks(len(own), _ROWS_AT_ONCE))
+    return formats.encode(joined(own[:0], original).schema, batches, query.format)
 
 
 def _labels(service: Service, campaign: Row[Any], dataset: Dataset) -> pa.Table:
@@ -72,14 +72,13 @@ def _predictions(service: Service, campaign: Row[Any], dataset: Dataset) -> pa.T
     """From a model of every answer so far, whether or not a worker has seen them all."""
     with service.database.read() as connection:
         answered = campaign_queries.answered(connection, campaign.id)
-        audited = campaign_queries.audited(connection, campaign.id)
+        told = campaign_queries.row_labels(connection, campaign.id)
     labelling = labelling_of(service, campaign, spec_of(campaign).model_copy(update={"watch": ()}))
     labelling.tell([record | {"round": 1} for record in answered])
     predicted, confidence = labelling.predictions()
 
     labels = np.full(dataset.rows, None)
-    told = {record["row"]: record["answer"] for record in answered if record["row"] is not None}
-    for row, label in (_file_labels(dataset) | told | audited).items():
+    for row, label in (_file_labels(dataset) | told).items():
         labels[row] = label
     return pa.table(
         {
@@ -103,7 +102,7 @@ def _label_type(campaign: Row[Any]) -> pa.DataType:
     return pa.string() if campaign.classes else pa.float64()
 
 
-def _joined(own: pa.Table, original: pa.Table | None) -> pa.Table:
+def joined(own: pa.Table, original: pa.Table | None) -> pa.Table:
     """A file's column whose name we use too gets `original_` before it."""
     if original is None:
         return own

@@ -10,7 +10,7 @@ from sqlalchemy.exc import IntegrityError
 from askwell.campaigns.labelling import Labelling
 from askwell.campaigns.labels import LabelUse, relabelled
 from askwell.campaigns.setup import accept
-from askwell.campaigns.spec import CampaignSpec
+from askwell.campaigns.spec import CampaignSpec, seeks_high_target
 from askwell.core.dataset import Dataset
 from askwell.core.queries import Kind
 from askwell.errors import Conflict
@@ -41,6 +41,8 @@ class Campaign(Assessed):
     spec: dict[str, Any]
     """With every default filled in."""
     classes: list[str]
+    seeks_high_target: bool
+    """Whether its aim is the rows with the highest values, which `/best` lists."""
     answered: int
     """Answers told so far, skips included."""
     skipped: int
@@ -140,7 +142,12 @@ def _started_before(service: Service, key: str | None, request_hash: str) -> Cam
 
 
 def _about(rows: Indices, **marks: bool) -> list[dict[str, Any]]:
-    return [{"kind": Kind.ROW, "row": row, "score": None, **marks} for row in rows.tolist()]
+    return [question_about(row, **marks) for row in rows.tolist()]
+
+
+def question_about(row: int, **marks: bool) -> dict[str, Any]:
+    """The record of a query that no strategy chose."""
+    return {"kind": Kind.ROW, "row": row, "score": None, **marks}
 
 
 def get(service: Service, campaign_id: str) -> Campaign:
@@ -181,7 +188,9 @@ def spec_of(row: Row[Any]) -> CampaignSpec:
 def data_of(service: Service, row: Row[Any]) -> Dataset:
     """A stored campaign's data set, with its labels mapped to the campaign's classes."""
     dataset = service.cache.dataset(row.dataset_id)
-    return relabelled(dataset, row.classes, LabelUse(row.from_file["use"]))
+    return relabelled(
+        dataset, row.classes, LabelUse(row.from_file["use"]), row.from_file.get("renamed")
+    )
 
 
 def labelling_of(service: Service, row: Row[Any], spec: CampaignSpec) -> Labelling:
@@ -225,6 +234,7 @@ def _reply(
         error=row.error,
         spec=row.spec | {"classes": row.classes},
         classes=row.classes,
+        seeks_high_target=seeks_high_target(row.spec["strategy"]),
         answered=tally["answered"],
         skipped=tally["skipped"],
         labelled=row.from_file["labelled"] + tally["labelled"],

@@ -16,6 +16,7 @@ from askwell.store.campaign_answers import Holder
 from askwell.store.campaign_tables import Shelf
 from askwell.usecases.campaigns.asking import AtDesk
 from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked
+from askwell.usecases.replies import Reply
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict, choices, quoted
 
@@ -43,6 +44,23 @@ class Undo(AtDesk):
 
     query: Name | None = None
     """By default the annotator's latest answer. With it, undoing twice is harmless."""
+
+
+class Importing(Strict):
+    annotator: Name
+
+
+class Imported(Reply):
+    """What a file's lines did."""
+
+    added: int
+    changed: int
+    """Answers that replaced this annotator's earlier ones."""
+    unchanged: int
+    blank: int
+    warnings: list[str]
+    """About how the file was read."""
+    campaign: Campaign
 
 
 def tell(service: Service, campaign_id: str, request: Tell) -> Campaign:
@@ -76,8 +94,40 @@ def undo(service: Service, campaign_id: str, request: Undo) -> Campaign:
     return announced(service, campaign_id)
 
 
+def return_skipped(service: Service, campaign_id: str) -> Campaign:
+    """Take back every skip. Those queries are the next to be handed out."""
+    with service.database.write() as connection:
+        ask_again(connection, locked(connection, campaign_id), [None])
+    return announced(service, campaign_id)
+
+
+def ask_again(
+    connection: Connection,
+    campaign: Row[Any],
+    labels: list[str] | list[None],
+    first: int | None = None,
+) -> None:
+    """Take back all answers with these stored labels; None is a skip.
+
+    The latest `first` of their queries, by default all, go out before any other.
+    """
+    ids = [
+        one for label in labels for one in campaign_answers.forget(connection, campaign.id, label)
+    ]
+    queries = campaign_queries.by_id(connection, campaign.id, ids)
+    asked = [one for one in dict.fromkeys(ids) if queries[one].shelf != Shelf.AUDIT]
+    shelves = dict.fromkeys(asked, Shelf.LEFTOVER) | dict.fromkeys(asked[:first], Shelf.RETURNED)
+    places = {one: {"shelf": shelves[one], "rank": rank} for rank, one in enumerate(asked)}
+    campaign_queries.change(connection, campaign.id, places)
+    recount(connection, campaign, queries)
+
+
 def store_answers(
-    connection: Connection, campaign: Row[Any], holder: Holder, labels: Mapping[str, str | None]
+    connection: Connection,
+    campaign: Row[Any],
+    holder: Holder,
+    labels: Mapping[str, str | None],
+    round_size: int | None = None,
 ) -> list[str]:
     """Store checked labels, as JSON by query id. Returns the ids of those that changed anything."""
     given = campaign_answers.given(connection, campaign.id, labels)
@@ -87,7 +137,7 @@ def store_answers(
         if (holder.annotator, label) not in given[query_id].items()
     }
     campaign_answers.answer(connection, campaign, holder, new)
-    recount(connection, campaign, new)
+    recount(connection, campaign, new, round_size)
     return list(new)
 
 
@@ -141,10 +191,13 @@ def _label(given: Any, kind: Kind, classes: list[str]) -> Any:
     return names if kind == Kind.FEATURE else names[0]
 
 
-def recount(connection: Connection, campaign: Row[Any], ids: Collection[str]) -> None:
+def recount(
+    connection: Connection, campaign: Row[Any], ids: Collection[str], round_size: int | None = None
+) -> None:
     """Settle the labels of queries whose answers have changed, and note what workers must now do.
 
     `campaign` is the locked row as it now stands, so call this once for each reading of it.
+    `round_size` answers complete a round; by default as many as the strategy asked for.
     """
     queries = campaign_queries.by_id(connection, campaign.id, ids).values()
     given = campaign_answers.given(connection, campaign.id, ids)
@@ -172,7 +225,7 @@ def recount(connection: Connection, campaign: Row[Any], ids: Collection[str]) ->
     counts -= campaign_tally.counted(query._asdict() for query in queries)
     campaign_queries.change(connection, campaign.id, changes)
     if campaign_queries.close_round(
-        connection, campaign.id, campaign.rounds + 1, campaign.round_size
+        connection, campaign.id, campaign.rounds + 1, round_size or campaign.round_size
     ):
         raised |= {"rounds", "revision"}
     campaigns.change(connection, campaign.id, *raised, tally=dict(counts))

@@ -1,19 +1,27 @@
 // From an experiment's leading arm to a campaign.
 
-import { get, post } from "../lib/api.js";
+import { get, post, randomKey } from "../lib/api.js";
 import { url } from "../lib/page.js";
 
 export const hasRowsToLabel = (dataset) => dataset.status === "ready" && dataset.labelled_rows < dataset.rows;
+
+/** Nobody named its label column, and that has no gap: it may well be a feature of an unlabelled table. */
+export const mayBeUnlabelled = (one) => one.status === "ready" && Boolean(one.file_name) && !hasRowsToLabel(one) && !one.hints?.label;
 
 /** The parts of a campaign's specification that an experiment's arm decides. */
 export function methodOf({ spec }, armLabel) {
   const { label, learner, judged_by, encoder, ...strategy } = spec.strategies.find((arm) => arm.label === armLabel);
   const features = { encoder: encoder ?? spec.encoder, descriptions: spec.descriptions };
-  return { strategy, learner: learner ?? spec.learner, ...features, batch_size: spec.batch_size, preprocess: spec.preprocess };
+  return { strategy, learner: learner ?? spec.learner, final_learner: judged_by, ...features, batch_size: spec.batch_size, preprocess: spec.preprocess };
 }
 
+/** By specification, so that a double click or a second try starts no second campaign. */
+const keys = {};
+addEventListener("pagehide", () => Object.keys(keys).forEach((sent) => delete keys[sent]));
+
 export async function startCampaign(spec) {
-  location.assign(url(`/campaigns/${(await post("/campaigns", spec)).id}`));
+  const key = (keys[JSON.stringify(spec)] ??= randomKey());
+  location.assign(url(`/campaigns/${(await post("/campaigns", spec, { "Idempotency-Key": key })).id}`));
 }
 
 /** Label the rest of the experiment's one data set if there is any, and otherwise ask which data. */

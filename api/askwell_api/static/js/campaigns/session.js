@@ -1,8 +1,8 @@
 // This browser tab at one campaign's desk: its id, and the answers that it can undo.
 
-const MOST_UNDONE = 1000;
+import { randomKey } from "../lib/api.js";
 
-export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+const MOST_UNDONE = 1000;
 
 /** It outlives a reload. It is stored only while the page is away, so a duplicated tab starts its own. */
 export function openSession(path) {

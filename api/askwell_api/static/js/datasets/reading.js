@@ -15,12 +15,12 @@ export function setState(text, ...actions) {
 }
 
 /** The data set in an upload's response, once a worker has read it. Throws a `Problem` if it cannot. */
-export async function onceRead(response) {
+export async function onceRead(response, say = setState) {
   const isNew = response.status !== 200;
   let dataset = await response.json();
   const path = datasetPath(dataset.id);
   if (isActive(dataset)) {
-    setState("A worker is reading the file…");
+    say("A worker is reading the file…");
     dataset = await new Promise((resolve, reject) =>
       poll(() => get(path), (reply) => isActive(reply) || resolve(reply), { goesOn: isActive, seconds: 1, onGiveUp: reject }),
     );

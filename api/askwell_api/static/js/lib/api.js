@@ -3,6 +3,7 @@
 import { clearTrouble, showTrouble, url } from "./page.js";
 
 export const apiUrl = (path, parameters) => url(`/api/v1${path}`, parameters);
+export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 export const isActive = ({ status }) => ["queued", "running", "processing"].includes(status);
 
 /** A problem document. `status` is 0 where the service could not be reached. */

@@ -1,6 +1,6 @@
 // Small pieces that many pages show.
 
-import { fill, h, newId } from "./dom.js";
+import { fill, h, newId, prose } from "./dom.js";
 import { amount, NONE } from "./format.js";
 import { address, remember } from "./page.js";
 
@@ -111,10 +111,11 @@ export function modal(selector, title, content) {
 /** Ask before doing `act`. If that fails, the dialog stays open and says why. */
 export function confirm({ title, body, action, isDangerous, act }) {
   modal("dialog", title, (heading, close) => {
-    const refusal = h("p.error", { role: "alert" });
+    const refusal = h("div.error", { role: "alert" });
     const onsubmit = (event) => {
       event.preventDefault();
-      act().then(close, (error) => fill(refusal, error.message));
+      go.disabled = true;
+      act().then(close, (error) => ((go.disabled = false), fill(refusal, error.errors?.length > 1 ? error.errors.map(({ message }) => h("div", prose(message))) : prose(error.message))));
     };
     const back = h("button", { type: "button", onclick: close }, "Back");
     const go = h("button.primary", { class: isDangerous && "danger" }, action);

@@ -1,4 +1,6 @@
-import { askForClass } from "../campaigns/classes.js";
+import { batches } from "../campaigns/batches.js";
+import { bestRows } from "../campaigns/best-rows.js";
+import { askForClass, classEditor } from "../campaigns/classes.js";
 import { desk } from "../campaigns/desk.js";
 import { showHeading } from "../campaigns/heading.js";
 import { overview } from "../campaigns/overview.js";
@@ -17,6 +19,7 @@ function show(latest) {
   byId("campaign").hidden = false;
   showHeading(campaign, dataset);
   fill(byId("overview"), overview(campaign));
+  if (canWrite) showClasses(campaign);
 }
 
 function askToDelete() {
@@ -26,7 +29,11 @@ function askToDelete() {
 }
 
 const refresh = poll(() => get(path), show);
-if (canWrite) desk(path, { onChange: refresh, addClass: (then) => askForClass(path, then) });
+const refreshDesk = canWrite && desk(path, { onChange: refresh, addClass: (then) => askForClass(path, then) });
+const refreshBoth = () => (refresh(), refreshDesk());
+const showClasses = classEditor(path, refreshBoth);
+if (canWrite) batches(path, () => campaign, refreshBoth);
+if (campaign.seeks_high_target) bestRows(path);
 const line = (title, table) => downloadLine(title, TABLE_FORMATS, (format) => apiUrl(`${path}/export`, { table, format }));
 fill(byId("downloads"), line("Labels", "labels"), line("Predictions", "predictions"));
 dismissable(byId("download"));

@@ -1,4 +1,4 @@
-import { hasRowsToLabel } from "../campaigns/origin.js";
+import { hasRowsToLabel, mayBeUnlabelled } from "../campaigns/origin.js";
 import { description } from "../datasets/description.js";
 import { HintEditor } from "../datasets/hints.js";
 import { attempt, datasetPath, onceRead, setState, showReading } from "../datasets/reading.js";
@@ -34,7 +34,7 @@ async function show(dataset) {
     byId("actions"),
     h("a.button", { href: url("/", { dataset: id }) }, "Its experiments"),
     canWrite && !dataset.built_in && h("button.danger", { onclick: askToDelete }, "Delete"),
-    canWrite && hasRowsToLabel(dataset) && h("a.button", { href: url("/campaigns/new", { dataset: id }) }, "Label it"),
+    canWrite && (hasRowsToLabel(dataset) || mayBeUnlabelled(dataset)) && h("a.button", { href: url("/campaigns/new", { dataset: id }) }, "Label it"),
     canWrite && dataset.task && h("a.button.primary", { href: url("/experiments/new", { dataset: id }) }, "Use in an experiment"),
   );
   const canCorrect = canWrite && dataset.file_name && dataset.status === "ready";

@@ -1,13 +1,15 @@
-import { hasRowsToLabel, methodOf, startCampaign } from "../campaigns/origin.js";
+import { hasRowsToLabel, mayBeUnlabelled, methodOf, startCampaign } from "../campaigns/origin.js";
+import { datasetPath, onceRead } from "../datasets/reading.js";
 import { distinctTitle } from "../datasets/titles.js";
 import { Catalog } from "../form/catalog.js";
 import { goToFirstError, showErrors } from "../form/errors.js";
 import { field, keyed, labelled, valuesOf } from "../form/fields.js";
-import { get, getAll, Problem } from "../lib/api.js";
+import { get, getAll, Problem, request } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
-import { plural } from "../lib/format.js";
+import { amount, listed, plural } from "../lib/format.js";
 import { address, given as schema, onReturn, url } from "../lib/page.js";
 
+const MOST_LISTED = 40;
 const PLACES = { data: ["dataset", "classes"], method: ["strategy", "learner", "encoder"], naming: ["name"] };
 
 const form = byId("campaign");
@@ -22,21 +24,63 @@ const datasetMenu = h("select");
 const start = experiment ? methodOf(experiment, address.get("arm")) : {};
 const context = { root: schema, catalog: new Catalog(lists) };
 
+let uploads = datasets;
+const chosenDataset = () => uploads.find(({ id }) => id === datasetMenu.value);
+const labelColumns = (one) => one.columns.filter(({ type }) => type === "label").map(({ name }) => `“${name}”`).join(", ");
+
 function offerDatasets(all) {
-  const unfinished = all.filter(hasRowsToLabel);
-  const chosen = datasetMenu.value || address.get("dataset");
-  const title = (one) => `${distinctTitle(one, unfinished)} (${plural(one.rows - one.labelled_rows, "row")} to label)`;
-  fill(datasetMenu, unfinished.map((one) => h("option", { value: one.id, selected: one.id === chosen }, title(one))));
-  form.hidden = !unfinished.length;
+  uploads = all.filter((one) => hasRowsToLabel(one) || mayBeUnlabelled(one));
+  // An experiment's method says nothing of which other upload it is for.
+  const chosen = datasetMenu.value || address.get("dataset") || (!experiment && uploads[0]?.id);
+  const rowsLeft = (one) => (hasRowsToLabel(one) ? one.rows - one.labelled_rows : one.rows);
+  const title = (one) => `${distinctTitle(one, uploads)} (${plural(rowsLeft(one), "row")} to label)`;
+  const isOffered = (one) => one.id === chosen && !(experiment && !datasetMenu.value && mayBeUnlabelled(one));
+  const options = uploads.map((one) => h("option", { value: one.id, selected: isOffered(one) }, title(one)));
+  fill(datasetMenu, !uploads.some(isOffered) && h("option", { value: "" }, "Choose one…"), options);
+  form.hidden = !uploads.length;
   byId("nothing").hidden = !form.hidden;
+  showWhatIsKnown();
 }
 
-const datasetControl = () => ({ element: labelled("Data set", datasetMenu, "Labels that it already has count."), value: () => datasetMenu.value });
+const datasetNote = h("p.help");
+const kindMenu = h("select", h("option", { value: "classes" }, "A class"), h("option", { value: "number", selected: model?.task === "regression" }, "A number"));
+const classLines = h("textarea", { rows: 4 }, Object.keys(model?.classes ?? {}).join("\n"));
+const ownClasses = h("p");
+const kindField = labelled("Each answer is", kindMenu);
+const classField = h("div.stack", ownClasses, labelled("Classes", classLines, "One a line, besides any in the file. They can be changed later."));
+
+/** The chosen upload's own labels, if they count. */
+const ownLabels = () => (chosenDataset() && hasRowsToLabel(chosenDataset()) && chosenDataset().labelled_rows ? chosenDataset() : null);
+const isNumber = () => (ownLabels() ? ownLabels().task === "regression" : kindMenu.value === "number");
+
+function showWhatIsKnown() {
+  const [dataset, own] = [chosenDataset(), ownLabels()];
+  const classes = Object.entries(own?.classes ?? {}).map(([name, count]) => `${name} (${amount(count)})`);
+  const relabelled = dataset && mayBeUnlabelled(dataset) && `Its column ${labelColumns(dataset)} was taken for labels, but has no gaps. It will be read as a feature, and every row is labelled afresh.`;
+  fill(datasetNote, own ? `Its ${plural(own.labelled_rows, "label")} in ${labelColumns(own)} count.` : relabelled);
+  fill(ownClasses, classes.length > 0 && [h("strong", "In the file: "), listed(classes, MOST_LISTED)]);
+  kindField.hidden = Boolean(own);
+  classField.hidden = isNumber();
+}
+
+const datasetControl = () => ({ element: h("div", labelled("Data set", datasetMenu), datasetNote), value: () => datasetMenu.value });
 
 function classesControl() {
-  const lines = h("textarea", { rows: 4 }, Object.keys(model?.classes ?? {}).join("\n"));
-  const value = () => lines.value.split("\n").map((line) => line.trim()).filter(Boolean);
-  return { element: labelled("Classes", lines, "One a line, besides any in the file. More can be added later."), value };
+  const value = () => (isNumber() ? [] : classLines.value.split("\n").map((line) => line.trim()).filter(Boolean));
+  return { element: h("div.stack", kindField, classField), value };
+}
+
+/** The specification, with an upload that has rows to label. */
+async function specification() {
+  const [spec, dataset] = [valuesOf(controls), chosenDataset()];
+  const refuse = (field, message) => new Problem({ status: 422, detail: message, errors: [{ field, message }] });
+  if (!dataset) throw refuse("dataset", "Choose what to label.");
+  if (!isNumber() && !ownLabels() && spec.classes.length < 2) throw refuse("classes", "Name at least two, one a line.");
+  if (hasRowsToLabel(dataset)) return spec;
+  const { task, ...hints } = dataset.hints ?? {};
+  const body = { ...hints, label: "none", name: `${dataset.name.slice(0, 240)} (unlabelled)` };
+  const reading = await onceRead(await request("POST", `${datasetPath(dataset.id)}/readings`, { body }), (text) => fill(byId("errors"), h("p.help", text)));
+  return { name: dataset.name, ...spec, dataset: reading.dataset.id };
 }
 
 const own = { dataset: datasetControl, classes: classesControl };
@@ -48,7 +92,7 @@ async function submit(event) {
   const button = form.querySelector("button.primary");
   button.disabled = true;
   try {
-    await startCampaign(valuesOf(controls));
+    await startCampaign(await specification());
   } catch (error) {
     button.disabled = false;
     if (!(error instanceof Problem)) throw error;
@@ -62,6 +106,7 @@ for (const [place, keys] of Object.entries({ ...PLACES, rest })) fill(byId(place
 // The upload page hands the choices in the address back, with the new data set.
 for (const link of document.querySelectorAll("#upload, #nothing a")) link.href = url("/datasets/new", { ...Object.fromEntries(address), purpose: "campaign" });
 form.addEventListener("submit", submit);
+for (const menu of [datasetMenu, kindMenu]) menu.addEventListener("change", showWhatIsKnown);
 onReturn(async () => {
   form.querySelector("button.primary").disabled = false;
   offerDatasets(await getAll("/datasets"));

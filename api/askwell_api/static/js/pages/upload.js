@@ -1,4 +1,4 @@
-import { hasRowsToLabel } from "../campaigns/origin.js";
+import { hasRowsToLabel, mayBeUnlabelled } from "../campaigns/origin.js";
 import { HintEditor } from "../datasets/hints.js";
 import { attempt, datasetPath, discard, onceRead, setState, showReading } from "../datasets/reading.js";
 import { get, request } from "../lib/api.js";
@@ -33,7 +33,7 @@ async function showSaved() {
   await showReading(dataset, editor, { name: dataset.name === dataset.file_name ? undefined : dataset.name });
   byId("use").href = url("/experiments/new", { dataset: dataset.id });
   byId("label").href = url("/campaigns/new", { ...Object.fromEntries(address), purpose: null, dataset: dataset.id });
-  const actions = [dataset.task && "use", hasRowsToLabel(dataset) && "label"];
+  const actions = [dataset.task && "use", (hasRowsToLabel(dataset) || mayBeUnlabelled(dataset)) && "label"];
   const isForCampaign = fromAddress.purpose === "campaign";
   byId("label").classList.toggle("primary", isForCampaign || !dataset.task);
   byId("use").classList.toggle("primary", !isForCampaign || !hasRowsToLabel(dataset));
