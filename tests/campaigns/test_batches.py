@@ -152,6 +152,7 @@ def test_wrong_lines_are_named_and_nothing_is_imported(any_api):
     assert vendor.campaign()["answered"] == 0
 
 
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
 def test_a_workbook_and_label_studio_tasks_come_back(api):
     vendor = Annotator(api, start(api, SEEDED, **PLAIN))
     sheet = pd.read_excel(io.BytesIO(download(vendor, take(vendor, 3), "xlsx")), engine="calamine")

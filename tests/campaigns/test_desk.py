@@ -75,15 +75,15 @@ def test_an_unclear_number_is_refused(typed):
         read_number(typed)
 
 
-def test_finished_waits_for_second_answers_and_the_audit(any_api):
+@pytest.mark.parametrize(("audit", "repeats"), [(2, 1), (0, 2)])
+def test_finished_waits_for_the_audit_and_for_second_answers(any_api, audit, repeats):
     content = csv_of(POINTS, LABELS, known=range(55))
-    campaign_id = start(any_api, content, **PLAIN | {"audit": 2}, repeats=2)
-    one, two = (Annotator(any_api, campaign_id, name) for name in ("one", "two"))
-    one.label(LABELS, 5)
-    assert (one.ask(), one.campaign()["status"]) == ([], "active")
-    two.label(LABELS, 4)
-    assert two.campaign()["status"] == "active"
-    assert two.label(LABELS, 1)[0]["audit"] and two.campaign()["status"] == "finished"
+    campaign_id = start(any_api, content, **PLAIN | {"audit": audit}, repeats=repeats)
+    for turn in range(5 * repeats):
+        annotator = Annotator(any_api, campaign_id, str(turn // 5))
+        assert annotator.campaign()["status"] == "active"
+        annotator.label(LABELS, 1)
+    assert annotator.campaign()["status"] == "finished"
 
 
 @pytest.mark.parametrize(("learner", "strategy"), [("auto", "recommended"), ("parzen", "margin")])

@@ -106,14 +106,21 @@ def test_one_click_leads_from_the_leading_arm_to_labelling_the_rest(page, served
     content = unlabelled(messages(count=90), keep=60)
     dataset = served.upload("half done.csv", content).json()["id"]
     arm = {"name": "entropy", "learner": {"name": "naive_bayes", "alpha": 0.5}}
+    arm["judged_by"] = "logistic"
     experiment = served.finish(datasets=[dataset], strategies=[arm], repeats=2, budget=3)
     page.goto(f"/experiments/{experiment}")
-    press(page, "Label with the leader")
+    page.get_by_role("button", name="Label with the leader").dblclick()
     assert int(shown_query(page)[4:]) >= 60
     spec = served.fetch(f"/campaigns/{page.url.rpartition('/')[2]}")["spec"]
     assert (spec["strategy"]["name"], spec["learner"]["alpha"]) == ("entropy", 0.5)
+    assert spec["final_learner"]["name"] == "logistic"
     follow(page, "Labelling")
-    expect(page.get_by_role("link", name="half done.csv")).to_be_visible()
+    expect(page.get_by_role("link", name="half done.csv")).to_have_count(1)
+
+    page.goto(f"/campaigns/new?experiment={experiment}&arm=entropy&dataset=iris")
+    expect(page.get_by_label("Data set").locator(":checked")).to_have_text("Choose one…")
+    page.get_by_label("Data set").select_option(dataset)
+    expect(page.locator("#data")).to_contain_text("In the file: ham (30), spam (30)")
 
 
 def test_every_answer_has_a_key(page, served):

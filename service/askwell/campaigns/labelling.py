@@ -136,7 +136,7 @@ class Labelling:
         """Keep from the strategy what it should not choose, as far as that leaves it enough."""
         state = self._run.state
         is_away = np.isin(self._problem.file_rows, list(away))
-        is_avoided = is_away | self._like_skipped(state.log)
+        is_avoided = is_away | self._like_skipped([self._initial, *state.log])
         is_open = state.history.is_unasked
         if np.count_nonzero(is_open & ~is_avoided) < wanted:
             is_avoided = is_away if (is_open & ~is_away).any() else np.zeros_like(is_away)

@@ -13,7 +13,7 @@ from askwell.encoders.names import EncoderName
 from askwell.features.matrix import Preprocess
 from askwell.features.splits import Row
 from askwell.spec import Arm, ClassName, DatasetReference, Descriptions, ExperimentSpec
-from askwell.strategies.regression.process_search import Search
+from askwell.strategies.regression.gaussian_process import Acquisition
 from askwell.validation import Name, Strict, parse
 
 MOST_CLASSES = 1000
@@ -84,4 +84,4 @@ def seeks_high_target(strategy: Mapping[str, Any]) -> bool:
     """Whether a stored strategy, or one that it wraps, looks for the rows with the top values."""
     wrapped = (value for value in strategy.values() if isinstance(value, Mapping))
     kind = registered(Strategy).get(strategy.get("name", ""), Strategy)
-    return issubclass(kind, Search) or any(map(seeks_high_target, wrapped))
+    return issubclass(kind, Acquisition) or any(map(seeks_high_target, wrapped))

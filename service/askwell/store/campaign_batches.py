@@ -54,8 +54,10 @@ def remove(connection: Connection, batch: Row[Any]) -> None:
 
 def count_unanswered(connection: Connection, campaign: Row[Any]) -> dict[str, int]:
     """By batch, the queries that it still holds."""
-    counts = _held(campaign, _answers.holder, func.count()).group_by(_answers.holder)
-    return dict(connection.execute(counts).tuples().all())
+    counts = _held(campaign, _answers.holder, func.count().label("queries")).group_by(
+        _answers.holder
+    )
+    return {row.holder: row.queries for row in connection.execute(counts)}
 
 
 def held_rows(connection: Connection, campaign: Row[Any]) -> frozenset[int]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, Row, bindparam, delete, exists, func, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, exists, func, literal, select, update
 
 from askwell.store.campaign_tables import Shelf, campaign_answers, campaign_queries
 from askwell.store.database import now, upsert
@@ -43,11 +43,12 @@ def shelve(
     if not records:
         return
     statement = upsert(connection, campaign_queries).values(campaign_id=campaign_id, shelf=shelf)
+    may_replace = literal(shelf != Shelf.LEFTOVER)  # What is out already is no stand-in.
     connection.execute(
         statement.on_conflict_do_update(
             index_elements=campaign_queries.primary_key,
             set_={name: statement.excluded[name] for name in ("record", "shelf", "rank")},
-            where=(_queries.votes == 0) & (_queries.shelf >= int(shelf)),
+            where=(_queries.votes == 0) & (_queries.shelf >= int(shelf)) & may_replace,
         ),
         _lines(records),
     )

@@ -57,7 +57,7 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
   const say = (text) => (byId("last").textContent = text);
 
   /** Ask for this tab's query. That also keeps it held, so it is done now and then. */
-  async function ask() {
+  async function ask({ isRenewal = false } = {}) {
     clearTimeout(timer);
     const mine = ++turns;
     try {
@@ -65,8 +65,8 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
       if (mine !== turns) return;
       const [before, [latest]] = [query, reply.queries];
       [query, isPreparing] = [latest, reply.preparing];
-      if (!before) clearTrouble();
-      if (before && before.id !== query?.id) say(`${nameOf(before)} went to somebody else.`);
+      if (!before && isRenewal) clearTrouble();
+      if (isRenewal && before && before.id !== query?.id) say(`${nameOf(before)} went to somebody else.`);
       if (!edited && (!query || before?.id !== query.id)) show();
     } catch (error) {
       showTrouble(error);
@@ -76,7 +76,7 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
     if (mine === turns) timer = setTimeout(askIfSeen, query ? renewal : isPreparing ? PREPARING_MS : IDLE_MS);
   }
 
-  const askIfSeen = () => campaign && !document.hidden && !isBusy && ask();
+  const askIfSeen = () => campaign && !document.hidden && !isBusy && ask({ isRenewal: true });
 
   /** Do `action`, and show what comes next. Until then the page takes no other answer. */
   async function turn(action) {
@@ -86,6 +86,7 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
     try {
       say(await action());
       query = edited = null;
+      clearTrouble();
     } catch (error) {
       // A query whose answer was not acknowledged stays on show, to be answered again.
       if (error.status !== 409) showTrouble(error);
@@ -110,7 +111,7 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
     turn(async () => {
       // Without the session, it replaces the earlier answer wherever that was given.
       await send("tell", { answers: [{ query: about.id, label }], ...(isEdit && { session: null }) });
-      if (!isEdit) session.answered.push({ annotator, query: about.id });
+      if (!isEdit && session.answered.at(-1)?.query !== about.id) session.answered.push({ annotator, query: about.id });
       return `${nameOf(about)}: ${labelText(label)}`;
     });
   }
