@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Mapping
 from io import BytesIO
 from itertools import islice
-from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote

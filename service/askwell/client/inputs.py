@@ -1,5 +1,6 @@
 """Specifications and data, in the forms that people have them."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -27,8 +28,6 @@ def read_spec(source: SpecSource) -> tuple[Json, Path]:
 
 def parse_spec(content: bytes, origin: str) -> Json:
     """Parse a specification from JSON or YAML. `origin` names its source in errors."""
-    import json
-
     import yaml
 
     try:
@@ -137,4 +136,14 @@ def plain(label: Any) -> Any:
 
 
 def as_answers(labels: Mapping[str, Any]) -> list[Json]:
-    return [{"query": query, "label": plain(label)} for query, label in labels.items()]
+    """Labels by query id, as the API takes them. NaN and its like are refused by name."""
+    answers = [{"query": query, "label": plain(label)} for query, label in labels.items()]
+    for answer in answers:
+        try:
+            json.dumps(answer["label"], allow_nan=False)
+        except (TypeError, ValueError):
+            advice = "give a class or a finite number, or None to skip"
+            raise InvalidInput.at(
+                answer["query"], f"{answer['label']!r} is no label; {advice}"
+            ) from None
+    return answers
