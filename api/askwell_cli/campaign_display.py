@@ -24,8 +24,8 @@ def campaign(reply: Json, url: str) -> None:
         if one := reply[key]:
             interval = f"{one['low']:{form}} to {one['high']:{form}}"
             say(f"{title}: {one['mean']:{form}} ({interval}), from {one['rows']:,} audit rows")
-    if advice := reply["advice"]:
-        say(advice["message"])
+    if not reply["seeks_high_target"]:
+        say(reply["advice"]["text"])
     if trouble := reply["error"] or reply["stalled"]:
         say(trouble, "red")
 
