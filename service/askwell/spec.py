@@ -1,6 +1,7 @@
 """The experiment specification, as users write it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -20,8 +21,10 @@ from pydantic import (
 
 from askwell.catalog import load_components
 from askwell.core.component import ByName, Component, registered
+from askwell.core.dataset import Dataset
 from askwell.core.learner import AnyLearner, Learner
 from askwell.core.oracle import AnyOracle
+from askwell.core.randomness import Randomness
 from askwell.core.scenario import AnyScenario
 from askwell.core.source import AnyDataSource, DataSource
 from askwell.core.stopping import AnyStoppingRule, StoppingRule
@@ -29,7 +32,7 @@ from askwell.core.strategy import AnyStrategy, Strategy
 from askwell.encoders.names import EncoderName
 from askwell.evaluation.metrics import METRICS
 from askwell.features.matrix import Preprocess
-from askwell.features.splits import DrawnSplit, ExplicitSplit
+from askwell.features.splits import DrawnSplit, ExplicitSplit, Split
 from askwell.oracles.perfect import Perfect
 from askwell.scenarios.pool import Pool
 from askwell.validation import Name, Strict, choices, quoted, refuse
@@ -139,6 +142,9 @@ class ExperimentSpec(Strict):
     datasets: tuple[DatasetReference, ...] = Field(min_length=1, max_length=200)
     """Names or ids of uploads, or built-in data sets."""
     strategies: tuple[Arm, ...] = Field(min_length=1, max_length=100)
+    find: ClassName | None = None
+    """A class whose rows are to be found with the least reading, as in a systematic review. There
+    are then no test rows: the verdict is about recall, and the default budget is the whole pool."""
     learner: AnyLearner | None = None
     """By default `auto`; `logistic` or `ridge` where a method, scenario or size needs one."""
     encoder: EncoderName | None = None
@@ -152,8 +158,9 @@ class ExperimentSpec(Strict):
     """Where `repeats: auto` gives up."""
     seed: StrictInt = Field(0, ge=0, lt=2**63)
     """Every split and random choice follows from it."""
-    budget: Annotated[StrictInt, _BUDGET_RANGE] | Annotated[float, _BUDGET_RANGE] = 100
-    """The cost to spend after the initial rows. A label costs 1 unless the oracle differs."""
+    budget: Annotated[StrictInt, _BUDGET_RANGE] | Annotated[float, _BUDGET_RANGE] | None = 100
+    """The cost to spend after the initial rows. A label costs 1 unless the oracle differs. With
+    `find`, null is the whole pool."""
     batch_size: StrictInt = Field(1, ge=1, le=10**9)
     """Queries asked in a round, before the model learns from them."""
     split: AnySplit = DrawnSplit()
@@ -161,7 +168,7 @@ class ExperimentSpec(Strict):
     """`auto` suits each learner: scaled numbers and TF-IDF, or plain counts for naive Bayes."""
     metric: str | None = None
     """What the verdict is about. By default `accuracy`; `balanced_accuracy` where one class
-    has three quarters of the rows; `rmse` for regression."""
+    has three quarters of the rows; `rmse` for regression; `recall` with `find`."""
     scenario: AnyScenario = Pool()
     oracle: AnyOracle = Perfect()
     stop_when: tuple[AnyStoppingRule, ...] = ()
@@ -172,6 +179,12 @@ class ExperimentSpec(Strict):
     """The Celery queue for its trials. Only workers that serve this queue run them."""
     priority: Literal["low", "normal", "high"] = "normal"
     """Trials of a higher priority go first."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _whole_pool_to_find(cls, given: Any) -> Any:
+        is_search = isinstance(given, dict) and given.get("find") is not None
+        return {"budget": None} | given if is_search else given
 
     @field_validator("metric")
     @classmethod
@@ -211,7 +224,29 @@ class ExperimentSpec(Strict):
         for name, count in Counter(rule.name for rule in self.stop_when + self.watch).items():
             if count > 1:
                 refuse({"watch" if self.watch else "stop_when": f"'{name}' is listed twice"})
+        if refusals := dict(self._at_odds_with_find()):
+            refuse(refusals)
         return self
+
+    def _at_odds_with_find(self) -> Iterator[tuple[str, str]]:
+        is_listed, is_search = isinstance(self.split, tuple), self.find is not None
+        for at, split in enumerate(self.split if isinstance(self.split, tuple) else [self.split]):
+            is_drawn = isinstance(split, DrawnSplit)
+            key = "test" if is_drawn else "test_rows"
+            field = f"split.{at}.{key}" if is_listed else f"split.{key}"
+            if is_search and getattr(split, key):
+                yield field, "with `find` there are no test rows; leave it out"
+            elif not (is_search or is_drawn or getattr(split, key)):
+                yield field, "name at least one row; only `find` does without test rows"
+        if not is_search:
+            if self.budget is None:
+                yield "budget", "give a number; only `find` may read the whole pool"
+            return
+        if type(self.scenario) is not Pool:
+            yield "scenario", "`find` searches a pool; leave `scenario` out"
+        for at, arm in enumerate(self.strategies):
+            if arm.judged_by:
+                yield f"strategies.{at}.judged_by", "with `find` no model is scored; leave it out"
 
     @property
     def labels(self) -> list[str]:
@@ -219,6 +254,11 @@ class ExperimentSpec(Strict):
 
     def split_for(self, repeat: int) -> DrawnSplit | ExplicitSplit:
         return self.split[repeat] if isinstance(self.split, tuple) else self.split
+
+    def draw_split(self, dataset: Dataset, repeat: int) -> Split:
+        """The rows of one repeat. Raises `InvalidInput` if the data set cannot give them."""
+        randomness = Randomness(self.seed, repeat)
+        return self.split_for(repeat).draw(dataset, randomness, dataset.code_of(self.find))
 
 
 def _default_label(arm: Arm, arms: tuple[Arm, ...]) -> str:

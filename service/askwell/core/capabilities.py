@@ -29,5 +29,8 @@ COUNTS = Capability("counts", "features that are never negative, such as word co
 TEXTS = Capability("texts", "a column of text")
 BAGS = Capability("bags", "a column that names each row's bag")
 
+# Provided by the specification.
+FIND = Capability("find", "a class to `find`")
+
 # Provided by scenarios.
 POOL = Capability("pool", "the pool scenario")

@@ -159,6 +159,10 @@ class Dataset:
     def is_regression(self) -> bool:
         return any(target.is_real for target in self.targets)
 
+    def code_of(self, name: str | None) -> int | None:
+        """The code of a class of the first label column; None for None."""
+        return None if name is None else self.targets[0].classes.index(name)
+
     def take(self, rows: Indices) -> "Dataset":
         """A data set of these rows alone, with the same columns and classes."""
         by_row: dict[str, Any] = {

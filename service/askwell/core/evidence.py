@@ -9,7 +9,7 @@ from scipy import sparse
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.queries import Answer
-from askwell.numerics.arrays import Indices, Labels
+from askwell.numerics.arrays import Floats, Indices, Labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,21 @@ class Evidence:
     def seen_classes(self) -> Indices:
         """The codes of the classes that have a label, ascending."""
         return self.label_counts.nonzero()[0]
+
+    @cached_property
+    def wanted_weight(self) -> float:
+        """How many others an example of the class to `find` weighs as; 1 without such a class.
+
+        It balances the two within a factor of two, and so seldom changes from round to round.
+        """
+        if (wanted := self.problem.wanted) is None or not (found := self.label_counts[wanted]):
+            return 1.0
+        return float(2 ** (max(int((len(self) - found) // found), 1).bit_length() - 1))
+
+    @property
+    def weights(self) -> Floats:
+        """Each example's weight, shaped `(labels,)`, for learners that can weigh them."""
+        return np.where(self.labels == self.problem.wanted, self.wanted_weight, 1.0)
 
     @cached_property
     def examples(self) -> Points:

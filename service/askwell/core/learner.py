@@ -43,6 +43,8 @@ class Learner(Component):
     view: ClassVar[View] = View.LINEAR
     warm_starts: ClassVar[bool] = False
     """Whether even the last bits of a fit depend on `previous`. A replay then fits each round."""
+    uses_texts: ClassVar[bool] = False
+    """Whether it reads `Problem.texts` where there are any. One that must, needs `TEXTS`."""
 
     @abstractmethod
     def fit(self, evidence: Evidence, previous: "Model | None" = None) -> "Model":

@@ -51,6 +51,8 @@ class Problem:
     texts: Texts | None = None
     """Looked up by the `file_rows` of `Points`, for a learner that fine-tunes."""
     extras: Extras = field(default_factory=Extras)
+    wanted: int | None = None
+    """The code of the class to `find`, if the run is a search for one."""
 
     def seen_as(self, view: View) -> "Problem":
         """The same rows with the features of another view."""

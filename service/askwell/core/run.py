@@ -18,6 +18,7 @@ from askwell.core.strategy import Strategy
 
 BUDGET_EXHAUSTED = "budget_exhausted"
 POOL_EXHAUSTED = "pool_exhausted"
+ALL_FOUND = "all_found"
 
 
 @dataclass(frozen=True)

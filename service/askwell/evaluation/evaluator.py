@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 
 from askwell.core.bags import BagModel, Bags
 from askwell.core.capabilities import CLASSES, PROBABILITIES, REAL_TARGETS
 from askwell.core.dataset import Target
+from askwell.core.history import History
 from askwell.core.learner import Model
 from askwell.core.points import Points
+from askwell.core.problem import Memo
+from askwell.core.queries import Round
 from askwell.core.uncertainty import likeliest
 from askwell.evaluation.metric import Metric, Predictions
 from askwell.evaluation.metrics import METRICS
+from askwell.evaluation.search import SearchProgress
 from askwell.numerics.arrays import Floats, Indices, Labels
 
 
@@ -115,6 +119,37 @@ class Evaluator:
         if not (bags := self._bags):
             return model.predict_proba(self._points)
         return bags.by_class(cast(BagModel, model).bag_outputs(self._points, bags.of_row))
+
+
+class SearchEvaluator:
+    """Scores a search for the class `wanted` from its answers, given each pool row's `truth`."""
+
+    constant_scores: ClassVar[dict[str, float]] = {}
+
+    def __init__(self, history: History, truth: Labels, target: Target, wanted: int) -> None:
+        self._history, self._wanted, self._rounds = history, wanted, 0
+        self._search = SearchProgress(truth == wanted, self._claims(history.initial))
+        none = truth[:0]
+        self._given = Predictions(none, none, None, target.classes, wanted, none)
+        self._metrics = [one for one in METRICS.values() if one.scores_searches]
+
+    @property
+    def search(self) -> SearchProgress:
+        """As of the last round in the log."""
+        for answers in self._history.log[self._rounds :]:
+            for claim in self._claims(answers):
+                self._search.add(*claim)
+        self._rounds = len(self._history.log)
+        return self._search
+
+    def scores(self) -> dict[str, float]:
+        """Every metric of searches; NaN where one is undefined."""
+        self._given.search, self._given.shared = self.search, Memo()
+        return {one.name: float(one.score(self._given)) for one in self._metrics}
+
+    def _claims(self, answers: Round) -> list[tuple[int, bool]]:
+        labelled = ((one.query.row, one.label) for one in answers)
+        return [(row, label == self._wanted) for row, label in labelled if row is not None]
 
 
 def _rarest(target: Target) -> int:

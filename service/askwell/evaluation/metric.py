@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from askwell.core.component import Component
 from askwell.core.problem import Memo
+from askwell.evaluation.search import SearchProgress
 from askwell.numerics.arrays import Floats, Labels
 
 
@@ -27,6 +28,8 @@ class Predictions:
     """The true labels of the rows that the model was trained on."""
     shared: Memo = field(default_factory=Memo)
     """`shared(key, build)` computes once what several metrics use."""
+    search: SearchProgress | None = None
+    """With `find`, how the search is going. There are then no test rows."""
 
 
 class Metric(Component):
@@ -47,6 +50,8 @@ class Metric(Component):
     """Why `score` may return NaN."""
     always_recorded: ClassVar[bool] = False
     """Whether every trial that meets its needs records it, not only those that name it."""
+    scores_searches: ClassVar[bool] = False
+    """Whether it applies with `find`, where it reads `Predictions.search`."""
 
     @abstractmethod
     def score(self, predictions: Predictions) -> float:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from askwell.core.capabilities import CLASSES, PROBABILITIES, REAL_TARGETS
+from askwell.core.capabilities import CLASSES, FIND, PROBABILITIES, REAL_TARGETS
 from askwell.core.component import registered
 from askwell.core.dataset import Dataset
 from askwell.evaluation.metric import Metric, Predictions
@@ -115,13 +115,19 @@ class RocAuc(_Share):
 
 
 class AveragePrecision(_Share):
-    """The area under the precision-recall curve: of the rarer of two classes, else the mean."""
+    """The area under the precision-recall curve: of the rarer of two classes, else the mean.
+
+    With `find`, it is that of the order in which the rows have been read.
+    """
 
     name: Literal["average_precision"] = "average_precision"
+    scores_searches = True
     needs = frozenset({CLASSES, PROBABILITIES})
     undefined_when = "the test rows hold only one class"
 
     def score(self, predictions: Predictions) -> float:
+        if predictions.search:
+            return predictions.search.average_precision
         return _of_probabilities(predictions)[1]
 
 
@@ -134,6 +140,40 @@ class LogLoss(_BuiltIn):
 
     def score(self, predictions: Predictions) -> float:
         return _of_probabilities(predictions)[2]
+
+
+class _OfSearch(_Share):
+    needs = frozenset({CLASSES, FIND})
+    scores_searches = True
+
+    def score(self, predictions: Predictions) -> float:
+        assert predictions.search
+        return float(getattr(predictions.search, self.name))
+
+
+class Recall(_OfSearch):
+    """The share of the rows of the class to `find` that have been found."""
+
+    name: Literal["recall"] = "recall"
+
+
+class RecallLoss(_OfSearch):
+    """The area above the recall curve, from 0 for the best order to 1 for the worst.
+
+    It is ASReview's loss. Rows that are still unread are taken to follow in random order.
+    """
+
+    name: Literal["recall_loss"] = "recall_loss"
+    higher_is_better = False
+    undefined_when = "the initial rows hold all of the class to find, or all the others"
+
+
+class WorkSaved(_OfSearch):
+    """The share of rows unread at 95% recall, less the 5% that a random order leaves."""
+
+    name: Literal["wss_95"] = "wss_95"
+    title = "WSS@95"
+    undefined_when = "95% recall has not been reached"
 
 
 class Rmse(_BuiltIn):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import structlog
 
-from askwell.core.dataset import Texts
+from askwell.core.dataset import Modality, Texts
 from askwell.errors import Unavailable
 from askwell.execution.resuming import make_room
 from askwell.execution.task import Task, describe_failure
@@ -43,7 +43,7 @@ def _time_remaining(task: Task) -> None:
         task.yield_if_due()
         position, arm = trials[len(probe.seconds)]
         dataset, reference = loaded[position], spec.datasets[position]
-        if reads_texts(spec, arm):
+        if reads_texts(spec, arm) and dataset.modality is Modality.TEXT:
             dataset_id = datasets.resolve(task.service, reference, "datasets").id
             dataset = replace(dataset, texts=Texts(texts_of(task.service, dataset_id)))
         seconds = trial_seconds(spec, dataset, arm, PROBE_SECONDS / len(trials))

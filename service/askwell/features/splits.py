@@ -16,6 +16,7 @@ from askwell.validation import Strict
 
 DEFAULT_TEST_SHARE = 0.3
 DEFAULT_INITIAL = 10
+DEFAULT_INITIAL_TO_FIND = 2
 
 Row = Annotated[StrictInt, Field(ge=0, lt=2**40)]
 
@@ -33,10 +34,11 @@ class Split:
 class ExplicitSplit(Strict):
     """Rows named by the user. The pool is every other labelled row."""
 
-    test_rows: tuple[Row, ...] = Field(min_length=1)
+    test_rows: tuple[Row, ...] = ()
+    """At least one; with `find`, none."""
     initial_rows: tuple[Row, ...] = ()
 
-    def draw(self, dataset: Dataset, randomness: Randomness) -> Split:
+    def draw(self, dataset: Dataset, randomness: Randomness, wanted: int | None = None) -> Split:
         test_rows = _checked(self.test_rows, dataset, "test_rows")
         initial_rows = _checked(self.initial_rows, dataset, "initial_rows")
         if len(shared := np.intersect1d(test_rows, initial_rows, assume_unique=True)):
@@ -68,14 +70,18 @@ class DrawnSplit(Strict):
     test: float | None = Field(None, gt=0, lt=1)
     """The share of rows held out, stratified. By default the data set's own split, or 0.3."""
     initial: StrictInt | None = Field(None, ge=0)
-    """Rows labelled at the start, covering every class. By default 10, or the class count."""
+    """Rows labelled at the start, covering every class. By default 10, or the class count. With
+    `find`, one of that class and the rest of others: by default 2."""
 
     def initial_count(self, dataset: Dataset) -> int:
         if self.initial is not None:
             return self.initial
         return max(DEFAULT_INITIAL, len(dataset.targets[0].classes))
 
-    def draw(self, dataset: Dataset, randomness: Randomness) -> Split:
+    def draw(self, dataset: Dataset, randomness: Randomness, wanted: int | None = None) -> Split:
+        """`wanted` is the code of the class to find, if there is one."""
+        if wanted is not None:
+            return self._to_find(dataset, randomness, wanted)
         if isinstance(dataset, Placeholder):
             return self._sizes_only(dataset)
         rows = randomness.generator("split").permutation(dataset.labelled_rows)
@@ -87,6 +93,17 @@ class DrawnSplit(Strict):
         train_rows = randomness.generator("initial").permutation(rows[~is_test])
         initial_rows = self._pick_initial(dataset, train_rows)
         return Split(np.sort(train_rows), np.sort(rows[is_test]), np.sort(initial_rows))
+
+    def _to_find(self, dataset: Dataset, randomness: Randomness, wanted: int) -> Split:
+        rows, generator = dataset.labelled_rows, randomness.generator("initial")
+        count = DEFAULT_INITIAL_TO_FIND if self.initial is None else self.initial
+        is_wanted = dataset.targets[0].values[rows] == wanted
+        if count > 1 + (others := len(rows) - int(is_wanted.sum())):
+            message = f"only {others} rows are of other classes; ask for at most {others + 1}"
+            raise InvalidInput.at("initial", message)
+        positive = generator.choice(rows[is_wanted], min(count, 1))
+        negatives = generator.choice(rows[~is_wanted], max(count - 1, 0), replace=False)
+        return Split(rows, rows[:0], np.union1d(positive, negatives))
 
     def _sizes_only(self, dataset: Placeholder) -> Split:
         """Parts as large as the real ones will be, with no shuffling and no copies."""

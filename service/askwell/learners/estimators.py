@@ -54,6 +54,7 @@ class EstimatorModel(Model):
     def __init__(self, learner: EstimatorLearner, evidence: Evidence) -> None:
         from sklearn import config_context
         from sklearn.exceptions import ConvergenceWarning
+        from sklearn.utils.validation import has_fit_parameter
 
         super().__init__(learner, evidence)
         examples = evidence.examples.matrix
@@ -70,7 +71,11 @@ class EstimatorModel(Model):
             # Both are routine with few labels, and would be repeated every round.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            self.estimator.fit(self._input(evidence.examples), evidence.labels)
+            weighs = evidence.wanted_weight > 1 and has_fit_parameter(
+                self.estimator, "sample_weight"
+            )
+            weights = {"sample_weight": evidence.weights} if weighs else {}
+            self.estimator.fit(self._input(evidence.examples), evidence.labels, **weights)
 
     def _input(self, points: Points) -> Any:
         if not self._reads_texts:

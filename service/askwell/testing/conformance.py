@@ -15,14 +15,16 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from askwell.core.capabilities import PROBABILITIES
+from askwell.core.capabilities import FIND, PROBABILITIES
 from askwell.core.component import ByName, Component, all_registered, registered
-from askwell.core.dataset import BlockKind, Dataset
+from askwell.core.dataset import UNLABELLED, BlockKind, Dataset
 from askwell.core.learner import Learner
 from askwell.core.scenario import Scenario
 from askwell.core.sharing import ScoringStep, compute_alone
+from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import Strategy
 from askwell.errors import InvalidInput
+from askwell.evaluation.metric import Metric
 from askwell.numerics.arrays import Floats, dense, is_sparse
 from askwell.testing.trials import dataset_of, simulation
 from askwell.trials.simulation import Simulation
@@ -49,7 +51,17 @@ class Case:
         """A trial that has not run yet. `changes` are keys of a specification."""
         split = {"test_rows": TEST_ROWS, "initial_rows": INITIAL_ROWS}
         settings: dict[str, Any] = {"split": split, "budget": 6} | self.settings | changes
-        return simulation(dataset or self.dataset, self.strategy, **settings)
+        dataset = dataset or self.dataset
+        if settings.get("find") is not None:
+            # A search has no test rows, so those are taken out of the pool by having no label.
+            (target,), split = dataset.targets, dict(settings["split"])
+            values = target.values.copy()
+            values[split.pop("test_rows")] = UNLABELLED
+            dataset, settings["split"] = (
+                replace(dataset, targets=(replace(target, values=values),)),
+                split,
+            )
+        return simulation(dataset, self.strategy, **settings)
 
     def run(self, dataset: Dataset | None = None, **changes: Any) -> Simulation:
         """A finished trial."""
@@ -106,9 +118,13 @@ def _find_case(choices: str, components: tuple[type[Component], ...]) -> Case:
     strategies = [strategy] if strategy else _preferring(Strategy, _QUICK_STRATEGIES)
     learners = [learner] if learner else _preferring(Learner, _QUICK_LEARNERS)
     scenarios = _preferring(Scenario, ("pool",))
+    named = {Strategy: strategy, Learner: learner, StoppingRule: watch, Metric: metric}
+    parsed = [ByName(family).parse(choice) for family, choice in named.items() if choice]
+    is_search = any(FIND in component.requirements() for component in parsed)
     options = product(strategies, scenarios, _sample_datasets(), learners)
     for asking, scenario, dataset, learning in options:
         settings = {
+            "find": "1" if is_search else None,
             "learner": learning,
             "scenario": scenario,
             "watch": watch or (),
@@ -178,7 +194,7 @@ def ends_with_the_pool(case: Case) -> None:
     if case.settings["scenario"] == "pool":
         trial = case.run_unless_refused(split=split, batch_size=3, budget=100)
         trial = trial or case.run(split=split, budget=100)
-        assert trial.run.stop_reason == "pool_exhausted"
+        assert trial.run.stop_reason in ("pool_exhausted", "all_found")
         assert len(set(_rows(trial))) == len(_rows(trial)) <= 7
 
 
@@ -201,6 +217,8 @@ def starts_cold_and_meets_new_classes(case: Case) -> None:
 
 def ignores_the_test_rows(case: Case) -> None:
     """Changing the test rows and their labels changes no query."""
+    if case.settings.get("find") is not None:
+        return
     source = np.arange(ROWS)
     source[TEST_ROWS] = 1
     scale = np.where(source == np.arange(ROWS), 1.0, 7.0)

@@ -9,7 +9,6 @@ import numpy as np
 from askwell.core.component import Component
 from askwell.core.dataset import Dataset
 from askwell.core.queries import Kind
-from askwell.core.randomness import Randomness
 from askwell.core.state import COST_SLACK
 from askwell.errors import FieldError, InvalidInput
 from askwell.features.splits import Split
@@ -20,6 +19,7 @@ from askwell.trials.encoder_choice import encoder_errors
 from askwell.trials.incompatibilities import listed, metric_incompatibility, why_incompatible
 from askwell.trials.memory import memory_refusal, trial_bytes
 from askwell.trials.planning import TrialContext, context_for, plan_for, with_defaults
+from askwell.validation import choices, quoted
 
 
 class Checked(NamedTuple):
@@ -70,7 +70,8 @@ def _checked(
             if message := memory_refusal(needed, settings):
                 errors.append(FieldError(f"strategies.{position}", message))
     _raise_any(iter(errors))
-    return Checked(spec, largest), most_labels
+    # A search has a learner of its own, which stays quick with many labels.
+    return Checked(spec, largest), most_labels if spec.find is None else 0
 
 
 def prepared(
@@ -78,6 +79,7 @@ def prepared(
 ) -> tuple[ExperimentSpec, list[Split]]:
     """The specification with its defaults, and each data set's first split."""
     _raise_any(_unusable_data(datasets))
+    _raise_any(_nothing_to_find(spec.find, datasets))
     spec = with_defaults(spec, datasets, linear)
     return spec, [_first_split(spec, dataset) for dataset in datasets]
 
@@ -112,12 +114,27 @@ def _unusable_data(datasets: Sequence[Dataset]) -> Iterator[FieldError]:
             yield FieldError(field, message)
 
 
+def _nothing_to_find(name: str | None, datasets: Sequence[Dataset]) -> Iterator[FieldError]:
+    for position, dataset in enumerate(datasets if name is not None else ()):
+        target = dataset.targets[0]
+        which = f"data set {position + 1}" if len(datasets) > 1 else "the data set"
+        if len(dataset.targets) > 1:
+            hint = "upload it again with one as the `label` hint"
+            yield FieldError("find", f"{which} has several label columns; {hint}")
+        elif target.is_real:
+            hint = "give it a column of classes, such as whether the number passes a threshold"
+            yield FieldError("find", f"the labels of {which} are numbers; {hint}")
+        elif name not in target.classes or dataset.code_of(name) not in target.values:
+            hint = choices(name, set(target.classes) - {name})
+            yield FieldError("find", f"{which} has no row of class {quoted(name)}; {hint}")
+
+
 def _first_split(spec: ExperimentSpec, dataset: Dataset) -> Split:
     """Draw the first repeat's split, having tried every listed one."""
     is_listed = isinstance(spec.split, tuple)
     for repeat in reversed(range(len(spec.split) if isinstance(spec.split, tuple) else 1)):
         try:
-            split = spec.split_for(repeat).draw(dataset, Randomness(spec.seed, repeat))
+            split = spec.draw_split(dataset, repeat)
         except InvalidInput as refusal:
             path = f"split.{repeat}" if is_listed else "split"
             raise InvalidInput(

@@ -8,6 +8,7 @@ from askwell.core.component import ByName, Component
 from askwell.core.learner import Learner
 from askwell.errors import InvalidInput
 from askwell.learners.auto.learner import RARITY_POWERS, Auto
+from askwell.learners.screening.learner import Screening
 from askwell.scenarios.synthesis import SYNTHESIS
 from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
@@ -30,8 +31,15 @@ def default_learner(spec: ExperimentSpec, is_regression: bool, linear: bool) -> 
     return other if linear or is_needed else Auto()
 
 
-def serving(learner: Learner, metric: str) -> Learner:
-    """The learner, told the metric if it is `auto` and has been told none."""
+def serving(learner: Learner, metric: str, spec: ExperimentSpec) -> Learner:
+    """The learner, told the metric if it is `auto` and has been told none.
+
+    With `find`, `auto` stands for `screening`, unless a strategy needs what only it gives.
+    """
+    if isinstance(learner, Auto) and spec.find is not None:
+        needs = (arm.strategy.requirements() for arm in spec.strategies)
+        if not any(one & (Auto.provides - Screening.provides) for one in needs):
+            return Screening()
     if isinstance(learner, Auto) and not learner.metric and metric in RARITY_POWERS:
         return learner.model_copy(update={"metric": metric})
     return learner

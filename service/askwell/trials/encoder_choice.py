@@ -19,6 +19,7 @@ from askwell.settings import Settings
 from askwell.spec import Arm, ExperimentSpec
 from askwell.validation import choices, quoted
 
+_ENCODED_BY_DEFAULT = ("auto", "screening")
 _USUAL_WIDTHS = {
     Modality.TEXT: {"mean": 384, "first": 384, "max": 384},
     Modality.IMAGE: {"mean": 384},
@@ -35,7 +36,9 @@ def with_encoders(spec: ExperimentSpec, datasets: Sequence[Dataset]) -> Experime
     def filled(given: str | None, learner: Learner | None) -> str:
         if _reads_counts(learner):
             return NONE
-        is_wanted = (learner and learner.name == "auto") or Modality.IMAGE in modalities
+        is_wanted = (
+            learner and learner.name in _ENCODED_BY_DEFAULT
+        ) or Modality.IMAGE in modalities
         chosen = given or (AUTO if is_wanted else NONE)
         if chosen != AUTO or len(modalities) > 1:
             return chosen
@@ -78,9 +81,10 @@ def fine_tuned_models(spec: ExperimentSpec, arm: Arm) -> set[str]:
 
 
 def reads_texts(spec: ExperimentSpec, arm: Arm) -> bool:
-    """Whether any component of an arm needs the rows' raw texts."""
-    components = (arm.learner or spec.learner, arm.judged_by, arm.strategy)
-    return any(one and TEXTS in one.requirements() for one in components)
+    """Whether any component of an arm reads the rows' raw texts, where there are any."""
+    learners = [one for one in (arm.learner or spec.learner, arm.judged_by) if one]
+    needs_them = any(TEXTS in one.requirements() for one in (*learners, arm.strategy))
+    return needs_them or any(one.uses_texts for one in learners)
 
 
 def have_same_inputs(spec: ExperimentSpec, position: int, other: int) -> bool:

@@ -8,6 +8,7 @@ from askwell.core.capabilities import (
     BAGS,
     CLASSES,
     COUNTS,
+    FIND,
     REAL_TARGETS,
     SEVERAL_TASKS,
     TEXTS,
@@ -22,7 +23,7 @@ from askwell.evaluation.metrics import METRICS
 from askwell.trials.planning import TrialContext
 
 _MOST_SUGGESTIONS = 8
-_USUAL = ("recommended", "margin", "logistic", "ridge")
+_USUAL = ("recommended", "relevance", "margin", "logistic", "ridge")
 _UPLOAD_HINTS = {
     TEXTS: "that column in the `text` hint",
     BAGS: "a `group` hint",
@@ -43,6 +44,10 @@ def why_incompatible(component: Component, context: TrialContext) -> str | None:
 
 def metric_incompatibility(name: str, context: TrialContext) -> str | None:
     """Why a metric cannot be computed in `context`; None if it can."""
+    if FIND in context.available:
+        fitting = [other for other, metric in METRICS.items() if metric.scores_searches]
+        advice = f"with `find` there are no test rows; use one of: {', '.join(fitting)}"
+        return None if name in fitting else advice
     lacking = METRICS[name].needs - context.available
     fitting = [other for other, metric in METRICS.items() if metric.needs <= context.available]
     return f"{name} needs {listed(lacking)}; use one of: {', '.join(fitting)}" if lacking else None
@@ -110,6 +115,9 @@ def _remedies(lacking: frozenset[Capability], context: TrialContext) -> Iterator
 
 
 def _data_remedies(lacking: frozenset[Capability], learner: Learner) -> Iterator[str]:
+    if FIND in lacking:
+        yield "set `find` to the class whose rows you want"
+        return
     if lacking == {COUNTS} and COUNTS not in learner.needs:
         yield f"{learner.name} does not see such features; naive_bayes does, on text"
         return

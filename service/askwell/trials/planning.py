@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, inf
 from typing import Any
 
 from askwell.core import capabilities
@@ -15,7 +15,7 @@ from askwell.core.scenario import Scenario
 from askwell.core.validation_context import ValidationContext
 from askwell.evaluation.metrics import default_metric
 from askwell.features.matrix import outline
-from askwell.features.splits import DEFAULT_TEST_SHARE, DrawnSplit, Split
+from askwell.features.splits import DEFAULT_INITIAL_TO_FIND, DEFAULT_TEST_SHARE, DrawnSplit, Split
 from askwell.scenarios.bags import PoolOfBags
 from askwell.scenarios.pool import Pool
 from askwell.spec import Arm, ExperimentSpec
@@ -42,11 +42,11 @@ def with_defaults(
     """
     is_regression = datasets[0].is_regression
     listed = len(spec.split) if isinstance(spec.split, tuple) else DEFAULT_REPEATS
-    metric = spec.metric or default_metric(datasets)
-    learner = serving(spec.learner or default_learner(spec, is_regression, linear), metric)
+    metric = spec.metric or ("recall" if spec.find is not None else default_metric(datasets))
+    learner = serving(spec.learner or default_learner(spec, is_regression, linear), metric, spec)
     named = learner if spec.learner else None
     arms = tuple(
-        _with_learner_used(_serving(arm, metric), named, learner) for arm in spec.strategies
+        _with_learner_used(_serving(arm, metric, spec), named, learner) for arm in spec.strategies
     )
     filled: dict[str, Any] = {
         "name": spec.name or " vs ".join(spec.labels)[:200],
@@ -56,7 +56,10 @@ def with_defaults(
         "metric": metric,
         "repeats": spec.repeats or listed,
     }
-    if isinstance(spec.split, DrawnSplit):
+    if isinstance(spec.split, DrawnSplit) and spec.find is not None:
+        if spec.split.initial is None:
+            filled["split"] = DrawnSplit(initial=DEFAULT_INITIAL_TO_FIND)
+    elif isinstance(spec.split, DrawnSplit):
         counts = {spec.split.initial_count(dataset) for dataset in datasets}
         has_own = any(dataset.is_test is not None for dataset in datasets)
         filled["split"] = DrawnSplit(
@@ -66,10 +69,10 @@ def with_defaults(
     return with_encoders(spec.model_copy(update=filled), datasets)
 
 
-def _serving(arm: Arm, metric: str) -> Arm:
+def _serving(arm: Arm, metric: str, spec: ExperimentSpec) -> Arm:
     learners = {"learner": arm.learner, "judged_by": arm.judged_by}
     return arm.model_copy(
-        update={key: one and serving(one, metric) for key, one in learners.items()}
+        update={key: one and serving(one, metric, spec) for key, one in learners.items()}
     )
 
 
@@ -101,7 +104,7 @@ def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
         arm.strategy,
         _scenario_for(spec, [learner]),
         spec.batch_size,
-        spec.budget,
+        spec.budget or inf,
         spec.stop_when,
         spec.watch,
         spec.oracle.aggregator(),
@@ -124,11 +127,12 @@ def context_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
         capabilities.COUNTS: features.nonnegative,
         capabilities.TEXTS: dataset.modality is Modality.TEXT,
         capabilities.BAGS: dataset.groups is not None,
+        capabilities.FIND: spec.find is not None,
     }
     available = frozenset(fact for fact, holds in facts.items() if holds).union(
         plan.learner.provides, plan.scenario.provides, spec.oracle.provides
     )
-    bought = ceil(spec.budget / spec.oracle.mean_cost(dataset))
+    bought = ceil(spec.budget / spec.oracle.mean_cost(dataset)) if spec.budget else inf
     most_labels = plan.scenario.most_labels(len(split.train_rows))
     shape = ProblemSize(
         rows=len(split.train_rows),

@@ -17,7 +17,6 @@ from askwell.core.component import Component
 from askwell.core.dataset import Dataset
 from askwell.core.growth import Growth
 from askwell.core.placeholder import Placeholder
-from askwell.core.randomness import Randomness
 from askwell.core.sharing import ScoringStep
 from askwell.features.splits import Split
 from askwell.numerics.arrays import Floats, Indices
@@ -62,7 +61,7 @@ def trial_seconds(spec: ExperimentSpec, dataset: Dataset, arm: Arm, allowance: f
 
     `spec` has passed `check`. Two small samples are timed however long they take.
     """
-    split = spec.split_for(0).draw(dataset, Randomness(spec.seed, 0))
+    split = spec.draw_split(dataset, 0)
     plan = plan_for(spec, arm)
     context = context_for(spec, plan, dataset, split)
     dataset, queries = context.dataset, expected_queries(context, split)

@@ -35,7 +35,7 @@ def whole_pool_scores(repeat: Repeat, position: int) -> dict[str, float] | None:
     add about a tenth to that arm's work. Where even one fit is out of proportion, there is none.
     """
     spec, number = repeat.spec, repeat.randomness.repeat
-    if number >= MOST_REPEATS:
+    if number >= MOST_REPEATS or spec.find is not None:
         return None
     judges = [_judge(spec, arm) for arm in spec.strategies[: position + 1]]
     judge, plan = judges.pop(), plan_for(spec, spec.strategies[position])

@@ -31,7 +31,9 @@ class PreparedSplit:
         preprocess: Preprocess,
         randomness: Randomness,
         descriptions: Mapping[str, str],
+        find: str | None = None,
     ) -> None:
+        self.wanted = dataset.code_of(find)
         self.dataset = dataset
         self.randomness = randomness
         self._train_rows = train_rows
@@ -66,7 +68,7 @@ class PreparedSplit:
             tuple(target.classes for target in dataset.targets),
             tuple(map(tuple, class_phrases(dataset.targets, self._descriptions))),
         )
-        problem = Problem(*known, views=self.problem, bags=bags, texts=dataset.texts, extras=extras)
+        problem = Problem(*known, Memo(), self.problem, bags, dataset.texts, extras, self.wanted)
         return problem, held_out
 
     def _bags(self, rows: Indices) -> Bags | None:
@@ -81,7 +83,7 @@ class Repeat(PreparedSplit):
     ) -> None:
         randomness = Randomness(spec.seed, number)
         self.spec = spec
-        self.split = split = split or spec.split_for(number).draw(dataset, randomness)
+        self.split = split = split or spec.draw_split(dataset, number)
         super().__init__(
             dataset,
             split.train_rows,
@@ -89,6 +91,7 @@ class Repeat(PreparedSplit):
             spec.preprocess,
             randomness,
             spec.descriptions,
+            spec.find,
         )
 
     def truth(self, view: View) -> Truth:

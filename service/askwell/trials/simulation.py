@@ -8,7 +8,8 @@ from time import thread_time
 
 from askwell.core.queries import Kind, Query, Round
 from askwell.core.reliance import mean_reliance
-from askwell.core.run import Run
+from askwell.core.run import ALL_FOUND, Run
+from askwell.evaluation.evaluator import Evaluator, SearchEvaluator
 from askwell.spec import Arm
 from askwell.trials.planning import plan_for
 from askwell.trials.records import Record, Recorder
@@ -21,7 +22,6 @@ class Simulation:
     def __init__(self, repeat: Repeat, arm: Arm) -> None:
         plan = plan_for(repeat.spec, arm)
         problem, self._truth = repeat.problem(plan.learner.view), repeat.truth(plan.learner.view)
-        self._evaluator = repeat.evaluator((arm.judged_by or plan.learner).view)
         self._oracle = repeat.spec.oracle
         self._recorder = Recorder(problem, repeat.dataset.targets)
         initial_rows = problem.file_rows.searchsorted(repeat.split.initial_rows).tolist()
@@ -30,6 +30,12 @@ class Simulation:
         self._labels = len(initial)
 
         self.run = Run(plan, problem, initial, self._oracle.prices(self._truth))
+        self._evaluator: Evaluator | SearchEvaluator
+        if problem.wanted is None:
+            self._evaluator = repeat.evaluator((arm.judged_by or plan.learner).view)
+        else:
+            known = self._truth.labels[:, 0], repeat.dataset.targets[0], problem.wanted
+            self._evaluator = SearchEvaluator(self.run.state.history, *known)
         self._pool_rows = self.run.state.history.is_unasked.nonzero()[0]
         self._judges = self.run.state.tasks
         if judge := arm.judged_by:
@@ -62,6 +68,8 @@ class Simulation:
     @property
     def reliance(self) -> dict[str, float]:
         """What the scored models rely on, where they say."""
+        if isinstance(self._evaluator, SearchEvaluator):
+            return {}
         return mean_reliance([judge.model.reliance() for judge in self._judges])
 
     @cached_property
@@ -85,6 +93,8 @@ class Simulation:
         """Run one round. False once the trial has ended."""
         if not self.curve:
             self._evaluate()
+        if self._has_found_all():
+            self.run.stop_reason = self.run.stop_reason or ALL_FOUND
         started = thread_time()
         queries = self.run.ask()
         told = self._tell(queries) if queries else ()
@@ -102,6 +112,14 @@ class Simulation:
             pass
         return self
 
+    def _has_found_all(self) -> bool:
+        """A stopping rule cannot know that, so a search goes on until each has fired."""
+        plan, evaluator = self.run.plan, self._evaluator
+        is_awaited = len(self.run.stops) < len(plan.stop_when) + len(plan.watch)
+        if is_awaited or not isinstance(evaluator, SearchEvaluator):
+            return False
+        return evaluator.search.is_complete
+
     def _tell(self, queries: list[Query]) -> Round:
         number = self.run.state.round
         told = self.run.tell([self._oracle.answer(query, self._truth) for query in queries])
@@ -110,6 +128,9 @@ class Simulation:
         return told
 
     def _evaluate(self) -> None:
-        scores = self._evaluator.scores([judge.model for judge in self._judges])
+        if isinstance(self._evaluator, SearchEvaluator):
+            scores = self._evaluator.scores()
+        else:
+            scores = self._evaluator.scores([judge.model for judge in self._judges])
         for name, value in (self.axes | scores).items():
             self.curve[name].append(value)

@@ -150,7 +150,7 @@ def encoded(
 ) -> Dataset:
     """The data set as one arm sees it: with its encoding, and with texts if it reads them."""
     model, tuned = model_for(arm.encoder or spec.encoder, dataset), fine_tuned_models(spec, arm)
-    if reads_texts(spec, arm) and not tuned:
+    if reads_texts(spec, arm) and not tuned and dataset.modality is Modality.TEXT:
         dataset = replace(dataset, texts=Texts(texts_of(service, dataset_id)))
     if not (model or tuned):
         return dataset

@@ -8,7 +8,6 @@ from sqlalchemy import Row
 
 from askwell.core.placeholder import Placeholder
 from askwell.core.queries import Kind
-from askwell.core.randomness import Randomness
 from askwell.evaluation.metrics import METRICS
 from askwell.features.splits import ExplicitSplit
 from askwell.spec import ExperimentSpec
@@ -136,7 +135,7 @@ def _split_rows(service: Service, spec: ExperimentSpec, row: Row[Any]) -> dict[s
     dataset = service.cache.dataset_or_placeholder(row.dataset_id)
     if isinstance(dataset, Placeholder):  # No worker has generated it yet.
         return {"initial_rows": [], "test_rows": []}
-    split = given.draw(dataset, Randomness(spec.seed, row.repeat))
+    split = spec.draw_split(dataset, row.repeat)
     return {"initial_rows": split.initial_rows.tolist(), "test_rows": split.test_rows.tolist()}
 
 

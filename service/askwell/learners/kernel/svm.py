@@ -71,12 +71,15 @@ class SvmModel(Model):
         else:
             kernel, added = previous._outputs.kernel, count - len(previous.evidence)
         gram = kernel.gram(evidence, previous.evidence if previous else None)
-        if previous is not None and evidence.extends(previous.evidence):
+        # With a smaller weight for the class to find, the earlier duals would be out of bounds.
+        is_feasible = previous and previous.evidence.wanted_weight <= evidence.wanted_weight
+        if previous is not None and is_feasible and evidence.extends(previous.evidence):
             known, kept = len(previous.evidence), self._classes.searchsorted(previous._classes)
             duals[kept, :known], self._gaps[kept, :known] = previous._outputs.duals, previous._gaps
             self._gaps[:, known:] -= duals @ gram[known:count, :count].T
 
-        self._intercepts = solve(gram, evidence.labels, self._classes, learner.C, duals, self._gaps)
+        C = learner.C * evidence.weights
+        self._intercepts = solve(gram, evidence.labels, self._classes, C, duals, self._gaps)
         self._outputs: KernelExpansion = KernelExpansion(kernel, evidence, duals, added)
         squared_lengths = np.einsum("ki,ki->k", duals, signs - self._gaps)
         # Identical rows with different labels leave no direction at all.

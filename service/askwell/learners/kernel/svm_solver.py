@@ -20,11 +20,12 @@ _MAX_FREE = 400
 
 
 def solve(
-    gram: Floats, labels: Indices, classes: Indices, C: float, duals: Floats, gaps: Floats
+    gram: Floats, labels: Indices, classes: Indices, C: Floats, duals: Floats, gaps: Floats
 ) -> Floats:
     """Optimize one machine for each of `classes`, and return their intercepts.
 
     `duals` and `gaps`, both `(machines, examples)`, hold a feasible start and are updated in place.
+    `C` has each example's bound.
     """
     intercepts = np.full(len(classes), np.nan)
     lengths = np.sqrt(gram.diagonal()[: len(labels)])
@@ -45,7 +46,7 @@ def _smo_steps(
     gram: Floats,
     labels: Indices,
     classes: Indices,
-    C: float,
+    C: Floats,
     all_duals: Floats,
     all_gaps: Floats,
     intercepts: Floats,
@@ -62,11 +63,11 @@ def _smo_steps(
     for machine in range(len(classes)):
         duals, gaps = all_duals[machine], all_gaps[machine]
         for row in range(count):
-            lower[row] = 0.0 if labels[row] == classes[machine] else -C
+            lower[row] = 0.0 if labels[row] == classes[machine] else -C[row]
         for _ in range(2000 + 10 * count):
             rising, highest = 0, -np.inf
             for row in range(count):
-                gap = gaps[row] if duals[row] < lower[row] + C else -np.inf
+                gap = gaps[row] if duals[row] < lower[row] + C[row] else -np.inf
                 if gap > highest:
                     rising, highest = row, gap
             violations = 0
@@ -83,7 +84,7 @@ def _smo_steps(
             for row in range(count):
                 if gains[row] > best:
                     falling, best = row, gains[row]
-            ceiling, floor = lower[rising] + C, lower[falling]
+            ceiling, floor = lower[rising] + C[rising], lower[falling]
             above, below = ceiling - duals[rising], duals[falling] - floor
             step = min(best / (highest - gaps[falling]), min(above, below))
             duals[rising] = ceiling if step == above else duals[rising] + step
@@ -94,14 +95,14 @@ def _smo_steps(
 
 
 @compiled
-def _intercept(duals: Floats, gaps: Floats, lower: Floats, C: float) -> float:
+def _intercept(duals: Floats, gaps: Floats, lower: Floats, C: Floats) -> float:
     """The middle of the optimal intercepts, which are a whole interval if no dual is free."""
     slack = 0.0
     for dual in duals:
         slack = max(slack, 1e-12 * abs(dual))
     highest, lowest = -np.inf, np.inf
     for row in range(len(duals)):
-        if lower[row] + C - duals[row] > slack:
+        if lower[row] + C[row] - duals[row] > slack:
             highest = max(highest, gaps[row])
         if duals[row] - lower[row] > slack:
             lowest = min(lowest, gaps[row])

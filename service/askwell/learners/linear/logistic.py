@@ -82,7 +82,8 @@ class LogisticModel(Model):
         if previous is not None and previous.evidence.seen_classes.tobytes() == seen.tobytes():
             slopes[:] = self._basis.weights(previous._functions)
             weights[:, -1] = previous._offsets + slopes @ design.centre
-        design.minimise(self._labels, learner.C, weights, _TOLERANCE)
+        costs = evidence.weights if evidence.wanted_weight > 1 else None
+        design.minimise(self._labels, learner.C, weights, _TOLERANCE, costs)
         self._functions: bases.Linear = self._basis.functions(slopes)
         self._offsets: Floats = weights[:, -1] - slopes @ design.centre
         self._look_ahead: LookAhead | None = None
@@ -182,6 +183,8 @@ class LogisticModel(Model):
 
     def _look_ahead_for(self, targets: Points) -> LookAhead | None:
         """The look-ahead to `targets`, kept for the next block; None if no dense basis suits."""
+        if self.evidence.problem.wanted is not None:  # A supposed label may change every weight.
+            return None
         if self._look_ahead is None or self._look_ahead.targets is not targets:
             evidence, C = self.evidence, self.learner.C
             basis = bases.dense_basis_for(evidence, C, self._basis)

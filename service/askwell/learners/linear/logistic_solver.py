@@ -53,13 +53,22 @@ class Design(NamedTuple):
         self.values[0][-1, :-1] = self.transposed[0][:-1, -1] = row
         self.squares[0][-1, :-1] = row * row
 
-    def minimise(self, labels: Indices, C: float, weights: Floats, tolerance: float) -> None:
+    def minimise(
+        self,
+        labels: Indices,
+        C: float,
+        weights: Floats,
+        tolerance: float,
+        costs: Floats | None = None,
+    ) -> None:
         """Optimize `weights`, shaped `(functions, width + 1)`, in place from their current values.
 
         It stops once the logits are provably within about `tolerance`, or raises `ArithmeticError`.
+        `costs` multiply the examples' losses.
         """
+        costs = np.ones(len(labels)) if costs is None else costs
         if not _minimise(
-            self.values, self.transposed, self.squares, labels, 1 / C, weights, tolerance
+            self.values, self.transposed, self.squares, labels, costs, 1 / C, weights, tolerance
         ):
             raise ArithmeticError(
                 "logistic regression did not converge; lower C, or use `preprocess: standardize`"
@@ -106,7 +115,12 @@ def _zero_column_sums(by_example: Floats, labels: Indices, sums: Floats) -> None
 
 @compiled
 def _objective(
-    weights: Floats, logits: Floats, labels: Indices, ridge: float, probabilities: Floats
+    weights: Floats,
+    logits: Floats,
+    labels: Indices,
+    costs: Floats,
+    ridge: float,
+    probabilities: Floats,
 ) -> float:
     """The penalised loss. Fills in `probabilities` on the way."""
     log_totals = np.empty(len(labels))
@@ -115,7 +129,8 @@ def _objective(
     for example in range(len(labels)):
         # The difference cancels where logits are large, and the probability may underflow.
         own = probabilities[labels[example], example]
-        loss -= log(own) if own > 1e-300 else logits[labels[example], example] - log_totals[example]
+        fit = log(own) if own > 1e-300 else logits[labels[example], example] - log_totals[example]
+        loss -= costs[example] * fit
     for label in range(len(weights)):
         for column in range(weights.shape[1] - 1):
             squares += weights[label, column] * weights[label, column]
@@ -169,6 +184,7 @@ def _newton_step(
     values: Operand,
     transposed: Operand,
     labels: Indices,
+    costs: Floats,
     ridge: float,
     probabilities: Floats,
     gradient: Floats,
@@ -214,7 +230,9 @@ def _newton_step(
         for label in range(classes):
             for example in range(count):
                 move = logit_steps[label, example] - sums[example]
-                curvature_terms[label, example] = probabilities[label, example] * move
+                curvature_terms[label, example] = (
+                    costs[example] * probabilities[label, example] * move
+                )
         _zero_column_sums(curvature_terms, labels, sums)
         multiply(curvature_terms[fixed:], *values, product)
         _add_penalty(product, ridge, direction)
@@ -230,6 +248,7 @@ def _minimise(
     transposed: Operand,
     squares: Operand,
     labels: Indices,
+    costs: Floats,
     ridge: float,
     weights: Floats,
     tolerance: float,
@@ -244,24 +263,25 @@ def _minimise(
     logits_per_gradient = np.sqrt(_inner(values[0], values[0]) / count) / ridge
 
     multiply(weights, *transposed, logits[fixed:])
-    objective = _objective(weights, logits, labels, ridge, probabilities)
-    if not objective <= 4 * count * classes:
+    objective = _objective(weights, logits, labels, costs, ridge, probabilities)
+    if not objective <= 4 * costs.sum() * classes:
         # A start that is confidently wrong has no curvature to steer by.
         weights.fill(0.0)
         logits.fill(0.0)
-        objective = _objective(weights, logits, labels, ridge, probabilities)
+        objective = _objective(weights, logits, labels, costs, ridge, probabilities)
 
     change, idle_steps = np.inf, 0
     for _ in range(_MAX_NEWTON_STEPS):
-        errors.fill(0.0)
-        _add(errors, 1.0, probabilities)
+        for label in range(classes):
+            for example in range(count):
+                errors[label, example] = costs[example] * probabilities[label, example]
         _zero_column_sums(errors, labels, sums)
         multiply(errors[fixed:], *values, gradient)
         _add_penalty(gradient, ridge, weights)
         for label in range(classes):
             for example in range(count):
                 error = abs(errors[label, example])
-                errors[label, example] = error * abs(1 - error)
+                errors[label, example] = error * abs(1 - error / costs[example])
         multiply(errors[fixed:], *squares, scales)
         error_bound = logits_per_gradient * np.sqrt(_inner(gradient, gradient))
         for label in range(outputs):
@@ -275,7 +295,7 @@ def _minimise(
         # Solve more exactly as the optimum nears, but no more than is needed to finish.
         accuracy = max(min(0.2, 0.1 * change), 0.5 * tolerance / error_bound, 1e-4)
         step = _newton_step(
-            values, transposed, labels, ridge, probabilities, gradient, scales, accuracy
+            values, transposed, labels, costs, ridge, probabilities, gradient, scales, accuracy
         )
         multiply(step, *transposed, logit_steps[fixed:])
         change = 0.0
@@ -288,7 +308,7 @@ def _minimise(
         while True:
             _add(weights, length - taken, step)
             _add(logits, length - taken, logit_steps)
-            objective = _objective(weights, logits, labels, ridge, probabilities)
+            objective = _objective(weights, logits, labels, costs, ridge, probabilities)
             if objective <= allowed + 0.1 * length * slope or length * change <= _SAFE_CHANGE:
                 break
             length, taken = length / 2, length

@@ -14,6 +14,7 @@ from askwell.learners.auto.learner import POSTERIOR, Auto
 from askwell.scenarios.stream import STREAM
 from askwell.strategies.random import Random
 from askwell.strategies.recommended.advised import advised_bytes, ask_advised
+from askwell.strategies.relevance import ask_likeliest
 from askwell.strategies.stream.selective import VariableUncertainty
 from askwell.strategies.uncertainty.hyperplane import MinHyperplane
 from askwell.strategies.uncertainty.multiple_instance import MiUncertainty
@@ -31,7 +32,8 @@ class Recommended(Strategy):
 
     It asks about the row whose answer would move most doubtful rows, for its cost, as the `auto`
     learner judges them. Beside another learner, `auto` is an adviser that says where that one is
-    probably wrong. [More](recommended.md).
+    probably wrong. With `find` it asks about the row likeliest to be of that class, for its cost.
+    [More](recommended.md).
     """
 
     name: Literal["recommended"] = "recommended"
@@ -45,6 +47,8 @@ class Recommended(Strategy):
             return (VariableUncertainty() if is_able else Random()).ask(state, count)
         if not len(state.pool):
             return []
+        if state.problem.wanted is not None:
+            return ask_likeliest(state, count)
         plain = _plain(shape, learner)
         if _is_advised(state, count, plain is not None):
             return ask_advised(state, count)

@@ -1,0 +1,1 @@
+"""The learner that `auto` stands for when there is a class to `find`."""
