@@ -116,6 +116,8 @@ class Run:
             waiting[:] = [task for task in waiting if not rule.fires(task)]
             if not waiting:
                 kept = max(rule.kept_round(task) for task in self.state.tasks)
+                if self.state.problem.wanted is not None:  # What has been found stays found.
+                    kept = len(self.state.log)
                 self.stops[rule.name] = Stop(len(self.state.log), kept)
                 if rule in self.plan.stop_when:
                     self.stop_reason = self.stop_reason or rule.name

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from askwell.results import finding
 from askwell.results.inputs import Question
 from askwell.results.replies import Across, ArmResult, Comparison, DatasetResult, StopSummary
 from askwell.results.wording import amount, counted, listed, rounded
@@ -25,11 +26,15 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
     }
     rivals = [(arm, against[arm.label]) for arm in ranked[1:]]
     highest = max(ranked, key=lambda arm: question.sign * (arm.final.mean or 0))
+    if leader.search:
+        clauses.append(finding.clause(leader, result.arms[question.baseline]))
     if result.learned_nothing:
         clauses.append(
             f"no arm beats a constant guess, which scores {rounded(result.constant_score, 3)} "
             f"{question.title}; the best ends at {rounded(highest.final.mean, 3)}"
         )
+    elif leader.search and not rivals:
+        pass
     elif not rivals:
         clauses.append(
             f"{leader.label} averages {rounded(leader.area.mean)} {question.title} and ends at "
@@ -107,7 +112,8 @@ def _across(datasets: Sequence[DatasetResult], across: Across) -> list[str]:
 def _verdict(datasets: Sequence[DatasetResult], clauses: Sequence[str]) -> str:
     """It names the label columns, so that a wrongly guessed one cannot pass unseen."""
     columns = dict.fromkeys(f"'{name}'" for one in datasets for name in one.predicts)
-    return f"Predicting {listed(list(columns))}: {'; '.join(clauses)}."
+    task = "Predicting" if datasets[0].finds is None else f"Finding '{datasets[0].finds}' in"
+    return f"{task} {listed(list(columns))}: {'; '.join(clauses)}."
 
 
 def of_best_pair(label: str, stop: StopSummary, question: Question) -> str:
@@ -158,7 +164,7 @@ def _lead(leader: ArmResult, rival: ArmResult, comparison: Comparison, question:
 
 def _saving(result: DatasetResult, leader: ArmResult, question: Question) -> str:
     saving = leader.labels_saved
-    if leader.versus_baseline != "better" or saving is None:
+    if leader.versus_baseline != "better" or saving is None or leader.search:
         return ""
     baseline = result.arms[question.baseline].label
     if saving.ratio is None or saving.ratio > 0.995:

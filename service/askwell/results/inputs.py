@@ -59,6 +59,8 @@ class ArmTrials:
     queries: float = 0
     selection_seconds: float = 0.0
     references: list[float] = field(default_factory=list)
+    search_finals: dict[str, list[float]] = field(default_factory=dict)
+    """With `find`: by metric, the final value of each trial that has one."""
     reliances: list[dict[str, float]] = field(default_factory=list)
 
     def learner_among(self, arms: "list[ArmTrials]") -> str:
@@ -112,6 +114,8 @@ class Question:
     obeyed: tuple[str, ...] = ()
     label_price: float | None = None
     point_value: float | None = None
+    find: str | None = None
+    recall_target: float | None = None
 
     @cached_property
     def metric(self) -> Metric:

@@ -1,6 +1,7 @@
 """Sentences on what limits a verdict. They stand under the headline wherever it is shown."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import isfinite
 from statistics import fmean
 from typing import Any
 
@@ -9,9 +10,10 @@ from askwell.evaluation.metrics import LOPSIDED_SHARE
 from askwell.evaluation.rank_tests import fewest_datasets
 from askwell.results.inputs import DatasetTrials, Question
 from askwell.results.replies import DatasetResult
-from askwell.results.wording import amount, listed, rounded
+from askwell.results.wording import amount, counted, listed, rounded
 
 _FEWEST_ROWS_IN_A_CLASS = 10
+_FEWEST_TO_MISS_ONE = 20
 
 
 def of_dataset(trials: DatasetTrials, result: DatasetResult, question: Question) -> list[str]:
@@ -21,7 +23,7 @@ def of_dataset(trials: DatasetTrials, result: DatasetResult, question: Question)
         *_guessed_label(trials),
         *trials.encoder_notes,
         *_constant_guess(result, question),
-        *_small_classes(trials),
+        *(_small_classes(trials) if question.find is None else _few_to_find(trials, question.find)),
         *_short_pool(trials, question),
         *_reliance(result),
     ]
@@ -67,7 +69,7 @@ def _constant_guess(result: DatasetResult, question: Question) -> Iterator[str]:
 def _short_pool(trials: DatasetTrials, question: Question) -> Iterator[str]:
     """Where every trial stopped for want of rows, and not of budget."""
     outcomes = [one for arm in trials.arms for one in arm.outcomes.values()]
-    if outcomes and all(one.pool_ran_out for one in outcomes):
+    if outcomes and isfinite(question.budget) and all(one.pool_ran_out for one in outcomes):
         labels = amount(fmean(one.end.labels for one in outcomes))
         yield (
             f"The unlabelled rows ran out at {labels} labels, "
@@ -89,6 +91,11 @@ def _guessed_label(trials: DatasetTrials) -> Iterator[str]:
             f"The label, {guessed}, was a guess; it might be {listed(rivals)}. "
             "Upload the file again with `label` to say which."
         )
+
+
+def _few_to_find(trials: DatasetTrials, name: str) -> Iterator[str]:
+    if (count := trials.description.classes.get(name, 0)) < _FEWEST_TO_MISS_ONE:
+        yield f"Class {name} has only {counted(count, 'row')}, so 95% recall means every one."
 
 
 def _small_classes(trials: DatasetTrials) -> Iterator[str]:

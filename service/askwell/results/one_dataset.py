@@ -11,7 +11,7 @@ from askwell.evaluation import statistics
 from askwell.evaluation.curves import BaselineTarget, Grid, Reached
 from askwell.evaluation.statistics import LEVEL, PairedTest
 from askwell.numerics.arrays import Floats
-from askwell.results import headlines, notes, stopping, tables
+from askwell.results import finding, headlines, notes, stopping, tables
 from askwell.results.inputs import (
     ArmTrials,
     DatasetTrials,
@@ -33,6 +33,7 @@ def compare(trials: DatasetTrials, question: Question) -> DatasetResult:
     tests = statistics.paired_tests(question.sign * areas_by_repeat(arms), question.looks)
     for result, rank in zip(results, statistics.ranks(tests, len(arms)), strict=True):
         result.rank = rank if result.trials else None
+        result.search = finding.summary(arms[result.position], trials.description.labelled_rows)
     contested = [test for test in tests if arms[test.first].outcomes and arms[test.second].outcomes]
     for test in contested:
         if test.second == question.baseline:
@@ -49,6 +50,7 @@ def compare(trials: DatasetTrials, question: Question) -> DatasetResult:
         dataset=trials.id,
         name=trials.name,
         predicts=trials.label_columns,
+        finds=question.find,
         leader=min(ranked, key=lambda result: result.rank or 0).label if ranked else None,
         settled=statistics.winner(contested) is not None,
         unit="labels" if counts_labels else question.x,

@@ -88,6 +88,25 @@ class Reference(Interval):
     """The arms that are scored with this learner."""
 
 
+class SearchSummary(Part):
+    """How one arm did at finding a class. Rows read and recall include the initial rows."""
+
+    rows: int
+    """All that there are to read."""
+    reached_95: int
+    """The trials that reached 95% recall."""
+    read_to_95: Interval
+    """The rows read by then. Null, as is `wss_95`, unless every trial got there."""
+    wss_95: Interval
+    """The share of rows still unread then, less the 5% of a random order."""
+    loss: Interval
+    """The area above the recall curve: 0 for the best order, 0.5 at random, 1 for the worst."""
+    average_precision: Interval
+    """Of the order of reading."""
+    recall: Interval
+    """At the end."""
+
+
 class StopSummary(Part):
     """One arm under one stopping rule. A trial in which it never fired counts as run to its end."""
 
@@ -111,6 +130,8 @@ class StopSummary(Part):
     y: float | None
     net_value: float | None
     """The value of the score less the price of the labels, if both prices were given."""
+    missed_target: int | None = None
+    """With `recall_target` and the metric `recall`: the trials that stopped short of the target."""
 
 
 class ArmResult(Part):
@@ -151,6 +172,8 @@ class ArmResult(Part):
     seconds_per_query: float | None
     """CPU time to choose a query and learn from its answer."""
     stopping: list[StopSummary] = []
+    search: SearchSummary | None = None
+    """Null without `find`."""
 
 
 # There can be 100,000 of these, and a dataclass is several times lighter than a model.
@@ -192,6 +215,8 @@ class DatasetResult(Part):
     name: str
     predicts: list[str]
     """The label columns."""
+    finds: str | None = None
+    """The class to find, if the experiment is a search."""
     headline: str = ""
     notes: list[str] = []
     """What limits this verdict, to be shown under the headline."""

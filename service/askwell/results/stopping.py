@@ -44,7 +44,11 @@ def _summary(
     if fired:
         x = float(np.mean([stop.x for stop in fired.values()]))
         y = finite(np.interp(x, result.curve.x, np.array(result.curve.mean, float)))
+    missed = None
+    if rule == "recall_target" and question.series == "recall" and question.recall_target:
+        missed = int((score < question.recall_target - 1e-12).sum())
     return StopSummary(
+        missed_target=missed,
         rule=rule,
         watched=is_watched,
         fired=len(fired),

@@ -38,11 +38,17 @@ def ranking(result: DatasetResult, question: Question) -> Table:
         ("Versus baseline", "verdict", versus),
         (f"{saved} saved", "number", _saved),
     ]
+    scores: list[_Column] = [
+        ("Mean", "number", lambda arm: _spread(arm.area)),
+        ("Final", "number", lambda arm: _spread(arm.final)),
+    ]
+    if question.find is not None:
+        is_complete = all(arm.final.mean in (None, 1) for arm in result.arms)
+        scores, against = [*_SEARCH_COLUMNS, *scores[: 2 - is_complete]], against[:1]
     columns: list[_Column] = [
         ("#", "rank", lambda arm: str(arm.rank or NOTHING)),
         ("Strategy", "arm", lambda arm: named(arm.label, arm.learner)),
-        ("Mean", "number", lambda arm: _spread(arm.area)),
-        ("Final", "number", lambda arm: _spread(arm.final)),
+        *scores,
         *(against if has_rivals else ()),
         ("Per query", "number", lambda arm: duration(arm.seconds_per_query)),
         ("Trials", "number", _trials),
@@ -62,7 +68,12 @@ def ranking(result: DatasetResult, question: Question) -> Table:
     caption = [f"Mean is the {question.title} averaged over the budget; {direction} is better."]
     if len(learners) == 1:
         caption.append(f"The learner is {baseline.learner}.")
-    if has_rivals:
+    if question.find is not None:
+        caption.append(
+            "WSS@95 is the share of rows unread at 95% recall, less 5%. Loss is the area above the "
+            "recall curve, from 0 at best to 0.5 at random. AP is average precision."
+        )
+    elif has_rivals:
         caption.append(
             f"A saving is how much sooner an arm reaches {baseline.label}'s final score."
         )
@@ -89,6 +100,11 @@ def stopping(result: DatasetResult, question: Question) -> Table | None:
     if any(stop.cost.mean != stop.labels.mean for _, stop in pairs):
         columns.insert(3, ("Cost", "number", lambda _, stop: amount(stop.cost.mean)))
     caption = "Score is that of the model kept at the stop."
+    if question.find is not None:
+        caption = f"Score is the {question.title} that the search really had at the stop."
+        columns.insert(3, ("Unread", "number", _unread))
+    if any(stop.missed_target is not None for _, stop in pairs):
+        columns.append(("Missed target", "number", _missed))
     if question.label_price is not None:
         columns.append(("Net value", "number", lambda _, stop: amount(stop.net_value)))
         caption += (
@@ -136,10 +152,10 @@ def _cells(columns: Sequence[_Column], *subject: object) -> list[Cell]:
     return [Cell(text=cell) if isinstance(cell, str) else cell for cell in cells]
 
 
-def _spread(interval: Interval) -> Cell:
+def _spread(interval: Interval, like: float | None = None) -> Cell:
     mean, high = interval.mean, interval.high
-    detail = "" if mean is None or high is None else f"±{score(high - mean, mean)}"
-    return Cell(text=score(mean), detail=detail)
+    detail = "" if mean is None or high is None else f"±{score(high - mean, like or mean)}"
+    return Cell(text=score(mean, like), detail=detail)
 
 
 def _saved(arm: ArmResult) -> Cell:
@@ -148,6 +164,36 @@ def _saved(arm: ArmResult) -> Cell:
         return Cell(text="not reached" if saving else NOTHING)
     detail = "" if saving.ratio is None else f"{1 - saving.ratio:z.0%}"
     return Cell(text=amount(saving.saved), detail=detail)
+
+
+def _read_to_95(arm: ArmResult) -> Cell:
+    if not arm.search:
+        return Cell(text=NOTHING)
+    read, missing = arm.search.read_to_95, arm.trials - arm.search.reached_95
+    if read.mean is None:
+        return Cell(text="not reached", detail=f"in {missing:,}" if arm.search.reached_95 else "")
+    spread = "" if read.high is None else f"±{read.high - read.mean:,.0f}"
+    return Cell(text=f"{read.mean:,.0f}", detail=spread)
+
+
+def _of_search(figure: str) -> Callable[[ArmResult], Cell]:
+    return lambda arm: _spread(getattr(arm.search, figure) if arm.search else Interval(), like=1)
+
+
+_SEARCH_COLUMNS: list[_Column] = [
+    ("Read to 95%", "number", _read_to_95),
+    ("WSS@95", "number", _of_search("wss_95")),
+    ("Loss", "number", _of_search("loss")),
+    ("AP", "number", _of_search("average_precision")),
+]
+
+
+def _unread(arm: ArmResult, stop: StopSummary) -> str:
+    return f"{1 - (stop.labels.mean or 0) / arm.search.rows:z.1%}" if arm.search else NOTHING
+
+
+def _missed(arm: ArmResult, stop: StopSummary) -> str:
+    return NOTHING if stop.missed_target is None else f"{stop.missed_target:,} of {arm.trials:,}"
 
 
 def _trials(arm: ArmResult) -> Cell:

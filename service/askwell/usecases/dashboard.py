@@ -9,13 +9,13 @@ import numpy as np
 from pydantic import Field, model_validator
 from sqlalchemy import Connection, Row
 
-from askwell.core.capabilities import REAL_TARGETS
+from askwell.core.capabilities import FIND, REAL_TARGETS
 from askwell.core.run import POOL_EXHAUSTED
 from askwell.datasets.description import Description
 from askwell.errors import Conflict, InvalidInput
 from askwell.evaluation.curves import Curve
 from askwell.evaluation.metrics import METRICS
-from askwell.results import across, headlines, notes, one_dataset
+from askwell.results import across, finding, headlines, notes, one_dataset
 from askwell.results.inputs import (
     ArmTrials,
     DatasetTrials,
@@ -111,6 +111,9 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
             _count(arms[trial.dataset_id][trial.arm], trial)
         for trial, scored, lines in _scores(connection, experiment_id, succeeded, question):
             _add(arms[trial.dataset_id][trial.arm], trial, scored, lines, question)
+        for series in finding.SERIES if question.find is not None else ():
+            for one in results.summaries(connection, series, [experiment_id]):
+                arms[one.dataset_id][one.arm].search_finals.setdefault(series, []).append(one.final)
     gathered = [
         DatasetTrials(key, name, Description.model_validate(described[key]), arms[key])
         for key, name in ((one["id"], one["name"]) for one in used)
@@ -161,7 +164,13 @@ def _question(
         raise Conflict(f"install the plug-in that defines the metric {quoted(spec['metric'])}")
     # A metric of the right task may yet be recorded by an arm that is still running.
     is_real = REAL_TARGETS in METRICS[spec["metric"]].needs
-    of_task = [name for name, one in METRICS.items() if (REAL_TARGETS in one.needs) == is_real]
+    find, rules = spec.get("find"), spec["watch"] + spec["stop_when"]
+    of_task = [
+        name
+        for name, one in METRICS.items()
+        if (REAL_TARGETS in one.needs) == is_real
+        and (FIND not in one.needs if find is None else one.scores_searches)
+    ]
     for field, noun, known in (
         ("metric", "metric", list(dict.fromkeys(metrics + of_task))),
         ("x", "axis", axes),
@@ -176,11 +185,15 @@ def _question(
         x=query.x,
         baseline=labels.index(query.baseline or random),
         looks=row.looks,
-        budget=spec["budget"],
+        budget=spec["budget"] or np.inf,
         watched=tuple(rule["name"] for rule in spec["watch"]),
         obeyed=tuple(rule["name"] for rule in spec["stop_when"]),
         label_price=query.label_price,
         point_value=query.point_value,
+        find=find,
+        recall_target=next(
+            (one["recall"] for one in rules if one["name"] == "recall_target"), None
+        ),
     )
 
 

@@ -15,7 +15,7 @@ import { facts } from "../lib/widgets.js";
 
 /** Where each field goes. One that is not named here goes with the rest. */
 const PLACES = {
-  data: ["datasets", "learner", "encoder"],
+  data: ["datasets", "find", "learner", "encoder"],
   arms: ["strategies"],
   size: ["budget", "repeats", "batch_size"],
   setting: ["scenario", "oracle", "stop_when", "watch"],
@@ -63,13 +63,29 @@ function controlFor(key) {
   if (key === "strategies") return armList(given ?? [], context);
   if (key === "datasets") return componentList({ title: "Data sets", family: "data set", schema: {}, given, fewest: 1 }, context);
   if (key === "metric") return componentControl({ title: "Metric", family: "metric", schema: property, given }, context);
+  if (key === "find") return withClassList(field(key, property, given, context));
   return field(key, property, given, context);
+}
+
+/** Offer the classes of the chosen uploads, the rarest first. */
+function withClassList(control) {
+  const input = control.element.querySelector("input");
+  const list = h("datalist", { id: "classes-to-find" });
+  input.setAttribute("list", list.id);
+  input.placeholder = "none: train a classifier";
+  input.addEventListener("focus", () => {
+    const chosen = datasets.filter(({ id }) => controls.datasets.value()?.includes(id));
+    const counts = chosen.flatMap(({ classes }) => Object.entries(classes ?? {})).sort((one, other) => one[1] - other[1]);
+    fill(list, counts.map(([value, count]) => h("option", { value }, `${amount(count)} rows`)));
+  });
+  control.element.append(list);
+  return control;
 }
 
 /** Until the user changes them, the arms are random and one rival that fits. */
 function suggestArms() {
   if (!isSame(controls.strategies.value(), suggestedArms)) return;
-  const names = [...USUAL_RIVALS, ...catalog.entries("strategy").map(({ name }) => name)];
+  const names = [...(controls.find.value() ? ["recommended"] : []), ...USUAL_RIVALS, ...catalog.entries("strategy").map(({ name }) => name)];
   const fits = (name) => name !== "random" && catalog.entry("strategy", name) && !catalog.incompatibility("strategy", name);
   const arms = ["random", names.find(fits)].filter(Boolean);
   if (isSame(arms, suggestedArms)) return;
@@ -107,6 +123,7 @@ async function check({ wantsEstimate = true } = {}) {
       if (mine !== turn) return;
       pairedDraft = draft;
       catalog.restrict(pairings);
+      controls.budget.element.querySelector("input").placeholder = draft.find ? "the whole pool" : schema.properties.budget.default;
       suggestArms();
     }
     const spec = valuesOf(controls);
