@@ -26,7 +26,7 @@ from askwell.numerics.arrays import Float32s, Indices, Matrix, blocks
 from askwell.numerics.compiled import compiled
 
 WEIGHTS = {"words": 0.7, "pairs": 0.9, "title": 0.15, "mean": 0.1, "max": 0.1, "constant": 0.5}
-COLUMN_WEIGHTS = {"linear": 1.0, "radial": 8.0}
+COLUMN_WEIGHTS = {"linear": 1.0, "radial": 1.0}
 """Of a table's columns. Beside a text they count for `_BESIDE_TEXT` of this."""
 LANDMARKS = 512
 VECTOR_AXES = 64
