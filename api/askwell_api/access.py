@@ -24,7 +24,7 @@ _PUBLIC_ENDPOINTS = {
 }
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
 _READING_METHODS = {"GET", "HEAD", "OPTIONS"}
-_READING_ENDPOINTS = {"experiments.estimate", "pairings.pairings"}
+_READING_ENDPOINTS = {"experiments.estimate", "pairings.pairings", "models.fit", "models.predict"}
 
 
 def install(app: Flask, open_on_loopback: bool) -> None:

@@ -20,6 +20,53 @@ Format = Annotated[
         "--format", help="csv, xlsx, parquet or json. By default the output's suffix, or csv."
     ),
 ]
+IncludeAudit = Annotated[
+    bool, typer.Option("--include-audit", help="The final fit, which learns from the audit too.")
+]
+Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet, by name or position.")]
+Encoding = Annotated[str | None, typer.Option(help="The file's text encoding, such as cp1252.")]
+
+
+@app.command()
+def model(
+    campaign_id: CampaignId,
+    output: Annotated[Path, typer.Option("--output", "-o")] = Path("model.askwell"),
+    include_audit: IncludeAudit = False,
+    url: Url = None,
+) -> None:
+    """Save the model as one file, for `askwell predict` and `askwell.load_model`."""
+    from askwell_cli.display import say
+
+    campaign = connect(url).campaign(campaign_id, "")
+    campaign.save_model(output, include_audit=include_audit)
+    status = campaign.model_status(include_audit=include_audit)
+    say(f"Saved {output}: {status['learner']}, fitted on {status['labels']:,} labels.")
+    for name, title in (("accuracy", "Accuracy"), ("rmse", "RMSE")):
+        if score := status[name]:
+            interval = f"95% interval {score['low']:.3g} to {score['high']:.3g}"
+            say(f"{title} on {score['rows']:,} audit rows: {score['mean']:.3g} ({interval}).")
+
+
+@app.command()
+def append(
+    campaign_id: CampaignId,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Rows, or a folder of images.")],
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    url: Url = None,
+) -> None:
+    """Add a file's rows, keeping every answer."""
+    from askwell_cli.display import say
+
+    client = connect(url)
+    campaign = client.campaign(campaign_id, "")
+    before = client.dataset(campaign.status()["dataset"])
+    after = client.dataset(campaign.append(file, sheet=sheet, encoding=encoding)["dataset"])
+    if not (added := after["rows"] - before["rows"]):
+        return say("This file has been appended already.")
+    for warning in after["warnings"]:
+        say(warning)
+    say(f"Added {added:,} rows, numbered from {before['rows']:,}.")
 
 
 @app.command()
@@ -28,12 +75,15 @@ def export(
     output: Output = None,
     table: Annotated[str, typer.Option(help="labels or predictions.")] = "labels",
     file_format: Format = None,
+    include_audit: IncludeAudit = False,
     url: Url = None,
 ) -> None:
     """Save the labels, or a prediction for every row, beside the file's own columns."""
-    chosen = table_format(file_format, output)
+    query, client = {"table": table, "format": table_format(file_format, output)}, connect(url)
+    if table == "predictions":
+        query |= client.campaign(campaign_id, "").fitted_query(include_audit)
     path = f"/campaigns/{quote(campaign_id, safe='')}/export"
-    save(connect(url).download(path, table=table, format=chosen), output)
+    save(client.download(path, **query), output)
 
 
 def table_format(given: str | None, output: Path | None) -> str:

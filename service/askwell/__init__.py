@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         Capability,
     )
     from askwell.core.evidence import Evidence
+    from askwell.core.exported import ExportedModel, ModelInputs, ModelOutputs
     from askwell.core.growth import Growth
     from askwell.core.learner import Learner, Model
     from askwell.core.points import Points
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from askwell.errors import AskwellError
     from askwell.evaluation.metric import Metric, Predictions
     from askwell.learners.estimators import EstimatorLearner
+    from askwell.models.estimator import load_model
 
 __all__ = [
     "BAGS",
@@ -65,10 +67,13 @@ __all__ = [
     "Client",
     "EstimatorLearner",
     "Evidence",
+    "ExportedModel",
     "Growth",
     "Learner",
     "Metric",
     "Model",
+    "ModelInputs",
+    "ModelOutputs",
     "Points",
     "Predictions",
     "ProblemSize",
@@ -78,12 +83,17 @@ __all__ = [
     "StoppingRule",
     "Strategy",
     "View",
+    "load_model",
     "run",
     "vectorized",
 ]
 
 _HOMES = {
     "run": "askwell.client.in_process",
+    "load_model": "askwell.models.estimator",
+    "ExportedModel": "askwell.core.exported",
+    "ModelInputs": "askwell.core.exported",
+    "ModelOutputs": "askwell.core.exported",
     "Client": "askwell.client.remote",
     "Result": "askwell.client.result",
     "Evidence": "askwell.core.evidence",

@@ -11,6 +11,7 @@ from askwell.execution import recovery
 from askwell.execution.worker import Worker
 from askwell.store import tasks
 from askwell.usecases import estimates
+from askwell.usecases.service import Broker
 from askwell_api.app import create_app
 from tests.support.processes import Process, askwell_command, free_port, wait_until
 
@@ -74,11 +75,30 @@ def work_until_idle(worker, most_tasks=10_000):
         worker.run(waiting[0].id)
 
 
+class _ServingRequests(Broker):
+    """Works at once when a request is about to wait for a worker."""
+
+    def __init__(self, api):
+        self.api, self.is_working = api, False
+
+    def send(self, messages):
+        awaited = (tasks.JobKind.FIT_MODEL, tasks.JobKind.PREDICT_ROWS)
+        if not self.is_working and any(message.kind in awaited for message in messages):
+            self.is_working = True
+            try:
+                self.api.work()
+                self.api.work()  # Recovery sends a fit again that had to wait for an encoding.
+            finally:
+                self.is_working = False
+
+
 class InProcessApi(Api):
     """The real app and use cases in this process. Work is done only when asked for."""
 
     def __init__(self, service, open_on_loopback=True):
         self.service = service
+        if type(service.broker) is Broker:
+            service.broker = _ServingRequests(self)
         self.app = create_app(service, open_on_loopback)
         super().__init__("http://127.0.0.1", transport=httpx.WSGITransport(self.app))
 

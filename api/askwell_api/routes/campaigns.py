@@ -8,6 +8,7 @@ from flask import Response, url_for
 from askwell.campaigns.spec import CampaignSpec
 from askwell.usecases.campaigns import best_rows, classes, lifecycle, telling
 from askwell.usecases.campaigns.lifecycle import Campaign, CampaignPage
+from askwell.usecases.campaigns.models import ExportQuery
 from askwell.usecases.replies import PageQuery
 from askwell_api.context import (
     API,
@@ -96,9 +97,9 @@ def best(id: str, query: best_rows.BestQuery) -> best_rows.BestRows:
 
 
 @blueprint.get("/<id>/export")
-@blueprint.input(lifecycle.ExportQuery, location="query", arg_name="query")
+@blueprint.input(ExportQuery, location="query", arg_name="query")
 @blueprint.doc(responses=file_reply("The table.", *EXPORT_TYPES.values()))
-def export(id: str, query: lifecycle.ExportQuery) -> Response:
+def export(id: str, query: ExportQuery) -> Response:
     """Download the labels, or a prediction for every row, beside the file's own columns."""
     from askwell.usecases.campaigns import exports  # Arrow takes a while to import.
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from math import inf
 from time import thread_time
 from typing import Any
@@ -16,13 +17,13 @@ from askwell.core.capabilities import PROBABILITIES
 from askwell.core.dataset import Dataset
 from askwell.core.learner import Model
 from askwell.core.oracle import Truth
+from askwell.core.points import Points
 from askwell.core.queries import Answer, Query
 from askwell.core.randomness import Randomness
 from askwell.core.reliance import in_words
 from askwell.core.run import Run
 from askwell.core.state import State
 from askwell.errors import Conflict
-from askwell.numerics.arrays import Floats, Labels
 from askwell.settings import GIB
 from askwell.stopping.score_target import ScoreTarget
 from askwell.strategies.random import Random
@@ -40,11 +41,13 @@ _TIMED_ROUNDS = 3
 class Labelling:
     """A campaign's `Run` in a worker: it learns from people's answers and proposes queries."""
 
-    def __init__(self, spec: CampaignSpec, dataset: Dataset) -> None:
-        """`dataset` has been `relabelled`."""
+    def __init__(
+        self, spec: CampaignSpec, dataset: Dataset, audit_rows: Sequence[int] | None = None
+    ) -> None:
+        """`dataset` has been `relabelled`. By default the audit is drawn from the seed."""
         (self.target,) = dataset.targets
-        split, audit_rows = divide(spec, dataset)
-        self.audit_rows = np.sort(audit_rows)
+        split, audit = divide(spec, dataset, audit_rows)
+        self.dataset, self.split, self.audit_rows = dataset, split, np.sort(audit)
         experiment = with_defaults(spec.as_experiment(), [dataset])
         plan = plan_for(experiment, experiment.strategies[0])
         self._context = context_for(experiment, plan, dataset, split)
@@ -73,11 +76,10 @@ class Labelling:
         """Forget every answer, as when an earlier one has changed."""
         self._run = Run(self._plan, self._problem, self._initial, self._prices)
         self._like_skipped = LikeSkipped(self._problem)
-        self._final = state = self._run.state
+        self.final = state = self._run.state
+        """The run as the learner of the exported model sees it."""
         if learner := self._final_learner:
-            self._final = state.view(
-                learner, self._prepared_split.problem(learner.view), state.task
-            )
+            self.final = state.view(learner, self._prepared_split.problem(learner.view), state.task)
 
     def memory_bytes(self, more_answers: int = 0) -> float:
         """The expected peak of this run, once it has been told `more_answers`."""
@@ -97,6 +99,7 @@ class Labelling:
 
     def tell(self, records: Sequence[Record]) -> None:
         """Learn from answered queries, in order of `round`."""
+        records = [one for one in map(self._in_these_columns, records) if one.get("features") != []]
         left = len(records)
         looks = (*_LOOKS, max(left - (left - len(self._initial)) // 2, _LOOKS[-1]))
         for told in self._recorder.rounds(record | {"cost": 0.0} for record in records):
@@ -197,21 +200,23 @@ class Labelling:
         """For each of `audit_rows`, from a model of this run's problem."""
         return model.predict(self._held_out[self._held_out_rows.searchsorted(self.audit_rows)])
 
-    def predictions(self) -> tuple[Labels, Floats]:
-        """For every row of the file, and their probabilities where the learner gives them."""
-        state, count = self._final, len(self.target.values)
-        predicted, confidence = np.zeros_like(self.target.values), np.full(count, np.nan)
-        if not state.has_model:
-            return np.full(count, None), confidence
-        for points in (state.problem.points, self._prepared_split.held_out(state.learner.view)):
-            if len(points):
-                predicted[points.file_rows] = state.model.predict(points)
-                if PROBABILITIES in state.learner.provides and not self.target.is_real:
-                    chosen = np.arange(len(points)), predicted[points.file_rows]
-                    confidence[points.file_rows] = state.model.predict_proba(points)[chosen]
-        if self.target.is_real:
-            return predicted, confidence
-        return np.array(self.target.classes, object)[predicted], confidence
+    @property
+    def final_held_out(self) -> Points:
+        """The audited and excluded rows, as `final` sees them."""
+        return self._prepared_split.held_out(self.final.learner.view)
+
+    def _in_these_columns(self, record: Record) -> Record:
+        """Appended rows renumber the words. One that is no longer a feature is left out."""
+        if not record.get("features") or not len(self._problem.feature_names):
+            return record
+        columns = self._word_columns
+        return record | {"features": [columns[one] for one in record["words"] if one in columns]}
+
+    @cached_property
+    def _word_columns(self) -> dict[str, int]:
+        return {
+            str(name): at for at, name in reversed(list(enumerate(self._problem.feature_names)))
+        }
 
     def _price(self, query: Query) -> float:
         if query.row is not None and self._prices.by_row is not None:

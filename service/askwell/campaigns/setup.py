@@ -1,6 +1,7 @@
 """Checking a campaign against its data, and dividing the rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -148,6 +149,12 @@ def _checked(
     return filled, context.shape.labelled
 
 
+def check_growth(spec: CampaignSpec, grown: Dataset, is_feature: bool, settings: Settings) -> None:
+    """Raise `InvalidInput` unless an accepted campaign can also run on its grown data set."""
+    dataset = relabelled(grown, spec.classes, LabelUse.FEATURE if is_feature else LabelUse.KEEP)
+    _checked(spec, dataset, divide(spec, dataset, ())[0], settings, False)
+
+
 def quick_enough(round_seconds: float, rows: int) -> bool:
     """Whether `ask` should wait for a round that takes so long, on a file of so many rows."""
     return round_seconds <= (_QUICK_SECONDS_IF_SMALL if rows <= _SMALL_ROWS else _QUICK_SECONDS)
@@ -158,10 +165,14 @@ def _simulated_only() -> frozenset[Capability]:
     return frozenset().union(*offers) - Pool.provides
 
 
-def divide(spec: CampaignSpec, dataset: Dataset) -> tuple[Split, Indices]:
+def divide(
+    spec: CampaignSpec, dataset: Dataset, audit: Sequence[int] | None = None
+) -> tuple[Split, Indices]:
     """The split, whose test rows are the excluded and audited ones; and the audit, in its order."""
-    generator = Randomness(spec.seed, 0).generator("audit")
-    audit_rows = generator.permutation(_unlabelled_rows(spec, dataset))[: int(spec.audit or 0)]
+    audit_rows = np.array(audit or (), np.int64)
+    if audit is None:
+        generator = Randomness(spec.seed, 0).generator("audit")
+        audit_rows = generator.permutation(_unlabelled_rows(spec, dataset))[: int(spec.audit or 0)]
     held_out = np.union1d(audit_rows, np.array(spec.exclude_rows, np.int64))
     train_rows = np.delete(np.arange(dataset.rows), held_out)
     initial_rows = np.intersect1d(train_rows, dataset.labelled_rows, assume_unique=True)

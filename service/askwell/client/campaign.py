@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from askwell.client.campaign_model import CampaignModel
 from askwell.client.inputs import Json, as_answers, plain, reporting_file_errors
 from askwell.client.oversight import Oversight
 from askwell.errors import AskwellError, InvalidInput, NotFound
@@ -23,7 +24,7 @@ _BATCH_PAUSE_SECONDS = 0.5
 _BATCH_FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".json": "label_studio"}
 
 
-class Campaign(Oversight):
+class Campaign(CampaignModel, Oversight):
     """One annotator's hold on a campaign. `Client.start_campaign` and `Client.campaign` make it."""
 
     def __init__(self, client: "Client", campaign_id: str, annotator: str) -> None:
@@ -161,10 +162,6 @@ class Campaign(Oversight):
     def labels(self) -> "pd.DataFrame":
         """Every label, with who gave it and when, beside the file's own columns."""
         return self._table("labels")
-
-    def predictions(self) -> "pd.DataFrame":
-        """A prediction and its confidence for every row, beside the file's own columns."""
-        return self._table("predictions")
 
     def _table(self, table: str) -> "pd.DataFrame":
         import pandas as pd

@@ -56,7 +56,7 @@ class Client:
     ) -> None:
         settings = load_settings()
         self.url = (url or settings.url).rstrip("/")
-        self._progress = progress
+        self.shows_progress = progress
         if token is None and settings.token:
             token = settings.token.get_secret_value()
         if token and not (token.isascii() and token.strip().isprintable()):
@@ -90,21 +90,22 @@ class Client:
         with (
             inputs.as_file(data, hints) as (path, form),
             inputs.reporting_file_errors(path),
-            bar(self._progress, DownloadColumn()) as progress,
+            bar(self.shows_progress, DownloadColumn()) as progress,
             progress.open(path, "rb", description="uploading") as file,
         ):
             name = path.name.encode(errors="replace").decode()
             dataset = self.request("POST", "/datasets", data=form, files={"file": (name, file)})
-        return self._once_read(dataset)
+        return self.once_read(dataset)
 
     def reread(self, dataset: str | Json, /, **hints: Any) -> Json:
         """Read an upload's file with these hints in place of its own, as a new data set."""
         dataset_id = dataset if isinstance(dataset, str) else dataset["id"]
         path = f"/datasets/{quote(dataset_id, safe='')}/readings"
-        return self._once_read(self.request("POST", path, json=inputs.given_hints(hints)))
+        return self.once_read(self.request("POST", path, json=inputs.given_hints(hints)))
 
-    def _once_read(self, dataset: Json) -> Json:
-        with bar(self._progress, TimeElapsedColumn()) as progress:
+    def once_read(self, dataset: Json) -> Json:
+        """Wait until a data set is ready. Raises if it fails."""
+        with bar(self.shows_progress, TimeElapsedColumn()) as progress:
             line = progress.add_task("reading", total=None)
             while dataset["status"] == "processing":
                 time.sleep(0.2)
@@ -148,7 +149,7 @@ class Client:
     def follow(self, experiment: str | Json, timeout: float | None = None) -> Json:
         """Show progress until an experiment ends, however it ends. A short outage is waited out."""
         look = partial(_patiently, self.experiment, self.experiment(experiment))
-        return follow(look, self._progress, timeout=timeout)
+        return follow(look, self.shows_progress, timeout=timeout)
 
     def run(self, spec: SpecSource, data: Any = None, **hints: Any) -> Result:
         """Upload `data`, submit and wait."""
@@ -230,7 +231,9 @@ class Client:
             return {} if reply.status_code == httpx.codes.NO_CONTENT else self._json(reply)
 
     def _with_uploads(self, spec: Json, folder: Path) -> Json:
-        return inputs.with_uploads(spec, folder, telling_label_choices(self.upload, self._progress))
+        return inputs.with_uploads(
+            spec, folder, telling_label_choices(self.upload, self.shows_progress)
+        )
 
     def _send(self, path: str, spec: SpecSource, headers: Json | None = None) -> Json:
         try:

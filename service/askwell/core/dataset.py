@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from askwell.core.input_schema import InputSchema
 from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix, is_sparse
 
 UNLABELLED = -1
@@ -138,6 +139,8 @@ class Dataset:
     """Each row's image as a PNG or JPEG file, where the rows have images."""
     has_table: bool = False
     """Whether the file's own columns are kept, and so the texts behind the word counts."""
+    schema: InputSchema | None = None
+    """How its file was read. None for built-in data, and for uploads to version 0.1.0."""
     encoding: Encoding | None = None
     """Attached for an arm or campaign that has an encoder. It is not part of the archive."""
     texts: Texts | None = None

@@ -11,6 +11,7 @@ import numpy as np
 from askwell.core.capabilities import CLASSES
 from askwell.core.component import ByName, Component
 from askwell.core.evidence import Evidence
+from askwell.core.exported import ExportedModel
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import entropy, least_confidence, likeliest
@@ -114,6 +115,13 @@ class Model:
     def reliance(self) -> dict[str, float]:
         """What the predictions rest on: phrases such as "the words", with shares that sum to 1."""
         return {}
+
+    def export(self) -> ExportedModel | None:
+        """This model as plain data, for a model file.
+
+        By default None: the file then holds the training data, and fits again once it is loaded.
+        """
+        return None
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
         """The mean `reduction` over `targets` once each candidate row is added with each label.

@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 from scipy import sparse
 
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
+from askwell.core.input_schema import InputSchema
 from askwell.errors import AskwellError
 from askwell.numerics.arrays import Matrix, is_sparse
 
@@ -22,6 +25,7 @@ TABLE = "table.arrow"
 """Read only by `load_table`."""
 
 _ROW_ARRAYS = ("costs", "groups", "copies", "is_test", "text_lengths", "suggestions")
+_SCHEMA: TypeAdapter[InputSchema | None] = TypeAdapter(InputSchema | None)
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
 
@@ -36,6 +40,8 @@ def save(dataset: Dataset, table: "pa.Table | None", folder: Path) -> None:
         "row_arrays": list(arrays),
         "origin": dict(dataset.origin),
     }
+    if dataset.schema:
+        manifest["schema"] = asdict(dataset.schema)
     for at, block in enumerate(dataset.blocks):
         if is_sparse(block.matrix):
             arrays |= {f"block{at}.{part}": getattr(block.matrix, part) for part in _SPARSE_PARTS}
@@ -83,6 +89,7 @@ def load(folder: Path) -> Dataset:
         origin=manifest["origin"],
         images=_StoredImages(folder) if has_images else (),
         has_table=(folder / TABLE).exists(),
+        schema=_SCHEMA.validate_python(manifest.get("schema")),
         **row_arrays,
     )
 

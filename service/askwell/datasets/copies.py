@@ -36,6 +36,13 @@ def copies_to_keep_together(features: Sequence[Block]) -> Indices | None:
     return None if is_honest else codes
 
 
+def image_copies(images: Sequence[bytes]) -> Indices | None:
+    """As `copies_to_keep_together`, for rows that are image files."""
+    codes: dict[bytes, int] = {}
+    coded = np.array([codes.setdefault(image, len(codes)) for image in images])
+    return coded if len(codes) < len(images) else None
+
+
 def _could_be_chance(features: Sequence[Block], repeats: int) -> bool:
     """Whether rows would repeat at least half as often with each column shuffled on its own."""
     generator = np.random.default_rng(0)

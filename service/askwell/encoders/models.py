@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -58,6 +59,13 @@ def pin(name: str, modality: Modality) -> PinnedModel:
     source = name if has_torch_extra() else _ONNX_EXPORTS.get(name, name)
     runtimes = ["torch"] * has_torch_extra() + ["onnx"] * (modality is Modality.TEXT)
     return _fetch(source, None, modality, runtimes)[1]
+
+
+def name_of(model: PinnedModel) -> str:
+    """A pinned model's name, for `refusal`. Raises if a file has given it a malformed one."""
+    if ".." in model.source or not re.fullmatch("[0-9a-f]{40}", model.revision):
+        raise ModelUnavailable("the encoder's name or revision is malformed")
+    return model.source
 
 
 def folder_of(model: PinnedModel, modality: Modality) -> Path:

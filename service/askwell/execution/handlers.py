@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from askwell.execution.append_rows import append_rows
 from askwell.execution.assess_campaign import fill_curve, score_labels
 from askwell.execution.encode_rows import encode_rows, give_up_encoding
+from askwell.execution.fit_model import fit_model
+from askwell.execution.predict_rows import predict_rows
 from askwell.execution.prepare_queries import prepare_queries
 from askwell.execution.read_dataset import read_dataset
 from askwell.execution.remove_dataset import remove_dataset, unused_datasets
@@ -18,7 +21,7 @@ from askwell.execution.run_trials import run_trials
 from askwell.execution.shard_helper import score_blocks
 from askwell.execution.task import Task
 from askwell.execution.time_trials import time_trials
-from askwell.store import campaign_reviews, campaigns, datasets, probes
+from askwell.store import campaign_models, campaign_reviews, campaigns, datasets, probes
 from askwell.store.tasks import JobKind
 
 
@@ -35,8 +38,13 @@ class Handler(NamedTuple):
 
 
 HANDLERS = {
+    JobKind.APPEND_ROWS: Handler(append_rows, "dataset", datasets.give_up, datasets.appending),
     JobKind.ENCODE_ROWS: Handler(encode_rows, "job_id", give_up_encoding),
     JobKind.FILL_CURVE: Handler(fill_curve, "campaign"),
+    JobKind.FIT_MODEL: Handler(
+        fit_model, "campaign", campaign_models.give_up, campaign_models.waiting
+    ),
+    JobKind.PREDICT_ROWS: Handler(predict_rows, "request"),
     JobKind.PREPARE_QUERIES: Handler(
         prepare_queries, "campaign", campaigns.give_up, campaigns.waiting
     ),

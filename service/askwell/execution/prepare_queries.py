@@ -37,7 +37,7 @@ class Replica:
     def __init__(self, service: Service, campaign_id: str) -> None:
         with service.database.read() as connection:
             row = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
-        self.classes = row.classes
+        self.classes, self.dataset_id = row.classes, row.dataset_id
         self.labelling = labelling_of(service, row, spec_of(row))
         self.position = (row.epoch, 0)
         """The epoch and the rounds that it has been told."""
@@ -80,7 +80,10 @@ def _prepare(task: Task, campaign: Row[Any]) -> None:
     kept = task.worker.cache(KeptCampaigns)
     replica: Replica | None = kept.take(campaign.id)
     try:
-        if replica is None or replica.classes != campaign.classes:
+        if replica is None or (replica.classes, replica.dataset_id) != (
+            campaign.classes,
+            campaign.dataset_id,
+        ):
             replica = Replica(task.service, campaign.id)
         if not _catch_up(task, replica, campaign):
             return
@@ -170,7 +173,7 @@ def _publish(
             raise Interrupted
         for shelf, records in shelves.items():
             campaign_queries.shelve(connection, campaign.id, shelf, records)
-        if campaign.classes != before.classes:
+        if (campaign.classes, campaign.dataset_id) != (before.classes, before.dataset_id):
             changes.pop("report", None)
         if Shelf.RESERVE in shelves and campaign.reserve_wanted <= before.reserve_wanted:
             changes["reserve_wanted"] = 0

@@ -10,6 +10,13 @@ ENCODED_KINDS = {Modality.TEXT: BlockKind.WORDS, Modality.IMAGE: BlockKind.THUMB
 """The block that stands for a row's text or image where there is no encoder."""
 
 
+def encoded_block(dataset: Dataset) -> int:
+    """The position of the block that an encoding replaces."""
+    return [block.kind for block in dataset.blocks].index(
+        ENCODED_KINDS[dataset.modality or Modality.TEXT]
+    )
+
+
 def with_vectors(dataset: Dataset, is_outline: bool = False) -> Dataset:
     """The data set with its encoding's `mean` view in place of its words or thumbnails.
 

@@ -13,8 +13,8 @@ from askwell.core.dataset import Block, BlockKind, Dataset, Modality
 from askwell.core.extras import Span
 from askwell.core.learner import View
 from askwell.features import scaling
-from askwell.features.encoded import with_vectors
-from askwell.numerics.arrays import Indices, Matrix, dense, is_sparse
+from askwell.features.encoded import encoded_block, with_vectors
+from askwell.numerics.arrays import Indices, Matrix, is_sparse
 
 Preprocess: TypeAlias = Literal["auto", "standardize", "none"]
 
@@ -49,6 +49,43 @@ class Outline(NamedTuple):
     nonnegative: bool
 
 
+class Preprocessor(NamedTuple):
+    """Turns the blocks of any rows into features, as `prepare` did for a data set's own."""
+
+    transforms: tuple[tuple[scaling.Transform, ...], ...]
+    """For each block, in order."""
+    is_sparse: bool
+    replaced_block: int | None
+    """The block whose place an encoder's vectors take."""
+
+    def __call__(self, blocks: Sequence[Matrix], vectors: Matrix | None) -> Matrix:
+        matrices = [matrix for at, matrix in enumerate(blocks) if at != self.replaced_block]
+        if self.replaced_block is not None:
+            matrices.append(np.asarray(vectors, np.float64))
+        for at, (_, transforms) in enumerate(zip(matrices, self.transforms, strict=True)):
+            for transform in transforms:
+                matrices[at] = transform(matrices[at])
+        return _joined(matrices, self.is_sparse)
+
+
+class _Part:
+    """A block on its way to being features, and the transforms that it has been through."""
+
+    def __init__(self, block: Block) -> None:
+        self.block, self.matrix, self.names = block, block.matrix, block.names
+        self.has_gaps = block.has_gaps
+        self.applied: list[scaling.Transform] = []
+
+    def apply(self, transform: scaling.Transform) -> None:
+        self.matrix = transform(self.matrix)
+        self.applied.append(transform)
+
+    def fill_gaps(self, fit_rows: Indices) -> None:
+        if self.has_gaps:
+            self.apply(scaling.Fill.fit(self.matrix, fit_rows))
+            self.has_gaps = False
+
+
 class _Step(Enum):
     KEEP = auto()
     STANDARDIZE = auto()
@@ -62,25 +99,50 @@ class _Step(Enum):
 def prepare(dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: View) -> Features:
     """Features for every row, from statistics of `fit_rows` alone."""
     dataset = dataset if keeps_words(dataset, view) else with_vectors(dataset)
+    return _prepare(dataset, fit_rows, preprocess, view)[0]
+
+
+def fit_preprocessor(
+    dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: View
+) -> Preprocessor:
+    """What `prepare` does, in a form that other rows can go through."""
+    replaced = None
+    if dataset.encoding and not keeps_words(dataset, view):
+        replaced, dataset = encoded_block(dataset), with_vectors(dataset)
+    features, parts = _prepare(dataset, fit_rows, preprocess, view)
+    # Later rows may have gaps where the data set has none.
+    fills = (
+        () if b.discovered else (scaling.Fill.fit(b.matrix, fit_rows),) for b in dataset.blocks
+    )
+    transforms = tuple((*fill, *part.applied) for fill, part in zip(fills, parts, strict=True))
+    return Preprocessor(transforms, is_sparse(features.matrix), replaced)
+
+
+def _prepare(
+    dataset: Dataset, fit_rows: Indices, preprocess: Preprocess, view: View
+) -> tuple[Features, list[_Part]]:
     stays_sparse = _stays_sparse(dataset)
     parts = []
     for block in dataset.blocks:
-        step = _step(block, dataset, preprocess, view)
+        step, part = _step(block, dataset, preprocess, view), _Part(block)
         if not is_sparse(block.matrix):
-            matrix, names = _dense_part(block, fit_rows, step), block.names
+            _prepare_dense(part, fit_rows, step)
         elif stays_sparse:
-            matrix, names, _ = _sparse_part(block, fit_rows, step, preprocess)
+            _prepare_sparse(part, fit_rows, step, preprocess)
         else:
-            matrix, names, _ = _sparse_part(block, fit_rows, _Step.KEEP, preprocess)
-            matrix = _dense_part(Block(block.kind, dense(matrix)), fit_rows, step)
+            _prepare_sparse(part, fit_rows, _Step.KEEP, preprocess)
+            part.apply(scaling.Convert(to_sparse=False))
+            _prepare_dense(part, fit_rows, step)
+        width = part.matrix.shape[1]
         if step is _Step.TF_IDF and view in (View.LINEAR, View.PENALIZED):
-            matrix *= _text_length(matrix.shape[1], is_alone=len(dataset.blocks) == 1)
+            part.apply(scaling.Multiply(_text_length(width, is_alone=len(dataset.blocks) == 1)))
         if step is _Step.STANDARDIZE_TOGETHER and view is View.PENALIZED:
-            matrix *= sqrt(_VECTOR_VARIANCE / max(matrix.shape[1], _VECTOR_VARIANCE))
-        parts.append(Features(matrix, names))
+            part.apply(scaling.Multiply(sqrt(_VECTOR_VARIANCE / max(width, _VECTOR_VARIANCE))))
+        parts.append(part)
     ends = list(accumulate((part.matrix.shape[1] for part in parts), initial=0))
     spans = tuple(map(Span, (block.kind for block in dataset.blocks), ends, ends[1:]))
-    return _joined(parts, stays_sparse)._replace(spans=spans if ends[-1] else ())
+    matrix = _joined([part.matrix for part in parts], stays_sparse)
+    return Features(matrix, _joined_names(parts), spans if ends[-1] else ()), parts
 
 
 def outline(dataset: Dataset, preprocess: Preprocess, view: View) -> Outline:
@@ -153,29 +215,31 @@ def _common_words(uses: Indices, rows: int) -> Indices:
     return np.sort(telling[np.argsort(-uses[telling], kind="stable")[:_COUNTED_WORDS]])
 
 
-def _dense_part(block: Block, fit_rows: Indices, step: _Step) -> Matrix:
-    matrix = block.matrix
+def _prepare_dense(part: _Part, fit_rows: Indices, step: _Step) -> None:
     if step is _Step.TF_IDF:
-        counts = Block(block.kind, sparse.csr_array(matrix))
-        return dense(_sparse_part(counts, fit_rows, step, "none").matrix)
-    if step in (_Step.STANDARDIZE, _Step.STANDARDIZE_TOGETHER):
+        part.apply(scaling.Convert(to_sparse=True))
+        names, part.block = part.names, Block(part.block.kind, part.matrix)
+        _prepare_sparse(part, fit_rows, step, "none")
+        part.apply(scaling.Convert(to_sparse=False))
+        part.names = names
+    elif step in (_Step.STANDARDIZE, _Step.STANDARDIZE_TOGETHER):
         together = step is _Step.STANDARDIZE_TOGETHER
-        return scaling.standardized(matrix, fit_rows, block.has_gaps, together)
-    if block.has_gaps:
-        matrix = scaling.filled(matrix, fit_rows)
-    return scaling.in_unit_range(matrix, fit_rows) if step is _Step.UNIT_RANGE else matrix
+        part.apply(scaling.Standardize.fit(part.matrix, fit_rows, part.has_gaps, together))
+    else:
+        part.fill_gaps(fit_rows)
+        if step is _Step.UNIT_RANGE:
+            part.apply(scaling.UnitRange.fit(part.matrix, fit_rows))
 
 
-def _sparse_part(block: Block, fit_rows: Indices, step: _Step, preprocess: Preprocess) -> Features:
-    matrix = block.matrix
-    if block.has_gaps:
-        matrix = scaling.filled(matrix, fit_rows)
+def _prepare_sparse(part: _Part, fit_rows: Indices, step: _Step, preprocess: Preprocess) -> None:
+    block = part.block
+    part.fill_gaps(fit_rows)
     keeps_columns = preprocess != "auto" and not block.discovered
     if keeps_columns and step is _Step.KEEP:
-        return Features(matrix, block.names)
+        return
 
     # A column that no fitted row uses would still change smoothing and default kernel widths.
-    uses = scaling.column_uses(matrix, fit_rows)
+    uses = scaling.column_uses(part.matrix, fit_rows)
     is_kept = np.full(len(uses), True) if keeps_columns else uses > 0
     if block.discovered and block.kind is BlockKind.INDICATORS:
         is_kept &= uses < len(fit_rows)
@@ -184,30 +248,31 @@ def _sparse_part(block: Block, fit_rows: Indices, step: _Step, preprocess: Prepr
         kept = _common_words(uses, len(fit_rows))
     if step is _Step.TF_IDF:
         weights = 1 + np.log((1 + len(fit_rows)) / (1 + uses[kept]))
-        matrix = scaling.selected(matrix, kept, weights, tf_idf=True)
+        part.apply(scaling.Select(kept, weights, tf_idf=True))
     else:
-        matrix = scaling.selected(matrix, kept, np.ones(len(kept)), tf_idf=False)
+        part.apply(scaling.Select(kept, np.ones(len(kept)), tf_idf=False))
     if step is _Step.STANDARDIZE:
-        matrix.data /= scaling.sparse_deviations(matrix, fit_rows)[matrix.indices]
+        part.apply(scaling.Divide(scaling.sparse_deviations(part.matrix, fit_rows)))
     elif step is _Step.SHRINK:
-        matrix.data /= scaling.sparse_peaks(matrix, fit_rows)[matrix.indices]
+        part.apply(scaling.Divide(scaling.sparse_peaks(part.matrix, fit_rows)))
 
     if len(block.names):
-        return Features(matrix, [block.names[column] for column in kept.tolist()])
-    # Numbered words keep their numbers, so that a question about one means the same in each split.
-    return Features(matrix, list(map(str, kept.tolist())) if block.kind is BlockKind.WORDS else ())
+        part.names = [block.names[column] for column in kept.tolist()]
+    elif block.kind is BlockKind.WORDS:
+        # Numbered words keep their numbers, so a question about one means the same in each split.
+        part.names = list(map(str, kept.tolist()))
 
 
-def _joined(parts: list[Features], stays_sparse: bool) -> Features:
-    rows = parts[0].matrix.shape[0]
+def _joined(parts: list[Matrix], stays_sparse: bool) -> Matrix:
+    matrices = [part for part in parts if part.shape[1]] or [np.zeros((parts[0].shape[0], 1))]
+    matrices = [sparse.csr_array(matrix) if stays_sparse else matrix for matrix in matrices]
+    if len(matrices) == 1:
+        return matrices[0]
+    return sparse.hstack(matrices, "csr") if stays_sparse else np.hstack(matrices)
+
+
+def _joined_names(parts: list[_Part]) -> Sequence[str]:
     parts = [part for part in parts if part.matrix.shape[1]]
-    if not parts:
-        nothing = np.zeros((rows, 1))
-        return Features(sparse.csr_array(nothing) if stays_sparse else nothing, ())
-    matrices = [sparse.csr_array(part.matrix) if stays_sparse else part.matrix for part in parts]
-    if len(parts) == 1:
-        return Features(matrices[0], parts[0].names)
-    names: list[str] = []
-    for part in parts:
-        names += part.names or map(str, range(part.matrix.shape[1]))
-    return Features(sparse.hstack(matrices, "csr") if stays_sparse else np.hstack(matrices), names)
+    if len(parts) <= 1:
+        return parts[0].names if parts else ()
+    return [name for part in parts for name in part.names or map(str, range(part.matrix.shape[1]))]

@@ -1,57 +1,141 @@
-"""Rescaling a matrix by the statistics of some of its rows."""
+"""Transforms that are fitted on some rows of a matrix, and can then be applied to any."""
 
 from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from askwell.numerics.arrays import Floats, Indices, Matrix, blocks, is_sparse
+from askwell.numerics.arrays import Floats, Indices, Matrix, blocks, dense, is_sparse
 from askwell.numerics.compiled import compiled
 
 _CELLS_AT_ONCE = 2**16
 _ROUNDING = 1e-13
 
 
-def standardized(matrix: Floats, fit_rows: Indices, has_gaps: bool, together: bool) -> Floats:
-    """Centred, with gaps at the mean. `together` gives all columns one scale, keeping angles."""
-    means, counts = _means(matrix, fit_rows, has_gaps)
-    squares = np.zeros(matrix.shape[1])
-    for part in _parts(matrix, fit_rows):
-        part -= means
-        if has_gaps:
-            part[np.isnan(part)] = 0
-        squares += np.einsum("ij,ij->j", part, part)
-    variances = squares / counts
-    if together:
-        variances[:] = variances.mean()
-    scaled = matrix - means
-    scaled /= _divisors(variances, means)
-    if has_gaps:
-        scaled[np.isnan(scaled)] = 0
-    return scaled
+class Fill(NamedTuple):
+    """Sets each gap to the mean of its column."""
+
+    means: Floats
+
+    @classmethod
+    def fit(cls, matrix: Matrix, fit_rows: Indices) -> "Fill":
+        if not is_sparse(matrix):
+            return cls(_means(matrix, fit_rows, has_gaps=True)[0])
+        fitted, width = matrix[fit_rows], matrix.shape[1]
+        gaps = np.bincount(fitted.indices, np.isnan(fitted.data), width)
+        sums = np.bincount(fitted.indices, np.nan_to_num(fitted.data), width)
+        return cls(sums / np.maximum(len(fit_rows) - gaps, 1))
+
+    def __call__(self, matrix: Matrix) -> Matrix:
+        if not is_sparse(matrix):
+            return np.where(np.isnan(matrix), self.means, matrix)
+        result = matrix.copy()
+        is_gap = np.isnan(result.data)
+        result.data[is_gap] = self.means[result.indices[is_gap]]
+        result.eliminate_zeros()
+        return result
 
 
-def filled(matrix: Matrix, fit_rows: Indices) -> Matrix:
-    """With each gap set to the mean of its column."""
-    if not is_sparse(matrix):
-        return np.where(np.isnan(matrix), _means(matrix, fit_rows, has_gaps=True)[0], matrix)
-    fitted, result = matrix[fit_rows], matrix.copy()
-    width = matrix.shape[1]
-    gaps = np.bincount(fitted.indices, np.isnan(fitted.data), width)
-    sums = np.bincount(fitted.indices, np.nan_to_num(fitted.data), width)
-    is_gap = np.isnan(result.data)
-    result.data[is_gap] = (sums / np.maximum(len(fit_rows) - gaps, 1))[result.indices[is_gap]]
-    result.eliminate_zeros()
-    return result
+class Standardize(NamedTuple):
+    """Centres and scales dense columns. With `has_gaps`, it puts gaps at the mean."""
+
+    means: Floats
+    divisors: Floats
+    has_gaps: bool
+
+    @classmethod
+    def fit(
+        cls, matrix: Floats, fit_rows: Indices, has_gaps: bool, together: bool
+    ) -> "Standardize":
+        """`together` gives all columns one scale, which keeps angles."""
+        means, counts = _means(matrix, fit_rows, has_gaps)
+        squares = np.zeros(matrix.shape[1])
+        for part in _parts(matrix, fit_rows):
+            part -= means
+            if has_gaps:
+                part[np.isnan(part)] = 0
+            squares += np.einsum("ij,ij->j", part, part)
+        variances = squares / counts
+        if together:
+            variances[:] = variances.mean()
+        return cls(means, _divisors(variances, means), has_gaps)
+
+    def __call__(self, matrix: Floats) -> Floats:
+        scaled = matrix - self.means
+        scaled /= self.divisors
+        if self.has_gaps:
+            scaled[np.isnan(scaled)] = 0
+        return scaled
 
 
-def in_unit_range(matrix: Floats, fit_rows: Indices) -> Floats:
-    """Min-max scale each column by `fit_rows`, and clip the other rows to [0, 1]."""
-    extremes = np.vstack([(part.min(0), part.max(0)) for part in _parts(matrix, fit_rows)])
-    low, span = extremes.min(axis=0), np.ptp(extremes, axis=0)
-    scaled: Floats = matrix - low
-    scaled /= np.where(span > 0, span, 1)
-    return np.clip(scaled, 0, 1, out=scaled)
+class UnitRange(NamedTuple):
+    """Maps dense columns into [0, 1]."""
+
+    low: Floats
+    span: Floats
+
+    @classmethod
+    def fit(cls, matrix: Floats, fit_rows: Indices) -> "UnitRange":
+        extremes = np.vstack([(part.min(0), part.max(0)) for part in _parts(matrix, fit_rows)])
+        span = np.ptp(extremes, axis=0)
+        return cls(extremes.min(axis=0), np.where(span > 0, span, 1))
+
+    def __call__(self, matrix: Floats) -> Floats:
+        scaled: Floats = matrix - self.low
+        scaled /= self.span
+        return np.clip(scaled, 0, 1, out=scaled)
+
+
+class Select(NamedTuple):
+    """Some sparse columns, weighted. `tf_idf` takes 1 + ln(count), and gives rows unit length."""
+
+    columns: Indices
+    weights: Floats
+    tf_idf: bool
+
+    def __call__(self, matrix: Matrix) -> Matrix:
+        renumbered = np.full(matrix.shape[1], -1, matrix.indices.dtype)
+        renumbered[self.columns] = np.arange(len(self.weights))
+        given = matrix.data, matrix.indices, matrix.indptr
+        data, indices, indptr = map(np.empty_like, given)
+        weights = self.weights.reshape(len(self.columns))
+        _select(*given, renumbered, weights, self.tf_idf, data, indices, indptr)
+        stored = indptr[-1]
+        shape = matrix.shape[0], len(self.columns)
+        return sparse.csr_array((data[:stored], indices[:stored], indptr), shape=shape)
+
+
+class Divide(NamedTuple):
+    """Divides sparse columns, in place."""
+
+    divisors: Floats
+
+    def __call__(self, matrix: Matrix) -> Matrix:
+        matrix.data /= self.divisors[matrix.indices]
+        return matrix
+
+
+class Multiply(NamedTuple):
+    """Multiplies every value, in place."""
+
+    factor: float
+
+    def __call__(self, matrix: Matrix) -> Matrix:
+        matrix *= self.factor
+        return matrix
+
+
+class Convert(NamedTuple):
+    """Makes a matrix sparse or dense."""
+
+    to_sparse: bool
+
+    def __call__(self, matrix: Matrix) -> Matrix:
+        return sparse.csr_array(matrix) if self.to_sparse else dense(matrix)
+
+
+Transform: TypeAlias = Fill | Standardize | UnitRange | Select | Divide | Multiply | Convert
 
 
 def sparse_deviations(matrix: Matrix, fit_rows: Indices) -> Floats:
@@ -76,18 +160,6 @@ def column_uses(matrix: Matrix, fit_rows: Indices) -> Indices:
     uses = np.zeros(matrix.shape[1], np.int64)
     _count_uses(matrix.indices, matrix.indptr, fit_rows, uses)
     return uses
-
-
-def selected(matrix: Matrix, columns: Indices, weights: Floats, *, tf_idf: bool) -> Matrix:
-    """Some columns, weighted. `tf_idf` takes 1 + ln(count) first, and gives rows unit length."""
-    renumbered = np.full(matrix.shape[1], -1, matrix.indices.dtype)
-    renumbered[columns] = np.arange(len(columns))
-    given = matrix.data, matrix.indices, matrix.indptr
-    data, indices, indptr = map(np.empty_like, given)
-    _select(*given, renumbered, weights, tf_idf, data, indices, indptr)
-    stored = indptr[-1]
-    shape = matrix.shape[0], len(columns)
-    return sparse.csr_array((data[:stored], indices[:stored], indptr), shape=shape)
 
 
 def _parts(matrix: Floats, rows: Indices) -> Iterator[Floats]:

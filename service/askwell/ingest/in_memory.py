@@ -1,6 +1,9 @@
-"""Data frames and arrays as files, so that Python users take the same path as uploads."""
+"""Data frames and arrays as files or tables, so that Python users take the path of uploads."""
 
 import json
+from base64 import b64decode
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +14,13 @@ from numpy.typing import NDArray
 from pyarrow import parquet
 from scipy import sparse
 
+from askwell.core.input_schema import InputColumn, InputSchema
+from askwell.datasets.description import ColumnType, Reading
 from askwell.errors import InvalidInput
+from askwell.ingest.images import reduce_image
+from askwell.ingest.table import Table
+from askwell.settings import Settings
+from askwell.validation import quoted
 
 
 def write(data: Any, folder: Path) -> tuple[Path, dict[str, Any]]:
@@ -36,6 +45,76 @@ def write(data: Any, folder: Path) -> tuple[Path, dict[str, Any]]:
     columns = _named_columns(features)
     hints = {"label": f"{len(columns)}:" if label_columns else "none"}
     return _write_table(columns + label_columns, folder), hints
+
+
+def as_table(data: Any, schema: InputSchema, settings: Settings, *, opens_files: bool) -> Table:
+    """Rows to predict for: a DataFrame, a list of dicts or of texts, or a matrix.
+
+    An image is its file's bytes, or those in base64; with `opens_files`, also its path.
+    """
+    reading, columns = Reading(format="json"), {column.name: column for column in schema.columns}
+    image = next((one.name for one in schema.columns if one.type == ColumnType.IMAGE), None)
+    cells: dict[str, Any]
+    if isinstance(data, list | tuple | pd.Series) and not len(data):
+        return Table([], [], reading)
+    data = [data] if isinstance(data, dict) and not any(map(np.ndim, data.values())) else data
+    if isinstance(data, list) and isinstance(data[0], dict):
+        names = dict.fromkeys(name for row in data for name in row)
+        cells = {str(name): [row.get(name) for row in data] for name in names}
+        if not cells:
+            raise InvalidInput.at("rows", "the rows have no column")
+    elif isinstance(data := _as_frame(data), pd.DataFrame | dict):
+        frame = pd.DataFrame(data)
+        named = [name for name in frame.index.names if name is not None and name not in frame]
+        frame = frame.reset_index(named) if named else frame
+        is_unnamed = isinstance(frame.columns, pd.RangeIndex) and "0" not in columns
+        frame = frame.add_prefix("column") if is_unnamed and not schema.matrix else frame
+        cells = {str(name): series for name, series in frame.items()}
+    elif image:
+        cells = {image: list(data)}
+    elif not sparse.issparse(data) and isinstance(data := _array_or_frame(data), pd.DataFrame):
+        cells = {str(name): series for name, series in data.items()}
+    elif data.ndim != 2:
+        raise InvalidInput.at("rows", "give a matrix with one row for each prediction")
+    else:
+        return Table([], [], reading, matrix=data)
+
+    images = []
+    if image in cells:
+        files = [_image_file(cell, opens_files) for cell in cells[image]]
+        images = [reduce_image(file, f"row {row}", settings) for row, file in enumerate(files)]
+        cells[image] = [""] * len(images)
+    arrays = [_cells_column(values, columns.get(name)) for name, values in cells.items()]
+    table = Table(list(cells), [pa.chunked_array([one]) for one in arrays], reading, images=images)
+    if image in cells:
+        table.declared[list(cells).index(image)] = ColumnType.IMAGE
+    return table
+
+
+def _cells_column(values: Any, column: InputColumn | None) -> pa.Array:
+    if isinstance(values, list):
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(values, from_pandas=True)
+        values = pd.Series(values, dtype=object)
+    if values.dtype == object and column and column.decimal == ",":
+        # Beside text, the number 1.234 becomes text too, and would pass for thousands.
+        values = values.map(lambda at: repr(at).replace(".", ",") if type(at) is float else at)
+    return _arrow_column(values)
+
+
+def _image_file(cell: Any, opens_files: bool) -> bytes:
+    if isinstance(cell, bytes):
+        return cell
+    if hasattr(cell, "save"):  # One of Pillow's.
+        cell.save(file := BytesIO(), "TIFF")
+        return file.getvalue()
+    try:
+        if opens_files and not str(cell).startswith("data:"):
+            return Path(cell).expanduser().read_bytes()
+        return b64decode(cell.rpartition(",")[2], validate=True)
+    except (AttributeError, OSError, TypeError, ValueError):
+        wanted = "an image file's path" if opens_files else "an image file in base64"
+        raise InvalidInput.at("rows", f"{quoted(str(cell))} is not {wanted}") from None
 
 
 def _as_frame(data: Any) -> Any:

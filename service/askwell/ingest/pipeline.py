@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
-from askwell.datasets.copies import copies_to_keep_together
+from askwell.datasets.copies import copies_to_keep_together, image_copies
 from askwell.datasets.description import (
     Column,
     ColumnType,
@@ -19,16 +19,16 @@ from askwell.datasets.description import (
 )
 from askwell.errors import InvalidInput
 from askwell.ingest.columns import kinds, leaks, row_facts
-from askwell.ingest.columns.blocks import feature_blocks, matrix_block
+from askwell.ingest.columns.blocks import feature_blocks, image_block, matrix_block
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.labels import read_targets, without_placeholder
 from askwell.ingest.columns.roles import typed_columns
 from askwell.ingest.columns.selection import hinted_columns
 from askwell.ingest.hints import Hints
 from askwell.ingest.labelling_tools import interpret_export
+from askwell.ingest.new_rows import schema_from
 from askwell.ingest.readers import formats
 from askwell.ingest.table import Table, check_size
-from askwell.numerics.arrays import Indices
 from askwell.settings import Settings
 from askwell.temporary import temporary_folder
 from askwell.validation import quoted
@@ -75,6 +75,7 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
     if table.matrix is not None:
         blocks.append(matrix_block(table, [cells.position for cells in columns]))
         listed = block_columns(blocks[-1])
+    schema = schema_from(table, columns, blocks)
     blocks = [block for block in blocks if block.matrix.shape[1]]
     if not blocks:
         raise InvalidInput.at("file", "there is nothing to learn from: no word or value differs")
@@ -92,11 +93,12 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
         costs=read(ColumnType.COST, row_facts.costs),
         groups=read(ColumnType.GROUP, row_facts.groups),
         is_test=is_test,
-        copies=_image_copies(images) if images else copies_to_keep_together(blocks),
+        copies=image_copies(images) if images else copies_to_keep_together(blocks),
         text_lengths=words.matrix.sum(axis=1).astype(np.int64) if words else None,
         suggestions=read(ColumnType.SUGGESTION, lambda c: row_facts.suggestions(c, classes)),
         images=images,
         has_table=table.matrix is None,
+        schema=schema,
     )
     description = describe(dataset, listed + [_column(cells, targets) for cells in columns])
     description.reading = table.reading
@@ -112,14 +114,7 @@ def _image_blocks(table: Table, columns: list[Cells]) -> list[Block]:
         return []
     if not any(cells.type is ColumnType.IMAGE for cells in columns):
         raise InvalidInput.at("image", "the column that names the images can have no other type")
-    pixels = np.stack([image.thumbnail for image in table.images])
-    return [Block(BlockKind.THUMBNAILS, pixels / 255)]
-
-
-def _image_copies(images: list[bytes]) -> Indices | None:
-    codes: dict[bytes, int] = {}
-    coded = np.array([codes.setdefault(image, len(codes)) for image in images])
-    return coded if len(codes) < len(images) else None
+    return [image_block(table)]
 
 
 def _column(cells: Cells, targets: list[Target]) -> Column:

@@ -42,6 +42,8 @@ class Table:
     """The `strptime` formats that the file itself states, by position."""
     missing_spellings: list[str] = field(default_factory=list)
     """What the `missing` hint lists."""
+    first_index: int | None = None
+    """The number that an svmlight file gives the first column of `matrix`."""
 
     def __post_init__(self) -> None:
         self.names = _distinct_names(self.names)

@@ -59,9 +59,9 @@ class EstimatorModel(Model):
         super().__init__(learner, evidence)
         examples = evidence.examples.matrix
         self._reads_texts = TEXTS in learner.requirements()
-        self._columns: Indices | None = None
+        self.columns: Indices | None = None
         if learner.drops_empty_columns and is_sparse(examples):
-            self._columns = np.union1d(examples.indices, [0])
+            self.columns = np.union1d(examples.indices, [0])
         self.estimator = _seeded(learner.build(evidence), evidence.generator())
         # An ensemble would repeat both checks for each tree. Only a user's estimator needs them.
         is_ours = not isinstance(learner, _GivenEstimator)
@@ -87,7 +87,7 @@ class EstimatorModel(Model):
     def as_input(self, matrix: Matrix) -> Matrix:
         if not is_sparse(matrix):
             return matrix
-        matrix = matrix if self._columns is None else matrix[:, self._columns]
+        matrix = matrix if self.columns is None else matrix[:, self.columns]
         # scikit-learn's trees refuse 64-bit indices.
         indices, row_starts = sparse.safely_cast_index_arrays(matrix)
         return sparse.csr_array((matrix.data, indices, row_starts), shape=matrix.shape)

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy import sparse
 
 from askwell.core.capabilities import PROBABILITIES
 from askwell.core.evidence import Evidence
@@ -12,6 +13,7 @@ from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.learners.ensemble import DRAWS
 from askwell.learners.estimators import EstimatorLearner, EstimatorModel
+from askwell.learners.exported import LinearForm, NetworkForm, TreesForm, by_class
 from askwell.numerics.arrays import Floats, Mask
 
 
@@ -51,6 +53,15 @@ class ForestModel(EstimatorModel):
     def predict_proba(self, points: Points) -> Floats:
         # The forest's own method spends most of its time dispatching each tree as a job.
         return np.asarray(self.draw_proba(points, 1)[0])
+
+    def export(self) -> TreesForm:
+        trees, count = [one.tree_ for one in self.estimator.estimators_], self.evidence.class_count
+        leaves = [tree.value[:, 0] * (tree.children_left < 0)[:, None] for tree in trees]
+        if count:
+            leaves = [by_class(one, self.evidence.seen_classes, count) for one in leaves]
+        values = sparse.vstack(list(map(sparse.csr_array, leaves)), "csr") / len(trees)
+        link = "normalize" if count else "identity"
+        return TreesForm.of(trees, values, self.columns, np.zeros(count or 1), link)
 
     def draw_proba(self, points: Points, count: int) -> Floats:
         """The probabilities of up to `count` disjoint sub-forests, as `(draws, points,
@@ -92,12 +103,34 @@ class GradientBoosting(EstimatorLearner):
             n_estimators=self.stages, max_depth=self.depth, learning_rate=self.learning_rate
         )
 
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        return BoostingModel(self, evidence)
+
     def _trees(self, shape: ProblemSize) -> int:
         return self.stages * (shape.classes if shape.classes > 2 else 1)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         nodes = 2 * self._trees(shape) * min(2**self.depth, shape.labelled)
         return super().memory_bytes(shape) + 72 * int(nodes)
+
+
+class BoostingModel(EstimatorModel):
+    def export(self) -> TreesForm:
+        boosting, evidence = self.estimator, self.evidence
+        stages, count = boosting.estimators_, evidence.class_count
+        trees = [one.tree_ for one in stages.ravel()]
+        # Of two classes, only the second has trees.
+        outputs = evidence.seen_classes[-stages.shape[1] :] if count else np.zeros(1, int)
+        columns = np.tile(outputs, len(stages)).repeat([tree.node_count for tree in trees])
+        steps = boosting.learning_rate * np.concatenate([tree.value.ravel() for tree in trees])
+        shape = len(steps), count or 1
+        values = sparse.csr_array((steps, (np.arange(len(steps)), columns)), shape=shape)
+        if not count:
+            start = evidence.labels.mean(keepdims=True)
+            return TreesForm.of(trees, values, self.columns, start, "identity")
+        seen = evidence.seen_classes
+        start = by_class(np.log(evidence.label_counts[seen]), seen, count, -np.inf)
+        return TreesForm.of(trees, values, self.columns, start, "softmax")
 
 
 class MultilayerPerceptron(EstimatorLearner):
@@ -130,6 +163,9 @@ class MultilayerPerceptron(EstimatorLearner):
             return network
         return TransformedTargetRegressor(network, transformer=StandardScaler())
 
+    def fit(self, evidence: Evidence, previous: Model | None = None) -> Model:
+        return NetworkModel(self, evidence)
+
     def _weights(self, shape: ProblemSize) -> float:
         return self.units * (self.columns_seen(shape) + shape.outputs)
 
@@ -138,3 +174,21 @@ class MultilayerPerceptron(EstimatorLearner):
         return super().memory_bytes(shape) + 8 * (
             40 * self._weights(shape) + shape.rows * self.units
         )
+
+
+class NetworkModel(EstimatorModel):
+    def export(self) -> NetworkForm:
+        count = self.evidence.class_count
+        network = self.estimator if count else self.estimator.regressor_
+        weights, intercepts = network.coefs_[1], network.intercepts_[1]
+        if count:
+            if (
+                len(seen := self.evidence.seen_classes) == 2
+            ):  # One output, the log odds of the second class.
+                weights, intercepts = weights * [0, 1], intercepts * [0, 1]
+            intercepts = by_class(intercepts, seen, count, -np.inf)
+            output = LinearForm(by_class(weights, seen, count), intercepts, "softmax")
+        else:
+            scale, centre = self.estimator.transformer_.scale_, self.estimator.transformer_.mean_
+            output = LinearForm(weights * scale, intercepts * scale + centre, "identity")
+        return NetworkForm(self.columns, network.coefs_[0], network.intercepts_[0], output)

@@ -23,6 +23,19 @@ def encode(schema: pa.Schema, batches: Iterable[pa.Table], file_format: str) -> 
     return _json_array(batches) if file_format == "json" else _stream(schema, batches, file_format)
 
 
+def joined(own: pa.Table, original: pa.Table | None) -> pa.Table:
+    """`own`, then the file's cells for each `row`. A taken name gets `original_` before it."""
+    if original is None:
+        return own
+    names = list(own.column_names)
+    for name in original.column_names:
+        unique = name
+        while unique in names or (unique != name and unique in original.column_names):
+            unique = f"original_{unique}"
+        names.append(unique)
+    return pa.table([*own.columns, *original.take(own["row"]).columns], names=names)
+
+
 def _stream(schema: pa.Schema, batches: Iterable[pa.Table], file_format: str) -> Iterator[bytes]:
     sink, open_writer = _Drain(), parquet.ParquetWriter
     if file_format == "csv":

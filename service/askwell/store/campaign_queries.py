@@ -12,7 +12,7 @@ from askwell.store.database import now, upsert
 
 _queries, _answers = campaign_queries.c, campaign_answers.c
 OF_QUERY = (_answers.campaign_id == _queries.campaign_id) & (_answers.query_id == _queries.id)
-_WAS_HANDED = exists().where(OF_QUERY)
+WAS_HANDED = exists().where(OF_QUERY)
 _IS_HELD = _answers.answered_at.is_(None) & (_answers.held_until > now())
 _IS_PENDING = _queries.round.is_(None) & (_queries.shelf != Shelf.AUDIT)
 _IDS_AT_ONCE = 10_000
@@ -28,7 +28,7 @@ def id_of(record: dict[str, Any]) -> str:
     """A question has one id however often it is proposed, so it cannot be answered twice."""
     if record["row"] is not None:
         return f"row-{record['row']}"
-    return f"{record['kind']}-{hashlib.sha256(str(record['features']).encode()).hexdigest()[:16]}"
+    return f"{record['kind']}-{hashlib.sha256(str(record['words']).encode()).hexdigest()[:16]}"
 
 
 def shelve(
@@ -37,7 +37,7 @@ def shelve(
     """Replace what a shelf holds. A query that is on a lower shelf, or answered, stays as it is."""
     old = (_queries.campaign_id == campaign_id) & (_queries.votes == 0) & (_queries.shelf == shelf)
     if shelf in (Shelf.RESERVE, Shelf.LEFTOVER):
-        connection.execute(delete(campaign_queries).where(old, ~_WAS_HANDED))
+        connection.execute(delete(campaign_queries).where(old, ~WAS_HANDED))
     if shelf in (Shelf.FRESH, Shelf.RESERVE):
         connection.execute(update(campaign_queries).where(old).values(shelf=shelf + 1))
     if not records:
@@ -102,7 +102,7 @@ def available(
 
 def by_id(connection: Connection, campaign_id: str, ids: Collection[str]) -> dict[str, Row[Any]]:
     """Those that were ever handed out."""
-    handed = select(campaign_queries).filter_by(campaign_id=campaign_id).where(_WAS_HANDED)
+    handed = select(campaign_queries).filter_by(campaign_id=campaign_id).where(WAS_HANDED)
     parts = (connection.execute(handed.where(_queries.id.in_(part))) for part in in_parts(ids))
     return {row.id: row for part in parts for row in part}
 
@@ -140,17 +140,25 @@ def answered(connection: Connection, campaign_id: str) -> list[Any]:
     return _records(connection, campaign_id, (_queries.shelf != Shelf.AUDIT) & (_queries.votes > 0))
 
 
+def audit_records(connection: Connection, campaign_id: str) -> list[Any]:
+    """Those of the audit rows that have a label."""
+    is_audit = _queries.round.is_(None) & (_queries.shelf == Shelf.AUDIT)
+    return _records(connection, campaign_id, is_audit & _queries.label.is_not(None))
+
+
 def audited(connection: Connection, campaign_id: str) -> dict[int, Any]:
     """The label of each audit row that is part of the random sample so far.
 
-    One that a user chose to label is no random row, so it counts only once its turn has come.
+    One that a user chose to label, or that was asked before rows were appended, is no random row
+    of them all. It counts only once its turn has come.
     """
     is_audit = _queries.round.is_(None) & (_queries.shelf == Shelf.AUDIT)
     unasked = select(func.min(_queries.rank)).filter_by(campaign_id=campaign_id)
-    next_rank = connection.scalar(unasked.where(is_audit, ~_WAS_HANDED))
+    next_rank = connection.scalar(unasked.where(is_audit, ~WAS_HANDED))
     is_answered = is_audit & _queries.label.is_not(None)
     if next_rank is not None:
         was_drawn = _queries.record["self_chosen"].as_boolean().is_(None)
+        was_drawn &= _queries.record["before_append"].as_boolean().is_(None)
         is_answered &= was_drawn | (_queries.rank < next_rank)
     records = _records(connection, campaign_id, is_answered)
     return {record["row"]: record["answer"] for record in records}
@@ -164,7 +172,7 @@ def row_labels(connection: Connection, campaign_id: str) -> dict[int, Any]:
 
 def _records(connection: Connection, campaign_id: str, condition: Any) -> list[Any]:
     statement = select(*_queries["record", "round", "label"]).filter_by(campaign_id=campaign_id)
-    order = (_queries.round, _queries.rank, _queries.id)
+    order = (_queries.round.nulls_last(), _queries.rank, _queries.id)
     return [
         row.record | {"round": row.round, "answer": from_json(row.label or "null")}
         for row in connection.execute(statement.where(condition).order_by(*order))

@@ -84,7 +84,18 @@ def content_hashes(connection: Connection) -> set[str]:
 def waiting(connection: Connection) -> list[str]:
     """The ids of uploads that a worker has yet to read."""
     unread = select(datasets.c.id).filter_by(status=DatasetStatus.PROCESSING, built_in=False)
-    return list(connection.scalars(unread.order_by(datasets.c.id)))
+    return list(connection.scalars(unread.filter_by(appended_to=None).order_by(datasets.c.id)))
+
+
+def appending(connection: Connection) -> list[str]:
+    unread = select(datasets.c.id).filter_by(status=DatasetStatus.PROCESSING)
+    return list(connection.scalars(unread.where(datasets.c.appended_to.is_not(None))))
+
+
+def replace(connection: Connection, files: Iterable[Path], **values: Any) -> None:
+    """Store a data set in place of any pending one of its id, and of that one's file."""
+    connection.execute(delete(datasets).filter_by(id=values["id"]))
+    add(connection, files, **values)
 
 
 def conclude(connection: Connection, dataset_id: str, files: Iterable[Path], **values: Any) -> None:

@@ -8,7 +8,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, exists, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    exists,
+    func,
+    insert,
+    literal,
+    or_,
+    select,
+    update,
+)
 
 from askwell.store.database import upsert
 from askwell.store.encoding_tables import (
@@ -99,6 +110,23 @@ def add(connection: Connection, cuts: Sequence[int], **values: Any) -> None:
     if connection.scalar(statement.on_conflict_do_nothing().returning(encodings.c.id)):
         chunks = [{"first_row": first, "end_row": end} for first, end in pairwise(cuts)]
         connection.execute(insert(encoding_chunks).values(encoding_id=values["id"]), chunks)
+
+
+def extend(connection: Connection, earlier: Row[Any], cuts: Sequence[int], **values: Any) -> None:
+    """Copy an encoding for a data set with more rows, which get a chunk between each two `cuts`."""
+    add(connection, cuts, model=earlier.model, pinned=earlier.pinned, **values)
+    new_id = literal(values["id"])
+    copied = {
+        encoding_chunks: ("first_row", "end_row", "views"),
+        encoding_phrases: ("digest", "vector"),
+    }
+    for table, names in copied.items():
+        own = select(new_id, *table.c[names]).where(table.c.encoding_id == earlier.id)
+        connection.execute(insert(table).from_select(["encoding_id", *names], own))
+    done = select(func.coalesce(func.sum(_CHUNK.end_row - _CHUNK.first_row), 0))
+    done = done.where(_CHUNK.encoding_id == values["id"], _CHUNK.views.is_not(None))
+    counted = update(encodings).filter_by(id=values["id"])
+    connection.execute(counted.values(encoded_rows=done.scalar_subquery()))
 
 
 def claim_chunk(connection: Connection, encoding_id: str, lease: str) -> range | None:

@@ -98,6 +98,7 @@ datasets = Table(
     Column("hints", JSON),
     Column("description", JSON),
     required("created_at", Moment),
+    Column("appended_to", Text),  # the campaign for which it was made, by appending rows
 )
 
 dataset_files = Table(

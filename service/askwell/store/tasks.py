@@ -25,8 +25,11 @@ _IS_WAITING = tasks.c.worker.is_(None)
 class JobKind(StrEnum):
     """The names of the tasks. `execution/handlers.py` says what each runs."""
 
+    APPEND_ROWS = "append_rows"
     ENCODE_ROWS = "encode_rows"
     FILL_CURVE = "fill_curve"
+    FIT_MODEL = "fit_model"
+    PREDICT_ROWS = "predict_rows"
     PREPARE_QUERIES = "prepare_queries"
     READ_DATASET = "read_dataset"
     REMOVE_DATASET = "remove_dataset"

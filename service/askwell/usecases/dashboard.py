@@ -59,7 +59,7 @@ class DashboardQuery(Strict):
 
 class ExportQuery(DashboardQuery):
     table: Literal["curves", "queries", "trials", "summary"] = "curves"
-    format: Literal["csv", "parquet", "json"] = "csv"
+    format: Literal["csv", "xlsx", "parquet", "json"] = "csv"
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> Self:

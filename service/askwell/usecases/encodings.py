@@ -4,20 +4,22 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from sqlalchemy import Connection, Row
 
 from askwell.core.dataset import Dataset, Encoding, Modality, Texts
-from askwell.datasets.description import ColumnType
-from askwell.encoders.inputs import texts_in
+from askwell.datasets.description import ColumnType, Description
+from askwell.encoders.inputs import TableTexts, chunk_cuts, texts_in
 from askwell.encoders.phrases import class_phrases, in_words
 from askwell.encoders.text import Views
 from askwell.errors import AskwellError, Conflict
 from askwell.numerics.arrays import Floats
 from askwell.spec import Arm, ExperimentSpec
 from askwell.store import datasets, encodings, tasks, workers
+from askwell.store.database import new_id
 from askwell.store.encoding_tables import RequestStatus
 from askwell.store.tasks import Job, JobKind, Message, Priority
 from askwell.trials.encoder_choice import fine_tuned_models, model_for, models_used, reads_texts
@@ -105,6 +107,27 @@ def estimate_notes(service: Service, spec: ExperimentSpec, loaded: Sequence[Data
         f"The CPU time leaves out encoding {count:,} rows with {model}, which is done once."
         for model, count in rows.items()
     ]
+
+
+def cuts_of_new_rows(
+    dataset: Dataset, description: Description, folder: Path, first: int
+) -> list[int]:
+    """Where to cut the rows from `first` on into chunks, for a data set saved in `folder`."""
+    if dataset.modality is None:
+        return []
+    names = [column.name for column in description.columns if column.type is ColumnType.TEXT]
+    cuts = chunk_cuts(dataset, dataset.images or TableTexts(folder, names))
+    return [first, *(cut for cut in cuts if cut > first)]
+
+
+def carry_over(connection: Connection, campaign_id: str, dataset_id: str, cuts: list[int]) -> None:
+    """Move a campaign's requests to its grown data set, where only the new rows need encoding."""
+    for one in encodings.requests_of(connection, campaign_id):
+        encoding_id = one.encoding_id and new_id()
+        if encoding_id:
+            earlier = encodings.get(connection, one.encoding_id)
+            encodings.extend(connection, earlier, cuts, id=encoding_id, dataset_id=dataset_id)
+        encodings.change_request(connection, one, dataset_id=dataset_id, encoding_id=encoding_id)
 
 
 def new_tasks(connection: Connection, job_id: str | None = None) -> list[Message]:

@@ -86,7 +86,7 @@ def _store(
         if earlier := datasets.count_upload(connection, upload_hash):
             return reply_for(earlier), False
 
-    if _is_small(path):
+    if is_small(path):
         columns = read_file(path, file_name, options, service.settings, folder)
         files = [path, *folder.iterdir()]
     else:
@@ -130,7 +130,7 @@ def upload_too_large(settings: Settings) -> TooLarge:
     return TooLarge(f"the file is over the limit of {limit:,} bytes (ASKWELL_MAX_UPLOAD_BYTES)")
 
 
-def _is_small(path: Path) -> bool:
+def is_small(path: Path) -> bool:
     """Images are never small, as a few bytes can hold a great many pixels."""
     from askwell.ingest.readers.image_archive import holds_images
     from askwell.ingest.readers.unpacking import unpacked_size

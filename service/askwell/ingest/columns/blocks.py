@@ -27,6 +27,7 @@ from askwell.numerics.arrays import Floats, Indices, Matrix, is_sparse
 from askwell.settings import Settings
 
 _ROWS_AT_ONCE = 2048
+_MOST_UNREADABLE = 1000
 _ABSENT = NO_VALUE | NO_CATEGORY
 
 
@@ -73,6 +74,10 @@ def matrix_block(table: Table, taken: list[int]) -> Block:
     return Block(BlockKind.WORDS if are_counts else BlockKind.NUMBERS, matrix, names)
 
 
+def image_block(table: Table) -> Block:
+    return Block(BlockKind.THUMBNAILS, np.stack([image.thumbnail for image in table.images]) / 255)
+
+
 def _words(columns: list[Cells]) -> Block:
     for cells in columns:
         cells.missing = cells.strings.null_count
@@ -101,6 +106,8 @@ def _measurements(cells: Cells) -> Floats:
         cells.note = f"in {unit}"
     if unreadable := int(found.is_unreadable.sum()):
         kind, example = "dates" if is_date else "finite numbers", cells.example(found.is_unreadable)
+        spellings = cells.strings.filter(found.is_unreadable).unique()
+        cells.schema.unreadable = tuple(spellings[:_MOST_UNREADABLE].to_pylist())
         if unreadable > len(cells) - cells.missing:
             cells.refuse(f"does not hold {kind}: it has {example}")
         cells.warn(
@@ -110,6 +117,8 @@ def _measurements(cells: Cells) -> Floats:
 
 
 def _is_coordinate(cells: Cells) -> bool:
+    if cells.is_stored:
+        return cells.schema.width is None
     return cells.numeric_share > 0.5 and not cells.numbers.is_unreadable.all()
 
 
@@ -143,14 +152,15 @@ def _vectors(cells: Cells, settings: Settings) -> Block:
 def _common_length(cells: Cells, lengths: Indices, unit: str) -> int:
     """The length that all cells have; 0 stands for a missing one."""
     cells.missing = int((lengths == 0).sum())
-    if cells.missing == len(cells):
-        cells.refuse("is empty")
-    found, counts = np.unique(lengths[lengths > 0], return_counts=True)
-    width = int(found[np.argmax(counts)])
-    if len(found) > 1:
-        row = int(np.argmax((lengths > 0) & (lengths != width)))
+    if (width := cells.schema.width) is None:
+        if cells.missing == len(cells):
+            cells.refuse("is empty")
+        found, counts = np.unique(lengths[lengths > 0], return_counts=True)
+        width = cells.schema.width = int(found[np.argmax(counts)])
+    if (is_other := (lengths > 0) & (lengths != width)).any():
+        row, usual = int(np.argmax(is_other)), "the upload" if cells.is_stored else "most rows"
         place = cells.table.place(row)
-        cells.refuse(f"has {lengths[row]:,} {unit} in {place}, but {width:,} in most rows")
+        cells.refuse(f"has {lengths[row]:,} {unit} in {place}, but {width:,} in {usual}")
     return width
 
 
@@ -170,8 +180,13 @@ def _indicators(columns: list[Cells]) -> Block:
 def _categories(cells: Cells) -> tuple[Indices, list[str]]:
     """A column of codes and their names. That a value is missing is one more category."""
     codes, spellings = cells.coded()
-    if not cells.hint and cells.position not in cells.table.declared:
-        codes, spellings = joined(cells, codes, spellings, list(map(folded, spellings)))
+    schema = cells.schema
+    if cells.is_stored:
+        codes, spellings = _as_in_upload(cells, codes, spellings)
+    else:
+        schema.joins_spellings = not cells.hint and cells.position not in cells.table.declared
+        if schema.joins_spellings:
+            codes, spellings = joined(cells, codes, spellings, list(map(folded, spellings)))
     is_absent = np.array([*(text.lower() in _ABSENT for text in spellings), True])
     if "NA" in spellings and _is_na_a_value(cells, spellings):
         is_absent[spellings.index("NA")] = False
@@ -179,12 +194,41 @@ def _categories(cells: Cells) -> tuple[Indices, list[str]]:
     renumbered = np.full(len(is_absent), len(kept))
     renumbered[kept] = np.arange(len(kept))
     cells.missing, cells.note = int(is_absent[codes].sum()), f"{len(kept):,} categories"
-    names = [f"{cells.name}={spellings[code]}" for code in kept]
+    schema.categories = tuple(spellings[code] for code in kept)
+    names = [f"{cells.name}={category}" for category in schema.categories]
     return renumbered[codes, None], [*names, f"{cells.name}=?"] if cells.missing else names
+
+
+def _as_in_upload(cells: Cells, codes: Indices, spellings: list[str]) -> tuple[Indices, list[str]]:
+    """Respell the categories that the upload has. New ones join only each other."""
+    known, joins = set(cells.schema.categories), cells.schema.joins_spellings
+    if known.issuperset(spellings):
+        return codes, spellings
+    # A DataFrame holds the categories 007 and TRUE as 7.0 and True.
+    is_typed = cells.is_typed_number or pa.types.is_boolean(cells.raw.type)
+    meaning = _typed_value if is_typed else folded if joins else str
+    usual = {meaning(text): text for text in reversed(cells.schema.categories)}
+    respelled: dict[str, int] = {}
+    renumbered = []
+    for text in spellings:
+        if text not in known:
+            is_absent = joins and folded(text) in _ABSENT
+            text = usual.setdefault(meaning(text), "?" if is_absent else text)
+        renumbered.append(respelled.setdefault(text, len(respelled)))
+    return np.array([*renumbered, -1])[codes], list(respelled)
+
+
+def _typed_value(text: str) -> str:
+    try:
+        return repr(float(text))
+    except ValueError:
+        return text.lower()
 
 
 def _is_na_a_value(cells: Cells, spellings: list[str]) -> bool:
     """Beside EU or APAC it is a place; and a file that leaves cells empty has no need of NA."""
+    if cells.is_stored:
+        return "NA" in cells.schema.categories
     others = [text for text in spellings if text.lower() not in _ABSENT | YES | NO]
     are_codes = bool(others) and all(re.fullmatch("[A-Z]{2,5}", text) for text in others)
     return are_codes or cells.hint == "category" or cells.strings.null_count > 0
@@ -193,7 +237,8 @@ def _is_na_a_value(cells: Cells, spellings: list[str]) -> bool:
 def _positions(cells: Cells) -> tuple[Indices, list[str]]:
     """A column of codes for each position at which the sequences differ, and their names."""
     strings = pc.ascii_upper(without(cells.strings, _ABSENT)).fill_null("")
-    if all(cell[1::2].isspace() for cell in cells.sample):  # As protein language models take them.
+    # Protein language models take them with spaces.
+    if all(cell[1::2].isspace() for cell in cells.sample):
         strings = pc.replace_substring(strings, " ", "")
     if not (is_ascii := np.asarray(pc.string_is_ascii(strings))).all():
         cells.refuse(f"has {cells.example(~is_ascii)}, which is not a sequence of ASCII letters")
@@ -201,11 +246,18 @@ def _positions(cells: Cells) -> tuple[Indices, list[str]]:
     width = _common_length(cells, lengths, "letters")
     present = lengths > 0
     letters = np.frombuffer(strings.buffers()[2], np.uint8, lengths.sum()).reshape(-1, width)
-    varying = np.flatnonzero(letters.min(axis=0) != letters.max(axis=0))
+    if not cells.is_stored:
+        shared = np.where(letters.min(axis=0) == letters.max(axis=0), letters[0], ord(" "))
+        cells.schema.constant_letters = shared.astype(np.uint8).tobytes().decode()
+    constant = np.frombuffer(cells.schema.constant_letters.encode(), np.uint8)
+    varying = np.flatnonzero((letters != constant).any(axis=0))
     codes, names = np.full((len(cells), len(varying)), -1), list[str]()
     for column, position in enumerate(varying):
         is_used = np.bincount(letters[:, position]) > 0
-        codes[present, column] = len(names) - 1 + np.cumsum(is_used)[letters[:, position]]
+        if constant[position] != ord(" "):  # The upload's one letter here has no indicator.
+            is_used &= np.arange(len(is_used)) != constant[position]
+        numbered = np.where(is_used, len(names) - 1 + np.cumsum(is_used), -1)
+        codes[present, column] = numbered[letters[:, position]]
         names += (f"{cells.name}[{position}]={chr(letter)}" for letter in np.flatnonzero(is_used))
     cells.note = f"{width:,} positions, of which {len(varying):,} vary"
     return codes, names

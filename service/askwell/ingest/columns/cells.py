@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from askwell.core.input_schema import InputColumn
 from askwell.datasets.description import ColumnType
 from askwell.errors import InvalidInput
 from askwell.ingest.columns import numbers
@@ -25,15 +26,23 @@ _WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
 
 
 class Cells:
-    """A column of the file, with the type and note that it is given as the file is read."""
+    """A column of the file, with the type and note that it is given as the file is read.
 
-    def __init__(self, table: Table, position: int, hints: Hints) -> None:
+    Each decision about its cells is recorded in `schema`. Given the `stored` decisions of an
+    upload, it follows those, so that a row is read alike whichever rows are beside it.
+    """
+
+    def __init__(
+        self, table: Table, position: int, hints: Hints, stored: InputColumn | None = None
+    ) -> None:
         self.table, self.position, self.hints = table, position, hints
-        self.name = table.names[position]
+        self.name = stored.name if stored else table.names[position]
+        self.schema = stored or InputColumn(self.name, ColumnType.IGNORED)
+        self.is_stored = stored is not None
         self.raw = table.column(position)
         if pa.types.is_dictionary(self.raw.type):
             self.raw = self.raw.cast(self.raw.type.value_type)
-        self.type = ColumnType.IGNORED
+        self.type = ColumnType(self.schema.type)
         self.hint: str | None = None
         """The hint that gave the type, if any."""
         self.note: str | None = None
@@ -69,7 +78,9 @@ class Cells:
 
     @cached_property
     def unit(self) -> tuple[str, str] | None:
-        return None if self.is_typed_number else numbers.shared_unit(self.sample[:50])
+        if not (self.is_stored or self.is_typed_number):
+            self.schema.unit = numbers.shared_unit(self.sample[:50])
+        return None if self.is_typed_number else self.schema.unit
 
     @cached_property
     def figures(self) -> list[str]:
@@ -83,15 +94,23 @@ class Cells:
 
     @cached_property
     def numbers(self) -> numbers.Numbers:
-        decimal = self.table.reading.decimal
+        decimal = self.schema.decimal if self.is_stored else self.table.reading.decimal
         may_be_plain = self.is_typed_number or (decimal != "," and not self.unit)
         if not may_be_plain or (found := numbers.read_plain(self.raw)) is None:
-            strings = self._as_strings(self.raw)
+            strings = self.readable(self._as_strings(self.raw))
             if self.unit:
                 before, after = (re.escape(part.strip()) for part in self.unit)
                 strings = pc.replace_substring_regex(strings, rf"^{before}\pZ?|\pZ?{after}$", "")
             found = numbers.read(strings, decimal, bool(self.hints.decimal))
+        self.schema.decimal = found.decimal or decimal or "."
         return numbers.without_sentinels(found, self.table.missing_spellings)
+
+    def readable(self, strings: pa.Array) -> pa.Array:
+        """With null for the cells that the upload had too, and took as missing."""
+        if not (self.is_stored and self.schema.unreadable):
+            return strings
+        listed = pa.array(self.schema.unreadable, strings.type)
+        return pc.if_else(pc.is_in(strings, listed), None, strings)
 
     @cached_property
     def distinct(self) -> int:

@@ -20,25 +20,33 @@ _IN_DAYS = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
 
 def read(cells: Cells) -> Numbers:
     """Each cell in days since 1970, or since midnight for a column of times."""
-    strings = without(cells.strings, NO_NUMBER)
+    strings, schema = cells.readable(without(cells.strings, NO_NUMBER)), cells.schema
     if form := cells.table.date_formats.get(cells.position):
+        schema.date_format = form
+        schema.day_first = {"%d": True, "%m": False}.get(form[:2])
         codes, spellings = cells.coded(strings)
         return _by_code(_days(np.array(spellings, object), form), codes)
-    if 2 * sum(bool(re.fullmatch(TIME, cell)) for cell in cells.sample) > len(cells.sample):
+    if not cells.is_stored:
+        times = sum(bool(re.fullmatch(TIME, cell)) for cell in cells.sample)
+        schema.is_time = 2 * times > len(cells.sample)
+    if schema.is_time:
         return _times(strings)
-    if not all(map(str.isascii, cells.sample)):
+    if not pc.all(pc.string_is_ascii(strings), min_count=0).as_py():
         strings = pc.replace_substring_regex(
             strings, r"[年년] ?(\d+)[月월] ?(\d+)[日일]", r"-\1-\2"
         )
     codes, spellings = cells.coded(strings)
     texts = np.array(spellings, object)
-    day_first = _is_day_first(cells, strings)
+    schema.day_first = _is_day_first(cells, strings)
+    day_first = bool(schema.day_first)
     with warnings.catch_warnings(action="ignore"):
         days = _days(texts, "ISO8601")
         if (left := np.flatnonzero(np.isnan(days))).size and cells.sample:
             # Reading all in one known format is a hundred times as fast as reading each anew.
-            if form := guess_datetime_format(cells.sample[0], dayfirst=day_first):
-                days[left] = _days(texts[left], form)
+            if not cells.is_stored:
+                schema.date_format = guess_datetime_format(cells.sample[0], dayfirst=day_first)
+            if schema.date_format:
+                days[left] = _days(texts[left], schema.date_format)
             left = np.array([at for at in left if np.isnan(days[at]) and _has_day(texts[at])], int)
             days[left] = _days(texts[left], "mixed", day_first)
     return _by_code(days, codes)
@@ -72,7 +80,8 @@ def _days(texts: np.ndarray, form: str, day_first: bool = False) -> Floats:
     return days
 
 
-def _is_day_first(cells: Cells, strings: pa.Array) -> bool:
+def _is_day_first(cells: Cells, strings: pa.Array) -> bool | None:
+    """None where no date depends on the order."""
     parts = pc.extract_regex(strings, _DAY_AND_MONTH)
     first, second, third = (
         pc.struct_field(parts, name).cast(pa.float64()).fill_null(0).to_numpy()
@@ -80,17 +89,25 @@ def _is_day_first(cells: Cells, strings: pa.Array) -> bool:
     )
     if first.max() > 12 and third.max() <= 31 and len(np.unique(third)) > len(np.unique(first)):
         cells.warn(f"has {cells.example(first > 12)}, which was read with the year last.")
-    if (given := cells.hints.day_first) is not None:
+    given = cells.schema.day_first if cells.is_stored else cells.hints.day_first
+    if given is not None:
         if (is_no_month := (second if given else first) > 12).any():
             order = "month" if given else "day"
-            cells.refuse(f"has {cells.example(is_no_month)}, with the {order} first", "day_first")
+            message = f"has {cells.example(is_no_month)}, with the {order} first"
+            if cells.is_stored:
+                cells.refuse(f"{message}, unlike the upload; write dates as 2024-12-31")
+            cells.refuse(message, "day_first")
         return given
     if first.max() > 12 and second.max() > 12:
         examples = f"{cells.example(first > 12)} and {cells.example(second > 12)}"
         cells.refuse(f"has dates in two orders, {examples}", "day_first")
-    if max(first.max(), second.max()) > 12 or (first == second).all():
+    if max(first.max(), second.max()) > 12:
         return bool(first.max() > 12)
+    if (first == second).all():
+        return None
     if all("." in cell[:3] for cell in cells.sample):
         return True
     message = f"has {cells.example(first != second)}, which could have the day or the month first"
+    if cells.is_stored:
+        cells.refuse(f"{message}; write dates as 2024-12-31")
     cells.refuse(f"{message}; give `day_first` as true or false", "day_first")

@@ -43,6 +43,8 @@ class Numbers(NamedTuple):
     values: Floats
     """NaN where a cell is missing or unreadable."""
     is_unreadable: Mask
+    decimal: str | None = None
+    """The mark with which text was parsed, unless it was simply cast."""
 
     @property
     def known(self) -> Floats:
@@ -100,10 +102,11 @@ def without_sentinels(found: Numbers, spellings: Sequence[str]) -> Numbers:
 def read(strings: pa.Array, decimal: str | None, is_given: bool) -> Numbers:
     """Parse numbers. Unless the user gave `decimal`, the other mark is used if it fits better."""
     strings = without(strings, NO_NUMBER)
-    found = _read_with(strings, decimal or ".")
+    mark, other_mark = (",", ".") if decimal == "," else (".", ",")
+    found = _read_with(strings, mark)._replace(decimal=mark)
     if is_given or not found.is_unreadable.any():
         return found
-    other = _read_with(strings, "." if decimal == "," else ",")
+    other = _read_with(strings, other_mark)._replace(decimal=other_mark)
     return other if other.is_unreadable.sum() < found.is_unreadable.sum() else found
 
 

@@ -21,7 +21,7 @@ _ROLES = tuple(map(ColumnType, ("label", "cost", "group", "split", "suggestion")
 def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> list[Cells]:
     """Give each column its type, and choose the label. Columns of a matrix are left in it."""
     hint_of = {at: hint for hint, positions in reversed(hinted.items()) for at in positions}
-    table.missing_spellings = _missing_spellings(table, hints)
+    table.missing_spellings = missing_spellings(table, hints)
     columns = [
         Cells(table, at, hints)
         for at, column in enumerate(table.columns)
@@ -50,7 +50,7 @@ def typed_columns(table: Table, hints: Hints, hinted: dict[str, list[int]]) -> l
     return columns
 
 
-def _missing_spellings(table: Table, hints: Hints) -> list[str]:
+def missing_spellings(table: Table, hints: Hints) -> list[str]:
     """Commas in the `missing` hint separate spellings, unless they belong to one, as in -999,0."""
     texts = [c for c in table.columns if c is not None and pa.types.is_string(c.type)]
     has_decimal_commas = (hints.decimal or ("," if table.reading.delimiter == ";" else ".")) == ","

@@ -14,7 +14,7 @@ _ONE_COLUMN_HINTS = ("cost", "group", "split", "suggestion", "image")
 
 def hinted_columns(names: Sequence[str], hints: Hints) -> dict[str, list[int]]:
     """The positions that each hint names. `label=none` gives an empty list."""
-    by_name = {_folded(name): at for at, name in reversed(list(enumerate(names)))}
+    by_name = {folded_name(name): at for at, name in reversed(list(enumerate(names)))}
     by_name |= {name: at for at, name in enumerate(names)}
     found: dict[str, list[int]] = {}
     for hint in COLUMN_HINTS:
@@ -36,7 +36,7 @@ def hinted_columns(names: Sequence[str], hints: Hints) -> dict[str, list[int]]:
 
 
 def _positions(entry: str, by_name: dict[str, int], count: int) -> list[int] | None:
-    for spelling in (entry, _folded(entry)):
+    for spelling in (entry, folded_name(entry)):
         if spelling in by_name:
             return [by_name[spelling]]
     entry = {"first": "0", "last": "-1"}.get(entry.lower(), entry)
@@ -48,7 +48,7 @@ def _positions(entry: str, by_name: dict[str, int], count: int) -> list[int] | N
     return None
 
 
-def _folded(name: str) -> str:
+def folded_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

@@ -56,13 +56,15 @@ def read_svmlight(path: Path, hints: Hints, settings: Settings) -> Table:
 
     rows = _Rows(path, settings)
     try:
-        matrix = load_svmlight_file(rows)[0]
+        matrix = load_svmlight_file(rows, zero_based=True)[0]
     except OverflowError:
         check_size(0, 2**64, settings, sparse=True)
         raise
     except ValueError as error:
         message = f"line {rows.lines[-1]} is not a label and ascending index:value pairs"
         raise InvalidInput.at("file", f"{message} ({str(error)[:100]})") from None
+    first_index = int(matrix.nnz > 0 and matrix.indices.min() > 0)
+    matrix = matrix[:, first_index:]
     check_size(matrix.shape[0], matrix.shape[1], settings, sparse=True)
     if not matrix.nnz and rows.lines:
         raise InvalidInput.at("file", "no line has an index:value pair")
@@ -78,6 +80,7 @@ def read_svmlight(path: Path, hints: Hints, settings: Settings) -> Table:
         columns["qid"] = (ColumnType.GROUP, pa.array(rows.queries, pa.string()))
     table = _table(matrix, columns, "svmlight")
     table.place = lambda row: f"line {rows.lines[row]}"
+    table.first_index = first_index
     return table
 
 

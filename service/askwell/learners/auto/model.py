@@ -11,6 +11,8 @@ from askwell.core.learner import Learner
 from askwell.core.points import Points
 from askwell.core.uncertainty import likeliest
 from askwell.learners.auto.cholesky import Cholesky
+from askwell.learners.auto.exported import AutoForm
+from askwell.learners.auto.features import features_of
 from askwell.learners.auto.predictor import Predictor
 from askwell.learners.auto.reliance import shares
 from askwell.learners.auto.tuning import Tuning, tuned_count
@@ -144,6 +146,13 @@ class AutoModel(IndicatorRegression):
         variances = (self.variances(points) - self.tuning.kernel.noise).clip(0)
         deviations: Floats = self.tuning.scale * np.sqrt(self.tuning.amplitude * variances)
         return deviations
+
+    def export(self) -> AutoForm:
+        features, tuning = features_of(self.evidence.problem), self.tuning
+        parts = features.layout, features.map, self.predictor
+        if self.evidence.class_count:
+            return AutoForm(*parts, self.sharpness, self.class_bonuses, 1.0)
+        return AutoForm(*parts, None, np.array([tuning.centre]), tuning.scale)
 
     def reliance(self) -> dict[str, float]:
         return shares(self.predictor, self.tuning.typical)

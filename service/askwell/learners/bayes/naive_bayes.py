@@ -27,6 +27,7 @@ from askwell.learners.bayes.naive_bayes_look_ahead import (
     mean_after,
 )
 from askwell.learners.distinct_rows import without_repeats
+from askwell.learners.exported import LinearForm
 from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix, blocks
 from askwell.numerics.fast_math import empty_lanes, softmax_in_place
 from askwell.numerics.sparse_rows import CsrArrays, row_lists
@@ -118,6 +119,13 @@ class NaiveBayesModel(Model):
         probabilities = self.log_joint(points)
         softmax_in_place(probabilities)
         return probabilities
+
+    def export(self) -> LinearForm:
+        weights = np.zeros((self._words, len(self.weights)))
+        for label, ours in enumerate(self.by_class):
+            weights[ours.words, label] = np.log1p(ours.counts / self.alpha)
+        presence = self.word_features is not NaiveBayesModel.word_features
+        return LinearForm(weights - self._slopes, self._log_weights, "softmax", presence)
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
         is_possible = self.predict_proba(candidates) > NEGLIGIBLE

@@ -13,6 +13,7 @@ from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.learners.bayes.soft_labels import equalize_class_totals, soft_counts, word_sums
+from askwell.learners.exported import LinearForm, by_class
 from askwell.learners.text.word_statistics import word_totals
 from askwell.numerics.arrays import Floats, Indices, Matrix
 from askwell.numerics.fast_math import softmax_in_place
@@ -154,3 +155,10 @@ class DenseBayesModel(Model):
             self.parameters.predict_proba
         )
         return probabilities
+
+    def export(self) -> LinearForm:
+        known = self.classes, self.evidence.class_count
+        weights = by_class(self.parameters.words, *known)
+        intercepts = by_class(self.parameters.classes, *known, -np.inf)
+        presence = self.word_features is not DenseBayesModel.word_features
+        return LinearForm(weights, intercepts, "softmax", presence)

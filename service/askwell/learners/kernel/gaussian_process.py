@@ -14,6 +14,7 @@ from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.validation_context import ValidationContext
 from askwell.learners.ensemble import DRAWS
+from askwell.learners.exported import KernelForm
 from askwell.learners.kernel.indicator_regression import IndicatorRegression
 from askwell.learners.kernel.posterior import (
     Marginals,
@@ -111,6 +112,14 @@ class GaussianProcessModel(IndicatorRegression):
             return super().predict(points)
         of_targets, of_ones = self.means(points).T
         return np.asarray(of_targets + self.evidence.labels.mean() * (1 - of_ones))
+
+    def export(self) -> KernelForm:
+        posterior = self.shared_posterior.given(self.evidence)
+        around, duals = (self.evidence.examples.matrix, posterior.gamma), posterior.duals()
+        if self.evidence.class_count:
+            return KernelForm(*around, self.sharpness * duals, self._class_offsets, "softmax")
+        level = self.evidence.labels.mean(keepdims=True)
+        return KernelForm(*around, duals[:, :1] - level * duals[:, 1:], level, "identity")
 
     def predict_deviation(self, points: Points) -> Floats:
         marginals, rows = self._at(points)

@@ -10,6 +10,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
+from askwell.learners.exported import NeighboursForm
 from askwell.learners.incremental_stats import RunningStats, RunningStatsCache
 from askwell.learners.kernel.kernel_cache import kernel_rows
 from askwell.numerics.arrays import Floats, Indices, Labels
@@ -83,6 +84,13 @@ class NeighboursModel(Model):
 
     def predict_proba(self, points: Points) -> Floats:
         return self._means(points)
+
+    def export(self) -> NeighboursForm:
+        evidence = self.evidence
+        voting = self.learner.neighbours, self.learner.weights == "distance"
+        return NeighboursForm(
+            evidence.examples.matrix, evidence.labels, evidence.class_count, *voting
+        )
 
     def _means(self, points: Points) -> Floats:
         """The weighted mean of the neighbours' class indicators, or of their targets."""

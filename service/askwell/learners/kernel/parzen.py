@@ -13,6 +13,7 @@ from askwell.core.points import Points
 from askwell.core.problem import Memo
 from askwell.core.problem_size import ProblemSize
 from askwell.learners.distinct_rows import without_repeats
+from askwell.learners.exported import KernelForm
 from askwell.learners.incremental_stats import RunningStats, RunningStatsCache
 from askwell.learners.kernel.kernel_cache import kernel_rows
 from askwell.learners.kernel.parzen_look_ahead import TargetMasses, mean_after
@@ -98,6 +99,11 @@ class ParzenModel(Model):
         probabilities = np.empty((len(columns), len(stats.masses)))
         _normalize(stats.masses, columns, probabilities)
         return probabilities
+
+    def export(self) -> KernelForm:
+        evidence, priors = self.evidence, np.full(self.evidence.class_count, self.learner.prior)
+        votes = np.eye(evidence.class_count)[evidence.labels]
+        return KernelForm(evidence.examples.matrix, self.gamma, votes, priors, "normalize")
 
     def _masses(self, points: Points) -> Floats:
         stats, columns = self._stats.at(points, self.evidence)

@@ -111,10 +111,15 @@ class Posterior:
             self._cached[whole] = self._prior(whole)
         return self._update(self._cached[whole], whole), points.rows
 
-    def means_alone(self, points: Points) -> Floats:
-        """The means, shaped `(points, outputs)`, without the quadratic cost of the variances."""
+    def duals(self) -> Floats:
+        """The weight of each example's kernel in the means, (n_examples, n_outputs)."""
         duals = self.whitened.copy()
         _substitute_back(self._factor, duals)
+        return duals
+
+    def means_alone(self, points: Points) -> Floats:
+        """The means, shaped `(points, outputs)`, without the quadratic cost of the variances."""
+        duals = self.duals()
         means = np.zeros((duals.shape[1], len(points)))
         for examples, kernel, slots in kernel_rows(self._evidence, 0, points, self.gamma):
             _add_weighted(kernel, slots, duals[examples], means)

@@ -11,6 +11,7 @@ from askwell.core.growth import Growth
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
+from askwell.learners.exported import KernelForm, LinearForm, by_class
 from askwell.learners.kernel.kernel_expansion import (
     CachedKernel,
     KernelExpansion,
@@ -95,6 +96,17 @@ class SvmModel(Model):
         winners = values[0] >= 0 if len(values) == 1 else values.argmax(axis=0)
         labels: Labels = self.evidence.seen_classes.take(winners)
         return labels
+
+    def export(self) -> LinearForm | KernelForm:
+        known, duals = (self._classes, self.evidence.class_count), self._outputs.duals.T
+        intercepts = by_class(self._intercepts, *known, -np.inf)
+        if len(self._classes) == 1:
+            intercepts[self.evidence.seen_classes[0]] = -np.finfo(float).tiny
+        if (gamma := self._outputs.kernel.gamma) is None:
+            return LinearForm(by_class(self._outputs.coefficients, *known), intercepts, "argmax")
+        support = np.flatnonzero(duals.any(axis=1))
+        examples = self.evidence.examples[support].matrix
+        return KernelForm(examples, gamma, by_class(duals[support], *known), intercepts, "argmax")
 
     def decision_values(self, points: Points) -> Floats:
         values = self._decision_function(points)

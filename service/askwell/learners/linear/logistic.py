@@ -15,6 +15,7 @@ from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import likeliest
 from askwell.core.view import View
+from askwell.learners.exported import LinearForm
 from askwell.learners.kernel.kernel_expansion import CachedKernel
 from askwell.learners.linear import logistic_basis as bases
 from askwell.learners.linear.logistic_look_ahead import LookAhead
@@ -97,6 +98,9 @@ class LogisticModel(Model):
     def intercepts(self) -> Floats:
         """Shaped `(classes,)`; `-inf` for an unseen class."""
         return self._by_class(self._offsets, -np.inf)
+
+    def export(self) -> LinearForm:
+        return LinearForm(self.coefficients, self.intercepts, "softmax")
 
     def _by_class(self, values: Floats, unseen: float) -> Floats:
         """Spread a last axis of functions over the classes. A binary model's one is split

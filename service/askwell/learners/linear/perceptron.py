@@ -9,6 +9,7 @@ from askwell.core.capabilities import HYPERPLANE, TWO_CLASSES, Capability
 from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
+from askwell.learners.exported import LinearForm
 from askwell.numerics.arrays import Floats, Labels, dense
 
 _FIRST_BLOCK = 16
@@ -110,6 +111,10 @@ class PerceptronModel(Model):
         if points not in self._predictions:
             self._predictions[points] = (self._outputs(points) >= 0).astype(np.int64)
         return self._predictions[points]
+
+    def export(self) -> LinearForm:
+        weights = np.outer(self.normal[:-1], [0, 1])
+        return LinearForm(weights, np.array([-np.finfo(float).tiny, self.normal[-1]]), "argmax")
 
     def decision_values(self, points: Points) -> Floats:
         return np.outer(self._outputs(points), [-1.0, 1.0])

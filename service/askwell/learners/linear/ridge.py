@@ -10,6 +10,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
+from askwell.learners.exported import LinearForm
 from askwell.numerics.arrays import Floats, Matrix, dense, is_sparse
 
 
@@ -73,3 +74,6 @@ class RidgeModel(Model):
 
     def predict(self, points: Points) -> Floats:
         return points.apply(lambda matrix: matrix @ self.weights) + self.intercept
+
+    def export(self) -> LinearForm:
+        return LinearForm(self.weights[:, None], np.array([self.intercept]), "identity")

@@ -9,6 +9,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.geometry.stumps import Stumps
+from askwell.learners.exported import LinearForm
 from askwell.numerics.arrays import Labels, dense
 
 
@@ -45,3 +46,10 @@ class ThresholdModel(Model):
         values = points.apply(lambda matrix: dense(matrix[:, [self.column]]))[:, 0]
         labels: Labels = (values >= self.threshold).astype(np.int64) ^ self.is_falling
         return labels
+
+    def export(self) -> LinearForm:
+        above = 1 - self.is_falling
+        weights = np.zeros((self.evidence.examples.dimensions, 2))
+        intercepts = np.full(2, -np.finfo(float).tiny)  # A row on the threshold is above it.
+        weights[self.column, above], intercepts[above] = 1, -self.threshold
+        return LinearForm(weights, intercepts, "argmax")

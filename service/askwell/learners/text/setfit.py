@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from functools import cached_property
 from io import StringIO
 from typing import Any, Literal
 
@@ -12,6 +14,7 @@ from pydantic import Field
 from askwell.core.capabilities import CLASSES, PROBABILITIES, TEXTS
 from askwell.core.dataset import Modality, Texts
 from askwell.core.evidence import Evidence
+from askwell.core.exported import ExportedModel, ModelInputs, ModelOutputs
 from askwell.core.learner import Learner, Model
 from askwell.core.points import PerPoints, Points
 from askwell.core.problem_size import ProblemSize
@@ -19,7 +22,8 @@ from askwell.encoders import models
 from askwell.encoders.names import MINILM, EncoderName
 from askwell.encoders.text import TextEncoder
 from askwell.errors import AskwellError
-from askwell.numerics.arrays import Floats, blocks
+from askwell.learners.exported import LinearForm, by_class
+from askwell.numerics.arrays import Float32s, Floats, blocks
 from askwell.temporary import temporary_folder
 
 _PAIRS_A_STEP = 16
@@ -57,15 +61,25 @@ class SetFit(Learner):
         texts = evidence.problem.texts
         assert texts is not None
         examples = [texts.rows[row] for row in _file_rows(evidence.examples)]
-        encoder = self._fine_tune(texts, examples, evidence)
+        pinned = self._pinned(texts)
+        encoder = self._fine_tune(pinned, examples, evidence)
         vectors = encoder.encode(examples)["mean"].astype(np.float64)
         head = LogisticRegression(C=10, max_iter=1000).fit(vectors, evidence.labels)
-        return _FineTuned(self, evidence, encoder, head)
+        return _FineTuned(self, evidence, pinned, encoder, head)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         return _MODEL_BYTES + super().memory_bytes(shape)
 
-    def _fine_tune(self, texts: Texts, examples: list[str], evidence: Evidence) -> TextEncoder:
+    def _pinned(self, texts: Texts) -> models.PinnedModel:
+        if revision := texts.revisions.get(self.model):
+            return models.PinnedModel(self.model, revision, "torch")
+        if not models.has_torch_extra():
+            raise AskwellError(f"setfit cannot run: {models.NEEDS_TORCH}")
+        return models.pin(self.model, Modality.TEXT)
+
+    def _fine_tune(
+        self, pinned: models.PinnedModel, examples: list[str], evidence: Evidence
+    ) -> Any:
         try:
             import setfit
             from datasets import Dataset
@@ -74,10 +88,6 @@ class SetFit(Learner):
         except ImportError as error:
             raise AskwellError(f"setfit cannot run: {models.NEEDS_TORCH}") from error
 
-        if revision := texts.revisions.get(self.model):
-            pinned = models.PinnedModel(self.model, revision, "torch")
-        else:
-            pinned = models.pin(self.model, Modality.TEXT)
         encoder = TorchTextEncoder(models.folder_of(pinned, Modality.TEXT))
         generator = evidence.generator()
         chosen = generator.permutation(len(examples))[:_MAX_TUNING_ROWS].tolist()
@@ -107,10 +117,15 @@ class SetFit(Learner):
 
 class _FineTuned(Model):
     def __init__(
-        self, learner: SetFit, evidence: Evidence, encoder: TextEncoder, head: Any
+        self,
+        learner: SetFit,
+        evidence: Evidence,
+        pinned: models.PinnedModel,
+        encoder: Any,
+        head: Any,
     ) -> None:
         super().__init__(learner, evidence)
-        self._encoder, self._head = encoder, head
+        self._pinned, self._encoder, self._head = pinned, encoder, head
         self._known = PerPoints(lambda whole: np.full((len(whole), evidence.class_count), np.nan))
 
     def predict_proba(self, points: Points) -> Floats:
@@ -124,6 +139,41 @@ class _FineTuned(Model):
             known[rows] = 0
             known[np.ix_(rows, self._head.classes_)] = self._head.predict_proba(vectors)
         return known[points.rows]
+
+    def export(self) -> "FineTunedForm":
+        head, count = self._head, self.evidence.class_count
+        weights, intercepts = head.coef_.T, head.intercept_
+        if len(head.classes_) == 2:
+            weights, intercepts = weights * [0, 1], intercepts * [0, 1]
+        intercepts = by_class(intercepts, head.classes_, count, -np.inf)
+        linear = LinearForm(by_class(weights, head.classes_, count), intercepts, "softmax")
+        tuned = {name: one.cpu().numpy() for name, one in self._encoder.model.state_dict().items()}
+        return FineTunedForm(self._pinned, tuned, linear)
+
+
+@dataclass(frozen=True, eq=False)
+class FineTunedForm(ExportedModel):
+    """The tuned weights. The architecture and the tokenizer are those of the `pretrained` model."""
+
+    needs_worker = True
+
+    pretrained: models.PinnedModel
+    weights: dict[str, Float32s]
+    head: LinearForm
+
+    @cached_property
+    def _encoder(self) -> TextEncoder:
+        folder = models.folder_of(self.pretrained, Modality.TEXT)
+        import torch
+
+        from askwell.encoders.pytorch import TorchTextEncoder
+
+        encoder = TorchTextEncoder(folder)
+        encoder.model.load_state_dict({key: torch.tensor(at) for key, at in self.weights.items()})
+        return encoder
+
+    def __call__(self, inputs: ModelInputs) -> ModelOutputs:
+        return self.head(ModelInputs(self._encoder.encode(inputs.texts)["mean"].astype(np.float64)))
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from askwell.core.evidence import Evidence
 from askwell.core.learner import Model
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
+from askwell.learners.exported import KernelForm, LinearForm
 from askwell.learners.kernel.svm import SupportVectorMachine, SvmModel
 from askwell.learners.text.word_answers import labelled_words
 from askwell.numerics.arrays import Floats, Labels
@@ -63,6 +64,12 @@ class _TandemModel(Model):
 
     def predict(self, points: Points) -> Labels:
         return self._svm.predict(self._scaled(points))
+
+    def export(self) -> LinearForm | KernelForm:
+        form = self._svm.export()
+        if isinstance(form, KernelForm):
+            return replace(form, scales=self._scales)
+        return replace(form, weights=form.weights * self._scales[:, None])
 
     def decision_values(self, points: Points) -> Floats:
         return self._svm.decision_values(self._scaled(points))

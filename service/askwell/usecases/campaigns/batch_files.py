@@ -20,7 +20,7 @@ from askwell.store import campaign_answers, campaign_queries, campaigns
 from askwell.store.campaign_answers import Holder
 from askwell.temporary import temporary_folder
 from askwell.usecases.campaigns import asking, batches, telling
-from askwell.usecases.campaigns.exports import joined
+from askwell.results.formats import joined
 from askwell.usecases.campaigns.lifecycle import announced, data_of, locked, question_about
 from askwell.usecases.campaigns.telling import Imported
 from askwell.usecases.replies import found

@@ -1,20 +1,25 @@
 """A campaign's labels and predictions, joined to the columns of its file."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import parquet
 from pydantic_core import from_json
 from sqlalchemy import Row
 
 from askwell.core.dataset import Dataset
 from askwell.datasets import archive
+from askwell.errors import NotFound
 from askwell.numerics.arrays import blocks
 from askwell.results import formats
-from askwell.store import campaign_answers, campaign_queries, campaigns
+from askwell.store import campaign_answers, campaign_models, campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
-from askwell.usecases.campaigns.lifecycle import ExportQuery, data_of, labelling_of, spec_of
+from askwell.usecases.campaigns import models
+from askwell.usecases.campaigns.lifecycle import data_of
+from askwell.usecases.campaigns.models import ExportQuery
 from askwell.usecases.replies import found
 from askwell.usecases.service import Service
 
@@ -23,13 +28,18 @@ _ROWS_AT_ONCE = 20_000
 
 def stream(service: Service, campaign_id: str, query: ExportQuery) -> Iterator[bytes]:
     """A campaign's labels or predictions as a file, in chunks of bytes."""
+    model = models.fitted(service, campaign_id, query) if query.table == "predictions" else None
     with service.database.read() as connection:
         campaign = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
-    build = _labels if query.table == "labels" else _predictions
-    own = build(service, campaign, data_of(service, campaign))
+    dataset = data_of(service, campaign)
+    own = (
+        _predictions(service, campaign, dataset, model)
+        if model
+        else _labels(service, campaign, dataset)
+    )
     original = archive.load_table(service.cache.folder(campaign.dataset_id))
-    batches = (joined(own[part], original) for part in blocks(len(own), _ROWS_AT_ONCE))
-    return formats.encode(joined(own[:0], original).schema, batches, query.format)
+    batches = (formats.joined(own[part], original) for part in blocks(len(own), _ROWS_AT_ONCE))
+    return formats.encode(formats.joined(own[:0], original).schema, batches, query.format)
 
 
 def _labels(service: Service, campaign: Row[Any], dataset: Dataset) -> pa.Table:
@@ -68,26 +78,23 @@ def _labels(service: Service, campaign: Row[Any], dataset: Dataset) -> pa.Table:
     return pa.Table.from_pylist(lines, pa.schema(columns))
 
 
-def _predictions(service: Service, campaign: Row[Any], dataset: Dataset) -> pa.Table:
-    """From a model of every answer so far, whether or not a worker has seen them all."""
+def _predictions(
+    service: Service, campaign: Row[Any], dataset: Dataset, model: Row[Any]
+) -> pa.Table:
+    """Each row's label, beside what a worker has stored of the fitted `model`."""
     with service.database.read() as connection:
-        answered = campaign_queries.answered(connection, campaign.id)
+        stored = campaign_models.file(
+            connection, campaign.id, models.file_name(model, "predictions")
+        )
         told = campaign_queries.row_labels(connection, campaign.id)
-    labelling = labelling_of(service, campaign, spec_of(campaign).model_copy(update={"watch": ()}))
-    labelling.tell([record | {"round": 1} for record in answered])
-    predicted, confidence = labelling.predictions()
-
-    labels = np.full(dataset.rows, None)
+    if stored is None:
+        raise NotFound(f"no campaign has the id '{campaign.id}'")
+    predicted, labels = parquet.read_table(BytesIO(stored)), np.full(dataset.rows, None)
     for row, label in (_file_labels(dataset) | told).items():
         labels[row] = label
-    return pa.table(
-        {
-            "row": np.arange(dataset.rows),
-            "label": pa.array(labels, _label_type(campaign)),
-            "prediction": pa.array(predicted, _label_type(campaign)),
-            "confidence": pa.array(confidence, from_pandas=True),
-        }
-    )
+    known = pa.array(labels[: len(predicted)], _label_type(campaign))
+    own = predicted.add_column(0, "label", known)
+    return own.add_column(0, "row", [np.arange(len(predicted))])
 
 
 def _file_labels(dataset: Dataset) -> dict[int, str | float]:
@@ -100,16 +107,3 @@ def _file_labels(dataset: Dataset) -> dict[int, str | float]:
 
 def _label_type(campaign: Row[Any]) -> pa.DataType:
     return pa.string() if campaign.classes else pa.float64()
-
-
-def joined(own: pa.Table, original: pa.Table | None) -> pa.Table:
-    """A file's column whose name we use too gets `original_` before it."""
-    if original is None:
-        return own
-    names = list(own.column_names)
-    for name in original.column_names:
-        unique = name
-        while unique in names or (unique != name and unique in original.column_names):
-            unique = f"original_{unique}"
-        names.append(unique)
-    return pa.table([*own.columns, *original.take(own["row"]).columns], names=names)

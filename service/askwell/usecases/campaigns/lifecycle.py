@@ -15,7 +15,7 @@ from askwell.core.dataset import Dataset
 from askwell.core.queries import Kind
 from askwell.errors import Conflict
 from askwell.numerics.arrays import Indices
-from askwell.store import campaign_queries, campaign_tally, campaigns
+from askwell.store import campaign_audit, campaign_queries, campaign_tally, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.store.database import new_id
 from askwell.store.tasks import INTERACTIVE_QUEUE, Job, JobKind
@@ -24,7 +24,7 @@ from askwell.usecases import datasets, encodings, monitoring
 from askwell.usecases.campaigns.assessments import Assessed
 from askwell.usecases.replies import Page, PageQuery, found, page_fields
 from askwell.usecases.service import Service
-from askwell.validation import Strict, parse
+from askwell.validation import parse
 
 RESERVE_SIZE = 32
 
@@ -71,11 +71,6 @@ class Campaign(Assessed):
 
 class CampaignPage(Page[Campaign]):
     pass
-
-
-class ExportQuery(Strict):
-    table: Literal["labels", "predictions"] = "labels"
-    format: Literal["csv", "xlsx", "parquet", "json"] = "csv"
 
 
 def create(service: Service, spec: CampaignSpec, idempotency_key: str | None = None) -> Campaign:
@@ -193,12 +188,18 @@ def data_of(service: Service, row: Row[Any]) -> Dataset:
     )
 
 
-def labelling_of(service: Service, row: Row[Any], spec: CampaignSpec) -> Labelling:
+def labelling_of(
+    service: Service, row: Row[Any], spec: CampaignSpec, holds_out_audit: bool = True
+) -> Labelling:
     """The campaign's run, before any answer. Raises `Conflict` until its rows are encoded."""
     experiment, dataset = spec.as_experiment(), data_of(service, row)
     (arm,) = experiment.strategies
+    with service.database.read() as connection:
+        audit_rows = campaign_audit.rows(connection, row.id) if holds_out_audit else []
     return Labelling(
-        spec, encodings.encoded(service, row.id, experiment, arm, row.dataset_id, dataset)
+        spec,
+        encodings.encoded(service, row.id, experiment, arm, row.dataset_id, dataset),
+        audit_rows,
     )
 
 

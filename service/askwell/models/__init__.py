@@ -1,0 +1,1 @@
+"""A fitted model in one file, which predicts from raw rows with no service."""

@@ -1,0 +1,208 @@
+"""Appending rows. Data sets never change, so the campaign moves to a new one that has them all."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+from sqlalchemy import Connection, Row
+
+from askwell.campaigns.growing_audit import merged_audit
+from askwell.campaigns.labels import LabelUse, as_feature
+from askwell.campaigns.setup import check_growth
+from askwell.core.dataset import Dataset, Target
+from askwell.core.randomness import Randomness
+from askwell.datasets import archive
+from askwell.errors import Conflict, InvalidInput, NotFound
+from askwell.ingest.hints import Hints
+from askwell.store import campaign_audit, campaigns, datasets
+from askwell.store.database import new_id
+from askwell.store.tables import DatasetStatus
+from askwell.store.tasks import Job, JobKind
+from askwell.temporary import temporary_folder
+from askwell.usecases import datasets as dataset_cases
+from askwell.usecases import encodings, schemas, uploads
+from askwell.usecases.campaigns import lifecycle
+from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, Campaign, locked
+from askwell.usecases.dataset_files import hash_of_file, pack
+from askwell.usecases.replies import found
+from askwell.usecases.service import Service
+
+if TYPE_CHECKING:
+    from askwell.ingest.pipeline import Ingested
+
+FILE_HINTS = (
+    "format",
+    "header",
+    "skip",
+    "delimiter",
+    "quote",
+    "escape",
+    "encoding",
+    "sheet",
+    "image",
+)
+_GROWN_AT_ONCE_BYTES = 16 * 1024**2
+_LONGEST_STEM = 220
+
+
+class Appended(Campaign):
+    appending: str | None = None
+    """While a worker adds the rows, the data set that is `ready` once they are in, or `failed`."""
+    added: int = 0
+    """Rows that this request has added; none if the same file was appended before."""
+    warnings: Sequence[str] = ()
+
+
+def append(
+    service: Service, campaign_id: str, content: IO[bytes], file_name: str, hints: Hints
+) -> Appended:
+    """Add a file's rows: at once if both it and the campaign's data are small, else on a worker."""
+    given = hints.model_dump(mode="json", exclude_defaults=True)
+    if others := [hint for hint in given if hint not in FILE_HINTS]:
+        raise InvalidInput.at(others[0], "new rows are read as the upload was; leave this out")
+    with service.database.read() as connection:
+        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        is_small = datasets.stored_bytes(connection, campaign.dataset_id) <= _GROWN_AT_ONCE_BYTES
+    own = {"id": new_id(), "name": file_name[:_LONGEST_STEM] or "rows", "built_in": False}
+    pending = own | {"status": DatasetStatus.PROCESSING, "appended_to": campaign_id}
+    with temporary_folder() as scratch:
+        path = Path(scratch, datasets.ORIGINAL)
+        with path.open("wb") as file:
+            shutil.copyfileobj(content, file, 1024**2)
+        if path.stat().st_size > service.settings.max_upload_bytes:
+            raise uploads.upload_too_large(service.settings)
+        if _identity(path, hints) in campaign.from_file.get("appended", ()):
+            return Appended(**dict(lifecycle.get(service, campaign_id)))
+        if is_small and uploads.is_small(path):
+            added, warnings = grow(service, pending, path, file_name, hints, service.database.write)
+            return Appended(
+                **dict(lifecycle.get(service, campaign_id)), added=added, warnings=warnings
+            )
+        with service.database.write() as connection:
+            datasets.add(connection, [path], file_name=file_name, hints=given, **pending)
+    service.enqueue(Job(JobKind.APPEND_ROWS, str(own["id"])))
+    return Appended(**dict(lifecycle.get(service, campaign_id)), appending=str(own["id"]))
+
+
+def grow(
+    service: Service,
+    pending: dict[str, Any],
+    path: Path,
+    file_name: str,
+    hints: Hints,
+    write: Callable[[], AbstractContextManager[Connection]],
+) -> tuple[int, list[str]]:
+    """Make the data set `pending` from the campaign's and the file, and move the campaign to it.
+
+    Returns the count of new rows, and the warnings about them.
+    """
+    campaign_id, identity = pending["appended_to"], _identity(path, hints)
+    while True:
+        with service.database.read() as connection:
+            before = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        if identity in before.from_file.get("appended", ()):
+            raise Conflict("this file has been appended already")
+        earlier = service.cache.dataset(before.dataset_id)
+        with temporary_folder() as scratch:
+            grown, description, table = _grown(service, before, path, file_name, hints, scratch)
+            columns = pack(grown, description, table, folder := Path(scratch, "grown"))
+            cuts = encodings.cuts_of_new_rows(grown, description, folder, earlier.rows)
+            name = f"{before.name[:_LONGEST_STEM]} ({grown.rows:,} rows)"
+            with write() as connection:
+                campaign = locked(connection, campaign_id)
+                if (campaign.dataset_id, campaign.classes) != (before.dataset_id, before.classes):
+                    continue  # Other rows or classes came first.
+                datasets.replace(connection, folder.iterdir(), **pending | columns | {"name": name})
+                encodings.carry_over(connection, campaign_id, pending["id"], cuts)
+                _move(connection, before, pending["id"], grown, earlier.rows, identity)
+        break
+    lifecycle.announced(service, campaign_id)
+    # A request may still be reading the data set just left, but not the one before it.
+    if outgrown := earlier.origin.get("outgrown"):
+        with suppress(Conflict, NotFound):
+            dataset_cases.delete(service, outgrown)
+    return grown.rows - earlier.rows, description.warnings
+
+
+def _identity(path: Path, hints: Hints) -> str:
+    return hash_of_file(path)[:32] + (hints.sheet or "")
+
+
+def _grown(
+    service: Service, campaign: Row[Any], path: Path, file_name: str, hints: Hints, scratch: Path
+) -> "Ingested":
+    from askwell.ingest.appending import with_rows  # The readers take a while to import.
+    from askwell.ingest.new_rows import read_table
+    from askwell.ingest.pipeline import Ingested
+
+    stored, schema = (
+        service.cache.dataset(campaign.dataset_id),
+        schemas.of(service, campaign.dataset_id),
+    )
+    is_feature = campaign.from_file["use"] == LabelUse.FEATURE
+    # The new data set has the campaign's own classes, whatever its file called them.
+    (target,) = lifecycle.data_of(service, campaign).targets
+    if is_feature and (block := as_feature(stored.targets[0])):
+        target = Target(stored.targets[0].name, block.matrix[:, 0])
+    is_grown = "grown_from" in stored.origin
+    origin = {"grown_from": campaign.dataset_id, "outgrown": is_grown and campaign.dataset_id}
+    earlier = Ingested(
+        replace(stored, targets=(target,), origin=origin),
+        dataset_cases.get(service, campaign.dataset_id),
+        archive.load_table(service.cache.folder(campaign.dataset_id)),
+    )
+    table = read_table(path, file_name, schema, hints, service.settings, scratch)
+    grown = with_rows(earlier, schema, table, service.settings)
+    if is_feature and not grown.dataset.targets[0].is_labelled.all():
+        raise InvalidInput.at("file", f"the column '{target.name}' needs a number in every row")
+    check_growth(lifecycle.spec_of(campaign), grown.dataset, is_feature, service.settings)
+    return grown
+
+
+def _move(
+    connection: Connection,
+    campaign: Row[Any],
+    dataset_id: str,
+    grown: Dataset,
+    first_new: int,
+    identity: str,
+) -> None:
+    """Point a campaign at its grown data set, and draw the new rows' share of the audit."""
+    (target,), from_file = grown.targets, dict(campaign.from_file)
+    is_labelled = target.is_labelled[first_new:] & (from_file["use"] != LabelUse.FEATURE)
+    new_rows = first_new + np.flatnonzero(~is_labelled)
+    generator = Randomness(campaign.spec["seed"], 0).generator("audit", first_new)
+    audit = campaign_audit.rows(connection, campaign.id)
+    audit = merged_audit(audit, from_file["unlabelled"], new_rows, generator)
+    campaign_audit.reorder(connection, campaign.id, audit)
+
+    classes = Counter(from_file["classes"])
+    if target.classes:
+        classes.update(target.classes[code] for code in target.values[first_new:][is_labelled])
+    if from_file["use"] != LabelUse.FEATURE:
+        from_file["use"] = LabelUse.KEEP
+    from_file |= {
+        "labelled": from_file["labelled"] + int(is_labelled.sum()),
+        "unlabelled": from_file["unlabelled"] + len(new_rows),
+        "classes": dict(classes),
+        "appended": [*from_file.get("appended", ()), identity],
+    }
+    campaigns.change(
+        connection,
+        campaign.id,
+        "epoch",
+        "revision",
+        dataset_id=dataset_id,
+        spec=campaigns.get(connection, campaign.id).spec  # type: ignore[union-attr]
+        | {"dataset": dataset_id, "audit": len(audit)},
+        from_file=from_file,
+        tally=None,
+        report={},
+        is_drained=False,
+        reserve_wanted=RESERVE_SIZE,
+    )

@@ -1,0 +1,165 @@
+"""Asking workers for a campaign's model, and waiting for it. No request fits anything."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, Literal, TypeVar
+
+from sqlalchemy import Connection, Row
+
+from askwell.errors import Conflict, Unavailable
+from askwell.store import campaign_models, campaigns
+from askwell.store.tasks import Job, JobKind
+from askwell.usecases import monitoring
+from askwell.usecases.campaigns.lifecycle import Audited, locked
+from askwell.usecases.replies import Reply, found
+from askwell.usecases.service import Service
+from askwell.validation import Strict
+
+T = TypeVar("T")
+
+_LONGEST_WAIT_SECONDS = 570.0
+"""Just short of the client's own limit."""
+_BRIEF_WAIT_SECONDS = 5.0
+_WORKER_START_SECONDS = 30.0
+_waiting_room = threading.BoundedSemaphore(3)
+"""Few requests may wait long, so that the server has threads for the others."""
+
+
+class WhichModel(Strict):
+    include_audit: bool = False
+    """The final fit, which learns from the audit rows too. Its accuracy cannot be measured."""
+
+
+class ModelQuery(WhichModel):
+    refit: bool = True
+    """If false, the last fitted model will do, although answers have come since."""
+
+
+class ExportQuery(ModelQuery):
+    table: Literal["labels", "predictions"] = "labels"
+    format: Literal["csv", "xlsx", "parquet", "json"] = "csv"
+
+
+class ModelStatus(Reply):
+    status: Literal["unfitted", "fitting", "ready", "outdated", "failed"]
+    """`outdated` once answers have come since the fit."""
+    include_audit: bool
+    error: str | None = None
+    """Why the fit failed, or gave no model."""
+    stalled: str | None = None
+    learner: str | None = None
+    labels: int | None = None
+    """How many it learned from."""
+    columns: Sequence[str] = ()
+    """Those that rows must have; the first 200."""
+    bytes: int | None = None
+    """The size of its file."""
+    accuracy: Audited | None = None
+    rmse: Audited | None = None
+    half_width: float | None = None
+    """A real target's 95% interval reaches this far to each side."""
+
+
+def status(service: Service, campaign_id: str, which: WhichModel) -> ModelStatus:
+    with service.database.read() as connection:
+        model, is_current = _latest(connection, campaign_id, which)
+        if model is None:
+            return ModelStatus(status="unfitted", include_audit=which.include_audit)
+        reply = ModelStatus(
+            status="ready", include_audit=which.include_audit, **model.summary or {}
+        )
+        if model.requested > model.served:
+            reply.status, reply.stalled, reply.error = (
+                "fitting",
+                monitoring.stalled(connection),
+                None,
+            )
+        elif model.error or (is_current and reply.error):
+            reply.status, reply.error = "failed", model.error or reply.error
+        elif not is_current:
+            reply.status, reply.error = "outdated", None
+        return reply
+
+
+def start_fit(service: Service, campaign_id: str, which: WhichModel) -> ModelStatus:
+    """Have a worker fit the model, unless it is up to date."""
+    with service.database.read() as connection:
+        _, is_current = _latest(connection, campaign_id, which)
+    if not is_current:
+        _request(service, campaign_id, which)
+    return status(service, campaign_id, which)
+
+
+def fitted(service: Service, campaign_id: str, query: ModelQuery) -> Row[Any]:
+    """The row of a fit that has every answer given before now. Waits for a worker if need be."""
+    with service.database.read() as connection:
+        model, is_current = _latest(connection, campaign_id, query)
+    has_file = model and model.digest and not model.summary.get("error")
+    if model and (is_current or (has_file and not query.refit)):
+        return model
+    number = _request(service, campaign_id, query)
+
+    def once_served(connection: Connection) -> Row[Any] | None:
+        latest = campaign_models.get(connection, campaign_id, query.include_audit)
+        return latest if found(latest, "campaign", campaign_id).served >= number else None
+
+    model = from_worker(service, once_served, "the model is still being fitted")
+    if model.error:
+        raise Conflict(f"the model could not be fitted: {model.error}")
+    return model
+
+
+def download(service: Service, campaign_id: str, query: ModelQuery) -> bytes:
+    return file_of(service, fitted(service, campaign_id, query))
+
+
+def file_of(service: Service, model: Row[Any]) -> bytes:
+    with service.database.read() as connection:
+        content = campaign_models.file(connection, model.campaign_id, file_name(model, "model"))
+    if content is None:
+        raise Conflict(model.summary.get("error") or "the model has just changed; try again")
+    return content
+
+
+def file_name(model: Row[Any], kind: Literal["model", "predictions"]) -> str:
+    return f"{kind} with audit" if model.include_audit else kind
+
+
+def from_worker(service: Service, read: Callable[[Connection], T | None], meanwhile: str) -> T:
+    """Poll until `read` gives something. Raises `Unavailable` if that takes too long."""
+    started, has_place = time.monotonic(), False
+    with ExitStack() as cleanup:
+        while True:
+            waited = time.monotonic() - started
+            with service.database.read() as connection:
+                if (result := read(connection)) is not None:
+                    return result
+                if waited > _WORKER_START_SECONDS and (cause := monitoring.stalled(connection)):
+                    raise Unavailable(cause)
+            if waited > _BRIEF_WAIT_SECONDS and not has_place and _waiting_room.acquire(False):
+                has_place = True
+                cleanup.callback(_waiting_room.release)
+            if waited > (_LONGEST_WAIT_SECONDS if has_place else _BRIEF_WAIT_SECONDS):
+                raise Unavailable(f"{meanwhile}; try again shortly")
+            time.sleep(0.003 + min(waited / 20, 0.25))
+
+
+def _latest(
+    connection: Connection, campaign_id: str, which: WhichModel
+) -> tuple[Row[Any] | None, bool]:
+    """The last fit, and whether it succeeded and no answer has changed since."""
+    campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+    model = campaign_models.get(connection, campaign_id, which.include_audit)
+    if model is None or model.error:
+        return model, False
+    return model, model.stamp == campaign_models.stamp(connection, campaign)
+
+
+def _request(service: Service, campaign_id: str, which: WhichModel) -> int:
+    with service.database.write() as connection:
+        locked(connection, campaign_id)
+        number = campaign_models.request(connection, campaign_id, which.include_audit)
+    service.enqueue(Job(JobKind.FIT_MODEL, campaign_id))
+    return number

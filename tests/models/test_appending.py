@@ -1,0 +1,126 @@
+"""Appending rows to a campaign."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from askwell.campaigns.growing_audit import merged_audit
+from askwell.encoders.text import TextEncoder
+from askwell.errors import InvalidInput
+from askwell.store import campaign_audit
+from askwell.usecases.campaigns import appending
+from tests.support.labelling import answer, started
+from tests.support.models import TEXT_MODEL, pinned_or_skipped
+from tests.support.tables import customers, messages
+
+
+def audit_of(api, campaign):
+    with api.service.database.read() as connection:
+        return campaign_audit.rows(connection, campaign.id)
+
+
+def test_answers_and_history_are_kept_and_new_rows_are_asked_about(any_api, connect):
+    api, frame = any_api, customers(200)
+    frame.loc[150:, "region"] = "west"
+    campaign = started(api, connect(api), frame[:100], learner="logistic", audit=22)
+    answer(api, campaign, frame["kind"], 30)
+    before, labels = campaign.status(), campaign.labels()
+
+    reply = campaign.append(frame[100:][["region", "age", "size"]])
+    assert (reply["added"], reply["unlabelled"]) == (100, before["unlabelled"] + 100)
+    assert campaign.append(frame[100:][["region", "age", "size"]])["added"] == 0
+    pd.testing.assert_frame_equal(campaign.labels(), labels)
+    assert sum(row >= 100 for row in audit_of(api, campaign)) == 25  # A quarter, as before.
+    api.work()
+    shown = campaign.status()["accuracy"]
+    assert shown is None or shown["rows"] <= 1  # The earlier rows alone are no random sample.
+
+    answer(api, campaign, frame["kind"], 60)
+    later = campaign.labels().query("row >= 100")
+    assert later["audit"].any() and not later["audit"].all()
+    assert later["size"].tolist() == frame["size"][later["row"]].tolist()
+    assert campaign.status()["accuracy"]["rows"] > len(later.query("audit"))
+    expected = campaign.predictions()["confidence"]
+    np.testing.assert_allclose(campaign.model().predict_proba(frame).max(axis=1), expected)
+    names = api.service.cache.dataset(reply["dataset"]).blocks[-1].names
+    assert "region=west" in names
+
+
+@pytest.mark.parametrize("earlier, new, size", [(1000, 250, 100), (2000, 6000, 200), (50, 5, 5)])
+def test_every_row_is_as_likely_to_be_audited(earlier, new, size):
+    generator, counts, runs = np.random.default_rng(0), np.zeros(2), 400
+    for _ in range(runs):
+        order = merged_audit(range(size), earlier, earlier + np.arange(new), generator)
+        assert [row for row in order if row < earlier] == list(range(sum(np.less(order, earlier))))
+        assert len(set(order)) == len(order) <= 202
+        counts += np.bincount(np.greater_equal(order[:20], earlier), minlength=2)
+    assert counts[1] / counts.sum() == pytest.approx(new / (earlier + new), abs=0.015)
+
+
+def test_rows_that_leave_the_audit_are_learned_from(api, client):
+    frame = customers(1500)
+    campaign = started(api, client, frame[:300], learner="logistic", strategy="random", audit=200)
+    answer(api, campaign, frame["kind"], 150)
+    before = campaign.status()
+    campaign.append(pd.concat([frame[300:]] * 3).drop(columns="kind"))
+    api.work()
+    after = campaign.status()
+    assert after["audited"] < before["audited"] and after["error"] is None
+    assert after["audited"] + after["labelled"] == before["audited"] + before["labelled"]
+    assert campaign.fit()["labels"] == after["labelled"]
+
+
+def test_labels_in_the_file_count_and_a_bad_file_changes_nothing(api, client):
+    frame = customers()
+    campaign = started(api, client, frame[:60], learner="logistic")
+    before = campaign.status()
+    with pytest.raises(InvalidInput, match="has 'cat' in row 0; add that class"):
+        campaign.append(frame[60:].assign(kind="cat"))
+    with pytest.raises(InvalidInput, match="the column 'age' is missing"):
+        campaign.append(frame[60:].drop(columns="age"))
+    assert campaign.status() == before
+    reply = campaign.append(frame[60:].assign(kind=frame["kind"].str.upper()))
+    assert reply["class_counts"] == dict.fromkeys(["ant", "bee", "cow"], 14)
+    assert "'price'" in reply["warnings"][0]
+
+
+def test_a_worker_appends_a_large_file_and_outgrown_data_is_removed(any_api, connect, monkeypatch):
+    api, frame, client = any_api, customers(), connect(any_api)
+    campaign = started(api, client, frame[:60], learner="logistic")
+    monkeypatch.setattr(appending, "_GROWN_AT_ONCE_BYTES", 0)
+    contents = [frame[start : start + 10].to_csv(index=False) for start in (60, 70, 80)]
+    files = [{"file": ("more.csv", content)} for content in (*contents, "size\n1\n2\n")]
+    replies = [api.post(f"/campaigns/{campaign.id}/rows", files=one) for one in files]
+    assert {reply.status_code for reply in replies} == {202}
+    api.work()
+    assert "'age', 'region' are missing" in client.dataset(replies[-1].json()["appending"])["error"]
+    assert campaign.predictions()["size"].astype(float).tolist() == frame["size"].tolist()
+    uploads = [one for one in client.datasets() if not one["built_in"] and not one["error"]]
+    assert sorted(one["rows"] for one in uploads) == [60, 80, 90]
+
+
+def test_only_the_new_rows_are_encoded(api, client, monkeypatch):
+    pinned_or_skipped(TEXT_MODEL)
+    frame, encoded, encode = messages(40), [], TextEncoder.encode
+    campaign = started(api, client, frame[:30], encoder=None)
+    monkeypatch.setattr(
+        TextEncoder, "encode", lambda *given: encoded.extend(given[1]) or encode(*given)
+    )
+    campaign.append(frame[30:][["text"]])
+    expected = campaign.predictions()["confidence"]
+    assert encoded == frame["text"][30:].tolist()
+    found = campaign.model().predict_proba(frame["text"].tolist()).max(axis=1)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_answers_about_words_follow_their_words(api, client):
+    frame = messages(60)
+    dataset = client.upload(frame.assign(kind=frame["kind"].where(frame.index < 9)), label="kind")
+    campaign = client.start_campaign(dataset, annotator="one", strategy="dualist", batch_size=8)
+    api.work()
+    words = [query for query in campaign.ask(8) if query["kind"] == "feature"]
+    campaign.tell({words[0]["id"]: "cow"})
+    text = [words[0]["words"][0]]
+    before = campaign.model().predict_proba(text)
+    campaign.append(pd.DataFrame({"text": [f"aardvark {number}" for number in range(9)]}))
+    np.testing.assert_allclose(campaign.model().predict_proba(text), before, atol=0.1)
