@@ -116,9 +116,9 @@ def test_only_the_new_rows_are_encoded(api, client, monkeypatch):
 def test_answers_about_words_follow_their_words(api, client):
     frame = messages(60)
     dataset = client.upload(frame.assign(kind=frame["kind"].where(frame.index < 9)), label="kind")
-    campaign = client.start_campaign(dataset, annotator="one", strategy="dualist", batch_size=8)
+    campaign = client.start_campaign(dataset, annotator="one", strategy="dualist")
     api.work()
-    words = [query for query in campaign.ask(8) if query["kind"] == "feature"]
+    words = [query for query in campaign.ask(6) if query["kind"] == "feature"]
     campaign.tell({words[0]["id"]: "cow"})
     text = [words[0]["words"][0]]
     before = campaign.model().predict_proba(text)

@@ -5,7 +5,7 @@ from tests.support.tables import partly_labelled
 
 def started(api, client, frame, label="kind", known=12, **spec):
     dataset = client.upload(partly_labelled(frame, label, known), label=label)
-    spec.setdefault("encoder", "none")
+    spec = {"encoder": "none", "learner": "auto"} | spec
     campaign = client.start_campaign(dataset, annotator="one", **spec)
     api.work()
     return campaign

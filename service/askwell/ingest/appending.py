@@ -112,7 +112,9 @@ def _row_facts(
     if dataset.suggestions is not None:
         columns, classes = rows.having(ColumnType.SUGGESTION), dataset.targets[0].classes
         suggested = [row_facts.suggestions(cells, classes) for cells in columns]
-        facts["suggestions"] = np.append(dataset.suggestions, suggested or [""] * table.rows)
+        facts["suggestions"] = np.concatenate(
+            [dataset.suggestions, *(suggested or [np.full(table.rows, "")])]
+        )
     if dataset.groups is not None:
         facts["groups"] = np.append(
             dataset.groups, dataset.groups.max() + 1 + np.arange(table.rows)

@@ -173,7 +173,7 @@ class TreesForm(ExportedModel):
         sums = np.bincount(
             rows[reached.row] * width + reached.col, reached.data, len(cells) * width
         )
-        return sums.reshape(len(cells), width)
+        return np.asarray(sums, np.float64).reshape(len(cells), width)
 
 
 @dataclass(frozen=True, eq=False)
