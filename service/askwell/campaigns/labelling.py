@@ -24,6 +24,7 @@ from askwell.core.reliance import in_words
 from askwell.core.run import Run
 from askwell.core.state import State
 from askwell.errors import Conflict
+from askwell.numerics.arrays import Labels
 from askwell.settings import GIB
 from askwell.stopping.score_target import ScoreTarget
 from askwell.strategies.random import Random

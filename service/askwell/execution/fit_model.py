@@ -4,11 +4,13 @@ import hashlib
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import structlog
 from pydantic_core import to_json
 from sqlalchemy import Row
 
-from askwell.campaigns.labelling import Labelling, audit_score
+from askwell.campaigns import audit
+from askwell.campaigns.labelling import Labelling
 from askwell.campaigns.labels import LabelUse
 from askwell.encoders.models import PinnedModel
 from askwell.errors import AskwellError, Unavailable
@@ -89,8 +91,9 @@ def _renew(task: Task, model: Row[Any], files: dict[str, bytes | None]) -> dict[
         files |= {file_name(model, "model"): content, name: packed.getvalue()}
     summary |= {"accuracy": None, "rmse": None}
     if answers.audited and not (model.include_audit or predictions["prediction"].null_count):
-        predicted = predictions["prediction"].take(list(answers.audited)).to_pylist()
-        summary |= audit_score(predicted, list(answers.audited.values()), not campaign.classes)
+        predicted = predictions["prediction"].take(list(answers.audited)).to_numpy()
+        metric, score = ("accuracy", audit.accuracy) if campaign.classes else ("rmse", audit.rmse)
+        summary[metric] = score(np.array(list(answers.audited.values())), predicted)
     return {"stamp": stamp, "digest": digest, "summary": summary, "error": None}
 
 
