@@ -12,7 +12,8 @@ from askwell.errors import Conflict, Unavailable
 from askwell.store import campaign_models, campaigns
 from askwell.store.tasks import Job, JobKind
 from askwell.usecases import monitoring
-from askwell.usecases.campaigns.lifecycle import Audited, locked
+from askwell.usecases.campaigns.assessments import Audited
+from askwell.usecases.campaigns.lifecycle import locked
 from askwell.usecases.replies import Reply, found
 from askwell.usecases.service import Service
 from askwell.validation import Strict
