@@ -151,7 +151,7 @@ class AutoModel(IndicatorRegression):
         features, tuning = features_of(self.evidence.problem), self.tuning
         parts = features.layout, features.map, self.predictor
         if self.evidence.class_count:
-            return AutoForm(*parts, self.sharpness, self.class_bonuses, 1.0)
+            return AutoForm(*parts, self.sharpness, self._class_bonuses, 1.0)
         return AutoForm(*parts, None, np.array([tuning.centre]), tuning.scale)
 
     def reliance(self) -> dict[str, float]:
