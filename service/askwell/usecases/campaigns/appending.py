@@ -190,6 +190,7 @@ def _move(
         "labelled": from_file["labelled"] + int(is_labelled.sum()),
         "unlabelled": from_file["unlabelled"] + len(new_rows),
         "classes": dict(classes),
+        "renamed": {},
         "appended": [*from_file.get("appended", ()), identity],
     }
     campaigns.change(

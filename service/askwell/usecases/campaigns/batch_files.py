@@ -16,11 +16,11 @@ from askwell.ingest.answer_sheets import Sheet, read_answers
 from askwell.ingest.hints import Hints
 from askwell.ingest.readers import formats as readers
 from askwell.results import formats
+from askwell.results.formats import joined
 from askwell.store import campaign_answers, campaign_queries, campaigns
 from askwell.store.campaign_answers import Holder
 from askwell.temporary import temporary_folder
 from askwell.usecases.campaigns import asking, batches, telling
-from askwell.results.formats import joined
 from askwell.usecases.campaigns.lifecycle import announced, data_of, locked, question_about
 from askwell.usecases.campaigns.telling import Imported
 from askwell.usecases.replies import found
