@@ -46,7 +46,7 @@ class Annotator(Reply):
     """Labels that a reviewer has changed."""
     last_answered_at: datetime | None = None
     seconds_per_answer: float | None = None
-    """The median of their last 200 answers, less breaks and answers that were sent together."""
+    """The median over their last 200 answers, without breaks."""
     agreement: Audited | None = None
     """The share of others' labels for the same queries that equal theirs; `rows` counts those."""
     model_agreement: Audited | None = None
@@ -104,6 +104,14 @@ def _shares(rows: list[Row[Any]]) -> dict[str, Any]:
 
 
 def _pace(times: list[datetime]) -> float | None:
-    gaps = [(later - earlier).total_seconds() for later, earlier in pairwise(times)]
-    working = [gap for gap in gaps if _SAME_REQUEST_SECONDS < gap < _BREAK_SECONDS]
-    return median(working) if working else None
+    """From times with the latest first. Answers that were sent together share the gap before."""
+    paces, together = [], 1
+    for later, earlier in pairwise(times):
+        gap = (later - earlier).total_seconds()
+        if gap < _SAME_REQUEST_SECONDS:
+            together += 1
+            continue
+        if gap < _BREAK_SECONDS:
+            paces.append(gap / together)
+        together = 1
+    return median(paces) if paces else None

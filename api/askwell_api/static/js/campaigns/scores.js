@@ -22,7 +22,8 @@ export function verdictOf({ advice, status }) {
 
 /** Recall and precision, for `[name, scores]` pairs. `isBrief` leaves out the intervals. */
 export function classTable(classes, isBrief) {
-  const shown = (score) => score && [percent(score.mean), h("span.help", isBrief ? `of ${amount(score.rows)}` : `${percent(score.low)} to ${percent(score.high)}, of ${amount(score.rows)}`)];
+  const interval = ({ low, high }) => !isBrief && h("span.help", `${percent(low)} to ${percent(high)}`);
+  const shown = (score) => score && [percent(score.mean), h("span.muted", ` of ${amount(score.rows)}`), interval(score)];
   return table(
     "Recall and precision",
     [

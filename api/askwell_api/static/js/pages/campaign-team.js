@@ -36,12 +36,12 @@ function askToRevoke(name) {
   confirm({ title: "Revoke this invitation?", body, action: "Revoke", isDangerous: true, act });
 }
 
+const hasPairs = (annotators) => annotators.some(({ agreement }) => agreement);
 const agreed = (score) => score && [percent(score.mean), h("span.help", `of ${amount(score.rows)}`)];
 
 function notes(annotators) {
-  const hasPairs = annotators.some(({ agreement }) => agreement);
   return [
-    hasPairs ? "Agreement with others is over the rows that both answered." : "No row has answers from two annotators; a campaign with repeats of 2 or more compares them.",
+    hasPairs(annotators) ? "Agreement with others is over the rows that both answered." : "No row has answers from two annotators; a campaign with repeats of 2 or more compares them.",
     campaign.classes.length > 0 && " Agreement with the model is as of the last review list. The rows asked are the hard ones, so compare annotators with each other, not with 100%.",
   ];
 }
@@ -53,8 +53,8 @@ function show({ annotators, local_only }) {
   const columns = [
     { title: "Name", kind: "name", cell: ({ name }) => name },
     { title: "Answers", kind: "number", cell: ({ answered, skipped }) => [amount(answered), skipped > 0 && h("span.help", `${amount(skipped)} skipped`)] },
-    { title: "Pace", kind: "number", hint: "The median time for an answer", cell: (one) => duration(one.seconds_per_answer) },
-    { title: "With others", kind: "number", hint: "Agreement with other annotators", cell: (one) => agreed(one.agreement) },
+    { title: "Pace", kind: hasPairs(annotators) ? "number optional" : "number", hint: "The median time for an answer", cell: (one) => duration(one.seconds_per_answer) },
+    hasPairs(annotators) && { title: "With others", kind: "number", hint: "Agreement with other annotators", cell: (one) => agreed(one.agreement) },
     campaign.classes.length > 0 && { title: "With the model", kind: "number optional", hint: "Agreement with a model that did not learn from the row", cell: (one) => agreed(one.model_agreement) },
     { title: "Overruled", kind: "number optional", hint: "Labels that a reviewer changed", cell: (one) => amount(one.overruled) },
     { title: "Last answer", kind: "tight optional", cell: (one) => one.last_answered_at && moment(one.last_answered_at) },
