@@ -26,6 +26,13 @@ def campaign(reply: Json, url: str) -> None:
             say(f"{title}: {one['mean']:{form}} ({interval}), from {one['rows']:,} audit rows")
     if not reply["seeks_high_target"]:
         say(reply["advice"]["text"])
+    rare = [(name, one) for name, one in reply["class_scores"].items() if one["is_rare"]]
+    for name, one in rare[:_MOST_CLASSES]:
+        shares = {key: one[key] for key in ("recall", "precision") if one[key]}
+        if shown := [f"{key} {at['mean']:.0%} of {at['rows']}" for key, at in shares.items()]:
+            say(f"Rare class {name}: {', '.join(shown)}")
+    advice = reply["advice"]
+    say("You can stop. " * advice["stop"] + advice["text"], "green" * advice["stop"])
     if trouble := reply["error"] or reply["stalled"]:
         say(trouble, "red")
 

@@ -134,3 +134,27 @@ def test_a_target_that_cannot_be_shown_is_refused(api, rule, cause):
 def test_an_experiment_has_no_audit_for_a_target(api):
     spec = {"datasets": ["iris"], "strategies": ["random"], "stop_when": ["score_target"]}
     assert "a campaign's audit" in api.post("/experiments", json=spec).json()["detail"]
+
+
+def test_a_target_follows_its_class(api):
+    path = (
+        f"/campaigns/{start(api, csv_of(*blobs(), range(2)), classes=['cow'], audit=20, watch=[])}"
+    )
+    api.post(f"{path}/target", json={"score": 0.5, "metric": "recall", "of": "cow"})
+    renamed = api.post(f"{path}/classes/rename", json={"name": "cow", "to": "ox"}).json()
+    assert [rule["of"] for rule in renamed["spec"]["watch"]] == ["ox"]
+    assert api.post(f"{path}/classes/remove", json={"name": "ox"}).json()["spec"]["watch"] == []
+
+
+def test_the_curve_is_filled_in_after_an_import(api):
+    points, truth = blobs(300)
+    campaign = start(api, csv_of(points, truth, []), label="none", classes=["ant", "bee", "cow"])
+    by_class = sorted(range(200), key=truth.__getitem__)
+    file = "\n".join(["row,label", *(f"{row},{truth[row]}" for row in by_class)])
+    form = {"files": {"file": ("sorted.csv", file)}, "data": {"annotator": "vendor"}}
+    api.post(f"/campaigns/{campaign}/answers", **form).raise_for_status()
+    status = Annotator(api, campaign).campaign()
+    assert [point["labels"] for point in status["curve"]] == [
+        status["labelled"] // part for part in (16, 8, 4, 2, 1)
+    ]
+    assert status["curve"][2]["accuracy"]["mean"] > 0.6, "the first quarter of the file is all ants"

@@ -11,16 +11,16 @@ from sqlalchemy import Connection, Row
 
 from askwell.campaigns.labels import LabelUse, file_classes, relabelled, spelled_as
 from askwell.campaigns.setup import check_classes
-from askwell.campaigns.spec import MOST_CLASSES
+from askwell.campaigns.spec import MOST_CLASSES, CampaignSpec
 from askwell.errors import Conflict, InvalidInput
 from askwell.spec import ClassName
 from askwell.store import campaign_answers, campaigns
 from askwell.usecases import encodings
-from askwell.usecases.campaigns import telling
-from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked, spec_of
+from askwell.usecases.campaigns import target, telling
+from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked
 from askwell.usecases.replies import found
 from askwell.usecases.service import Service
-from askwell.validation import Strict, choices, quoted
+from askwell.validation import Strict, choices, parse, quoted
 
 _SKIPS_ASKED_FIRST = 20
 """The latest are likely to be of a new class. Older ones wait for the strategy to choose them."""
@@ -119,7 +119,8 @@ def _changing(
     phrases = before.spec.get("descriptions", {})
     moved = {new: phrases[old] for old, new in moves.items() if old in phrases}
     phrases = {name: text for name, text in (moved | phrases).items() if name in classes}
-    spec = spec_of(before).model_copy(update={"classes": tuple(classes), "descriptions": phrases})
+    changes = {"descriptions": phrases, "watch": target.following(before.spec["watch"], moves)}
+    spec = parse(CampaignSpec, before.spec | changes).model_copy(update={"classes": tuple(classes)})
     check_classes(spec, relabelled(dataset, classes, use, renamed), service.settings)
 
     with service.database.write() as connection:
@@ -134,7 +135,7 @@ def _changing(
             "revision",
             classes=classes,
             from_file=campaign.from_file | {"renamed": renamed, "classes": dict(+counts)},
-            spec=before.spec | {"descriptions": phrases},
+            spec=before.spec | changes,
             report={},  # It is about a model of the old classes.
         )
         encodings.request_classes(connection, campaign.id, set(classes) - set(before.classes))
