@@ -1,7 +1,7 @@
 """The experiment specification, as users write it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -10,6 +10,8 @@ from pydantic import (
     Discriminator,
     Field,
     GetJsonSchemaHandler,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
     SerializationInfo,
     StrictInt,
     Tag,
@@ -19,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from askwell import grids
 from askwell.catalog import load_components
 from askwell.core.component import ByName, Component, registered
 from askwell.core.dataset import Dataset
@@ -30,12 +33,13 @@ from askwell.core.source import AnyDataSource, DataSource
 from askwell.core.stopping import AnyStoppingRule, StoppingRule
 from askwell.core.strategy import AnyStrategy, Strategy
 from askwell.encoders.names import EncoderName
+from askwell.errors import FieldError, InvalidInput
 from askwell.evaluation.metrics import METRICS
 from askwell.features.matrix import Preprocess
 from askwell.features.splits import DrawnSplit, ExplicitSplit, Split
 from askwell.oracles.perfect import Perfect
 from askwell.scenarios.pool import Pool
-from askwell.validation import Name, Strict, choices, quoted, refuse
+from askwell.validation import Name, Strict, choices, parse, quoted, refuse
 from askwell.validation_messages import described
 
 load_components()
@@ -48,7 +52,17 @@ _QUEUE_NAME = described(
 )
 DEFAULT_MAX_REPEATS = 200
 _BUDGET_RANGE = Field(gt=0, le=10**12)
-_ARM_KEYS = ("label", "learner", "judged_by", "encoder")
+_SHARE = described(
+    r"^(100|[1-9][0-9]?(\.[0-9]{1,6})?|0\.[0-9]{0,5}[1-9]0{0,5}) ?%$",
+    "a number, or a share of the pool above 0% and up to 100%",
+)
+Budget = (
+    Annotated[StrictInt, _BUDGET_RANGE]
+    | Annotated[float, _BUDGET_RANGE]
+    | Annotated[str, Field(pattern=_SHARE)]
+)
+_LEARNING_KEYS = ("learner", "judged_by", "encoder")
+_ARM_KEYS = ("label", *_LEARNING_KEYS)
 
 
 def _as_string(given: Any) -> Any:
@@ -141,7 +155,7 @@ class ExperimentSpec(Strict):
     name: Name | None = None
     datasets: tuple[DatasetReference, ...] = Field(min_length=1, max_length=200)
     """Names or ids of uploads, or built-in data sets."""
-    strategies: tuple[Arm, ...] = Field(min_length=1, max_length=100)
+    strategies: tuple[Arm, ...] = Field(min_length=1, max_length=grids.MOST_ARMS)
     find: ClassName | None = None
     """A class whose rows are to be found with the least reading, as in a systematic review. There
     are then no test rows: the verdict is about recall, and the default budget is the whole pool."""
@@ -158,9 +172,9 @@ class ExperimentSpec(Strict):
     """Where `repeats: auto` gives up."""
     seed: StrictInt = Field(0, ge=0, lt=2**63)
     """Every split and random choice follows from it."""
-    budget: Annotated[StrictInt, _BUDGET_RANGE] | Annotated[float, _BUDGET_RANGE] | None = 100
-    """The cost to spend after the initial rows. A label costs 1 unless the oracle differs. With
-    `find`, null is the whole pool."""
+    budget: Budget | None = 100
+    """The cost to spend after the initial rows, or a share of each data set's pool such as `20%`.
+    A label costs 1 unless the oracle differs. With `find`, null is the whole pool."""
     batch_size: StrictInt = Field(1, ge=1, le=10**9)
     """Queries asked in a round, before the model learns from them."""
     split: AnySplit = DrawnSplit()
@@ -179,6 +193,23 @@ class ExperimentSpec(Strict):
     """The Celery queue for its trials. Only workers that serve this queue run them."""
     priority: Literal["low", "normal", "high"] = "normal"
     """Trials of a higher priority go first."""
+    _written_at: dict[str, str] = PrivateAttr(default_factory=dict)
+    """From the position of an arm that a grid made or moved, to that of its entry as written."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _expand_grids(cls, given: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(given, dict):
+            return handler(given)
+        shared = {key: given[key] for key in ("learner", "encoder") if key in given}
+        entries = given.get("strategies", ())
+        if not isinstance(entries, list | tuple) or not grids.has_grid([shared, entries]):
+            return handler(given)
+        arms = _arms_of_grids(entries, shared)
+        first = grids.expanded(shared)[0]
+        spec = handler(given | first | {"strategies": [arm for _, arm in arms]})
+        spec._written_at = {str(at): str(entry) for at, (entry, _) in enumerate(arms)}
+        return spec
 
     @model_validator(mode="before")
     @classmethod
@@ -252,6 +283,18 @@ class ExperimentSpec(Strict):
     def labels(self) -> list[str]:
         return [arm.label or arm.strategy.name for arm in self.strategies]
 
+    @property
+    def budget_share(self) -> float | None:
+        """The share of the pool, from 0 to 1, if the budget is a percentage."""
+        return float(self.budget[:-1]) / 100 if isinstance(self.budget, str) else None
+
+    def as_written(self, error: FieldError) -> FieldError:
+        """An error about an arm, moved to the entry of `strategies` whose grid made that arm."""
+        path = error.field.split(".")
+        if path[0] == "strategies" and path[1:]:
+            path[1] = self._written_at.get(path[1], path[1])
+        return FieldError(".".join(path), error.message)
+
     def split_for(self, repeat: int) -> DrawnSplit | ExplicitSplit:
         return self.split[repeat] if isinstance(self.split, tuple) else self.split
 
@@ -261,7 +304,63 @@ class ExperimentSpec(Strict):
         return self.split_for(repeat).draw(dataset, randomness, dataset.code_of(self.find))
 
 
-def _default_label(arm: Arm, arms: tuple[Arm, ...]) -> str:
+def _arms_of_grids(entries: Sequence[Any], shared: dict[str, Any]) -> list[tuple[int, Arm]]:
+    """Each arm that `entries` stand for, after its entry's position.
+
+    `shared` is the experiment's learner and encoder. A grid there is one in every arm.
+    """
+    varied = [key for key, value in shared.items() if grids.has_grid(value)]
+    setups = _parsed_arms({"name": "random", **shared}, "", varied[0] if varied else "learner")
+    arms: list[tuple[int, Arm]] = []
+    tried: list[tuple[int, Arm]] = []
+    for at, entry in enumerate(entries):
+        own: list[Arm] = []
+        for arm in (written := _parsed_arms(entry, f"strategies.{at}.", f"strategies.{at}")):
+            unset = [key for key in varied if getattr(arm, key) is None]
+            copies = {repr(one): one for one in (_copied(arm, unset, setup) for setup in setups)}
+            own += copies.values()
+            if len(arms) + len(own) > grids.MOST_ARMS:
+                refuse({"strategies": grids.TOO_MANY})
+        for arm in own:
+            label = arm.label and _default_label(arm, tuple(own), arm.label)
+            arms.append((at, arm.model_copy(update={"label": label})))
+        if len({repr(_learning(arm, setups[0])) for arm in written}) > 1:
+            tried += [(at, arm) for arm in own]
+
+    # A strategy is judged against `random` with the same learner, so each that is tried needs one.
+    baselines = [arm for _, arm in arms if arm.strategy.name == "random"]
+    for at, arm in tried if baselines else ():
+        if all(_learning(arm, setups[0]) != _learning(one, setups[0]) for one in baselines):
+            baselines.append(
+                _copied(baselines[0], _ARM_KEYS, arm.model_copy(update={"label": None}))
+            )
+            arms.append((at, baselines[-1]))
+    if len(arms) > grids.MOST_ARMS:
+        refuse({"strategies": grids.TOO_MANY})
+    return arms
+
+
+def _parsed_arms(entry: Any, prefix: str, field: str) -> list[Arm]:
+    """Errors of a key are refused under `prefix`, and those of the whole entry at `field`."""
+    try:
+        return [parse(Arm, one) for one in grids.expanded(entry)]
+    except ValueError as error:
+        refuse({field: str(error)})
+    except InvalidInput as refusal:
+        refuse({prefix + key if key else field: message for key, message in refusal.errors})
+
+
+def _copied(arm: Arm, keys: Sequence[str], source: Arm) -> Arm:
+    return arm.model_copy(update={key: getattr(source, key) for key in keys})
+
+
+def _learning(arm: Arm, shared: Arm) -> list[Any]:
+    """Equal for arms that differ in strategy alone."""
+    learner = arm.learner or shared.learner or ByName(Learner).parse("auto")
+    return [learner, arm.judged_by, arm.encoder or shared.encoder]
+
+
+def _default_label(arm: Arm, arms: tuple[Arm, ...], name: str | None = None) -> str:
     own = _settings(arm)
     namesakes = [_settings(other) for other in arms if other.strategy.name == arm.strategy.name]
     differences = [
@@ -269,7 +368,7 @@ def _default_label(arm: Arm, arms: tuple[Arm, ...]) -> str:
         for key, value in own.items()
         if value is not None and any(other[key] != value for other in namesakes)
     ]
-    label = arm.strategy.name + (f" ({', '.join(differences)})" if differences else "")
+    label = (name or arm.strategy.name) + (f" ({', '.join(differences)})" if differences else "")
     return label[:200]
 
 

@@ -35,12 +35,15 @@ def check(
     spec: ExperimentSpec, datasets: Sequence[Dataset], settings: Settings, must_query: bool = True
 ) -> Checked:
     """Raise `InvalidInput` unless every trial of `spec` can run on `datasets`."""
-    _raise_any(encoder_errors(spec, datasets, settings))
-    return auto_or_linear(
-        spec.learner,
-        settings,
-        lambda linear: _checked(*prepared(spec, datasets, linear), datasets, settings, must_query),
-    )
+
+    def checked(linear: bool) -> tuple[Checked, int]:
+        return _checked(*prepared(spec, datasets, linear), datasets, settings, must_query)
+
+    try:
+        _raise_any(encoder_errors(spec, datasets, settings))
+        return auto_or_linear(spec.learner, settings, checked)
+    except InvalidInput as refusal:
+        raise InvalidInput(map(spec.as_written, refusal.errors)) from None
 
 
 def _checked(

@@ -1,7 +1,7 @@
 """From a specification to each arm's `Plan` and `TrialContext`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, inf
 from typing import Any
 
@@ -96,7 +96,10 @@ def first_repeats(spec: ExperimentSpec) -> int:
 
 
 def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
-    """The plan of one arm, from a specification whose defaults are filled in."""
+    """The plan of one arm, from a specification whose defaults are filled in.
+
+    A budget that is a share of the pool is left infinite: see `with_budget`.
+    """
     learner = arm.learner or spec.learner
     assert learner is not None, "defaults are filled in first"
     return Plan(
@@ -104,7 +107,7 @@ def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
         arm.strategy,
         _scenario_for(spec, [learner]),
         spec.batch_size,
-        spec.budget or inf,
+        inf if isinstance(spec.budget, str) else spec.budget or inf,
         spec.stop_when,
         spec.watch,
         spec.oracle.aggregator(),
@@ -112,8 +115,17 @@ def plan_for(spec: ExperimentSpec, arm: Arm) -> Plan:
     )
 
 
+def with_budget(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split) -> Plan:
+    """Turn a share of the pool into the mean cost of that many rows, and at least of one."""
+    if spec.budget_share is None:
+        return plan
+    rows = round(spec.budget_share * (len(split.train_rows) - len(split.initial_rows)))
+    return replace(plan, budget=max(rows, 1) * spec.oracle.mean_cost(dataset))
+
+
 def context_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split) -> TrialContext:
     """The size and capabilities of a plan on one data set, without preparing its features."""
+    plan = with_budget(spec, plan, dataset, split)
     if dataset.encoding is None and model_for(plan.encoder, dataset):
         dataset = with_placeholder_encoding(dataset)
     features = outline(dataset, spec.preprocess, plan.learner.view)
@@ -132,7 +144,7 @@ def context_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
     available = frozenset(fact for fact, holds in facts.items() if holds).union(
         plan.learner.provides, plan.scenario.provides, spec.oracle.provides
     )
-    bought = ceil(spec.budget / spec.oracle.mean_cost(dataset)) if spec.budget else inf
+    bought = ceil(plan.budget / spec.oracle.mean_cost(dataset)) if spec.budget else inf
     most_labels = plan.scenario.most_labels(len(split.train_rows))
     shape = ProblemSize(
         rows=len(split.train_rows),

@@ -11,7 +11,7 @@ from askwell.core.reliance import mean_reliance
 from askwell.core.run import ALL_FOUND, Run
 from askwell.evaluation.evaluator import Evaluator, SearchEvaluator
 from askwell.spec import Arm
-from askwell.trials.planning import plan_for
+from askwell.trials.planning import plan_for, with_budget
 from askwell.trials.records import Record, Recorder
 from askwell.trials.repeat import Repeat
 
@@ -20,7 +20,7 @@ class Simulation:
     """One arm on one repeat. `step` runs a round and adds to `queries` and `curve`."""
 
     def __init__(self, repeat: Repeat, arm: Arm) -> None:
-        plan = plan_for(repeat.spec, arm)
+        plan = with_budget(repeat.spec, plan_for(repeat.spec, arm), repeat.dataset, repeat.split)
         problem, self._truth = repeat.problem(plan.learner.view), repeat.truth(plan.learner.view)
         self._oracle = repeat.spec.oracle
         self._recorder = Recorder(problem, repeat.dataset.targets)

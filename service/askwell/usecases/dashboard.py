@@ -185,7 +185,7 @@ def _question(
         x=query.x,
         baseline=labels.index(query.baseline or random),
         looks=row.looks,
-        budget=spec["budget"] or np.inf,
+        budget=np.inf if isinstance(spec["budget"], str) else spec["budget"] or np.inf,
         watched=tuple(rule["name"] for rule in spec["watch"]),
         obeyed=tuple(rule["name"] for rule in spec["stop_when"]),
         label_price=query.label_price,

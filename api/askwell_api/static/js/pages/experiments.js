@@ -17,7 +17,7 @@ const some = (names) => listed(names, MOST_NAMES);
 function nameAndOutline({ id, name, spec }) {
   const labels = spec.strategies.map(({ label }) => label);
   const arms = name !== labels.join(" vs ") && `${some(labels)} · `;
-  return [h("a", { href: url(`/experiments/${id}`) }, name), h("span.help", arms, `${some(learnersOf(spec))}, ${spec.budget ? `budget ${amount(spec.budget)}` : "the whole pool"}`)];
+  return [h("a", { href: url(`/experiments/${id}`) }, name), h("span.help", arms, `${some(learnersOf(spec))}, ${spec.budget ? `budget ${typeof spec.budget === "string" ? spec.budget : amount(spec.budget)}` : "the whole pool"}`)];
 }
 
 const COLUMNS = [
