@@ -95,6 +95,11 @@ def review(id: str) -> str:
     return render_template("campaign_review.html", given=id)
 
 
+@blueprint.get("/campaigns/<id>/model")
+def model(id: str) -> str:
+    return render_template("campaign_model.html", given=id)
+
+
 @blueprint.get("/workers")
 def workers() -> str:
     return render_template("workers.html")

@@ -18,7 +18,7 @@ from askwell.ingest.columns import numbers
 from askwell.ingest.columns.blocks import feature_blocks, image_block
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.roles import missing_spellings
-from askwell.ingest.columns.selection import folded_name
+from askwell.ingest.columns.selection import folded_name, hinted_columns
 from askwell.ingest.hints import Hints
 from askwell.ingest.labelling_tools import interpret_export
 from askwell.ingest.readers import formats
@@ -186,8 +186,10 @@ def recovered_schema(
     own.missing_spellings = missing_spellings(own, given)
     types = {column.name: column.type for column in description.columns}
     columns = [Cells(own, at, given) for at in range(len(own.names))]
+    exact = hinted_columns(own.names, given).get("category", [])
     for cells in columns:
         cells.type = types.get(cells.name, ColumnType.IGNORED)
+        cells.hint = "category" if cells.position in exact else None
     blocks = feature_blocks(columns, settings)
     # The stored indicators show which spellings were joined, and whether NA was a value.
     indicators = [one.names for one in dataset.blocks if one.kind is BlockKind.INDICATORS]

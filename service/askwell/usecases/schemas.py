@@ -2,7 +2,7 @@
 
 from askwell.core.input_schema import InputSchema
 from askwell.datasets import archive
-from askwell.errors import Conflict
+from askwell.errors import Conflict, InvalidInput
 from askwell.usecases import datasets
 from askwell.usecases.service import Service
 
@@ -22,4 +22,7 @@ def of(service: Service, dataset_id: str) -> InputSchema:
     if table is None and len(dataset.blocks) > 1:
         raise NoSchema("this matrix was stored without its reading; upload its file again")
     stored = datasets.get(service, dataset_id)
-    return recovered_schema(dataset, table, stored, stored.hints or {}, service.settings)
+    try:
+        return recovered_schema(dataset, table, stored, stored.hints or {}, service.settings)
+    except InvalidInput as error:
+        raise NoSchema(f"its reading cannot be recovered ({error}); upload it again") from None
