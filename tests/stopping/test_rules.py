@@ -138,6 +138,15 @@ def test_a_peak_falls_when_later_models_contradict_it():
     assert stop_of(CostPerformance(), Script(beliefs), batch=20).kept_round >= 2
 
 
+def test_agreeing_on_rows_with_labels_does_not_uphold_a_peak():
+    def beliefs(labels):
+        """Of the rare class it knows 10 labelled rows, and finds others at 40 and 60 labels."""
+        rows = np.arange(ROWS)
+        return 1.0 * ((rows >= 10) & (rows < ROWS - np.clip(labels // 20 - 1, 0, 2)))
+
+    assert stop_of(CostPerformance(), Script(beliefs)) == Stop(100, 60)
+
+
 def test_cost_performance_returns_the_peak():
     performance = (0.5, 0.60, 0.70, 0.75, 0.755, 0.757, 0.758, 0.9, 0.9)
     learner = Script(lambda labels: performance[labels // 10])

@@ -13,7 +13,7 @@ from askwell.core.ranking import tolerance
 from askwell.core.state import State
 from askwell.core.uncertainty import least_confidence
 from askwell.core.validation_context import ValidationContext
-from askwell.numerics.arrays import Indices
+from askwell.numerics.arrays import Indices, Mask
 from askwell.stopping.checkpoints import CheckpointRule, is_constant, kappa
 
 _FOLDS = 5
@@ -53,16 +53,21 @@ class CostPerformance(CheckpointRule):
         net_value = self.performance(state) - self.price * state.history.spent
         peaks = self._peaks(state)
         now = _Peak(net_value, len(state.log), state.history.spent, self.predictions(state))
-        peaks.append(peaks[-1] if peaks and self._is_still_best(peaks[-1], now) else now)
+        is_unasked = state.history.is_unasked[self.sampled(state).rows]
+        peaks.append(peaks[-1] if peaks and self._is_best(peaks[-1], now, is_unasked) else now)
         return len(peaks) > self.patience and peaks[0] is peaks[-1]
 
-    def _is_still_best(self, peak: _Peak, now: _Peak) -> bool:
+    def _is_best(self, peak: _Peak, now: _Peak, is_unasked: Mask) -> bool:
         if now.net_value > peak.net_value + tolerance(now.net_value):
             return False
         if self.estimate != "settled" or not self.gain_per_change:
             return True
         # An early model can be sure and wrong, which shows when later ones contradict it.
-        gain = self.gain_per_change * (1 - kappa(peak.predictions, now.predictions))
+        agreement = kappa(peak.predictions, now.predictions)
+        if is_unasked.any():  # In a small pool, models also agree on the labels that both know.
+            unasked = kappa(peak.predictions[is_unasked], now.predictions[is_unasked])
+            agreement = min(agreement, unasked)
+        gain = self.gain_per_change * (1 - agreement)
         return not is_constant(peak.predictions) and gain <= self.price * (now.spent - peak.spent)
 
     def kept_round(self, state: State) -> int:
