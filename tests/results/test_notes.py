@@ -38,6 +38,14 @@ def test_when_no_arm_beats_a_constant_guess_the_headline_says_only_that(api, sta
     assert "no arm beats a constant guess" in board(api, both)["headline"]
 
 
+def test_luck_against_a_constant_guess_saves_no_labels(api, stage):
+    slow = [{"accuracy": [0.4, 0.4, end], "constant": 0.5} for end in (0.4, 0.5, 0.6)]
+    quick = [{"accuracy": [0.4, end, end], "constant": 0.5} for end in (0.4, 0.5, 0.66)]
+    reply = board(api, stage({"random": slow, "margin": quick}))
+    assert reply["headline"].endswith("the best ends at 0.52, which may be luck.")
+    assert [arm["labels_saved"] for arm in reply["datasets"][0]["arms"]] == [None, None]
+
+
 def test_an_arm_that_is_ahead_of_a_constant_guess_only_by_luck_is_named(api, stage):
     lucky = [flat(score, 0.5) for score in (0.45, 0.5, 0.6)]
     reply = board(api, stage({"random": lucky, "margin": [flat(0.9, 0.5)] * 3}))

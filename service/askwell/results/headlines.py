@@ -29,9 +29,11 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
     if leader.search:
         clauses.append(finding.clause(leader, result.arms[question.baseline]))
     if result.learned_nothing:
+        is_ahead = question.sign * ((highest.final.mean or 0) - (result.constant_score or 0)) > 1e-3
         clauses.append(
             f"no arm beats a constant guess, which scores {rounded(result.constant_score, 3)} "
             f"{question.title}; the best ends at {rounded(highest.final.mean, 3)}"
+            + (", which may be luck" if is_ahead else "")
         )
     elif leader.search and not rivals:
         pass

@@ -79,7 +79,8 @@ def _short_pool(trials: DatasetTrials, question: Question) -> Iterator[str]:
 
 def _reliance(result: DatasetResult) -> Iterator[str]:
     """Of the best arm that says."""
-    if arms := [arm for arm in result.arms if in_words(arm.reliance)]:
+    arms = [arm for arm in result.arms if in_words(arm.reliance)]
+    if arms and not result.learned_nothing:
         best = min(arms, key=lambda arm: (arm.rank or len(result.arms), arm.position))
         yield f"With {best.label}, the model relied on {in_words(best.reliance)}."
 

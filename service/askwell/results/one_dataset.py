@@ -59,7 +59,10 @@ def compare(trials: DatasetTrials, question: Question) -> DatasetResult:
         references=_references(arms),
         constant_score=interval([one for one in constants if one is not None]).mean,
     )
-    compared.settled &= not compared.learned_nothing
+    if compared.learned_nothing:
+        compared.settled = False
+        for result in results:  # Reaching a constant guess's score sooner saves nothing.
+            result.labels_saved = None
     stopping.add_summaries(compared, arms, question)
     compared.headline = headlines.of_dataset(compared, question)
     compared.notes = notes.of_dataset(trials, compared, question)
