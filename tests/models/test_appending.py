@@ -46,6 +46,23 @@ def test_answers_and_history_are_kept_and_new_rows_are_asked_about(any_api, conn
     assert "region=west" in names
 
 
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame], ids=["matrix", "columns"])
+def test_embeddings_stay_embeddings(api, client, form):
+    vectors = np.random.default_rng(0).normal(size=(60, 32))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    dataset = client.upload(form(vectors[:40]), label="none")
+    campaign = client.start_campaign(
+        dataset, annotator="ana", classes=["a", "b"], learner="logistic", audit=0
+    )
+    api.work()
+    answer(api, campaign, np.where(vectors[:, 0] > 0, "a", "b"), 12)
+    grown = campaign.append(form(vectors[40:]))["dataset"]
+    api.work()
+    assert {column["type"] for column in client.dataset(grown)["columns"]} == {"vector"}
+    expected = campaign.predictions()["confidence"]
+    np.testing.assert_allclose(campaign.model().predict_proba(form(vectors)).max(axis=1), expected)
+
+
 @pytest.mark.parametrize("earlier, new, size", [(1000, 250, 100), (2000, 6000, 200), (50, 5, 5)])
 def test_every_row_is_as_likely_to_be_audited(earlier, new, size):
     generator, counts, runs = np.random.default_rng(0), np.zeros(2), 400

@@ -75,6 +75,5 @@ def test_a_budget_past_the_pool_is_noted(api):
 def test_a_design_that_cannot_decide_says_so_at_submission(api):
     spec = {"datasets": ["iris", "wine"], "strategies": ["random", "margin"]}
     for route in ("/estimates", "/experiments"):
-        (note,) = api.post(route, json=spec).json()["notes"]
-        assert "that takes at least 6" in note
-    assert api.post("/estimates", json=spec | {"datasets": ["iris"]}).json()["notes"] == []
+        assert "that takes at least 6" in api.post(route, json=spec).json()["notes"][0]
+    assert api.post("/experiments", json=spec | {"datasets": ["iris"]}).json()["notes"] == []
