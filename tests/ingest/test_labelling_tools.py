@@ -370,3 +370,9 @@ def test_spacys_training_format_has_a_row_for_each_paragraph(read, per_document)
     ]
     found = read(json.dumps(documents).encode(), "train.json")
     assert (found.table["text"].to_pylist(), found.labels) == (TEXTS, list("ababab"))
+
+
+def test_a_missing_score_among_spacys_cats_makes_no_feature_of_them(read):
+    cats = [{"a": at % 2, "b": 1 - at % 2} for at in range(5)] + [{"a": "n/a", "b": 0}]
+    found = read(lines(with_texts(*({"cats": one} for one in cats))), "train.jsonl")
+    assert (found.labels, set(found.features)) == ([*"babab", None], WORDS)

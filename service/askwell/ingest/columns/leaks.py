@@ -113,9 +113,10 @@ def describe_leaks(columns: list[Cells], dataset: Dataset) -> list[str]:
                 break
     if 2 * len(found) > len(features) > 2 * _MOST_NAMED:
         return []  # The classes are simply far apart.
+    remedy = "with it as `ignore`" if dataset.has_table else "without it"
     sentences = [
         f"Column {quoted(name)} {how} gives the label away, so scores may be far too high. "
-        "If it is not known before the label is, upload the file again with it as `ignore`."
+        f"If it is not known before the label is, upload the file again {remedy}."
         for name, how in found[:_MOST_NAMED]
     ]
     if rest := [quoted(name) for name, _ in found[_MOST_NAMED:]]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from askwell.datasets.description import ColumnType
+from askwell.ingest.columns.spellings import is_missing
 from askwell.ingest.labelling_tools.answers import objects_in
 from askwell.ingest.labelling_tools.export import Export
 
@@ -56,5 +57,6 @@ def with_paragraphs_as_records(records: Iterable[Any]) -> Iterator[Any]:
 
 
 def _score(cell: str | float | None) -> float:
-    spelled = str(cell).lower()
-    return float({"none": "nan", "true": "1", "false": "0"}.get(spelled, spelled))
+    if cell is None or is_missing(spelled := str(cell).lower()):
+        return np.nan
+    return float({"true": "1", "false": "0"}.get(spelled, spelled))
