@@ -1,7 +1,9 @@
 """What the `torch` extra adds. Skipped without it."""
 
+import httpx
 import numpy as np
 
+from askwell import Client
 from askwell.client.folders import write_zip
 from askwell.core.dataset import Modality
 from askwell.encoders import models
@@ -73,3 +75,31 @@ def test_setfit_is_a_campaign_s_final_model_and_tuning_changes_it(api, topics):
     tuned, frozen = predictions(SETFIT), predictions(SETFIT | {"learning_rate": 1e-12})
     assert [row["prediction"] for row in tuned[-4:]] == ["food", "animal", "food", "animal"]
     assert sum(row["confidence"] for row in tuned) > sum(row["confidence"] for row in frozen)
+
+
+def test_a_setfit_model_is_saved_with_its_tuned_weights(api, topics):
+    pinned_or_skipped(MINILM)
+    client = Client(transport=httpx.WSGITransport(api.app), progress=False)
+    dataset = api.upload("topics.csv", topics).json()
+    campaign = client.start_campaign(dataset, annotator="one", final_learner=SETFIT)
+    exported, model = campaign.predictions(), campaign.model()
+    assert type(model.pipeline.model).__name__ == "FineTunedForm"
+    found = model.predict_proba(exported[["text"]]).max(axis=1)
+    np.testing.assert_allclose(found, exported["confidence"], atol=1e-3)
+    assert campaign.predict(exported[["text"]][-1:])[0]["label"] == "animal"
+
+
+def test_a_model_of_images_takes_their_files(api, tmp_path):
+    pinned_or_skipped(DEFAULT_ENCODERS[Modality.IMAGE], Modality.IMAGE)
+    client = Client(transport=httpx.WSGITransport(api.app), progress=False)
+    folder = write_class_folders(tmp_path / "photos", each=3, unlabelled=2)
+    content = write_zip(folder, tmp_path).read_bytes()
+    dataset = api.upload("photos.zip", content).json()
+    api.work()
+    campaign = client.start_campaign(dataset, annotator="one", learner="auto")
+    exported, model = campaign.predictions(), campaign.model()
+    paths = [folder / name for name in exported["image"]]
+    assert model.pipeline.encoder.runtime == "torch"
+    found = model.predict_proba(paths).max(axis=1)
+    np.testing.assert_allclose(found, exported["confidence"], atol=0.01)
+    assert campaign.predict([{"image": paths[0]}])[0]["label"] == exported["prediction"][0]

@@ -1,14 +1,19 @@
 """Appending rows to a campaign."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from askwell.campaigns.growing_audit import merged_audit
+from askwell.client.folders import write_zip
+from askwell.datasets import archive
 from askwell.encoders.text import TextEncoder
 from askwell.errors import InvalidInput
 from askwell.store import campaign_audit
 from askwell.usecases.campaigns import appending
+from tests.support.images import picture, write_class_folders
 from tests.support.labelling import answer, started
 from tests.support.models import TEXT_MODEL, pinned_or_skipped
 from tests.support.tables import customers, messages
@@ -141,3 +146,37 @@ def test_answers_about_words_follow_their_words(api, client):
     before = campaign.model().predict_proba(text)
     campaign.append(pd.DataFrame({"text": [f"aardvark {number}" for number in range(9)]}))
     np.testing.assert_allclose(campaign.model().predict_proba(text), before, atol=0.1)
+
+
+def test_images_are_appended_and_predicted_but_no_path_is_opened(api, client, tmp_path):
+    first = write_class_folders(tmp_path / "first", each=3, unlabelled=2)
+    dataset = api.upload("first.zip", write_zip(first, tmp_path).read_bytes()).json()
+    api.work()
+    campaign = client.start_campaign(dataset, annotator="one", encoder="none")
+    (more := tmp_path / "more").mkdir()
+    (more / "new.png").write_bytes(picture((0, 0, 250)))
+    files = {"file": ("more.zip", write_zip(more, tmp_path).read_bytes())}
+    assert api.post(f"/campaigns/{campaign.id}/rows", files=files).status_code == 202
+    api.work()
+    assert campaign.predictions().iloc[-1][["image", "prediction"]].tolist() == ["new.png", "blue"]
+    assert campaign.model().predict([more / "new.png"]).tolist() == ["blue"]
+    assert campaign.predict([{"image": more / "new.png"}])[0]["label"] == "blue"
+    with pytest.raises(InvalidInput, match="is not an image file in base64"):
+        campaign.predict([{"image": str(more / "new.png")}])
+
+
+def test_a_data_set_without_a_stored_schema_gives_a_model_and_grows(api, client, monkeypatch):
+    frame = customers()
+    with monkeypatch.context() as as_released:
+        save = archive.save
+        as_released.setattr(
+            archive, "save", lambda data, *rest: save(replace(data, schema=None), *rest)
+        )
+        campaign = started(api, client, frame[:60], learner="logistic")
+    for rows in (60, 90):
+        assert (api.service.cache.dataset(campaign.status()["dataset"]).schema is None) == (
+            rows == 60
+        )
+        found = campaign.model().predict_proba(frame[:rows]).max(axis=1)
+        np.testing.assert_allclose(found, campaign.predictions()["confidence"])
+        campaign.append(frame[60:].drop(columns="kind"))

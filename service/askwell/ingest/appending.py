@@ -14,7 +14,8 @@ from askwell.datasets.copies import copies_to_keep_together, image_copies
 from askwell.datasets.description import ColumnType, Description, describe
 from askwell.ingest.columns import row_facts
 from askwell.ingest.columns.cells import Cells
-from askwell.ingest.columns.spellings import NO_CATEGORY, NO_VALUE, folded, without
+from askwell.ingest.columns.labels import PLACEHOLDERS
+from askwell.ingest.columns.spellings import NO_VALUE, folded, without
 from askwell.ingest.hints import Hints
 from askwell.ingest.new_rows import NewRows, aligned, positions_of, read_rows
 from askwell.ingest.pipeline import Ingested
@@ -88,7 +89,7 @@ def _labels(rows: NewRows, target: Target, count: int) -> Labels:
         return cells.numbers.values
     codes, spellings = cells.coded(without(cells.strings, NO_VALUE))
     code_of = {folded(name.removesuffix(".0")): code for code, name in enumerate(target.classes)}
-    code_of = dict.fromkeys(NO_CATEGORY, UNLABELLED) | code_of
+    code_of = dict.fromkeys([*map(folded, PLACEHOLDERS), "[]"], UNLABELLED) | code_of
     exact = {name: code for code, name in enumerate(target.classes)}
     known = [exact.get(text, code_of.get(folded(text.removesuffix(".0")))) for text in spellings]
     if None in known:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from askwell.core.capabilities import PROBABILITIES, TEXTS
-from askwell.core.component import ByName
+from askwell.core.component import ByName, registered
 from askwell.core.dataset import Texts
 from askwell.core.evidence import Evidence
 from askwell.core.exported import ExportedModel, ModelInputs, ModelOutputs
@@ -19,8 +19,10 @@ from askwell.core.problem import Problem
 from askwell.core.queries import Answer, Kind, Query
 from askwell.core.randomness import Randomness
 from askwell.datasets.copies import copy_codes
+from askwell.errors import AskwellError
 from askwell.learners.text.setfit import SetFit
 from askwell.numerics.arrays import Indices, Labels, Matrix, is_sparse
+from askwell.validation import quoted
 
 _FIRST_NEW_ROW = 2**40
 
@@ -83,6 +85,8 @@ class Refitted(ExportedModel):
         is_within = all(np.isin(values, np.arange(end)).all() for values, end in bounded)
         if not is_within or self.labels.shape != self.rows.shape or len(self.file_rows) != rows:
             raise ValueError("its labels do not fit its rows")
+        if (name := self.parameters["name"]) not in registered(Learner):
+            raise AskwellError(f"the model needs the learner {quoted(name)}; install its plug-in")
         if isinstance(ByName(Learner).parse(self.parameters), SetFit):
             raise ValueError("setfit is never fitted from a file")
 

@@ -131,7 +131,12 @@ class Pipeline:
                 [image.file for image in table.images[part]] if has_images else texts[part]
             )
             modality = Modality.IMAGE if has_images else Modality.TEXT
-            return models.load(self.encoder, modality).encode(inputs)
+            try:
+                return models.load(self.encoder, modality).encode(inputs)
+            except ModelUnavailable as error:
+                raise ModelUnavailable(
+                    f"the encoder {self.encoder.source} is needed, but {error}"
+                ) from error
 
         return self.predict_blocks(matrices, texts, encode, suggestions)
 

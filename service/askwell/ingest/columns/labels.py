@@ -30,7 +30,7 @@ from askwell.validation import quoted
 
 MOST_CLASSES = 10_000
 
-_PLACEHOLDERS = NO_NUMBER | {"-1", "-1.0", "-100", "-999", "unknown", "unlabeled", "unlabelled"}
+PLACEHOLDERS = NO_NUMBER | {"-1", "-1.0", "-100", "-999", "unknown", "unlabeled", "unlabelled"}
 _LEADING_ZEROS = re.compile(r"[-+]?(0*)\d")
 
 
@@ -70,7 +70,7 @@ def without_placeholder(cells: Cells, target: Target, is_test: Mask) -> Target:
     is_hidden = np.zeros(len(is_test), bool)
     for value in np.setdiff1d(in_test, in_training) if len(in_training) > 1 else ():
         fills_test = len(in_test) == 1 and counts[0] >= 10
-        if fills_test or (not target.is_real and target.classes[value].lower() in _PLACEHOLDERS):
+        if fills_test or (not target.is_real and target.classes[value].lower() in PLACEHOLDERS):
             is_hidden |= target.values == value
     if not is_hidden.any():
         return target
