@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, exists, func, or_, select, update
+from sqlalchemy import Connection, Row, exists, func, literal_column, or_, select, update
 
 from askwell.store.campaign_queries import OF_QUERY, in_parts
 from askwell.store.campaign_tables import campaign_answers, campaign_queries
@@ -136,7 +136,7 @@ def _put(
         holder=holder.key,
         held_until=now() + (seconds or campaign.expire_seconds),
     )
-    changes = {name: statement.excluded[name] for name in replaced}
+    changes = {name: literal_column(f"excluded.{name}") for name in replaced}
     connection.execute(
         statement.on_conflict_do_update(index_elements=campaign_answers.primary_key, set_=changes),
         [{"sequence": 0} | line for line in lines],

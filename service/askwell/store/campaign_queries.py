@@ -2,10 +2,22 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, Row, bindparam, delete, exists, func, literal, select, update
+from sqlalchemy import (
+    Connection,
+    Row,
+    Select,
+    bindparam,
+    delete,
+    exists,
+    func,
+    literal,
+    select,
+    update,
+)
 
 from askwell.store.campaign_tables import Shelf, campaign_answers, campaign_queries
 from askwell.store.database import now, upsert
@@ -86,18 +98,26 @@ def available(
     limit: int | None,
 ) -> list[Row[Any]]:
     """Queries that want another answer which nobody is working on, the half-answered first."""
+    given = {"campaign": campaign.id, "repeats": campaign.repeats, "annotator": annotator}
+    return list(connection.execute(_available(tuple(shelves)).limit(limit), given))
+
+
+@cache
+def _available(shelves: tuple[Shelf, ...]) -> Select[Any]:
+    """Building it takes longer than running it."""
     holders = select(func.count()).where(OF_QUERY, _IS_HELD).scalar_subquery()
-    is_theirs = (_answers.annotator == annotator) & (_IS_HELD | _answers.answered_at.is_not(None))
+    is_theirs = (_answers.annotator == bindparam("annotator")) & (
+        _IS_HELD | _answers.answered_at.is_not(None)
+    )
     is_begun = (_queries.shelf == Shelf.LEFTOVER) & (_queries.votes > 0)
     statement = select(campaign_queries).where(
-        _queries.campaign_id == campaign.id,
-        _queries.votes < campaign.repeats,
+        _queries.campaign_id == bindparam("campaign"),
+        _queries.votes < bindparam("repeats"),
         _queries.shelf.in_(shelves) | (is_begun & (Shelf.RESERVE in shelves)),
-        _queries.votes + holders < campaign.repeats,
+        _queries.votes + holders < bindparam("repeats"),
         ~exists().where(OF_QUERY, is_theirs),
     )
-    order = (_queries.votes.desc(), _queries.shelf, _queries.rank, _queries.id)
-    return list(connection.execute(statement.order_by(*order).limit(limit)))
+    return statement.order_by(_queries.votes.desc(), _queries.shelf, _queries.rank, _queries.id)
 
 
 def by_id(connection: Connection, campaign_id: str, ids: Collection[str]) -> dict[str, Row[Any]]:
@@ -123,7 +143,8 @@ def taken(connection: Connection, campaign_id: str) -> list[Any]:
 
 def close_round(connection: Connection, campaign_id: str, number: int, size: int) -> bool:
     """Log the answers that are waiting as round `number`, if there are at least `size`."""
-    waiting = (_queries.campaign_id == campaign_id) & _IS_PENDING & (_queries.votes > 0)
+    # With `> 0`, SQLite would walk the index on votes, through every answer ever given.
+    waiting = (_queries.campaign_id == campaign_id) & _IS_PENDING & (_queries.votes != 0)
     if connection.execute(select(func.count()).where(waiting)).scalar_one() < max(size, 1):
         return False
     connection.execute(update(campaign_queries).where(waiting).values(round=number))

@@ -1,6 +1,7 @@
 """Connections and transactions that behave alike on SQLite and Postgres."""
 
 import secrets
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from askwell.store.sqlite import Sqlite
 
 if TYPE_CHECKING:
     from askwell.store.postgres import Postgres
+
+_LONGEST_QUEUE_SECONDS = 0.25
 
 
 class Database:
@@ -38,6 +41,7 @@ class Database:
             **engine_options,
         )
         timeout = settings.database_timeout_seconds
+        self._writing = threading.Lock()
         self.backend: Sqlite | Postgres
         if self.is_sqlite:
             self.backend = Sqlite(self.engine, timeout)
@@ -66,9 +70,22 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction, on disk by the time the block ends."""
-        with self.read() as connection, connection.begin():
+        with self._turn_to_write(), self.read() as connection, connection.begin():
             self.backend.begin(connection)
             yield connection
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """SQLite's writers wait by ever longer sleeps, so one process's threads queue here first.
+
+        After a short wait a thread goes on regardless, and SQLite's own lock and timeout decide.
+        """
+        has_turn = self.is_sqlite and self._writing.acquire(timeout=_LONGEST_QUEUE_SECONDS)
+        try:
+            yield
+        finally:
+            if has_turn:
+                self._writing.release()
 
     @contextmanager
     def deleting(self) -> Iterator[Connection]:

@@ -203,8 +203,7 @@ def _move(
         | {"dataset": dataset_id, "audit": len(audit)},
         from_file=from_file,
         tally=None,
-        # What the audit showed is void, but the checks made still count against `score_target`.
-        report={"checks": {"count": campaign.report.get("checks", {}).get("count", 0)}},
+        report=lifecycle.voided_report(campaign),
         is_drained=False,
         reserve_wanted=RESERVE_SIZE,
     )

@@ -17,7 +17,7 @@ from askwell.spec import ClassName
 from askwell.store import campaign_answers, campaigns
 from askwell.usecases import encodings
 from askwell.usecases.campaigns import target, telling
-from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked
+from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked, voided_report
 from askwell.usecases.replies import found
 from askwell.usecases.service import Service
 from askwell.validation import Strict, choices, parse, quoted
@@ -136,7 +136,7 @@ def _changing(
             classes=classes,
             from_file=campaign.from_file | {"renamed": renamed, "classes": dict(+counts)},
             spec=before.spec | changes,
-            report={},  # It is about a model of the old classes.
+            report=voided_report(campaign),
         )
         encodings.request_classes(connection, campaign.id, set(classes) - set(before.classes))
 

@@ -174,6 +174,11 @@ def locked(connection: Connection, campaign_id: str) -> Row[Any]:
     return found(campaigns.lock(connection, campaign_id), "campaign", campaign_id)
 
 
+def voided_report(row: Row[Any]) -> dict[str, Any]:
+    """For when the classes or rows change. The checks made still count against `score_target`."""
+    return {"checks": {"count": row.report.get("checks", {}).get("count", 0)}}
+
+
 def spec_of(row: Row[Any]) -> CampaignSpec:
     """The specification of a stored campaign, with its current classes."""
     # The classes were checked when they were given, or came from a file that may spell them anyhow.

@@ -14,8 +14,8 @@ export function askForClass(path, then) {
   confirm({ title: "Add a class", body: labelled("Name", input, "Skipped rows are then asked about again."), action: "Add", act });
 }
 
-/** `onChange()` follows each change. Returns the function to call with the campaign. */
-export function classEditor(path, onChange) {
+/** `latest()` gives the campaign, and `onChange()` follows each change. Returns the function that redraws it. */
+export function classEditor(path, latest, onChange) {
   const send = (verb, body) => post(`${path}/${verb}`, body).then(onChange);
 
   function rename(name) {
@@ -37,7 +37,9 @@ export function classEditor(path, onChange) {
     confirm({ title: `Remove “${name}”?`, body, action: "Remove", isDangerous: true, act });
   }
 
-  return function show({ classes, class_counts, skipped }) {
+  function show() {
+    if (!byId("class-editor").open) return;
+    const { classes, class_counts, skipped } = latest();
     const button = (title, act, name) => h("button.small", { "aria-label": `${title} ${name}`, onclick: () => act(name, classes) }, title);
     const canShrink = classes.length > 2;
     const columns = [
@@ -47,5 +49,8 @@ export function classEditor(path, onChange) {
     ];
     const again = h("button", { onclick: () => send("skipped/return") }, `Ask ${plural(skipped, "skipped row")} again`);
     fill(byId("class-list"), classes.length > 0 && table("Classes", columns, classes), skipped ? h("div.row", again) : h("p.help", "No row has been skipped."));
-  };
+  }
+
+  byId("class-editor")?.addEventListener("toggle", show);
+  return show;
 }

@@ -19,7 +19,7 @@ function show(latest) {
   byId("campaign").hidden = false;
   showHeading(campaign, dataset);
   fill(byId("overview"), overview(campaign));
-  if (canWrite) showClasses(campaign);
+  if (canWrite) showClasses();
 }
 
 function askToDelete() {
@@ -31,7 +31,7 @@ function askToDelete() {
 const refresh = poll(() => get(path), show);
 const refreshDesk = canWrite && desk(path, { onChange: refresh, addClass: (then) => askForClass(path, then) });
 const refreshBoth = () => (refresh(), refreshDesk());
-const showClasses = classEditor(path, refreshBoth);
+const showClasses = classEditor(path, () => campaign, refreshBoth);
 if (canWrite) batches(path, () => campaign, refreshBoth);
 if (campaign.seeks_high_target) bestRows(path);
 const line = (title, table) => downloadLine(title, TABLE_FORMATS, (format) => apiUrl(`${path}/export`, { table, format }));
