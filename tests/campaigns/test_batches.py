@@ -196,3 +196,12 @@ def test_audit_rows_that_the_user_picked_do_not_bias_the_estimate(api):
     assert picked["accuracy"] is None or picked["accuracy"]["rows"] < 3
     send(owner, table_of({row: LABELS[row] for row in range(6, 60)}))
     assert owner.campaign()["accuracy"]["rows"] == 20
+
+
+def test_a_column_of_texts_with_tabs_and_line_breaks_goes_out_whole(api):
+    texts = [f'note {row} says\n\t"{word}" twice,\nand {word}' for row, word in enumerate(LABELS)]
+    content = pd.DataFrame({"text": texts}).to_csv(index=False)
+    campaign_id = start(api, content, label="none", classes=["a", "b"], **PLAIN)
+    vendor = Annotator(api, campaign_id)
+    sheet = pd.read_csv(io.BytesIO(download(vendor, take(vendor, 70), "csv")))
+    assert sheet.sort_values("row").text.tolist() == texts

@@ -101,7 +101,7 @@ def _class_reader(classes: Collection[str]) -> Callable[[str], str | float | Non
             return meant[0]
         if meant:
             raise ValueError(f"{quoted(cell)} could be {' or '.join(map(quoted, meant))}")
-        raise ValueError(f"there is no class {quoted(cell)}; add it, or {choices(cell, classes)}")
+        raise ValueError(f"there is no class {quoted(cell)}; {choices(cell, classes)}")
 
     return read
 

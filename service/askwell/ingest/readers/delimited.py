@@ -165,7 +165,8 @@ def _read_grid(
         if may_be_bare and _is_regular(path, bare):
             return _query(path, bare, settings), bare
         raise InvalidInput.at("file", _fault(path, dialect)) from None
-    swallows_rows = may_be_bare and any(
+    is_tabbed = may_be_bare and dialect.delimiter == "\t"
+    swallows_rows = is_tabbed and any(
         pc.any(pc.match_substring_regex(column, r"\t.*\n|\n.*\t")).as_py() for column in grid
     )
     if swallows_rows and _is_regular(path, bare):

@@ -186,7 +186,7 @@ def _label(given: Any, kind: Kind, classes: list[str]) -> Any:
     listed = given if isinstance(given, list) else [given]
     names = sorted({spelled_as(str(name), classes) for name in listed})
     if unknown := [name for name in names if name not in classes]:
-        advice = f"add it by POST to the campaign's /classes, or {choices(unknown[0], classes)}"
+        advice = f"{choices(unknown[0], classes)}. The campaign's owner can add classes"
         raise ValueError(f"there is no class {quoted(unknown[0])}; {advice}")
     return names if kind == Kind.FEATURE else names[0]
 

@@ -8,7 +8,7 @@ import { table } from "../lib/widgets.js";
 const COLUMNS = [
   { title: "Row", kind: "tight", cell: ({ row }) => row },
   { title: "Value", kind: "number", cell: ({ label }) => exact(label) },
-  { title: "Content", kind: "glimpse", cell: ({ content }) => Object.values(content).filter(Boolean).join(" · ") },
+  { title: "Content", kind: "glimpse", cell: ({ content }) => h("span", Object.values(content).filter(Boolean).join(" · ")) },
 ];
 
 export function bestRows(path) {

@@ -16,6 +16,7 @@ export function askForClass(path, then) {
 
 /** `latest()` gives the campaign, and `onChange()` follows each change. Returns the function that redraws it. */
 export function classEditor(path, latest, onChange) {
+  if (!latest().classes.length) byId("class-editor")?.querySelector("summary").replaceChildren("Skipped rows");
   const send = (verb, body) => post(`${path}/${verb}`, body).then(onChange);
 
   function rename(name) {

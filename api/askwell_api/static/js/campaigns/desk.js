@@ -54,7 +54,7 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
   let turns = 0;
 
   const send = (verb, body) => post(`${path}/${verb}`, { annotator, session: session.id, ...body });
-  const say = (text) => (byId("last").textContent = text);
+  const say = (text, tone = "help") => Object.assign(byId("last"), { textContent: text, className: tone });
 
   /** Ask for this tab's query. That also keeps it held, so it is done now and then. */
   async function ask({ isRenewal = false } = {}) {
@@ -89,8 +89,9 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
       clearTrouble();
     } catch (error) {
       // A query whose answer was not acknowledged stays on show, to be answered again.
-      if (error.status !== 409) showTrouble(error);
-      else (query = null), say(error.message);
+      if (error.status === 409) query = null;
+      if ([409, 422].includes(error.status)) say(error.errors[0].message, "error");
+      else showTrouble(error);
     }
     await ask();
     isBusy = false;

@@ -24,7 +24,7 @@ export function keysOf(classes) {
 }
 
 export const keyed = (key, title, onclick, attributes = {}) =>
-  h("button", { type: "button", "aria-keyshortcuts": key, onclick, ...attributes }, key && h("kbd", { "aria-hidden": "true" }, key), title);
+  h("button", { type: "button", "aria-keyshortcuts": key, onclick, ...attributes }, key && h("kbd", { "aria-hidden": "true" }, key === "escape" ? "esc" : key), title);
 
 /** A listener for `keydown`. In a field for a number, letters and Escape still act. */
 export function pressByKey(event) {

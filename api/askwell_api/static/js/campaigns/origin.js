@@ -5,8 +5,10 @@ import { url } from "../lib/page.js";
 
 export const hasRowsToLabel = (dataset) => dataset.status === "ready" && dataset.labelled_rows < dataset.rows;
 
+const isPlainlyLabel = ({ type, name }) => type === "label" && /label|target|^class$/i.test(name);
+
 /** Nobody named its label column, and that has no gap: it may well be a feature of an unlabelled table. */
-export const mayBeUnlabelled = (one) => one.status === "ready" && Boolean(one.file_name) && !hasRowsToLabel(one) && !one.hints?.label;
+export const mayBeUnlabelled = (one) => one.status === "ready" && Boolean(one.file_name) && !hasRowsToLabel(one) && !one.hints?.label && !one.columns.some(isPlainlyLabel);
 
 /** The parts of a campaign's specification that an experiment's arm decides. */
 export function methodOf({ spec }, armLabel) {

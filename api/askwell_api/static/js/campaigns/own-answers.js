@@ -31,7 +31,7 @@ export function ownAnswers(path, view, onEdit) {
     const change = (answer) => h("button.small", { type: "button", "aria-label": `Change ${nameOf(answer)}`, onclick: () => onEdit(answer) }, "Change");
     const columns = [
       { title: "Row", kind: "tight", cell: ({ row }) => row },
-      { title: "Content", kind: "glimpse", cell: (answer) => glimpse(answer, columnTypes) },
+      { title: "Content", kind: "glimpse", cell: (answer) => h("span", glimpse(answer, columnTypes)) },
       { title: "Answer", kind: "given", cell: ({ label }) => labelText(label) },
       { title: "", kind: "tight", cell: change },
     ];
