@@ -120,7 +120,7 @@ def _number_reader(cells: list[str]) -> Callable[[str], str | float | None]:
     written = list(dict.fromkeys(filter(None, cells)))
     mark, doubtful = numbers.decimal_mark([written])
     parsed = numbers.read(pa.array(written, pa.large_string()), mark, is_given=False)
-    by_cell = dict(zip(written, zip(*map(list, parsed), strict=True), strict=True))
+    by_cell = dict(zip(written, zip(parsed.values, parsed.is_unreadable, strict=True), strict=True))
 
     def read(cell: str) -> float | None:
         value, is_unreadable = by_cell[cell]

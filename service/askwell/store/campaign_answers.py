@@ -136,7 +136,7 @@ def _put(
         holder=holder.key,
         held_until=now() + (seconds or campaign.expire_seconds),
     )
-    changes = {name: literal_column(f"excluded.{name}") for name in replaced}
+    changes: dict[str, Any] = {name: literal_column(f"excluded.{name}") for name in replaced}
     connection.execute(
         statement.on_conflict_do_update(index_elements=campaign_answers.primary_key, set_=changes),
         [{"sequence": 0} | line for line in lines],

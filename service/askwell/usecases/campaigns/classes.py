@@ -121,7 +121,8 @@ def _changing(
     phrases = {name: text for name, text in (moved | phrases).items() if name in classes}
     changes = {"descriptions": phrases, "watch": target.following(before.spec["watch"], moves)}
     spec = parse(CampaignSpec, before.spec | changes).model_copy(update={"classes": tuple(classes)})
-    check_classes(spec, relabelled(dataset, classes, use, renamed), service.settings)
+    if len(classes) > len(before.classes):
+        check_classes(spec, relabelled(dataset, classes, use, renamed), service.settings)
 
     with service.database.write() as connection:
         campaign = locked(connection, before.id)

@@ -1,6 +1,6 @@
 """What an annotator sees of a campaign: how to show a query, and their own answers."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import Field
@@ -13,9 +13,12 @@ from askwell.errors import NotFound
 from askwell.store import campaign_answers, campaign_queries, campaigns
 from askwell.usecases import datasets, rows
 from askwell.usecases.campaigns import asking, lifecycle
-from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
+from askwell.usecases.replies import Page, Reply, found
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict
+
+_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+"""A cursor is an answer's time in microseconds."""
 
 
 class DeskQuery(Strict):
@@ -40,7 +43,7 @@ class Desk(Reply):
 
 class AnswerQuery(DeskQuery):
     limit: int = Field(50, ge=1, le=1000)
-    cursor: datetime | None = None
+    cursor: int | None = Field(None, ge=0, lt=10**17)
     """The `next` of the page before."""
     row: int | None = Field(None, ge=0)
     """Only the answer about this row."""
@@ -82,10 +85,11 @@ def get(service: Service, campaign_id: str, query: DeskQuery) -> Desk:
 def answers(service: Service, campaign_id: str, query: AnswerQuery) -> OwnAnswerPage:
     """One annotator's answers, the latest first."""
     query_id = None if query.row is None else campaign_queries.id_of({"row": query.row})
+    before = None if query.cursor is None else _EPOCH + query.cursor * _MICROSECOND
     with service.database.read() as connection:
         campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
         own = campaign_answers.of_annotator(
-            connection, campaign_id, query.annotator, query.limit + 1, query.cursor, query_id
+            connection, campaign_id, query.annotator, query.limit + 1, before, query_id
         )
     contents = asking.contents_of(service, campaign.dataset_id, (one.record["row"] for one in own))
 
@@ -98,7 +102,11 @@ def answers(service: Service, campaign_id: str, query: AnswerQuery) -> OwnAnswer
             answered_at=answer.answered_at,
         )
 
-    return OwnAnswerPage(**page_fields(own, PageQuery(limit=query.limit), item, "answered_at"))
+    items = list(map(item, own[: query.limit]))
+    following = (
+        str((items[-1].answered_at - _EPOCH) // _MICROSECOND) if own[query.limit :] else None
+    )
+    return OwnAnswerPage(items=items, next=following)
 
 
 def image(service: Service, campaign_id: str, row: int) -> tuple[bytes, str]:

@@ -71,7 +71,7 @@ def page(service: Service, campaign_id: str, query: ReviewQuery) -> ReviewPage:
         counts = campaign_reviews.counts(connection, campaign_id)
         given = campaign_answers.given(connection, campaign_id, [row.id for row in rows])
         state = campaign_reviews.get(connection, campaign_id)
-    contents = asking.contents_of(service, campaign.dataset_id, rows)
+    contents = asking.contents_of(service, campaign.dataset_id, (one.record["row"] for one in rows))
 
     def item(row: Row[Any]) -> ReviewItem:
         return ReviewItem(
