@@ -46,30 +46,35 @@ class Features(NamedTuple):
     """(n_rows, n_dense). Its last column is constant, and gives the intercept."""
 
 
-class _TermWeights(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _TermWeights:
     """TF-IDF for one kind of term. A term of one row alone adds to its length, and is dropped."""
 
-    uses: NDArray[np.int32]
-    """In how many rows of the pool each term is."""
-    by_uses: Float32s
-    """The factor for a term with so many uses."""
-    columns: NDArray[np.int32]
-    """Each kept term's column, counted from 1."""
+    kept: Indices
+    factors: Float32s
+    """That of the dropped terms, and then those of the `kept`."""
     length: float
 
     @classmethod
     def fit(cls, counts: Matrix, idf_power: float, weight: float) -> "_TermWeights":
-        rows, uses = counts.shape[0], np.zeros(counts.shape[1], np.int32)
+        uses = np.zeros(counts.shape[1], np.int32)
         _add_uses(counts.indices, uses)
-        idf = 1 + np.log((1 + rows) / (1 + np.arange(rows + 1, dtype=np.float32)))
-        return cls(uses, idf**idf_power, np.cumsum(uses > 1, dtype=np.int32), sqrt(weight))
+        kept = np.flatnonzero(uses > 1)
+        idf = 1 + np.log((1 + counts.shape[0]) / (1 + np.append(1, uses[kept])))
+        return cls(kept, (idf**idf_power).astype(np.float32), sqrt(weight))
+
+    def columns(self, terms: int) -> NDArray[np.int32]:
+        """For each of so many terms, its place in `factors`."""
+        columns = np.zeros(terms, np.int32)
+        columns[self.kept] = np.arange(1, len(self.factors))
+        return columns
 
     def __call__(self, counts: Matrix) -> Matrix:
         values, places = np.empty(counts.nnz, np.float32), np.empty(counts.nnz, np.int32)
         given = counts.data.astype(np.float32, copy=False), counts.indices, counts.indptr
-        bounds = np.zeros(counts.shape[0] + 1, np.int32)
-        _weigh(*given, *self, values, places, bounds)
-        return sparse.csr_array((values, places, bounds), shape=(len(bounds) - 1, self.columns[-1]))
+        bounds, columns = np.zeros(counts.shape[0] + 1, np.int32), self.columns(counts.shape[1])
+        _weigh(*given, columns, self.factors, self.length, values, places, bounds)
+        return sparse.csr_array((values, places, bounds), shape=(len(bounds) - 1, len(self.kept)))
 
 
 class _VectorAxes(NamedTuple):
@@ -120,6 +125,10 @@ class FeatureMap:
     hash_bits: int
     vectors: dict[str, _VectorAxes]
     columns: _ColumnKernel | None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.hash_bits <= _MOST_HASH_BITS:  # As in a damaged model file.
+            raise ValueError("its hashes have no such length")
 
     def weighted_terms(self, counts: dict[str, Matrix]) -> Matrix:
         if not self.terms:
@@ -222,7 +231,8 @@ class ProblemFeatures:
             used = set(count_words(pa.array([phrase], pa.large_string()))[1])
             weights = self.map.terms["words"]
             row[0] = [names[column] in used for column in words.tolist()]
-            row /= weights.by_uses[weights.uses] ** 2  # The IDF, as the rows' words come with it.
+            # The rows' words come with their IDF.
+            row /= weights.factors[weights.columns(len(words))] ** 2
         return sparse.csr_array(row)
 
 
@@ -241,9 +251,8 @@ def _weigh(
     counts: Float32s,
     terms: Indices,
     starts: Indices,
-    uses: NDArray[np.int32],
-    by_uses: Float32s,
     columns: NDArray[np.int32],
+    factors: Float32s,
     length: float,
     values: Float32s,
     places: NDArray[np.int32],
@@ -253,11 +262,11 @@ def _weigh(
     for row in range(len(starts) - 1):
         squares = 0.0
         for at in range(starts[row], starts[row + 1]):
-            term = terms[at]
-            value = counts[at] * by_uses[uses[term]]
+            column = columns[terms[at]]
+            value = counts[at] * factors[column]
             squares += value * value
-            if uses[term] > 1:
-                values[kept], places[kept] = value, columns[term] - 1
+            if column:
+                values[kept], places[kept] = value, column - 1
                 kept += 1
         scale = length / max(np.sqrt(squares), 1e-12)
         for at in range(bounds[row], kept):
