@@ -36,6 +36,12 @@ def start(
         list[str] | None,
         typer.Option("--classes", "--class", help="Besides the file's. Repeat it, or use commas."),
     ] = None,
+    find: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Find its rows with the least reading.")
+    ] = None,
+    about: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="With --find: what those rows are about.")
+    ] = None,
     numbers: Annotated[bool, typer.Option("--numbers", help="The answers are numbers.")] = False,
     label: Annotated[str | None, typer.Option(help="The file's column of labels so far.")] = None,
     name: Annotated[str | None, typer.Option(help="By default the data set's.")] = None,
@@ -57,15 +63,27 @@ def start(
         raise AskwellError("give --classes or --numbers, not both")
     if classes and len(classes) == 1:
         classes = [one.strip() for one in classes[0].split(",")]
-    given = {"classes": classes, "name": name, "learner": learner, "strategy": strategy}
+    given: dict[str, Any] = {
+        "classes": classes,
+        "name": name,
+        "learner": learner,
+        "strategy": strategy,
+    }
+    if about and not find:
+        raise AskwellError("--about describes the class to --find; give both")
+    given |= {"find": find, "descriptions": {find: about} if about else None}
     keys = (read_spec(spec)[0] if spec else {}) | {key: one for key, one in given.items() if one}
     keys.pop("dataset", None)
     client = connect(url)
     if os.path.exists(data):  # noqa: PTH110  (never raises)
         task = "regression" if numbers and label else None
         dataset = client.upload(data, label=label, task=task, purpose="campaign")
-        if not (dataset["task"] or numbers or keys.keys() & {"classes", "learner", "strategy"}):
-            raise AskwellError("the file has no labels; give --classes A,B or --numbers")
+        if not (
+            dataset["task"] or numbers or keys.keys() & {"classes", "find", "learner", "strategy"}
+        ):
+            raise AskwellError(
+                "the file has no labels; give --classes A,B, --find CLASS or --numbers"
+            )
         if numbers and dataset["classes"]:
             raise AskwellError(
                 "the file's labels were read as classes; name their column by --label"
@@ -218,6 +236,9 @@ def _show(campaign: "Campaign", reply: dict[str, Any], as_json: bool) -> None:
         return display.as_json(reply)
     campaign_display.campaign(reply, campaign.url)
     campaign_display.batches([one for one in campaign.batches() if one["unanswered"]])
+    if reply["search"] and (found := campaign.found(10)):
+        display.say("\nThe latest finds", "bold")
+        campaign_display.labelled_rows([one | {"label": reply["spec"]["find"]} for one in found])
     if reply["seeks_high_target"] and (best := campaign.best()):
         display.say("\nThe best rows so far", "bold")
         campaign_display.labelled_rows(best)

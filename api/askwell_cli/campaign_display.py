@@ -24,6 +24,9 @@ def campaign(reply: Json, url: str) -> None:
         if one := reply[key]:
             interval = f"{one['low']:{form}} to {one['high']:{form}}"
             say(f"{title}: {one['mean']:{form}} ({interval}), from {one['rows']:,} audit rows")
+    if search := reply["search"]:
+        tallies = ("found", "read", "unread", "duplicates")
+        say("Search: " + ", ".join(f"{search[key]:,} {key}" for key in tallies))
     if not reply["seeks_high_target"]:
         say(reply["advice"]["text"])
     rare = [(name, one) for name, one in reply["class_scores"].items() if one["is_rare"]]

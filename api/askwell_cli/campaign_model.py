@@ -73,24 +73,29 @@ def append(
 def export(
     campaign_id: CampaignId,
     output: Output = None,
-    table: Annotated[str, typer.Option(help="labels or predictions.")] = "labels",
+    table: Annotated[
+        str, typer.Option(help="labels, predictions, or with `find`: found, unread.")
+    ] = "labels",
     file_format: Format = None,
     include_audit: IncludeAudit = False,
     url: Url = None,
 ) -> None:
-    """Save the labels, or a prediction for every row, beside the file's own columns."""
-    query, client = {"table": table, "format": table_format(file_format, output)}, connect(url)
-    if table == "predictions":
+    """Save the labels, predictions, finds or unread rows, beside the file's own columns."""
+    chosen = table_format(file_format, output, *["ris"] * (table in ("found", "unread")))
+    query, client = {"table": table, "format": chosen}, connect(url)
+    if table in ("predictions", "unread"):
         query |= client.campaign(campaign_id, "").fitted_query(include_audit)
     path = f"/campaigns/{quote(campaign_id, safe='')}/export"
     save(client.download(path, **query), output)
 
 
-def table_format(given: str | None, output: Path | None) -> str:
+def table_format(given: str | None, output: Path | None, *more: str) -> str:
     """The export format: the one given, or the output file's suffix, or CSV."""
     chosen = (given or (output and output.suffix[1:]) or "csv").lower()
-    if chosen not in ("csv", "xlsx", "parquet", "json"):
-        raise AskwellError(f"'{chosen}' is no format; give --format csv, xlsx, parquet or json")
+    if chosen not in (known := (*more, "csv", "xlsx", "parquet", "json")):
+        raise AskwellError(
+            f"'{chosen}' is no format; give --format {', '.join(known[:-1])} or json"
+        )
     if chosen in ("xlsx", "parquet") and not output and sys.stdout.isatty():
         raise AskwellError(f"{chosen} is not text; give --output FILE")
     return chosen

@@ -34,3 +34,15 @@ def review(count=200):
 
 def as_csv(count=200):
     return "\n".join(["title,abstract,included", *map(",".join, records(count))])
+
+
+def as_ris(count=200, copied=()):
+    """Unlabelled. The `copied` records come again at the end, in capitals and with no abstract."""
+    made = records(count)
+    entries = [
+        f"TY  - JOUR\nTI  - {title}\nAU  - Doe, J.\nAU  - Roe, R.\nAB  - {abstract}\n"
+        f"DO  - 10.1000/{row}\nER  - \n"
+        for row, (title, abstract, _) in enumerate(made)
+    ]
+    entries += [f"TY  - JOUR\nTI  - {made[row][0].upper()}.\nER  - \n" for row in copied]
+    return "\n".join(entries)

@@ -6,7 +6,7 @@ from apiflask import APIBlueprint
 from flask import Response, url_for
 
 from askwell.campaigns.spec import CampaignSpec
-from askwell.usecases.campaigns import best_rows, classes, lifecycle, telling
+from askwell.usecases.campaigns import best_rows, classes, finds, lifecycle, telling
 from askwell.usecases.campaigns.lifecycle import Campaign, CampaignPage
 from askwell.usecases.campaigns.models import ExportQuery
 from askwell.usecases.replies import PageQuery
@@ -20,6 +20,8 @@ from askwell_api.context import (
     file_response,
     idempotency_key,
 )
+
+_EXPORT_TYPES = EXPORT_TYPES | {"ris": "application/x-research-info-systems"}
 
 blueprint = APIBlueprint("campaigns", __name__, tag="Campaigns", url_prefix=f"{API}/campaigns")
 
@@ -88,6 +90,14 @@ def return_skipped(id: str) -> Campaign:
     return telling.return_skipped(current_service(), id)
 
 
+@blueprint.get("/<id>/found")
+@blueprint.input(finds.FoundQuery, location="query", arg_name="query")
+@blueprint.output(finds.FoundRows)
+def found(id: str, query: finds.FoundQuery) -> finds.FoundRows:
+    """List the latest rows of the class to `find`."""
+    return finds.latest(current_service(), id, query)
+
+
 @blueprint.get("/<id>/best")
 @blueprint.input(best_rows.BestQuery, location="query", arg_name="query")
 @blueprint.output(best_rows.BestRows)
@@ -98,11 +108,11 @@ def best(id: str, query: best_rows.BestQuery) -> best_rows.BestRows:
 
 @blueprint.get("/<id>/export")
 @blueprint.input(ExportQuery, location="query", arg_name="query")
-@blueprint.doc(responses=file_reply("The table.", *EXPORT_TYPES.values()))
+@blueprint.doc(responses=file_reply("The table.", *_EXPORT_TYPES.values()))
 def export(id: str, query: ExportQuery) -> Response:
-    """Download the labels, or a prediction for every row, beside the file's own columns."""
+    """Download the labels, predictions, finds or unread rows, beside the file's own columns."""
     from askwell.usecases.campaigns import exports  # Arrow takes a while to import.
 
     chunks = exports.stream(current_service(), id, query)
     name = f"{id}-{query.table}.{query.format}"
-    return file_response(chunks, EXPORT_TYPES[query.format], name, "attachment")
+    return file_response(chunks, _EXPORT_TYPES[query.format], name, "attachment")

@@ -56,7 +56,8 @@ def fit(
 
     def predict(pipeline: Pipeline, rows: Any = None) -> ModelOutputs:
         some = dataset if rows is None else replace(dataset, images=()).take(rows)
-        texts = some.texts.rows if some.texts and TEXTS in learner.requirements() else ()
+        reads_texts = learner.uses_texts or TEXTS in learner.requirements()
+        texts = some.texts.rows if some.texts and reads_texts else ()
 
         def encode(part: slice) -> Views:
             return (

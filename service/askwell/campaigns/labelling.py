@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from askwell.campaigns.search import Search
 from askwell.campaigns.setup import divide, quick_enough
 from askwell.campaigns.skips import LikeSkipped
 from askwell.campaigns.spec import CampaignSpec
@@ -28,6 +29,7 @@ from askwell.numerics.arrays import Labels
 from askwell.settings import GIB
 from askwell.stopping.score_target import ScoreTarget
 from askwell.strategies.random import Random
+from askwell.strategies.relevance import ask_likeliest
 from askwell.strategies.uncertainty.sampling import Margin
 from askwell.trials.memory import trial_bytes
 from askwell.trials.planning import context_for, plan_for, with_defaults
@@ -61,6 +63,7 @@ class Labelling:
             spec.preprocess,
             Randomness(spec.seed, 0),
             spec.descriptions,
+            spec.find,
         )
         self._problem = prepared.problem(plan.learner.view)
         self._held_out, self._held_out_rows = prepared.held_out(plan.learner.view), split.test_rows
@@ -77,6 +80,8 @@ class Labelling:
         """Forget every answer, as when an earlier one has changed."""
         self._run = Run(self._plan, self._problem, self._initial, self._prices)
         self._like_skipped = LikeSkipped(self._problem)
+        is_search = self._problem.wanted is not None
+        self.search = Search(self._run.state, self._context.dataset) if is_search else None
         self.final = state = self._run.state
         """The run as the learner of the exported model sees it."""
         if learner := self._final_learner:
@@ -101,6 +106,8 @@ class Labelling:
     def tell(self, records: Sequence[Record]) -> None:
         """Learn from answered queries, in order of `round`."""
         records = [one for one in map(self._in_these_columns, records) if one.get("features") != []]
+        if self.search:
+            self.search.note(records)
         left = len(records)
         looks = (*_LOOKS, max(left - (left - len(self._initial)) // 2, _LOOKS[-1]))
         for told in self._recorder.rounds(record | {"cost": 0.0} for record in records):
@@ -140,6 +147,12 @@ class Labelling:
         """Keep from the strategy what it should not choose, as far as that leaves it enough."""
         state = self._run.state
         is_away = np.isin(self._problem.file_rows, list(away))
+        if self.search:
+            # Rows like a skipped one stay in line: they may be the very ones that are sought.
+            is_redundant = self.search.is_redundant()
+            has_others = (~is_redundant & ~is_away).any()
+            state.defer(is_redundant | (is_away & has_others))
+            return
         is_avoided = is_away | self._like_skipped([self._initial, *state.log])
         is_open = state.history.is_unasked
         if np.count_nonzero(is_open & ~is_avoided) < wanted:
@@ -166,6 +179,10 @@ class Labelling:
     def stand_ins(self, count: int) -> list[Record]:
         """Queries that cost little to choose, for when a slow strategy's own have run out."""
         state = self._run.state
+        if self.search:
+            self._defer((), count)
+            queries = ask_likeliest(state, count) if len(state.pool) else []
+            return [self._recorder.describe(query) | {"stand_in": True} for query in queries]
         has_margins = PROBABILITIES in state.learner.provides and not self.target.is_real
         quick = Margin() if has_margins and state.has_model else Random()
         queries = quick.ask(state, count) if len(state.pool) else []

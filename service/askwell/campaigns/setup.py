@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askwell.campaigns.labels import LabelUse, as_feature, holds_only, relabelled, spelled_as
+from askwell.campaigns.search import works_of
 from askwell.campaigns.spec import CampaignSpec, seeks_high_target
 from askwell.campaigns.target import require_decidable
 from askwell.core.capabilities import Capability
@@ -21,13 +22,14 @@ from askwell.features.splits import Split
 from askwell.numerics.arrays import Indices
 from askwell.scenarios.pool import Pool
 from askwell.settings import Settings
+from askwell.stopping.recall_target import RecallTarget
 from askwell.stopping.score_target import ScoreTarget
 from askwell.trials.default_learner import auto_or_linear
 from askwell.trials.encoder_choice import encoder_errors
 from askwell.trials.incompatibilities import why_incompatible
 from askwell.trials.memory import memory_refusal, trial_bytes
 from askwell.trials.planning import context_for, plan_for, with_defaults
-from askwell.validation import quoted
+from askwell.validation import choices, quoted
 
 _LARGEST_DEFAULT_AUDIT = 200
 _LARGEST_AUDIT_FOR_A_TARGET = 500
@@ -68,8 +70,12 @@ def accept(
     is_label_guessed: bool,
 ) -> Accepted:
     """Raise `InvalidInput` unless the campaign can run."""
+    if spec.find is not None:
+        spec = _with_classes_to_search(spec, dataset)
     use = LabelUse.HIDE if is_built_in else _label_use(spec, dataset, is_label_guessed)
     spec = spec.model_copy(update={"classes": _all_classes(spec, dataset, use)})
+    if spec.find is not None:
+        spec = _as_search(spec, spelled_as(spec.find, spec.classes))
     dataset = relabelled(dataset, spec.classes, use)
     unlabelled = _unlabelled_rows(spec, dataset)
     spec = spec.model_copy(update={"audit": _audit_size(spec, len(unlabelled))})
@@ -90,6 +96,10 @@ def accept(
         "classes": {name: known[code] for code, name in enumerate(target.classes)},
     }
     pool = np.setdiff1d(unlabelled, audit_rows, assume_unique=True)
+    if spec.find is not None:
+        works, stands = works_of(dataset, split.train_rows)
+        is_known = np.isin(works, works[split.train_rows.searchsorted(split.initial_rows)])
+        pool = split.train_rows[stands & ~is_known]
     stand_ins = Randomness(spec.seed, 0).generator("stand-ins").permutation(pool)[:_STAND_INS]
     return Accepted(
         spec.model_copy(update=filled),
@@ -98,6 +108,31 @@ def accept(
         from_file,
         dataset.rows <= _SMALL_ROWS,
     )
+
+
+def _with_classes_to_search(spec: CampaignSpec, dataset: Dataset) -> CampaignSpec:
+    """A search needs only the class to find named; another stands for all the rest."""
+    in_file = dataset.targets[0].classes if dataset.targets else ()
+    known = {*spec.classes, *(spelled_as(name, spec.classes) for name in in_file)}
+    if spec.find is None or len(known) >= 2:
+        return spec
+    find = spelled_as(spec.find, known)
+    other = next(iter(known - {find}), "irrelevant" if find == "relevant" else f"not {find}"[:200])
+    return spec.model_copy(update={"classes": (find, other)})
+
+
+def _as_search(spec: CampaignSpec, find: str) -> CampaignSpec:
+    if find not in spec.classes:
+        hint = choices(find, spec.classes)
+        raise InvalidInput.at(
+            "find", f"there is no class {quoted(find)}; {hint}, or add it to `classes`"
+        )
+    if spec.audit:
+        raise InvalidInput.at("audit", "with `find` there is none, as it could hide what is sought")
+    watch = spec.watch or ()
+    if not any(isinstance(rule, RecallTarget) for rule in watch):
+        watch += (RecallTarget(),)
+    return spec.model_copy(update={"find": find, "audit": 0, "watch": watch})
 
 
 def check_classes(spec: CampaignSpec, dataset: Dataset, settings: Settings) -> None:
@@ -146,7 +181,7 @@ def _checked(
         raise InvalidInput.at("dataset", message)
     filled: dict[str, Any] = {"learner": arm.learner or experiment.learner, "watch": rules}
     filled["encoder"] = context.plan.encoder
-    return filled, context.shape.labelled
+    return filled, context.shape.labelled if spec.find is None else 0
 
 
 def check_growth(spec: CampaignSpec, grown: Dataset, is_feature: bool, settings: Settings) -> None:

@@ -28,6 +28,9 @@ class CampaignSpec(Strict):
     none."""
     classes: tuple[ClassName, ...] = Field((), max_length=MOST_CLASSES)
     """Besides those in the file. Give none to label a real-valued target."""
+    find: ClassName | None = None
+    """A class whose rows are to be found with the least reading, as in a systematic review. The
+    likeliest rows come first, duplicates are asked about once, and there is no audit."""
     learner: AnyLearner | None = None
     """By default `auto`; `logistic` or `ridge` where a method, scenario or size needs one."""
     final_learner: AnyLearner | None = None
@@ -58,7 +61,7 @@ class CampaignSpec(Strict):
     """How long an unanswered query is kept for the annotator who was handed it."""
     watch: tuple[AnyStoppingRule, ...] | None = None
     """Stopping rules whose opinion is shown. By default all that apply. A `score_target` among them
-    decides the advice."""
+    decides the advice, or with `find` a `recall_target`."""
 
     @field_validator("classes")
     @classmethod
@@ -77,7 +80,9 @@ class CampaignSpec(Strict):
             "budget": 10**12,
             "watch": self.watch or (),
         }
-        return parse(ExperimentSpec, keys | {name: getattr(self, name) for name in shared})
+        experiment = parse(ExperimentSpec, keys | {name: getattr(self, name) for name in shared})
+        # An experiment that searches has no use for a final learner, and would refuse one.
+        return experiment.model_copy(update={"find": self.find})
 
 
 def seeks_high_target(strategy: Mapping[str, Any]) -> bool:

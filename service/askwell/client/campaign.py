@@ -141,6 +141,11 @@ class Campaign(CampaignModel, Oversight):
             self._client.request("GET", f"{self._path}/best", params={"limit": count})["items"]
         )
 
+    def found(self, count: int = 20) -> list[Json]:
+        """The latest rows of the class to `find`. The `found` export has them all."""
+        reply = self._client.request("GET", f"{self._path}/found", params={"limit": count})
+        return list(reply["items"])
+
     def return_skipped(self) -> Json:
         """Ask every skipped query again."""
         return self._client.request("POST", f"{self._path}/skipped/return")
@@ -162,6 +167,17 @@ class Campaign(CampaignModel, Oversight):
     def labels(self) -> "pd.DataFrame":
         """Every label, with who gave it and when, beside the file's own columns."""
         return self._table("labels")
+
+    def unread(self) -> "pd.DataFrame":
+        """With `find`: a row of each unread work, the likeliest first."""
+        return self._table("unread")
+
+    def export(self, table: str, path: str | os.PathLike[str]) -> None:
+        """Write `labels`, `predictions`, `found` or `unread` in the suffix's format."""
+        from askwell.client.result import write
+
+        query = {"table": table, "format": Path(path).suffix[1:].lower()}
+        write(self._client.download(f"{self._path}/export", **query), Path(path))
 
     def _table(self, table: str) -> "pd.DataFrame":
         import pandas as pd

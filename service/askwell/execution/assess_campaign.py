@@ -12,12 +12,20 @@ from askwell.campaigns import label_errors
 from askwell.campaigns.assessment import assess, curve_of
 from askwell.campaigns.curve import Checkpoint
 from askwell.campaigns.labelling import Labelling
+from askwell.campaigns.search import Search
 from askwell.core.evidence import Evidence
 from askwell.errors import Unavailable
 from askwell.execution.resuming import make_room
 from askwell.execution.task import Interrupted, Task, describe_failure
+from askwell.stopping.recall_target import RecallTarget
 from askwell.stopping.score_target import ScoreTarget
-from askwell.store import campaign_checkpoints, campaign_queries, campaign_reviews, campaigns
+from askwell.store import (
+    campaign_batches,
+    campaign_checkpoints,
+    campaign_queries,
+    campaign_reviews,
+    campaigns,
+)
 from askwell.store.tasks import Job, JobKind, Priority
 from askwell.usecases.campaigns.lifecycle import labelling_of, spec_of
 from askwell.usecases.encodings import EncodingPending
@@ -27,6 +35,8 @@ log = structlog.get_logger()
 
 def report(task: Task, labelling: Labelling, campaign: Row[Any]) -> dict[str, Any]:
     """The audit's scores, the curve and the advice, for a run that is up to date."""
+    if labelling.search:
+        return _search_report(task, labelling, labelling.search, campaign)
     with task.service.database.read() as connection:
         audited = campaign_queries.audited(connection, campaign.id)
         stored = _stored(connection, campaign.id)
@@ -47,6 +57,22 @@ def report(task: Task, labelling: Labelling, campaign: Row[Any]) -> dict[str, An
     if rule:
         opinions[rule.name] = assessment.target_met_at
     return assessment.report | {"would_stop": opinions, "relied_on": labelling.relied_on()}
+
+
+def _search_report(
+    task: Task, labelling: Labelling, search: Search, campaign: Row[Any]
+) -> dict[str, Any]:
+    with task.service.database.read() as connection:
+        away = campaign_batches.held_rows(connection, campaign)
+        watched = {rule["name"]: rule for rule in campaigns.watched(connection, campaign.id)}
+    rule, said = RecallTarget(**watched["recall_target"]), campaign.report.get("would_stop", {})
+    report, opinions = search.report(rule, away), labelling.opinions(said)
+    # Unlike other rules, it takes its word back if more is found.
+    answers = sum(map(len, labelling.state.log))
+    opinions[rule.name] = (
+        min(said.get(rule.name) or answers, answers) if report["advice"]["stop"] else None
+    )
+    return report | {"would_stop": opinions, "relied_on": labelling.relied_on()}
 
 
 def fill_curve(task: Task) -> None:

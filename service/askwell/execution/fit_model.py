@@ -17,6 +17,7 @@ from askwell.errors import AskwellError, Unavailable
 from askwell.execution.resuming import make_room
 from askwell.execution.task import Interrupted, Task, describe_failure
 from askwell.store import campaign_models, campaign_queries, campaigns, encodings
+from askwell.strategies.relevance import can_rank, promise
 from askwell.trials.records import Record
 from askwell.usecases import schemas
 from askwell.usecases.campaigns.lifecycle import labelling_of, spec_of
@@ -146,6 +147,10 @@ def _fit(
     except schemas.NoSchema as error:
         pipeline, outputs, problem = None, fitting.own_outputs(labelling), str(error)
     predictions = prediction_table(outputs, labelling.target.classes, half_width)
+    if labelling.search and can_rank(state.learner):
+        scores = np.full(rows, np.nan)
+        scores[state.problem.file_rows] = promise(state.model, state.problem.points)
+        predictions = predictions.append_column("promise", pa.array(scores, from_pandas=True))
     if pipeline is None:
         return summary | {"error": problem}, predictions, None
     content = archive.dumps(pipeline)

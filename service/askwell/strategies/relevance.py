@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from askwell.core.capabilities import FIND, HYPERPLANE, POOL, PROBABILITIES
-from askwell.core.learner import Model
+from askwell.core.learner import Learner, Model
 from askwell.core.points import Points
 from askwell.core.queries import Query
 from askwell.core.state import State
@@ -40,13 +40,18 @@ _PER_COST = PerCost(base=_RELEVANCE)
 
 def ask_likeliest(state: State, count: int) -> list[Query]:
     """What `recommended` asks with `find`: the rows likeliest to be wanted, for their cost."""
-    if state.learner.provides.isdisjoint({PROBABILITIES, HYPERPLANE}) or not state.has_model:
+    if not (can_rank(state.learner) and state.has_model):
         return [replace(query, cold_start=True) for query in Random().ask(state, count)]
     history = state.history
     # Prices that are not known beforehand are learned, once those paid are seen to differ.
     paid = {one.cost for answers in (history.initial, *history.log[-8:]) for one in answers[:8]}
     has_prices = state.prices.by_row is not None or len(paid) > 1
     return (_PER_COST if has_prices else _RELEVANCE).ask(state, count)
+
+
+def can_rank(learner: Learner) -> bool:
+    """Whether its models have a `promise`."""
+    return not learner.provides.isdisjoint({PROBABILITIES, HYPERPLANE})
 
 
 def promise(model: Model, points: Points) -> Floats:

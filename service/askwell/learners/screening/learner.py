@@ -1,7 +1,7 @@
 """The `screening` learner and its model."""
 
 from functools import cached_property
-from math import log, sqrt
+from math import sqrt
 from typing import Literal
 
 import numpy as np
@@ -12,16 +12,15 @@ from askwell.core.learner import Learner, Model, View
 from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.encoders.phrases import in_words
+from askwell.learners.screening.exported import ScreeningForm
 from askwell.learners.screening.features import LANDMARKS, VECTOR_AXES, features_of
+from askwell.learners.screening.probabilities import Link
 from askwell.learners.screening.solver import MOST_GRAM_ROWS, Examples, solver_for
 from askwell.numerics.arrays import Float32s, Floats, Indices, Mask
 from askwell.numerics.compiled import compiled
 
 POSITIVE_COST, NEGATIVE_COST = 1.0, 0.08
 """What an example of each kind weighs against the penalty, when there are as many of both."""
-
-_SEPARATION = 2.0
-"""By how many standard deviations the wanted rows are taken to score above the others."""
 
 
 class Screening(Learner):
@@ -117,17 +116,14 @@ class ScreeningModel(Model):
         return scores[points.rows]
 
     @cached_property
-    def log_odds(self) -> tuple[float, float]:
-        """The slope and intercept that turn scores into log odds, were the pool's scores normal."""
-        mean, deviation = _mean_and_deviation(self._pool_scores)
-        slope, rows = _SEPARATION / max(deviation, 1e-6), len(self._pool_scores)
-        prior = log((self._found + 1) / (rows - min(self._found, rows) + 1))
-        return slope, prior - slope * mean - _SEPARATION**2 / 2
+    def _link(self) -> Link:
+        return Link.fit(self._pool_scores, self._found, self._wanted, self.evidence.class_count)
 
     def predict_proba(self, points: Points) -> Floats:
-        probabilities = np.empty((len(points), self.evidence.class_count))
-        _fill_probabilities(self.scores(points), *self.log_odds, self._wanted, probabilities)
-        return probabilities
+        return self._link(self.scores(points))
+
+    def export(self) -> ScreeningForm:
+        return ScreeningForm(self._features.layout, self._features.map, *self.weights, self._link)
 
 
 @compiled
@@ -143,28 +139,3 @@ def _examples(
         if not is_wanted[at]:
             signs[first + at], ridges[first + at] = -1.0, negative
     return all_rows, signs, ridges, np.zeros(count)
-
-
-@compiled
-def _mean_and_deviation(values: Float32s) -> tuple[float, float]:
-    total = squares = 0.0
-    for at in range(len(values)):
-        total += values[at]
-        squares += np.float64(values[at]) ** 2
-    mean = total / len(values)
-    return mean, np.sqrt(max(squares / len(values) - mean**2, 0.0))
-
-
-@compiled
-def _fill_probabilities(
-    scores: Float32s, slope: float, intercept: float, wanted: int, probabilities: Floats
-) -> None:
-    """The other classes share what is left evenly."""
-    classes = probabilities.shape[1]
-    for row in range(len(scores)):
-        odds = slope * scores[row] + intercept
-        # Beyond 12, a slower tail keeps rounding from tying the best rows.
-        odds = odds if abs(odds) < 12 else np.sign(odds) * (12 + np.log(abs(odds) / 12))
-        own = 1 / (1 + np.exp(-odds))
-        for label in range(classes):
-            probabilities[row, label] = own if label == wanted else (1 - own) / (classes - 1)

@@ -39,6 +39,28 @@ class Advice(Reply):
     text: str
 
 
+class SearchPoint(Reply):
+    read: int
+    found: int
+
+
+class SearchStatus(Reply):
+    """How a search for one class is going. Rows that are the same work count as one."""
+
+    found: int
+    read: int
+    unread: int
+    duplicates: int
+    """Rows that need no answer of their own."""
+    since_last_find: int
+    p_value: float
+    """Of `recall_target`'s test. Below one less its confidence, the target is taken as reached."""
+    recall_at_least: float
+    """With that confidence."""
+    curve: list[SearchPoint]
+    """The recall curve, in counts, since the total to find is unknown."""
+
+
 class Assessed(Reply):
     """Scores are on the answered audit rows, and absent while there is no model."""
 
@@ -47,5 +69,7 @@ class Assessed(Reply):
     """In place of `accuracy`, where the answers are numbers."""
     class_scores: dict[str, ClassScores] = Field(default_factory=dict)
     curve: list[CurvePoint] = Field(default_factory=list)
+    search: SearchStatus | None = None
+    """Null without `find`, and until a worker has looked at the campaign."""
     advice: Advice = Field(default_factory=lambda: Advice(**NO_MODEL.as_dict()))
     """Whether to stop labelling, and why."""

@@ -12,12 +12,13 @@ from sqlalchemy import Row
 
 from askwell.core.dataset import Dataset
 from askwell.datasets import archive
-from askwell.errors import NotFound
+from askwell.errors import InvalidInput
 from askwell.numerics.arrays import blocks
-from askwell.results import formats
+from askwell.results import formats, ris
 from askwell.store import campaign_answers, campaign_models, campaign_queries, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.usecases.campaigns import models
+from askwell.usecases.campaigns.finds import Works
 from askwell.usecases.campaigns.lifecycle import data_of
 from askwell.usecases.campaigns.models import ExportQuery
 from askwell.usecases.replies import found
@@ -27,17 +28,26 @@ _ROWS_AT_ONCE = 20_000
 
 
 def stream(service: Service, campaign_id: str, query: ExportQuery) -> Iterator[bytes]:
-    """A campaign's labels or predictions as a file, in chunks of bytes."""
-    model = models.fitted(service, campaign_id, query) if query.table == "predictions" else None
+    """One of a campaign's tables as a file, in chunks of bytes."""
+    needs_model = query.table in ("predictions", "unread")
+    model = models.fitted(service, campaign_id, query) if needs_model else None
     with service.database.read() as connection:
         campaign = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
-    dataset = data_of(service, campaign)
-    own = (
-        _predictions(service, campaign, dataset, model)
-        if model
-        else _labels(service, campaign, dataset)
-    )
+    is_of_search = query.table in ("found", "unread")
+    if is_of_search:
+        own = _works(service, campaign, model)
+    elif model:
+        own = _predictions(service, campaign, data_of(service, campaign), model)
+    else:
+        own = _labels(service, campaign, data_of(service, campaign))
     original = archive.load_table(service.cache.folder(campaign.dataset_id))
+    if query.format == "ris":
+        if original is None or not (is_of_search and ris.came_as_ris(original)):
+            message = "only the `found` and `unread` rows of a RIS file can be RIS; use csv"
+            raise InvalidInput.at("format", message)
+        return ris.encode(
+            original.take(own["row"][part]) for part in blocks(len(own), _ROWS_AT_ONCE)
+        )
     batches = (formats.joined(own[part], original) for part in blocks(len(own), _ROWS_AT_ONCE))
     return formats.encode(formats.joined(own[:0], original).schema, batches, query.format)
 
@@ -83,18 +93,35 @@ def _predictions(
 ) -> pa.Table:
     """Each row's label, beside what a worker has stored of the fitted `model`."""
     with service.database.read() as connection:
-        stored = campaign_models.file(
-            connection, campaign.id, models.file_name(model, "predictions")
-        )
         told = campaign_queries.row_labels(connection, campaign.id)
-    if stored is None:
-        raise NotFound(f"no campaign has the id '{campaign.id}'")
-    predicted, labels = parquet.read_table(BytesIO(stored)), np.full(dataset.rows, None)
+    predicted, labels = _stored_predictions(service, model), np.full(dataset.rows, None)
     for row, label in (_file_labels(dataset) | told).items():
         labels[row] = label
     known = pa.array(labels[: len(predicted)], _label_type(campaign))
     own = predicted.add_column(0, "label", known)
     return own.add_column(0, "row", [np.arange(len(predicted))])
+
+
+def _stored_predictions(service: Service, model: Row[Any]) -> pa.Table:
+    with service.database.read() as connection:
+        name = models.file_name(model, "predictions")
+        stored = campaign_models.file(connection, model.campaign_id, name)
+    return parquet.read_table(BytesIO(found(stored, "campaign", model.campaign_id)))
+
+
+def _works(service: Service, campaign: Row[Any], model: Row[Any] | None) -> pa.Table:
+    """A row of each work that has been found or, given a fitted `model`, that is unread."""
+    works = Works(service, campaign)
+    rows, columns = works.found, {}
+    if model:
+        predicted, promise = _stored_predictions(service, model), np.full(len(works.unread), np.nan)
+        if "promise" in predicted.column_names:  # Rows may have been appended since.
+            is_scored = works.unread < len(predicted)
+            promise[is_scored] = predicted["promise"].to_numpy()[works.unread[is_scored]]
+        order = np.argsort(-promise, kind="stable")
+        rows, columns["promise"] = works.unread[order], pa.array(promise[order], from_pandas=True)
+    duplicates = [" ".join(map(str, works.duplicates(row))) or None for row in rows.tolist()]
+    return pa.table({"row": rows, **columns, "duplicates": pa.array(duplicates, pa.string())})
 
 
 def _file_labels(dataset: Dataset) -> dict[int, str | float]:

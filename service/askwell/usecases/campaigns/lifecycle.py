@@ -22,6 +22,7 @@ from askwell.store.tasks import INTERACTIVE_QUEUE, Job, JobKind
 from askwell.trials.encoder_choice import named_models
 from askwell.usecases import datasets, encodings, monitoring
 from askwell.usecases.campaigns.assessments import Assessed
+from askwell.usecases.campaigns.duplicates import with_works
 from askwell.usecases.replies import Page, PageQuery, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import parse
@@ -81,6 +82,8 @@ def create(service: Service, spec: CampaignSpec, idempotency_key: str | None = N
     dataset = datasets.resolve(service, spec.dataset, "dataset")
     named = named_models(spec.as_experiment())
     data = service.cache.dataset_or_placeholder(dataset.id)
+    if spec.find is not None:
+        data = with_works(service, dataset.id, data)
     accepted = accept(
         spec,
         data,
@@ -188,6 +191,8 @@ def spec_of(row: Row[Any]) -> CampaignSpec:
 def data_of(service: Service, row: Row[Any]) -> Dataset:
     """A stored campaign's data set, with its labels mapped to the campaign's classes."""
     dataset = service.cache.dataset(row.dataset_id)
+    if row.spec.get("find") is not None:
+        dataset = with_works(service, row.dataset_id, dataset)
     return relabelled(
         dataset, row.classes, LabelUse(row.from_file["use"]), row.from_file.get("renamed")
     )

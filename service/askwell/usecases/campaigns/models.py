@@ -39,8 +39,10 @@ class ModelQuery(WhichModel):
 
 
 class ExportQuery(ModelQuery):
-    table: Literal["labels", "predictions"] = "labels"
-    format: Literal["csv", "xlsx", "parquet", "json"] = "csv"
+    table: Literal["labels", "predictions", "found", "unread"] = "labels"
+    """With `find`, there are the rows `found`, and those `unread`, the likeliest first."""
+    format: Literal["csv", "xlsx", "parquet", "json", "ris"] = "csv"
+    """`ris` is for `found` and `unread`, where the records came as RIS."""
 
 
 class ModelStatus(Reply):

@@ -14,7 +14,7 @@ export const mayBeUnlabelled = (one) => one.status === "ready" && Boolean(one.fi
 export function methodOf({ spec }, armLabel) {
   const { label, learner, judged_by, encoder, ...strategy } = spec.strategies.find((arm) => arm.label === armLabel);
   const features = { encoder: encoder ?? spec.encoder, descriptions: spec.descriptions };
-  return { strategy, learner: learner ?? spec.learner, final_learner: judged_by, ...features, batch_size: spec.batch_size, preprocess: spec.preprocess };
+  return { find: spec.find, strategy, learner: learner ?? spec.learner, final_learner: judged_by, ...features, batch_size: spec.batch_size, preprocess: spec.preprocess };
 }
 
 /** By specification, so that a double click or a second try starts no second campaign. */

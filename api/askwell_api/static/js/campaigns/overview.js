@@ -6,6 +6,7 @@ import { url } from "../lib/page.js";
 import { badge, facts, shares } from "../lib/widgets.js";
 import { encodingProgress } from "../results/progress.js";
 import { accuracyOf, classTable, rareClasses, verdictOf } from "./scores.js";
+import { searchFacts } from "./search.js";
 
 const MOST_CLASSES = 5;
 
@@ -24,7 +25,7 @@ function audit(campaign) {
 
 function advice(campaign) {
   const more = h("a", { href: url(`/campaigns/${campaign.id}/progress`) }, "See the curve");
-  return [badge(verdictOf(campaign), campaign.advice.stop ? "good" : "active"), h("p.help", campaign.advice.text, " ", campaign.curve.length > 0 && more)];
+  return [badge(verdictOf(campaign), campaign.advice.stop ? "good" : "active"), h("p.help", campaign.advice.text, " ", (campaign.curve.length > 0 || campaign.search?.read > 0) && more)];
 }
 
 export function overview(campaign) {
@@ -35,14 +36,14 @@ export function overview(campaign) {
   return [
     encoding && h("section.stack", encoding, h("p.help", "Until that is done, queries are drawn at random.")),
     campaign.encoding.map(({ status, note }) => status === "fell_back" && h("p.notice.warn", prose(note))),
-    part(
+    campaign.search ? part("Progress", searchFacts(campaign.search)) : part(
       "Progress",
       facts(["Answers", amount(campaign.answered)], ["Labelled", amount(labelled)], ["Left", amount(unlabelled)]),
       h("progress", { value: labelled, max: labelled + unlabelled, "aria-label": "Rows labelled" }),
       among.length > 0 && h("p.help", `Of the answers: ${among.join(", ")}.`),
     ),
     part("When to stop", advice(campaign)),
-    classes.length > 0 && part("Class balance", shares(classes.map((name) => [name, campaign.class_counts[name]]))),
+    classes.length > 0 && !campaign.search && part("Class balance", shares(classes.map((name) => [name, campaign.class_counts[name]]))),
     campaign.spec.audit > 0 && part("Accuracy", audit(campaign)),
     campaign.relied_on && part("The model", h("p.help", `It relies on ${campaign.relied_on}.`)),
   ];

@@ -37,6 +37,14 @@ function showCurve(campaign) {
   fill(byId("curve-note"), `Each point is the model that had so many labels, scored on the same ${plural(audited, "audit row")}. The band is a 95% interval.`);
 }
 
+function showSearch({ search: { curve, read, found, unread } }) {
+  byId("curve").hidden = read === 0;
+  const line = { label: "found", ...armStyle(1), x: curve.map((point) => point.read), mean: curve.map((point) => point.found) };
+  const atRandom = { ...guide("at random, at least", 0, [line]), x: [0, read], mean: [0, (found * read) / (read + unread)] };
+  draw({ lines: [line, atRandom], xTitle: "rows read", yTitle: "found", format: figure });
+  fill(byId("curve-note"), "The recall curve, in counts, since the total is unknown. It levels off as few are left to find.");
+}
+
 function showClasses({ class_scores, accuracy }) {
   const classes = Object.entries(class_scores).sort(([, one], [, other]) => other.is_rare - one.is_rare);
   byId("classes").hidden = !accuracy;
@@ -46,7 +54,7 @@ function showClasses({ class_scores, accuracy }) {
 function show(campaign) {
   showHeading(campaign, dataset);
   showAdvice(campaign);
-  showCurve(campaign);
+  (campaign.search ? showSearch : showCurve)(campaign);
   showClasses(campaign);
 }
 

@@ -4,6 +4,7 @@ import { askForClass, classEditor } from "../campaigns/classes.js";
 import { desk } from "../campaigns/desk.js";
 import { showHeading } from "../campaigns/heading.js";
 import { overview } from "../campaigns/overview.js";
+import { foundList, searchDownloads } from "../campaigns/search.js";
 import { apiUrl, get, poll, remove } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
@@ -13,6 +14,7 @@ import { confirm, dismissable, downloadLine, TABLE_FORMATS } from "../lib/widget
 const path = `/campaigns/${encodeURIComponent(id)}`;
 let campaign = await get(path);
 const dataset = await get(`/datasets/${campaign.dataset}`);
+const showFound = campaign.spec.find && foundList(byId("best"), path);
 
 function show(latest) {
   campaign = latest;
@@ -20,6 +22,7 @@ function show(latest) {
   showHeading(campaign, dataset);
   fill(byId("overview"), overview(campaign));
   if (canWrite) showClasses();
+  if (showFound) showFound(campaign);
 }
 
 function askToDelete() {
@@ -35,6 +38,6 @@ const showClasses = classEditor(path, () => campaign, refreshBoth);
 if (canWrite) batches(path, () => campaign, refreshBoth);
 if (campaign.seeks_high_target) bestRows(path);
 const line = (title, table) => downloadLine(title, TABLE_FORMATS, (format) => apiUrl(`${path}/export`, { table, format }));
-fill(byId("downloads"), line("Labels", "labels"), line("Predictions", "predictions"));
+fill(byId("downloads"), showFound && searchDownloads(path, dataset), line("Labels", "labels"), line("Predictions", "predictions"));
 dismissable(byId("download"));
 byId("delete")?.addEventListener("click", askToDelete);

@@ -10,7 +10,7 @@ import { amount, listed, plural } from "../lib/format.js";
 import { address, given as schema, onReturn, url } from "../lib/page.js";
 
 const MOST_LISTED = 40;
-const PLACES = { data: ["dataset", "classes"], method: ["strategy", "learner", "encoder"], naming: ["name"] };
+const PLACES = { data: ["dataset", "find", "classes"], method: ["strategy", "learner", "encoder"], naming: ["name"] };
 
 const form = byId("campaign");
 const named = (key, list) => address.has(key) && get(`/${list}/${encodeURIComponent(address.get(key))}`);
@@ -70,12 +70,26 @@ function classesControl() {
   return { element: h("div.stack", kindField, classField), value };
 }
 
+const sought = h("textarea", { rows: 3 });
+
+/** The class to find and, once there is one, its description. */
+function findControl() {
+  const input = h("input", { value: start.find ?? "", placeholder: "such as: relevant", autocomplete: "off" });
+  const help = "To find a rare class with the least reading, as in a systematic review. Leave it empty to train a classifier.";
+  const described = labelled("What are those rows about?", sought, "A sentence or two, such as the review's question. The search starts from it.");
+  const show = () => (described.hidden = !input.value.trim());
+  input.addEventListener("input", show);
+  show();
+  return { element: h("div.stack", labelled("Class to find", input, help), described), value: () => input.value.trim() || undefined };
+}
+
 /** The specification, with an upload that has rows to label. */
 async function specification() {
   const [spec, dataset] = [valuesOf(controls), chosenDataset()];
   const refuse = (field, message) => new Problem({ status: 422, detail: message, errors: [{ field, message }] });
   if (!dataset) throw refuse("dataset", "Choose what to label.");
-  if (!isNumber() && !ownLabels() && spec.classes.length < 2) throw refuse("classes", "Name at least two, one a line.");
+  if (!isNumber() && !ownLabels() && !spec.find && spec.classes.length < 2) throw refuse("classes", "Name at least two, one a line.");
+  if (spec.find && sought.value.trim()) spec.descriptions = { ...spec.descriptions, [spec.find]: sought.value.trim() };
   if (hasRowsToLabel(dataset)) return spec;
   const { task, ...hints } = dataset.hints ?? {};
   const body = { ...hints, label: "none", name: `${dataset.name.slice(0, 240)} (unlabelled)` };
@@ -83,7 +97,7 @@ async function specification() {
   return { name: dataset.name, ...spec, dataset: reading.dataset.id };
 }
 
-const own = { dataset: datasetControl, classes: classesControl };
+const own = { dataset: datasetControl, classes: classesControl, find: findControl };
 const controlFor = ([key, property]) => [key, own[key] ? keyed(key, own[key]()) : field(key, property, start[key], context)];
 const controls = Object.fromEntries(Object.entries(schema.properties).map(controlFor));
 

@@ -1,0 +1,113 @@
+"""A campaign with `find`: which rows are one work, what has been found, and when to stop."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from askwell.campaigns.advice import Advice
+from askwell.core.dataset import Dataset
+from askwell.core.state import State
+from askwell.numerics.arrays import Indices, Mask
+from askwell.stopping.recall_target import RecallTarget, missed_target_p_value
+from askwell.trials.records import Record
+
+_MOST_CURVE_POINTS = 400
+
+
+def works_of(dataset: Dataset, rows: Indices) -> tuple[Indices, Mask]:
+    """For each of `rows`, its work's code from 0, and whether it is the row that stands for it.
+
+    That is the one with the most text, since a copy may lack the abstract.
+    """
+    copies = rows if dataset.copies is None else dataset.copies[rows]
+    lengths = np.zeros(len(rows)) if dataset.text_lengths is None else dataset.text_lengths[rows]
+    works, order = np.unique(copies, return_inverse=True)[1], np.argsort(-lengths, kind="stable")
+    stands = np.zeros(len(rows), bool)
+    stands[order[np.unique(works[order], return_index=True)[1]]] = True
+    return works, stands
+
+
+class Search:
+    """Follows one run of a campaign. Everything is counted in works, not in their copies."""
+
+    def __init__(self, state: State, dataset: Dataset) -> None:
+        self._state = state
+        self._works, self._stands = works_of(dataset, state.problem.file_rows)
+        self._is_preset = ~state.history.is_unasked
+        """Rows that were labelled in the file or picked by hand, and so are part of no sample."""
+
+    def note(self, records: Iterable[Record]) -> None:
+        """Take in answered queries."""
+        picked = [record["row"] for record in records if record.get("self_chosen")]
+        self._is_preset[self._state.problem.file_rows.searchsorted(picked)] = True
+
+    def is_redundant(self) -> Mask:
+        """The rows that need no answer, as another of their work has one or will get it."""
+        redundant: Mask = ~self._stands | self._having(~self._state.history.is_unasked)[self._works]
+        return redundant
+
+    def _having(self, rows: Mask | Indices) -> Mask:
+        """For each work, whether it has one of these rows."""
+        works = np.zeros(int(self._stands.sum()), bool)
+        works[self._works[rows]] = True
+        return works
+
+    def report(self, rule: RecallTarget, away: Collection[int]) -> dict[str, Any]:
+        """The `search` and the `advice` of the campaign's status. `away` are rows in batches."""
+        state, evidence = self._state, self._state.evidence
+        rows = evidence.rows[np.argsort(~self._is_preset[evidence.rows], kind="stable")]
+        rows = rows[np.sort(np.unique(self._works[rows], return_index=True)[1])]
+        is_found = self._having(evidence.rows[evidence.labels == state.problem.wanted])
+        finds = np.flatnonzero(is_found[self._works[rows]])
+        is_asked = self._having(~state.history.is_unasked)
+        unread, skipped = int((~is_asked).sum()), int(is_asked.sum()) - len(rows)
+        held = int((self._having(np.isin(state.problem.file_rows, list(away))) & ~is_asked).sum())
+        # Rows that were passed over were the likeliest in their time, so no later sample speaks
+        # for them. The test is about the others.
+        known = finds, int(self._is_preset[rows].sum()), len(rows), len(rows) + unread - held
+        level = 1 - rule.confidence
+        shown = np.unique(np.linspace(0, len(finds) - 1, _MOST_CURVE_POINTS).round()).astype(int)
+        curve = {0: 0} | {int(finds[at]) + 1: int(at) + 1 for at in shown[: len(finds)]}
+        search = {
+            "found": len(finds),
+            "read": len(rows),
+            "unread": unread,
+            "duplicates": int((~self._stands).sum()),
+            "since_last_find": len(rows) - (int(finds[-1]) + 1 if len(finds) else 0),
+            "p_value": missed_target_p_value(*known, rule.recall, 1.0),
+            "recall_at_least": _least_recall(*known, level),
+            "curve": [
+                {"read": read, "found": found}
+                for read, found in (curve | {len(rows): len(finds)}).items()
+            ],
+        }
+        return {"search": search, "advice": _advice(rule, search, skipped, held).as_dict()}
+
+
+def _least_recall(finds: Indices, preset: int, read: int, rows: int, level: float) -> float:
+    """The recall if as many are still unread as the test cannot rule out."""
+    low, high = 0, rows - read
+    while len(finds) and low < high:
+        missing = (low + high + 1) // 2
+        target = len(finds) / (len(finds) + missing - 0.5)
+        if missed_target_p_value(finds, preset, read, rows, target, level) < level:
+            high = missing - 1
+        else:
+            low = missing
+    return len(finds) / (len(finds) + low) if len(finds) else 0.0
+
+
+def _advice(rule: RecallTarget, search: dict[str, Any], skipped: int, held: int) -> Advice:
+    goal, sure = f"{100 * rule.recall:g}%", f"{100 * rule.confidence:g}% confidence"
+    aside = f" That leaves aside what was skipped ({skipped:,})." if skipped else ""
+    if not search["unread"]:
+        return Advice("target_met", f"Every row has been read.{aside}")
+    if search["p_value"] >= 1 - rule.confidence:
+        least = f"at least {int(100 * search['recall_at_least'])}% have been found"
+        known = f"With {sure}, {least}" if search["found"] else "Nothing has been found yet"
+        return Advice("below_target", f"{known}; the target is {goal}.")
+    if held:
+        return Advice("below_target", f"First answer or release what is out in batches ({held:,}).")
+    text = f"With {sure}, at least {goal} have been found, and the rest can stay unread."
+    return Advice("target_met", text + aside)
