@@ -273,8 +273,6 @@ class ExperimentSpec(Strict):
             if self.budget is None:
                 yield "budget", "give a number; only `find` may read the whole pool"
             return
-        if type(self.scenario) is not Pool:
-            yield "scenario", "`find` searches a pool; leave `scenario` out"
         for at, arm in enumerate(self.strategies):
             if arm.judged_by:
                 yield f"strategies.{at}.judged_by", "with `find` no model is scored; leave it out"

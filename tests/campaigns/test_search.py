@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,7 +78,7 @@ def test_the_unread_rows_are_exported_likeliest_first_and_as_ris(reviewer):
     assert rispy.loads(export(reviewer, "unread", "ris").text.replace("\r", "")) == expected
     assert export(reviewer, "labels", "ris").status_code == 422
 
-    model = askwell.load_model(io.BytesIO(reviewer.api.get(f"{reviewer.path}/model").content))
+    model = askwell.load_model(reviewer.api.get(f"{reviewer.path}/model").content)
     chances = model.predict_proba(pd.DataFrame(unread)[["title", "abstract"]])
     wanted = list(model.classes_).index("relevant")
     assert chances[:, wanted] == pytest.approx([line["promise"] for line in unread], abs=1e-3)

@@ -40,6 +40,14 @@ def test_a_searchs_verdict_is_in_rows_read_and_gives_each_stops_recall(spec, api
     assert api.get(f"/experiments/{experiment}/dashboard?metric=accuracy").status_code == 422
 
 
+def test_the_form_is_told_what_suits_a_search(spec, api):
+    reply = api.post("/pairings", json=spec).raise_for_status().json()
+    assert [name for name, why in reply["scenarios"].items() if not why] == ["pool"]
+    usable = {name for name, why in reply["metrics"].items() if not why}
+    assert usable == {"recall", "recall_loss", "wss_95", "average_precision"}
+    assert reply["strategies"]["relevance"] is None
+
+
 def test_a_budget_that_ends_short_of_95_percent_gives_no_work_saved(spec, api):
     reply = board(api, api.finish(**spec, budget=5))
     assert "recall, short of 95%" in reply["headline"]

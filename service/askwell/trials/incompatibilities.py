@@ -33,6 +33,8 @@ _UPLOAD_HINTS = {
 
 def why_incompatible(component: Component, context: TrialContext) -> str | None:
     """Why a component cannot run in `context`, with remedies; None if it can."""
+    if FIND in context.available and isinstance(component, Scenario) and component.name != "pool":
+        return "`find` searches a pool; leave `scenario` out"
     lacking = component.requirements() - context.available
     if not lacking:
         return _own_incompatibility(component, context)

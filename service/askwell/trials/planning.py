@@ -144,7 +144,7 @@ def context_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
     available = frozenset(fact for fact, holds in facts.items() if holds).union(
         plan.learner.provides, plan.scenario.provides, spec.oracle.provides
     )
-    bought = ceil(plan.budget / spec.oracle.mean_cost(dataset)) if spec.budget else inf
+    bought = ceil(plan.budget / spec.oracle.mean_cost(dataset)) if spec.budget else dataset.rows
     most_labels = plan.scenario.most_labels(len(split.train_rows))
     shape = ProblemSize(
         rows=len(split.train_rows),

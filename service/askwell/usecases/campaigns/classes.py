@@ -119,7 +119,10 @@ def _changing(
     phrases = before.spec.get("descriptions", {})
     moved = {new: phrases[old] for old, new in moves.items() if old in phrases}
     phrases = {name: text for name, text in (moved | phrases).items() if name in classes}
-    changes: dict[str, Any] = {"descriptions": phrases, "watch": target.following(before.spec["watch"], moves)}
+    changes: dict[str, Any] = {
+        "descriptions": phrases,
+        "watch": target.following(before.spec["watch"], moves),
+    }
     if (find := before.spec.get("find")) in moves:
         if moves[find] is None:
             raise Conflict(f"{quoted(find)} is the class to find, so it cannot be removed")
