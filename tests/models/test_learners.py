@@ -41,6 +41,7 @@ CASES = [
     *((learner, messages(), "kind") for learner in OF_CLASSES + OF_WORDS),
     *((learner, customers(classes=2), "kind") for learner in OF_TWO),
     *((learner, customers(), "price") for learner in [*OF_ANYTHING, "ridge"]),
+    *(("screening", frame, "kind") for frame in (customers(), messages())),
 ]
 
 
@@ -57,6 +58,7 @@ def test_the_file_predicts_as_the_learner_does(learner, frame, label, tmp_path):
     path, _ = in_memory.write(rows, tmp_path)
     dataset = ingest(path, path.name, Hints(label=label), settings).dataset
     keys = {"learner": learner, "strategy": "random", "encoder": "none", "audit": 10}
+    keys["find"] = dataset.targets[0].classes[0] if learner == "screening" else None
     spec = parse(CampaignSpec, {"dataset": "rows", **keys})
     labelling = Labelling(spec, dataset)
     if learner in OF_WORDS:

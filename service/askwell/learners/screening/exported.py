@@ -23,7 +23,7 @@ class ScreeningForm(ExportedModel):
     def __call__(self, inputs: ModelInputs) -> ModelOutputs:
         columns = dense(inputs.matrix[:, self.layout.columns])
         words = sparse.csr_array(inputs.matrix[:, self.layout.words])
-        texts = inputs.texts or [""] * len(columns)
+        texts = inputs.texts or None
         terms = self.feature_map.weighted_terms(
             term_counts(words, texts, self.feature_map.hash_bits)
         )
