@@ -22,11 +22,13 @@ class ProblemSize:
     """Label columns. Each has its own model, and a learner's memory is that of one."""
     test_rows: int = 0
     """Held-out rows. askwell adds their memory itself, so a learner need not."""
+    is_search: bool = False
+    """Whether there is a class to `find`."""
 
     def at(self, labelled: int, batch_size: int) -> "ProblemSize":
         """The same problem at another point of a run."""
         data = self.rows, self.dimensions, self.row_values, self.sparse, self.classes
-        return ProblemSize(*data, labelled, batch_size, self.tasks, self.test_rows)
+        return ProblemSize(*data, labelled, batch_size, self.tasks, self.test_rows, self.is_search)
 
     @property
     def outputs(self) -> int:

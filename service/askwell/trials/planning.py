@@ -156,6 +156,7 @@ def context_for(spec: ExperimentSpec, plan: Plan, dataset: Dataset, split: Split
         batch_size=spec.batch_size,
         tasks=len(dataset.targets),
         test_rows=len(split.test_rows),
+        is_search=spec.find is not None,
     )
     return TrialContext(plan, shape, available, dataset)
 

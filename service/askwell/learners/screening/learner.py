@@ -22,6 +22,8 @@ from askwell.numerics.compiled import compiled
 POSITIVE_COST, NEGATIVE_COST = 1.0, 0.08
 """What an example of each kind weighs against the penalty, when there are as many of both."""
 
+_BEFORE_A_FIND = 10.0
+
 
 class Screening(Learner):
     """Rank rows by how likely they are to be of the class to `find`. `auto` stands for it then.
@@ -72,13 +74,18 @@ class ScreeningModel(Model):
         self._uses_phrase: bool = uses_phrase
         positives, negatives = self._found + uses_phrase, len(evidence) - self._found
         balance = (positives + negatives) / 2
+        negative_ridge = sqrt(negatives / max(balance, 1)) / NEGATIVE_COST
+        if not self._found:
+            # Near misses resemble each other more than a short phrase resembles any row, so at
+            # their usual weight they would drive the search off its subject.
+            negative_ridge *= 1 + _BEFORE_A_FIND * negatives
         self.examples: Examples = Examples(
             *_examples(
                 evidence.rows,
                 evidence.labels == self._wanted,
                 len(problem.points) if uses_phrase else -1,
                 sqrt(positives / max(balance, 1)) / POSITIVE_COST,
-                sqrt(negatives / max(balance, 1)) / NEGATIVE_COST,
+                negative_ridge,
             )
         )
         self._solution: Float32s = np.zeros(self._solver.size, np.float32)

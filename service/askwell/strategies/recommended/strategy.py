@@ -63,6 +63,8 @@ class Recommended(Strategy):
         return None
 
     def memory_bytes(self, shape: ProblemSize) -> float:
+        if shape.is_search:
+            return 0.0
         most = MOST_ADVISED_LABELS
         advised = shape.at(min(shape.labelled, most), min(shape.batch_size, most))
         return Auto().memory_bytes(advised) + advised_bytes(shape)
