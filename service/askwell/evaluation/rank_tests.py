@@ -38,7 +38,7 @@ class RankTests(NamedTuple):
 
 def rank_tests(scores: Floats) -> RankTests:
     """Compare the columns of `scores`, shaped `(data sets, arms)`, where higher is better."""
-    datasets, arms = scores.shape
+    arms = scores.shape[1]
     # Ties give half ranks, so every rank here is doubled to keep it whole.
     ranks = _doubled_ranks(-scores)
     mean_ranks = ranks.mean(axis=0) / 2
@@ -53,9 +53,9 @@ def rank_tests(scores: Floats) -> RankTests:
     centred = ranks - (arms + 1.0)
     statistic = float((arms - 1) * (centred.sum(axis=0) ** 2).sum() / ((centred**2).sum() or 1))
     first, second = np.triu_indices(arms, 1)
-    gaps = ranks[:, second] - ranks[:, first]
-    leads = gaps.sum(axis=0)
-    p_values = _two_sided_p([np.append(gaps[at], -gaps[at]) for at in range(datasets)], leads)
+    rank_gaps = ranks[:, second] - ranks[:, first]
+    leads = rank_gaps.sum(axis=0)
+    p_values = _two_sided_p([np.append(one, -one) for one in rank_gaps], leads)
     friedman_p = float(chdtrc(arms - 1, statistic))
     return RankTests(mean_ranks, statistic, friedman_p, leads, holm(p_values))
 
@@ -83,4 +83,5 @@ def _two_sided_p(outcomes: Sequence[Indices], sums: Floats) -> Floats:
         spectrum *= np.fft.rfft(np.bincount(one % size, minlength=size) / len(one))
     # Outcomes are symmetric about 0, so the upper tail is half of the chance.
     tail = np.fft.irfft(spectrum, size)[reach::-1].cumsum()[::-1]
-    return np.clip(2 * tail[np.abs(sums).astype(int)], _LEAST_P, 1.0)
+    p_values: Floats = np.clip(2 * tail[np.abs(sums).astype(int)], _LEAST_P, 1.0)
+    return p_values

@@ -112,8 +112,9 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
         for trial, scored, lines in _scores(connection, experiment_id, succeeded, question):
             _add(arms[trial.dataset_id][trial.arm], trial, scored, lines, question)
         for series in finding.SERIES if question.find is not None else ():
-            for one in results.summaries(connection, series, [experiment_id]):
-                arms[one.dataset_id][one.arm].search_finals.setdefault(series, []).append(one.final)
+            for summary in results.summaries(connection, series, [experiment_id]):
+                finals = arms[summary.dataset_id][summary.arm].search_finals
+                finals.setdefault(series, []).append(summary.final)
     gathered = [
         DatasetTrials(key, name, Description.model_validate(described[key]), arms[key])
         for key, name in ((one["id"], one["name"]) for one in used)
