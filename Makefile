@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: demo serve test lint lowest
 
-demo: .venv/has-askwell  ## Compare three strategies on digits, over HTTP
+demo: .venv/has-askwell  ## Compare the defaults with the usual methods on digits, over HTTP
 	$(BIN)/askwell demo
 
 serve: .venv/has-askwell  ## The API, the dashboard and local workers

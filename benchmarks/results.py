@@ -49,13 +49,13 @@ def seconds_to_get(api, path):
 
 def dashboard_timings(api, service):
     spec = {"datasets": ["digits"], "strategies": ARMS, "budget": ROUNDS, "repeats": TRIALS // 4}
-    finished = api.submit(**spec)
+    finished = api.submit(**spec, learner="logistic")
     made_up.finish(service, finished, curves(range(TRIALS), ROUNDS), ROUNDS)
     times = [seconds_to_get(api, f"/experiments/{finished}/dashboard") for _ in range(10)]
     yield "Dashboard, the server's first", times[0], 0.3
     yield "Dashboard, median of 9 more", median(times[1:]), 0.3
 
-    running = api.submit(**spec)
+    running = api.submit(**spec, learner="logistic")
 
     def arrive():
         for first in range(0, TRIALS, 10):
@@ -72,7 +72,9 @@ def dashboard_timings(api, service):
 
 
 def list_timings(api, service):
-    original = api.submit(datasets=["iris"], strategies=ARMS[:2], budget=5, repeats=5)
+    original = api.submit(
+        datasets=["iris"], strategies=ARMS[:2], learner="logistic", budget=5, repeats=5
+    )
     made_up.finish(service, original, curves(range(10), 5), 5)
     _copy(service, original)
     for path in LISTS:

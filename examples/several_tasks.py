@@ -10,7 +10,7 @@ import askwell
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", type=Path)
-spec = {"strategies": ["random", "alternating", "rank_combination"]}
+spec = {"learner": "logistic", "strategies": ["random", "alternating", "rank_combination"]}
 
 if __name__ == "__main__":
     result = askwell.run(spec, parser.parse_args().folder / "emotions.arff", label="-6:")

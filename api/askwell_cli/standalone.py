@@ -13,23 +13,18 @@ from askwell_cli.options import TRY, AsJson, Spec
 
 app = typer.Typer()
 
+_LOGISTIC = {"learner": "logistic"}
 DEMO = {
-    "name": "digits, three ways",
+    "name": "digits: the defaults beside the usual methods",
     "datasets": ["digits"],
-    "learner": "parzen",
     "strategies": [
-        "random",
-        "margin",
-        {
-            "name": "eer",
-            "loss": "zero_one",
-            "candidates": "all",
-            "targets": "all",
-            "label": "exact EER",
-        },
+        {"name": "random", "label": "random, logistic"} | _LOGISTIC,
+        {"name": "margin", "label": "margin, logistic"} | _LOGISTIC,
+        {"name": "eer", "label": "exact EER, Parzen", "learner": "parzen", "loss": "zero_one"},
+        {"name": "recommended", "label": "the defaults"},
     ],
-    "budget": 100,
-    "repeats": 20,
+    "budget": 60,
+    "repeats": 10,
 }
 _SAVED_TABLES = ("summary", "trials", "curves", "queries")
 
@@ -38,9 +33,9 @@ _SAVED_TABLES = ("summary", "trials", "curves", "queries")
 def demo(
     picture: Annotated[Path, typer.Option(help="PNG, SVG or PDF.")] = Path("askwell-demo.png"),
 ) -> None:
-    """Compare three strategies on handwritten digits, on a service started for the purpose."""
+    """Compare the defaults with three usual methods on digits, on a service of its own."""
     started = time.monotonic()
-    typer.echo("Random, margin and exact EER on digits: 100 labels, 20 repeats.", err=True)
+    typer.echo("The defaults, random, margin and exact EER on digits: 10 repeats.", err=True)
     from askwell.client.remote import Client
     from askwell.client.scratch import scratch_settings
     from askwell_cli import display, server

@@ -54,7 +54,7 @@ class Journey:
         self.seconds: dict[str, float] = {}
         self.ids: dict[str, str] = {}
         arms = {"strategies": ["random", "margin"], "repeats": rows // _ROWS_A_REPEAT}
-        self.spec = {"datasets": [file.name], "budget": 50, **arms}
+        self.spec = {"datasets": [file.name], "learner": "logistic", "budget": 50, **arms}
 
     def time(self, name: str, work: Callable, runs: int = 1):
         taken = []

@@ -47,7 +47,7 @@ def million_rows(folder: Path, seed: int) -> tuple[float, float]:
     """Seconds from the POST to the results, and the bytes that the whole service then holds."""
     features, labels = table(MILLION, seed, columns=20)
     np.savez(path := folder / "million.npz", X=features, y=labels)
-    spec = {"strategies": ["margin"], "repeats": 1, "budget": 200}
+    spec = {"strategies": ["margin"], "learner": "logistic", "repeats": 1, "budget": 200}
     with embedded() as deployment, path.open("rb") as file:
         api = deployment.api
         api.finish(datasets=["wine"], **spec)

@@ -6,13 +6,16 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_blobs, make_classification
 
+from askwell.core.component import registered
 from askwell.core.dataset import Block, BlockKind, Encoding
 from askwell.core.learner import Model, Reduction, View
+from askwell.core.stopping import StoppingRule
+from askwell.core.strategy import Strategy
 from askwell.datasets.sources.topics import Topics
 from askwell.learners.auto import cholesky, model
 from askwell.learners.auto.features import features_of
 from askwell.learners.auto.tuning import tuned_count
-from askwell.testing.conformance import CHECKS, Case
+from askwell.testing.conformance import CHECKS, Case, case_for
 from askwell.testing.trials import dataset_of, simulation
 
 pytestmark = pytest.mark.usefixtures("auto_by_default")
@@ -250,3 +253,25 @@ def test_other_learners_get_the_vectors_in_place_of_the_words():
     problem = simulation(TEXT, "random").run.state.problem
     assert problem.points.is_sparse
     assert problem.seen_as(View.KERNEL).points.dimensions == 12
+
+
+@pytest.mark.parametrize("strategy", registered(Strategy))
+def test_every_strategy_runs_with_the_default_learner(strategy):
+    case = case_for(strategy)
+    if case.settings["learner"] in ("logistic", "ridge"):
+        assert case.run(learner=None, budget=2).queries
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"watch": list(registered(StoppingRule))},
+        {"scenario": "stream"},
+        {"oracle": {"name": "crowd", "combine": "dawid_skene"}, "budget": 18},
+        {"preprocess": "none"},
+    ],
+)
+def test_rules_streams_and_oracles_run_with_auto(spec):
+    trial = after(TABLE, **{"budget": 4, "strategy": "recommended"} | spec)
+    assert trial.queries
+    assert trial.run.plan.learner.name == "auto"
