@@ -20,8 +20,9 @@ _WALK_CONTINUES = 0.93
 
 def unit_rows(matrix: Float32s) -> Float32s:
     """Each row at length 1; a row of zeros stays so."""
-    lengths: Float32s = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
-    return matrix / np.maximum(lengths, _TINY)
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
+    scaled: Float32s = matrix / np.maximum(lengths, _TINY)
+    return scaled
 
 
 def unit_sparse_rows(matrix: Matrix) -> Matrix:

@@ -1,6 +1,6 @@
 """From a row's inputs to the features that the kernels compare. No label is used."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -12,7 +12,7 @@ from askwell.core.points import PerPoints, Points
 from askwell.core.problem import Problem
 from askwell.learners.auto.embeddings import GraphEmbedding, unit_sparse_rows
 from askwell.learners.auto.inputs import Inputs, Layout
-from askwell.learners.auto.views import ColumnViews, Described, VectorViews, WordViews
+from askwell.learners.auto.views import ColumnViews, VectorViews, WordViews
 from askwell.numerics.arrays import Float32s, Indices, blocks
 
 SAMPLE_ROWS = 3000
@@ -76,7 +76,7 @@ class FeatureMap:
 
 
 def _described(
-    inputs: Inputs, kinds: Sequence[Callable[[Inputs], Described] | None]
+    inputs: Inputs, kinds: Sequence[ColumnViews | WordViews | VectorViews | None]
 ) -> tuple[dict[str, Float32s], list[Float32s]]:
     described = [describe(inputs) for describe in kinds if describe]
     views = {name: view for one in described for name, view in one.views.items()}
@@ -93,7 +93,7 @@ class ProblemFeatures:
         points = problem.points
         generator = problem.randomness.generator("auto sample")
         self.sample_rows = np.sort(generator.permutation(len(points))[:SAMPLE_ROWS])
-        uses = np.zeros(points.dimensions)
+        uses = np.zeros(points.dimensions, np.int64)
         if len(self.layout.words):
             uses = np.bincount(sparse.csr_array(points.matrix).indices, minlength=len(uses))
         sample = self.layout.inputs(problem, points[self.sample_rows])

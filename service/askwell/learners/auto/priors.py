@@ -49,7 +49,8 @@ class NameGuess:
 
     def __call__(self, features: Features) -> Float32s:
         probabilities: Float32s = softmax(self.logits(features), axis=1)
-        return probabilities - 1 / probabilities.shape[1]
+        probabilities -= 1 / probabilities.shape[1]
+        return probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ Guess = NameGuess | SuggestionGuess | Linear
 
 def centred_indicators(labels: Indices, classes: int) -> Float32s:
     """What is regressed for class labels, (n_labels, classes)."""
-    return ((labels[:, None] == np.arange(classes)) - 1 / classes).astype(np.float32)
+    return np.asarray((labels[:, None] == np.arange(classes)) - 1 / classes, np.float32)
 
 
 class Smoother:
