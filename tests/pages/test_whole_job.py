@@ -93,6 +93,7 @@ def test_from_an_unlabelled_file_through_a_team_to_a_model(service, open_page, t
     owner = open_page(service.api.url)
     owner.goto("/datasets/new?purpose=campaign")
     sign_in(owner, service.token)
+    owner.wait_for_url("/datasets/new?*")
     owner.set_input_files("#file", tmp_path / f"{make.__name__} first.csv")
     follow(owner, "Label it")
     if classes:
@@ -102,6 +103,7 @@ def test_from_an_unlabelled_file_through_a_team_to_a_model(service, open_page, t
     press(owner, "Start labelling")
 
     follow(owner, "Team")
+    expect(owner.get_by_text("No annotators yet")).to_be_visible()
     links = [invite(owner, name) for name in ("first", "second")]
     first, second = (open_page(service.api.url, refusals=[401]) for _ in links)
     sent = []
@@ -120,10 +122,13 @@ def test_from_an_unlabelled_file_through_a_team_to_a_model(service, open_page, t
     mistaken = answer(second, 2, mistake)
 
     follow(owner, "Label")
+    shown_query(owner)
     press(owner, "Take a batch")
     owner.get_by_label("Rows", exact=True).fill("40")
     owner.get_by_label("For", exact=True).fill("vendor")
-    sheet = pd.read_excel(downloaded(owner, lambda: press(owner, "Take and download")))
+    sheet = pd.read_excel(
+        downloaded(owner, lambda: press(owner, "Take and download")), engine="openpyxl"
+    )
     sheet["label"] = [truth[row] for row in sheet["row"]]
     sheet.sort_values("label").to_excel(tmp_path / "back.xlsx", index=False)
     press(owner, "Import answers")
@@ -159,6 +164,7 @@ def test_from_an_unlabelled_file_through_a_team_to_a_model(service, open_page, t
     expect(owner.locator("#chart canvas")).to_be_visible()
 
     follow(owner, "Model")
+    expect(owner.locator("#state")).to_have_text("up to date")
     owner.get_by_label("File of new rows").set_input_files(tmp_path / f"{make.__name__} more.csv")
     expect(owner.locator("#appended")).to_contain_text(f"Added {ALL - FIRST} rows.")
     expect(owner.locator("#state")).to_have_text("up to date")
