@@ -7,6 +7,7 @@ from sqlalchemy import inspect
 
 from askwell.errors import AskwellError
 from askwell.settings import Settings
+from askwell.store import campaign_answers, campaign_tally, campaigns
 from askwell.store.database import Database
 from askwell.store.schema import VERSION_TABLE, alembic_config, migrate, require_current
 from askwell.store.tables import metadata
@@ -76,6 +77,29 @@ def test_an_upload_of_the_first_release_counts_as_one(database):
     )
     migrate(database)
     assert execute(database, "SELECT name, upload_count FROM datasets") == [("old.csv", 1)]
+
+
+def test_a_campaign_of_the_first_release_keeps_its_counts_and_holds(database):
+    with database.write() as connection:
+        command.upgrade(alembic_config(connection), "0003")
+    execute(
+        database,
+        "INSERT INTO datasets (id, name, status, built_in, created_at) "
+        "VALUES ('d', 'old.csv', 'ready', false, '2026-01-01 00:00:00')",
+        "INSERT INTO campaigns (id, name, dataset_id, spec, classes, from_file, repeats, "
+        "expire_seconds, is_quick, reserve_wanted, is_drained, created_at) "
+        "VALUES ('c', 'old', 'd', '{}', '[]', '{}', 1, 600, true, 0, false, '2026-01-01 00:00:00')",
+        """INSERT INTO campaign_queries VALUES ('c', 'row-1', 'row', '{}', 0, 0, 1, '"ant"', 1),
+        ('c', 'row-2', 'row', '{}', 0, 0, 0, NULL, NULL)""",
+        "INSERT INTO campaign_answers VALUES ('c', 'row-2', 'ada', 1e12, 0, NULL, NULL)",
+    )
+    migrate(database)
+    with database.read() as connection:
+        campaign = campaigns.get(connection, "c")
+        tally = campaign_tally.of(connection, campaign)
+        held = campaign_answers.held(connection, campaign, campaign_answers.Holder("ada"), 9)
+    assert tally == {"answered": 1, "rows": 1, "labelled": 1, "class:ant": 1}
+    assert [query.id for query in held] == ["row-2"]
 
 
 def test_another_application_s_version_table_is_left_alone(database):
