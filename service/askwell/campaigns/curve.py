@@ -75,7 +75,7 @@ class Curve:
             if answer.query.row is not None and answer.label is not None
         ]
         draws = self._state.problem.randomness.generator("curve").random(len(arrivals))
-        return np.lexsort((draws, arrivals))[:labels]
+        return np.lexsort((draws, np.array(arrivals)))[:labels]
 
     def at_half(self) -> Checkpoint | None:
         """The last checkpoint with at most half of the labels."""

@@ -70,7 +70,7 @@ def listed(connection: Connection, campaign_id: str, limit: int, offset: int) ->
     return list(connection.execute(own.order_by(*order).limit(limit).offset(offset)))
 
 
-def counts(connection: Connection, campaign_id: str) -> Row[Any]:
+def counts(connection: Connection, campaign_id: str) -> Any:
     """How many labels are `listed`, how many of those are `suspect`, and how many `reviewed`."""
     is_suspect = _IS_LISTED & (_IS_DISPUTED | (_scores.doubt > 0.5))
     statement = select(

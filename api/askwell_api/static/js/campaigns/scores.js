@@ -12,8 +12,8 @@ export const accuracyOf = ({ accuracy, rmse }) => (accuracy ? estimate(accuracy)
 export const targetOf = ({ spec }) => spec.watch.find(({ name }) => name === "score_target");
 
 /** Those that anybody has used. A small audit makes any class look rare. */
-export const rareClasses = ({ class_scores, class_counts, audited }) =>
-  Object.entries(class_scores).filter(([name, { is_rare, recall }]) => is_rare && audited >= 10 && (recall || class_counts[name]));
+export const rareClasses = ({ class_scores, class_counts, accuracy }) =>
+  Object.entries(class_scores).filter(([name, { is_rare, recall }]) => is_rare && accuracy.rows >= 10 && (recall || class_counts[name]));
 
 export function verdictOf({ advice, status }) {
   if (status === "finished") return "Everything is labelled";

@@ -23,7 +23,7 @@ function showAdvice(campaign) {
 }
 
 function showCurve(campaign) {
-  const { curve, classes, audited } = campaign;
+  const { curve, classes } = campaign;
   byId("curve").hidden = curve.length === 0;
   if (!curve.length) return;
   const [key, yTitle, format] = classes.length ? ["accuracy", "accuracy", percent] : ["rmse", "RMSE", figure];
@@ -34,7 +34,7 @@ function showCurve(campaign) {
   const target = targetOf(campaign);
   if (target?.metric === "accuracy" && classes.length) lines.push(guide("target", target.score, lines));
   draw({ lines, xTitle: "labels learned from", yTitle: lines.length > 1 ? "score" : yTitle, format, tickFormat: format });
-  fill(byId("curve-note"), `Each point is the model that had so many labels, scored on the same ${plural(audited, "audit row")}. The band is a 95% interval.`);
+  fill(byId("curve-note"), `Each point is the model that had so many labels, scored on the same ${plural(curve[0][key].rows, "audit row")}. The band is a 95% interval.`);
 }
 
 function showSearch({ search: { curve, read, found, unread } }) {

@@ -76,4 +76,4 @@ const showMore = async () => append(await load(false));
 
 let looks = 0;
 const showFirst = (page) => (page.preparing ? fill(byId("summary"), campaign.stalled ?? "A worker is checking each label against a model of the others…") : append(page));
-poll(() => load(looks++ === 0), showFirst, { goesOn: ({ preparing }) => preparing, seconds: 0.5 });
+poll(() => load(looks++ === 0), showFirst, { goesOn: ({ preparing }) => preparing, seconds: 1 });
