@@ -32,10 +32,17 @@ def as_json(reply: Any) -> None:
     print(json.dumps(reply, indent=2 if sys.stdout.isatty() else None))
 
 
-def table(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) -> None:
-    """Print a table. `alignment` has `l` or `r` for each column."""
+def table(
+    header: Sequence[str],
+    alignment: str,
+    rows: Iterable[Sequence[str]],
+    bold: Iterable[tuple[int, int]] = (),
+) -> None:
+    """Print a table. `alignment` has `l` or `r` for each column, and `bold` cells' positions."""
     console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
     cells = [[Text(printable(cell).replace("\n", r"\n")) for cell in row] for row in rows]
+    for line, column in bold:
+        cells[line][column].stylize("bold")
 
     def laid_out(names: Iterable[str], gap: int) -> Table:
         grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap, 0, 0))
@@ -54,15 +61,15 @@ def table(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) 
     console.print(grid)
 
 
-def results(result: Result) -> None:
+def results(result: Result, kind: str = "ranking", method: str | None = None) -> None:
     """Print each section of a result's dashboard: its verdict, notes and table."""
-    for position, one in enumerate(sections(result.dashboard)):
+    for position, one in enumerate(sections(result.dashboard, kind, method)):
         say("\n" * bool(position) + one.title, "bold")
         if one.sentence:
             say(one.sentence)
         _notes(one.notes)
         say("")
-        table(one.header, one.alignment, one.rows)
+        table(one.header, one.alignment, one.rows, one.best)
         say(one.caption, "dim")
 
 

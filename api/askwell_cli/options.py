@@ -22,6 +22,10 @@ CampaignId = Annotated[str, typer.Argument(metavar="ID", help="A campaign's id."
 Metric = Annotated[str | None, typer.Option(help="By default the specification's.")]
 Axis = Annotated[str | None, typer.Option("--x", help="The curves' axis: cost, labels, ...")]
 Baseline = Annotated[str | None, typer.Option(help="An arm's label. By default random.")]
+Target = Annotated[str | None, typer.Option(help="A score, such as 88%: say the labels it takes.")]
+Method = Annotated[
+    str | None, typer.Option(help="The arm of --kind versus. By default the leader.")
+]
 LabelPrice = Annotated[float | None, typer.Option(help="What a label costs you.")]
 PointValue = Annotated[float | None, typer.Option(help="What a point of score is worth.")]
 

@@ -21,19 +21,22 @@ def results(
     metric: options.Metric = None,
     x: options.Axis = None,
     baseline: options.Baseline = None,
+    target: options.Target = None,
     label_price: options.LabelPrice = None,
     point_value: options.PointValue = None,
+    kind: Annotated[str, typer.Option(help="ranking, datasets or versus.")] = "ranking",
+    method: options.Method = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Show the verdict and the ranked table."""
     from askwell_cli import display
 
-    prices = {"label_price": label_price, "point_value": point_value}
-    result = connect(url).result(experiment_id, metric=metric, x=x, baseline=baseline, **prices)
+    asked = {"target": target, "label_price": label_price, "point_value": point_value}
+    result = connect(url).result(experiment_id, metric=metric, x=x, baseline=baseline, **asked)
     if as_json:
         return display.as_json(result.dashboard.model_dump())
-    display.results(result)
+    display.results(result, kind, method)
     if result.status != "succeeded":
         display.say("")
         display.experiment(result.experiment)
@@ -56,11 +59,25 @@ def export(
     table: Annotated[
         str | None, typer.Option(help="curves (the default), queries, trials or summary.")
     ] = None,
-    kind: Annotated[str | None, typer.Option(help="A figure of curves or difference.")] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            help="A figure: curves, difference, ranks or versus. "
+            "Markdown or LaTeX: ranking, datasets or versus."
+        ),
+    ] = None,
     dataset: Annotated[str | None, typer.Option(help="The one data set to draw.")] = None,
+    by: Annotated[
+        str | None, typer.Option(help="Panels by arm, learner or another setting.")
+    ] = None,
+    highlight: Annotated[
+        list[str] | None, typer.Option(help="An arm to draw in colour. Repeat it for several.")
+    ] = None,
+    method: options.Method = None,
     metric: options.Metric = None,
     x: options.Axis = None,
     baseline: options.Baseline = None,
+    target: options.Target = None,
     label_price: options.LabelPrice = None,
     point_value: options.PointValue = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
@@ -73,11 +90,14 @@ def export(
     if as_json and file_format not in (None, "json"):
         raise AskwellError("give --json or --format, not both")
     name = ("json" if as_json else file_format or (output and output.suffix[1:]) or "csv").lower()
-    if name in EXPORT_FORMATS and table != "summary" and (metric or x or baseline):
-        raise AskwellError("--metric, --x and --baseline need a figure or --table summary")
-    prices = {"label_price": label_price, "point_value": point_value}
-    result = connect(url).result(experiment_id, metric=metric, x=x, baseline=baseline, **prices)
-    chunks = result.encoded(_SUFFIXES.get(name, name), table=table, kind=kind, dataset=dataset)
+    if name in EXPORT_FORMATS and table != "summary" and (metric or x or baseline or target):
+        raise AskwellError(
+            "--metric, --x, --baseline and --target need a figure or --table summary"
+        )
+    asked = {"target": target, "label_price": label_price, "point_value": point_value}
+    result = connect(url).result(experiment_id, metric=metric, x=x, baseline=baseline, **asked)
+    drawn = {"dataset": dataset, "by": by, "highlight": highlight or None, "method": method}
+    chunks = result.encoded(_SUFFIXES.get(name, name), table=table, kind=kind, **drawn)
     if output:
         write(chunks, output)
     elif not sys.stdout.isatty():

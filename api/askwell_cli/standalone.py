@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
+from askwell.errors import InvalidInput
 from askwell_cli.experiments import given_spec
-from askwell_cli.options import TRY, AsJson, Spec
+from askwell_cli.options import TRY, AsJson, Spec, Target
 
 app = typer.Typer()
 
@@ -63,6 +64,7 @@ def run(
         typer.Option("--output", "-o", help="A folder for the tables and the picture."),
     ] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="By default one a core.")] = None,
+    target: Target = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one experiment to its end, with no service. Data sets may be file paths."""
@@ -77,6 +79,12 @@ def run(
         with reporting_file_errors(output):
             output.mkdir(parents=True, exist_ok=True)
     result = run_unchecked(given_spec(spec), None, workers, progress=True, hints={})
+    try:
+        aimed = result.view(target=target)
+        _ = aimed.dashboard
+        result = aimed
+    except InvalidInput as refusal:  # The finished run is not thrown away for it.
+        typer.echo(f"Leaving out {refusal}", err=True)
     if as_json:
         display.as_json(result.dashboard.model_dump())
     else:

@@ -62,7 +62,7 @@ Budget = (
     | Annotated[str, Field(pattern=_SHARE)]
 )
 _LEARNING_KEYS = ("learner", "judged_by", "encoder")
-_ARM_KEYS = ("label", *_LEARNING_KEYS)
+ARM_KEYS = ("label", *_LEARNING_KEYS)
 
 
 def _as_string(given: Any) -> Any:
@@ -96,7 +96,7 @@ class Arm(Strict):
         """Users write the strategy's parameters and the arm's own keys side by side."""
         own = {}
         if isinstance(given, dict):
-            own = {key: given[key] for key in _ARM_KEYS if key in given}
+            own = {key: given[key] for key in ARM_KEYS if key in given}
             given = {key: value for key, value in given.items() if key not in own}
         return {"strategy": ByName(Strategy).parse(given), **own}
 
@@ -330,7 +330,7 @@ def _arms_of_grids(entries: Sequence[Any], shared: dict[str, Any]) -> list[tuple
     for at, arm in tried if baselines else ():
         if all(_learning(arm, setups[0]) != _learning(one, setups[0]) for one in baselines):
             baselines.append(
-                _copied(baselines[0], _ARM_KEYS, arm.model_copy(update={"label": None}))
+                _copied(baselines[0], ARM_KEYS, arm.model_copy(update={"label": None}))
             )
             arms.append((at, baselines[-1]))
     if len(arms) > grids.MOST_ARMS:
@@ -371,7 +371,7 @@ def _default_label(arm: Arm, arms: tuple[Arm, ...], name: str | None = None) -> 
 
 
 def _settings(arm: Arm) -> dict[str, Any]:
-    return dict(arm.strategy) | {key: getattr(arm, key) for key in _ARM_KEYS if key != "label"}
+    return dict(arm.strategy) | {key: getattr(arm, key) for key in ARM_KEYS if key != "label"}
 
 
 def _brief(value: object) -> str:

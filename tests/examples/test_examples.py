@@ -1,6 +1,8 @@
 """The examples run, on small made-up files that are laid out like the real ones."""
 
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +57,19 @@ def test_the_examples_on_files_run(folder, monkeypatch, capsys, name, printed):
     monkeypatch.setattr("sys.argv", [name, str(folder)])
     runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
     assert printed in capsys.readouterr().out
+
+
+def test_the_paper_example_writes_its_figures_and_table(tmp_path):
+    # In a process of its own, as it adds a strategy to the catalogue.
+    brief = "{'datasets': ['iris', 'wine'], 'repeats': 2, 'budget': '5%'}"
+    program = (
+        "import askwell, runpy; run = askwell.run; "
+        f"askwell.run = lambda spec: run(spec | {brief}, workers=1); "
+        f"runpy.run_path({str(EXAMPLES / 'paper.py')!r})"
+    )
+    subprocess.run([sys.executable, "-c", program, "unused"], cwd=tmp_path, check=True)
+    assert (tmp_path / "table.tex").read_text().count("impurity") == 10
+    assert all((tmp_path / one).read_bytes()[:4] == b"%PDF" for one in ("curves.pdf", "ranks.pdf"))
 
 
 def test_the_study_counts_a_repeat_that_never_gets_there():

@@ -1,7 +1,7 @@
 """Routes for experiments' results: dashboards, figures, tables and exports."""
 
 from apiflask import APIBlueprint
-from flask import Response
+from flask import Response, request
 
 from askwell.results.latex import latex
 from askwell.results.replies import Dashboard
@@ -42,10 +42,12 @@ def export(id: str, query: dashboard.ExportQuery) -> Response:
 @blueprint.input(dashboard.FigureQuery, location="query", arg_name="query")
 @blueprint.doc(responses=file_reply("The figure.", *_FIGURES.values()))
 def figure(id: str, query: dashboard.FigureQuery) -> Response:
-    """Draw the learning curves, or their differences from the baseline's."""
+    """Draw the learning curves, their differences, the mean ranks, or one arm against the rest."""
     from askwell.results import figures
 
-    drawn = figures.draw(dashboard.get(current_service(), id, query), query.kind, query.dataset)
+    options = query.model_dump(include={"kind", "dataset", "by", "method"})
+    options["highlight"] = request.args.getlist("highlight")
+    drawn = figures.draw(dashboard.get(current_service(), id, query), **options)
     name = f"{id}-{query.kind}.{query.format}"
     return file_response(drawn.render(query.format), _FIGURES[query.format], name)
 
@@ -56,7 +58,7 @@ def figure(id: str, query: dashboard.FigureQuery) -> Response:
 def table(id: str, query: dashboard.TableQuery) -> Response:
     """Write the ranked tables for a document."""
     write, suffix = (latex, "tex") if query.format == "latex" else (markdown, "md")
-    text = write(dashboard.get(current_service(), id, query))
+    text = write(dashboard.get(current_service(), id, query), query.kind, query.method)
     return file_response(text.encode(), _TABLES[query.format], f"{id}.{suffix}")
 
 

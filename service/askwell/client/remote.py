@@ -158,7 +158,7 @@ class Client:
         return self.wait(self.submit(self._with_uploads(given, folder)))
 
     def result(self, experiment: str | Json, **query: Any) -> Result:
-        """The results so far, by `metric`, `x`, `baseline`, `label_price` and `point_value`."""
+        """The results so far, by `metric`, `x`, `baseline`, `target` and the two prices."""
         return Result(self, self.experiment(experiment), **query)
 
     def experiment(self, experiment: str | Json) -> Json:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cached_property
@@ -45,7 +45,7 @@ class Result:
         self._query = {key: value for key, value in query.items() if value is not None}
 
     def view(self, **query: Any) -> "Result":
-        """The same trials by another `metric`, `x` or `baseline`, or at given prices."""
+        """The same trials by another `metric`, `x` or `baseline`, for a `target`, or at prices."""
         return Result(self._source, self.experiment, **(self._query | query))
 
     @property
@@ -109,31 +109,46 @@ class Result:
             for stop in arm.stopping
         )
 
-    def plot(self, kind: str = "curves", dataset: str | None = None) -> "ResultFigure":
-        """A matplotlib figure of the `curves`, or of their `difference` from the baseline's."""
+    def plot(
+        self,
+        kind: str = "curves",
+        dataset: str | None = None,
+        *,
+        by: str | None = None,
+        highlight: str | Sequence[str] = (),
+        method: str | None = None,
+    ) -> "ResultFigure":
+        """A matplotlib figure: `curves`, their `difference`, mean `ranks`, or `versus`.
+
+        Curves get a panel for each value of the setting `by`, and only the arms to `highlight` are
+        in colour. `versus` shows the arm `method`, by default the leader, against the rest.
+        """
         from askwell.results.figures import draw
 
-        return draw(self.dashboard, kind, dataset)
+        chosen = [highlight] if isinstance(highlight, str) else highlight
+        return draw(self.dashboard, kind, dataset, by=by, highlight=chosen, method=method)
 
-    def to_markdown(self) -> str:
-        return markdown(self.dashboard)
+    def to_markdown(self, kind: str = "ranking", method: str | None = None) -> str:
+        """Each data set's `ranking`, one table of all `datasets`, or `method` `versus` the rest."""
+        return markdown(self.dashboard, kind, method)
 
-    def to_latex(self) -> str:
-        return latex(self.dashboard)
+    def to_latex(self, kind: str = "ranking", method: str | None = None) -> str:
+        """The tables of `to_markdown`, for `booktabs`."""
+        return latex(self.dashboard, kind, method)
 
     def encoded(self, file_format: str, **options: Any) -> Iterator[bytes]:
         """The bytes that `save` would write to a file with that suffix."""
         given = {key: value for key, value in options.items() if value is not None}
         takes = dict.fromkeys(EXPORT_FORMATS, "table") | dict.fromkeys(
-            FIGURE_FORMATS, "kind dataset"
+            FIGURE_FORMATS, "kind dataset by highlight method"
         )
-        takes |= dict.fromkeys(TABLE_WRITERS, "")
+        takes |= dict.fromkeys(TABLE_WRITERS, "kind method")
         if file_format not in takes:
             raise InvalidInput.at("format", f"{file_format!r} is not one of {', '.join(takes)}")
         if unused := given.keys() - takes[file_format].split():
             raise InvalidInput.at(min(unused), f"it does not apply to a {file_format} file")
         if file_format in TABLE_WRITERS:
-            return iter([TABLE_WRITERS[file_format](self.dashboard).encode()])
+            return iter([TABLE_WRITERS[file_format](self.dashboard, **given).encode()])
         if file_format in FIGURE_FORMATS:
             return iter([self.plot(**given).render(file_format)])
         query = self._query if given.get("table") == "summary" else {}
@@ -142,8 +157,8 @@ class Result:
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Write what the suffix names.
 
-        `.csv`, `.parquet` and `.json` take `table`; `.svg`, `.pdf` and `.png` take `kind` and
-        `dataset`; `.md` and `.tex` hold the ranked tables.
+        `.csv`, `.parquet` and `.json` take `table`; `.svg`, `.pdf` and `.png` take the options of
+        `plot`; `.md` and `.tex` take those of `to_markdown`.
         """
         write(self.encoded(Path(path).suffix[1:].lower(), **options), Path(path))
 

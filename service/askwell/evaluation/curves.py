@@ -74,7 +74,7 @@ class BaselineTarget:
         self, x: Floats, curves: Floats, finals: Floats | None = None, end: float = np.inf
     ) -> None:
         self._x = x
-        self._weights = _bootstrap_weights(len(curves))
+        self._weights = bootstrap_weights(len(curves))
         self._targets = self._weights @ (curves[:, -1] if finals is None else finals)
         self._bars = (self._targets - 1e-12 * np.abs(self._targets))[:, None]
         # Kept models come from different rounds, so their mean may be above the whole mean curve.
@@ -100,7 +100,7 @@ def reach_baseline(x: Floats, arm: Floats, baseline: Floats) -> Reached:
 
 
 @lru_cache(maxsize=2)
-def _bootstrap_weights(count: int) -> Floats:
+def bootstrap_weights(count: int) -> Floats:
     """Shaped `(1 + draws, count)`: the repeats as they are, and then resamples of them."""
     draws = _DRAWS if count <= 100 else _DRAWS_OF_MANY_REPEATS
     picks = np.random.default_rng(0).integers(count, size=(1 + draws, count))

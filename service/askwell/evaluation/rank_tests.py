@@ -22,8 +22,8 @@ _LEAST_P = 1e-15
 class RankTests(NamedTuple):
     """Arrays over pairs of arms are in the order of `np.triu_indices(arms, 1)`."""
 
-    mean_ranks: Floats
-    """For each arm; 1 is best."""
+    ranks: Floats
+    """Shaped `(data sets, arms)`; 1 is best."""
     friedman_statistic: float | None
     friedman_p: float | None
     """None with two arms."""
@@ -32,8 +32,27 @@ class RankTests(NamedTuple):
     p_holm: Floats
 
     @property
+    def mean_ranks(self) -> Floats:
+        return np.asarray(self.ranks.mean(axis=0))
+
+    @property
     def is_decided(self) -> Mask:
         return (self.p_holm < LEVEL) & (self.friedman_p is None or self.friedman_p < LEVEL)
+
+    def groups(self) -> list[list[int]]:
+        """The longest runs of two or more arms, in order of rank, with no pair told apart."""
+        order = np.argsort(self.mean_ranks, kind="stable")
+        differ = np.zeros((len(order), len(order)), bool)
+        differ[np.triu_indices(len(order), 1)] = self.is_decided
+        differ = (differ | differ.T)[order][:, order]
+        groups, end = [], 0
+        for start in range(len(order)):
+            end = earlier_end = max(end, start + 1)
+            while end < len(order) and not differ[end, start:end].any():
+                end += 1
+            if end > earlier_end:
+                groups.append(order[start:end].tolist())
+        return groups
 
 
 def rank_tests(scores: Floats) -> RankTests:
@@ -41,14 +60,13 @@ def rank_tests(scores: Floats) -> RankTests:
     arms = scores.shape[1]
     # Ties give half ranks, so every rank here is doubled to keep it whole.
     ranks = _doubled_ranks(-scores)
-    mean_ranks = ranks.mean(axis=0) / 2
     if arms == 2:
         gaps = scores[:, 0] - scores[:, 1]
         gaps = gaps[gaps != 0]
         sizes = _doubled_ranks(np.abs(gaps))
         leads = np.array([np.sign(gaps) @ sizes])
         p_values = _two_sided_p([np.array([-size, size]) for size in sizes], leads)
-        return RankTests(mean_ranks, None, None, leads, p_values)
+        return RankTests(ranks / 2, None, None, leads, p_values)
 
     centred = ranks - (arms + 1.0)
     statistic = float((arms - 1) * (centred.sum(axis=0) ** 2).sum() / ((centred**2).sum() or 1))
@@ -57,7 +75,7 @@ def rank_tests(scores: Floats) -> RankTests:
     leads = rank_gaps.sum(axis=0)
     p_values = _two_sided_p([np.append(one, -one) for one in rank_gaps], leads)
     friedman_p = float(chdtrc(arms - 1, statistic))
-    return RankTests(mean_ranks, statistic, friedman_p, leads, holm(p_values))
+    return RankTests(ranks / 2, statistic, friedman_p, leads, holm(p_values))
 
 
 @cache

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from askwell.evaluation.rank_tests import rank_tests
-from askwell.numerics.arrays import Floats
-from askwell.results.inputs import Question, verdict
+from askwell.results import settings
+from askwell.results.inputs import ArmTrials, Question, areas_by_repeat, verdict
 from askwell.results.replies import Across, ArmAcross, ComparisonAcross, DatasetResult
 
 
 def compare(
-    datasets: Sequence[DatasetResult], areas: Sequence[Floats], question: Question
+    datasets: Sequence[DatasetResult], trials: Sequence[list[ArmTrials]], question: Question
 ) -> Across | None:
-    """`areas` has an array for each data set, shaped `(arms, repeats)`."""
-    arms = datasets[0].arms
+    """`trials` has each data set's arms."""
+    arms, areas = datasets[0].arms, [areas_by_repeat(one) for one in trials]
     present = [at for at in range(len(arms)) if any(one.arms[at].trials for one in datasets)]
     labels = [arms[at].label for at in present]
     complete = [one[present][:, ~np.isnan(one[present]).any(axis=0)] for one in areas]
@@ -50,10 +50,18 @@ def compare(
             )
         )
     order = np.argsort(tests.mean_ranks, kind="stable")
+    family = [
+        present.index(at)
+        for at in settings.family_of(trials[0], present[order[0]])
+        if at in present
+    ]
+    held_out = -settings.held_out(-tests.ranks.T[family]).mean() if len(family) > 1 else None
     return Across(
         datasets=len(used),
         arms=[ArmAcross(label=labels[at], mean_rank=tests.mean_ranks[at]) for at in order],
         friedman_statistic=tests.friedman_statistic,
         friedman_p=tests.friedman_p,
         comparisons=comparisons,
+        groups=[[labels[at] for at in group] for group in tests.groups()],
+        held_out_rank=held_out,
     )

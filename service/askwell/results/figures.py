@@ -1,10 +1,12 @@
-"""The dashboard's curves as a figure. Nothing here uses pyplot, so any thread may draw."""
+"""The dashboard as figures. Nothing here uses pyplot, so any thread may draw."""
 
 import threading
 import warnings
+from collections.abc import Sequence
 from functools import cache
 from io import BytesIO
 from math import ceil
+from textwrap import fill
 from typing import Any
 
 import matplotlib
@@ -16,11 +18,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from askwell.errors import InvalidInput
-from askwell.results.palette import DASHES, GUIDE_DASH, STOP_MARKS
-from askwell.results.replies import MOST_PANELS, ArmResult, Dashboard, DatasetResult
+from askwell.results import comparison_figures
+from askwell.results.palette import DASHES, FORECAST_DASH, GUIDE_DASH, STOP_MARKS
+from askwell.results.panels import Panel, Style, panels
+from askwell.results.replies import ArmResult, Dashboard
+from askwell.results.wording import shortened
 
 _INK = "#555555"
-_LONGEST_NAME = 48
+_OF_CURVES = ("dataset", "by", "highlight")
+_OPTIONS = {"curves": _OF_CURVES, "difference": _OF_CURVES, "ranks": (), "versus": ("method",)}
 _AXIS_TITLES = {"labels": "Labels", "cost": "Cost", "seen": "Rows seen"}
 _FALLBACK_FONTS = ("Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
 # matplotlib's settings and font cache belong to the whole process.
@@ -45,52 +51,81 @@ class ResultFigure(Figure):
         return self.render("png")
 
 
-def draw(board: Dashboard, kind: str = "curves", dataset: str | None = None) -> ResultFigure:
-    """A panel for each data set, or for the one with the name or id `dataset`."""
-    if kind not in ("curves", "difference"):
-        raise InvalidInput.at("kind", "choose `curves` or `difference`")
-    shown = [one for one in board.datasets if dataset in (None, one.dataset, one.name)]
-    if not 0 < len(shown) <= MOST_PANELS:
-        names = ", ".join(one.name for one in board.datasets)
-        cause = f"a figure holds up to {MOST_PANELS} data sets" if shown else "no such data set"
-        raise InvalidInput.at("dataset", f"{cause}; choose one of: {names}")
-    columns = 1 if len(shown) == 1 else 2 if len(shown) in (2, 4) else 3
-    rows = ceil(len(shown) / columns)
-    width, height = (7.5, 4.4) if len(shown) == 1 else (4.6 * columns, 3.3 * rows)
+def draw(
+    board: Dashboard,
+    kind: str = "curves",
+    dataset: str | None = None,
+    *,
+    by: str | None = None,
+    highlight: Sequence[str] = (),
+    method: str | None = None,
+) -> ResultFigure:
+    """`curves` or their `difference` (see `panels`), `ranks`, or `method` `versus` the rest."""
+    if kind not in _OPTIONS:
+        raise InvalidInput.at("kind", "choose `curves`, `difference`, `ranks` or `versus`")
+    given = {"dataset": dataset, "by": by, "highlight": highlight, "method": method}
+    if unused := [name for name, value in given.items() if value and name not in _OPTIONS[kind]]:
+        raise InvalidInput.at(unused[0], f"it does not apply to `kind={kind}`")
     style: Any = {"text.parse_math": False, "text.usetex": False, "font.family": _fonts()}
     with _drawing, matplotlib.rc_context(style):
         figure = ResultFigure(layout="constrained")
-        keys: dict[tuple[int, str], Artist] = {}
-        for position, one in enumerate(shown, start=1):
-            keys |= _panel(figure.add_subplot(rows, columns, position), board, one, kind)
-        _legend(figure, dict(sorted(keys.items())), width, height)
+        if kind == "ranks":
+            comparison_figures.ranks(figure, board)
+        elif kind == "versus":
+            comparison_figures.versus(figure, board, method)
+        else:
+            _curves(figure, board, panels(board, dataset, by, highlight), kind)
     return figure
 
 
-def _panel(
-    axes: Axes, board: Dashboard, dataset: DatasetResult, kind: str
-) -> dict[tuple[int, str], Artist]:
+def _curves(figure: Figure, board: Dashboard, shown: list[Panel], kind: str) -> None:
+    count = len(shown)
+    columns = count if count < 4 else 2 if count == 4 else 3 if count in (5, 6, 9) else 4
+    rows, is_small = ceil(count / columns), count > 6
+    width, height = (3.1, 2.4) if is_small else (4.6, 3.3) if count > 1 else (7.5, 4.4)
+    keys: dict[tuple[int, str], Artist] = {}
+    first_of: dict[str, Axes] = {}
+    for at, panel in enumerate(shown):
+        axes = figure.add_subplot(rows, columns, at + 1, sharey=first_of.get(panel.dataset.dataset))
+        first_of.setdefault(panel.dataset.dataset, axes)
+        keys |= _panel(axes, board, panel, kind)
+        title = fill(shortened(panel.title, 64), 32) if is_small else shortened(panel.title)
+        axes.set_title(title, loc="left", fontweight="bold", fontsize=9.5 if is_small else None)
+        if is_small:
+            axes.set_ylabel("" if at % columns else fill(axes.get_ylabel(), 24))
+            axes.set_xlabel("" if at + columns < count else axes.get_xlabel())
+    for axes in first_of.values() if kind == "curves" else ():
+        _crop_bands(axes, 1.005 if board.point < 1 else np.inf)
+    _legend(figure, dict(sorted(keys.items())), width * columns, height * rows)
+
+
+def _panel(axes: Axes, board: Dashboard, panel: Panel, kind: str) -> dict[tuple[int, str], Artist]:
     """Returns the legend's entries, by their order and text."""
     keys: dict[tuple[int, str], Artist] = {}
-    for arm in dataset.arms:
-        if (line := _arm(axes, arm, kind)) is not None:
-            keys[arm.position, arm.label] = line
-    last, title = len(dataset.arms), board.metric_title[0].upper() + board.metric_title[1:]
+    dataset, last = panel.dataset, len(panel.dataset.arms)
+    coloured = [arm for arm in panel.arms if arm.label in panel.styles]
+    for arm in panel.arms:
+        style = panel.styles.get(arm.label)
+        if (line := _arm(axes, arm, style, kind)) is not None:
+            keys[(style.order, style.name) if style else (last, "other arms")] = line
+    title = board.metric_title[0].upper() + board.metric_title[1:]
     if not keys:
         axes.text(0.5, 0.5, "No results", ha="center", color=_INK, transform=axes.transAxes)
     elif kind == "difference":
-        keys[last, f"{board.baseline} (baseline)"] = axes.axhline(0, color=_INK, linewidth=1)
+        keys[last, f"{board.baseline_title} (baseline)"] = axes.axhline(0, color=_INK, linewidth=1)
         title = f"{title} minus baseline's"
     else:
         for one in dataset.references:
-            owner = next(arm for arm in dataset.arms if arm.label == one.arms[0])
-            color = _INK if len(dataset.references) == 1 else owner.color
-            reference = axes.axhline(one.mean or 0, color=color, dashes=GUIDE_DASH, linewidth=1.3)
-            keys[last + owner.position, f"whole pool ({one.learner})"] = reference
-        keys |= {(2 * last, rule): key for rule, key in _stops(axes, dataset).items()}
-    if keys and kind == "curves":
-        _crop_bands(axes, 1.005 if board.point < 1 else np.inf)
-    axes.set_title(_shortened(dataset.name), loc="left", fontweight="bold")
+            if owners := [panel.styles[arm.label] for arm in coloured if arm.label in one.arms]:
+                # Where colours do not tell learners apart, neither does the legend.
+                is_plain = len(dataset.references) == 1 or len(panel.arms) < last
+                is_plain |= sum(arm.label != arm.baseline for arm in coloured) == 1 < last - 2
+                color = _INK if is_plain else owners[0].color
+                line = axes.axhline(one.mean or 0, color=color, dashes=GUIDE_DASH, linewidth=1.3)
+                is_named = len(dataset.references) == 1 or not is_plain
+                keys[last + 1, "whole pool" + f" ({one.learner})" * is_named] = line
+        keys |= {(last + 2, name): key for name, key in _target(axes, board, panel).items()}
+        keys |= {(last + 3, rule): key for rule, key in _stops(axes, panel).items()}
     axes.set_xlabel(_AXIS_TITLES.get(dataset.unit, dataset.unit))
     axes.set_ylabel(title + ("" if board.higher_is_better else " (lower is better)"))
     axes.grid(color="#E6E6E6", linewidth=0.8)
@@ -102,31 +137,52 @@ def _panel(
 
 def _crop_bands(axes: Axes, ceiling: float) -> None:
     """With few repeats a band is so wide that showing all of it would flatten the lines."""
-    means = np.concatenate([np.atleast_1d(line.get_ydata()) for line in axes.lines]).astype(float)
+    lines = [line for one in axes.get_shared_y_axes().get_siblings(axes) for line in one.lines]
+    if not lines:
+        return
+    means = np.concatenate([np.atleast_1d(line.get_ydata()) for line in lines]).astype(float)
     least, most = np.nanmin(means), np.nanmax(means)
     if (room := (most - least) / 2) > 0:
         bottom, top = axes.get_ylim()
         axes.set_ylim(max(bottom, least - room), min(top, most + room, max(ceiling, most)))
 
 
-def _arm(axes: Axes, arm: ArmResult, kind: str) -> Artist | None:
+def _arm(axes: Axes, arm: ArmResult, style: Style | None, kind: str) -> Artist | None:
     band = arm.curve if kind == "curves" else arm.difference
     if band is None or not band.x:
         return None
     mean, low, high = np.array([band.mean, band.low, band.high], float)
-    axes.fill_between(band.x, low, high, color=arm.color, alpha=0.16, linewidth=0)
-    dashes, marker = (0, DASHES[arm.dash]), "o" if len(band.x) == 1 else ""
-    return axes.plot(band.x, mean, color=arm.color, linestyle=dashes, marker=marker, lw=1.8)[0]
+    if style is None:
+        return axes.plot(band.x, mean, color="#C4C4C4", linewidth=0.7, zorder=1)[0]
+    axes.fill_between(band.x, low, high, color=style.color, alpha=0.16, linewidth=0)
+    dashes, marker = (0, DASHES[style.dash]), "o" if len(band.x) == 1 else ""
+    return axes.plot(band.x, mean, color=style.color, linestyle=dashes, marker=marker, lw=1.8)[0]
 
 
-def _stops(axes: Axes, dataset: DatasetResult) -> dict[str, Artist]:
+def _target(axes: Axes, board: Dashboard, panel: Panel) -> dict[str, Artist]:
+    """The target's level and, where the axis counts labels, each forecast of the way there."""
+    if board.target is None:
+        return {}
+    keys: dict[str, Artist] = {"target": axes.axhline(board.target, color=_INK, linewidth=0.8)}
+    for arm in panel.arms if panel.dataset.unit == "labels" else ():
+        if arm.projection and (style := panel.styles.get(arm.label)):
+            look: Any = {"dashes": FORECAST_DASH, "linewidth": 1.4}
+            mean = np.array(arm.projection.mean, float)
+            axes.plot(arm.projection.x, mean, color=style.color, **look)
+            keys["extrapolated"] = Line2D([], [], color=_INK, **look)
+    return keys
+
+
+def _stops(axes: Axes, panel: Panel) -> dict[str, Artist]:
     keys: dict[str, Artist] = {}
-    for arm in dataset.arms:
-        for position, stop in enumerate(arm.stopping):
+    for arm in panel.arms:
+        for position, stop in enumerate(arm.stopping if arm.label in panel.styles else ()):
             if stop.x is not None and stop.y is not None:
                 shape = STOP_MARKS[position % len(STOP_MARKS)].matplotlib
                 mark: Any = {"marker": shape, "linestyle": "", "markeredgecolor": _INK}
-                axes.plot(stop.x, stop.y, color=arm.color, ms=8, zorder=3, **mark)
+                axes.plot(
+                    stop.x, stop.y, color=panel.styles[arm.label].color, ms=8, zorder=3, **mark
+                )
                 keys[f"stop: {stop.rule}"] = Line2D([], [], color=_INK, **mark)
     return keys
 
@@ -134,7 +190,7 @@ def _stops(axes: Axes, dataset: DatasetResult) -> dict[str, Artist]:
 def _legend(
     figure: Figure, keys: dict[tuple[int, str], Artist], width: float, height: float
 ) -> None:
-    names = [_shortened(name) for _, name in keys]
+    names = [shortened(name) for _, name in keys]
     inches = sorted((0.9 + 0.08 * len(name) for name in names), reverse=True)
     columns = max(1, int(np.searchsorted(np.cumsum(inches), width)))
     figure.set_size_inches(width, height + 0.22 * ceil(len(names) / columns))
@@ -145,11 +201,6 @@ def _legend(
         legend = figure.legend(list(keys.values()), [" "] * len(keys), **look)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(name)
-
-
-def _shortened(name: str) -> str:
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
 
 
 @cache

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 from askwell.results import finding
 from askwell.results.inputs import Question
-from askwell.results.replies import Across, ArmResult, Comparison, DatasetResult, StopSummary
+from askwell.results.replies import (
+    Across,
+    ArmResult,
+    Comparison,
+    DatasetResult,
+    Selection,
+    StopSummary,
+)
 from askwell.results.wording import amount, counted, listed, rounded
 
 _DIFFERENT_LEARNERS = (
@@ -27,7 +34,7 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
     rivals = [(arm, against[arm.label]) for arm in ranked[1:]]
     highest = max(ranked, key=lambda arm: question.sign * (arm.final.mean or 0))
     if leader.search:
-        clauses.append(finding.clause(leader, result.arms[question.baseline]))
+        clauses.append(finding.clause(leader, result.baseline_of(leader)))
     if result.learned_nothing:
         is_ahead = question.sign * ((highest.final.mean or 0) - (result.constant_score or 0)) > 1e-3
         clauses.append(
@@ -45,10 +52,12 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
     else:
         closest = next((rival for rival in rivals if rival[1].verdict == "undecided"), rivals[0])
         clauses.append(_lead(leader, *closest, question) + _saving(result, leader, question))
-        baseline = result.arms[question.baseline]
+        baseline = result.baseline_of(leader)
         is_unsaid = closest[0] is not baseline and closest[1].p_holm is not None
         if is_unsaid and leader.versus_baseline == "undecided":
             clauses.append(f"{leader.label} is not yet shown to beat {baseline.label}")
+        if result.selection:
+            clauses.append(_best_of_many(leader, result.selection, question))
         if _ends_apart(highest, leader):
             scores = f"{rounded(highest.final.mean, 3)} against {rounded(leader.final.mean, 3)}"
             clauses.append(f"the curves cross, and {highest.label} ends best ({scores})")
@@ -103,6 +112,10 @@ def _across(datasets: Sequence[DatasetResult], across: Across) -> list[str]:
             clauses.append(f"only its lead over {listed(beaten)} holds across data sets")
         else:
             clauses.append("these data sets do not show that it leads in general")
+    if (fair := across.held_out_rank) and fair - best.mean_rank > 0.005:
+        clauses.append(
+            f"allowing for picking the best setting, its mean rank is {rounded(fair, 3)}"
+        )
     ahead = [winner for winner, loser in wins if loser == last.label]
     if ahead and (ahead != [best.label] or best.mean_rank == second.mean_rank):
         clauses.append(f"{last.label} ranks last, clearly behind {listed(ahead)}")
@@ -151,8 +164,7 @@ def _lead(leader: ArmResult, rival: ArmResult, comparison: Comparison, question:
         return f"{both} cannot yet be compared, as no repeat has finished for both"
     if comparison.difference == 0:
         return f"{both} do not differ in mean {question.title}"
-    size = abs(comparison.difference) / question.point
-    written = rounded(size, 3) if question.point == 1 else f"{_two_figures(size)} points"
+    written = _in_points(abs(comparison.difference), question)
     gap = f"{written} {'in' if question.point == 1 else 'of'} mean {question.title}"
     if comparison.verdict != "undecided":
         return f"{leader.label} leads, beating {rival.label} by {gap}"
@@ -164,11 +176,25 @@ def _lead(leader: ArmResult, rival: ArmResult, comparison: Comparison, question:
     return f"{both} cannot yet be told apart ({leader.label} is ahead by {gap}; {advice})"
 
 
+def _in_points(lead: float, question: Question) -> str:
+    size = lead / question.point
+    return rounded(size, 3) if question.point == 1 else f"{_two_figures(size)} points"
+
+
+def _best_of_many(leader: ArmResult, picked: Selection, question: Question) -> str:
+    opening = f"allowing for picking the best of {picked.settings} settings of {leader.strategy}"
+    seen, fair = (_in_points(abs(one), question) for one in (picked.lead, picked.held_out_lead))
+    if picked.held_out_lead <= 0:
+        return f"{opening}, it has no lead over {picked.versus}"
+    change = f"still {fair}" if fair == seen else f"{fair}, not {seen}"
+    return f"{opening}, its lead over {picked.versus} is {change}"
+
+
 def _saving(result: DatasetResult, leader: ArmResult, question: Question) -> str:
     saving = leader.labels_saved
     if leader.versus_baseline != "better" or saving is None or leader.search:
         return ""
-    baseline = result.arms[question.baseline].label
+    baseline = leader.baseline
     if saving.ratio is None or saving.ratio > 0.995:
         return "" if result.settled else f", but {leader.label} beats {baseline}"
     subject = ", and" if result.settled else f", but {leader.label} beats {baseline} and"

@@ -35,6 +35,8 @@ class Outcome(NamedTuple):
     constant: float | None
     """The score of a constant guess on the same test rows, where the trial recorded one."""
     pool_ran_out: bool
+    by_labels: Curve | None = None
+    """The curve over labels, where there is a target."""
 
 
 @dataclass
@@ -48,6 +50,8 @@ class ArmTrials:
     scored_with: Any = None
     """That learner with its parameters, to tell whether two arms share it."""
     chooses_with: Any = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """The strategy's."""
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     """By repeat."""
     failed: int = 0
@@ -108,6 +112,9 @@ class Question:
     """A metric's name, or `METRIC:TASK`."""
     x: str = "cost"
     baseline: int = 0
+    baselines: tuple[int, ...] = ()
+    """Each arm's own, if they do not all share `baseline`."""
+    target: float | None = None
     looks: int = 1
     budget: float = inf
     watched: tuple[str, ...] = ()
@@ -116,6 +123,9 @@ class Question:
     point_value: float | None = None
     find: str | None = None
     recall_target: float | None = None
+
+    def baseline_of(self, position: int) -> int:
+        return self.baselines[position] if self.baselines else self.baseline
 
     @cached_property
     def metric(self) -> Metric:

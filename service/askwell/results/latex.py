@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from math import ceil
 
 from askwell.results.replies import Dashboard
 from askwell.results.report import Section, sections
-from askwell.results.wording import NOTHING
+from askwell.results.wording import NOTHING, shortened
 
 # Widths are in digits of \footnotesize, on the 345pt line of a 10pt article.
 _LINE_WIDTH = 80.0
@@ -49,9 +49,9 @@ _ACCENTS = dict(
 )
 
 
-def latex(board: Dashboard) -> str:
-    """The dashboard's tables as LaTeX source."""
-    floats = [one for section in sections(board) for one in _floats(section)]
+def latex(board: Dashboard, kind: str = "ranking", method: str | None = None) -> str:
+    """The dashboard's `sections` as LaTeX source."""
+    floats = [one for section in sections(board, kind, method) for one in _floats(section)]
     # LaTeX gives up when too many floats wait for a page.
     for position in range(_PENDING_FLOATS, len(floats), _PENDING_FLOATS):
         floats[position] = "\\clearpage\n" + floats[position]
@@ -60,7 +60,11 @@ def latex(board: Dashboard) -> str:
 
 def _floats(section: Section) -> Iterator[str]:
     """One table, in as many parts as it takes to fit each on a page."""
-    natural = [max(map(_width, column)) for column in zip(*_body(section), strict=True)]
+    natural = _natural_widths(section)
+    header = section.header
+    if is_turned := section.may_turn_header and sum(natural) > _room(natural):
+        section = section._replace(header=[header[0], *["0"] * (len(header) - 1)])
+        natural = _natural_widths(section)
     widths = _column_widths(section, natural)
     wraps = [width < needed for width, needed in zip(widths, natural, strict=True)]
     columns = list(zip(section.alignment, widths, wraps, strict=True))
@@ -69,10 +73,12 @@ def _floats(section: Section) -> Iterator[str]:
         for side, width, is_wrapped in columns
     )
 
-    def line(cells: Sequence[str], is_header: bool = False) -> str:
+    def line(cells: Sequence[str], is_header: bool = False, bold: Container[int] = ()) -> str:
         written = []
         for cell, (side, width, is_wrapped) in zip(cells, columns, strict=True):
-            if is_wrapped:
+            if is_header and is_turned and side == "r":
+                written.append(rf"\rotatebox{{90}}{{{_escaped(shortened(cell, 24))}}}")
+            elif is_wrapped:
                 ragged = r"\raggedleft" if side == "r" else r"\raggedright"
                 written.append(f"{ragged} {_breakable(cell, width)}")
             elif is_header and _width(cell) > width:
@@ -80,32 +86,43 @@ def _floats(section: Section) -> Iterator[str]:
                 written.append(rf"\shortstack[{side}]{{{stacked}}}")
             else:
                 written.append(_escaped(cell))
+        written = [rf"\bfseries {one}" if at in bold else one for at, one in enumerate(written)]
         return " & ".join(written) + (r" \tabularnewline" if wraps[-1] else r" \\")
 
     caption, remarks = f"{section.title}. {section.sentence}", [*section.notes, section.caption]
     used = sum(ceil(1.25 * _width(text) / _LINE_WIDTH) for text in (caption, *remarks))
     parts: list[list[str]] = [[]]
-    for row in section.rows:
+    for at, row in enumerate(section.rows):
         height = max(len(_wrapped(cell, width)) for cell, width in zip(row, widths, strict=True))
         if parts[-1] and used + height > _LINES_IN_A_FLOAT:
             parts.append([])
             used = 0
-        parts[-1].append(line(row))
+        parts[-1].append(line(row, bold=section.best_in(at)))
         used += height
     for rows in parts:
         yield "\n".join(
             [
                 r"\begin{table}",
                 r"\centering\footnotesize\sloppy\setlength{\tabcolsep}{3pt}",
+                *[r"\providecommand{\rotatebox}[2]{#2} % Load graphicx to turn the headings."]
+                * is_turned,
                 rf"\caption{{{_breakable(caption.strip(), 2 * _LONGEST_UNBROKEN_WORD)}}}",
                 rf"\begin{{tabular}}{{@{{}}{layout}@{{}}}}",
-                *(r"\toprule", line(section.header, is_header=True), r"\midrule"),
+                *(r"\toprule", line(header, is_header=True), r"\midrule"),
                 *(*rows, r"\bottomrule", r"\end{tabular}\par\smallskip\raggedright"),
                 *(rf"{_breakable(text, 2 * _LONGEST_UNBROKEN_WORD)}\par" for text in remarks),
                 "\\end{table}\n",
             ]
         )
         caption, remarks = f"{section.title}, continued.", []
+
+
+def _natural_widths(section: Section) -> list[float]:
+    return [max(map(_width, column)) for column in zip(*_body(section), strict=True)]
+
+
+def _room(columns: Sequence[float]) -> float:
+    return _LINE_WIDTH - _COLUMN_GAP * (len(columns) - 1)
 
 
 def _body(section: Section) -> list[list[str]]:
@@ -115,7 +132,7 @@ def _body(section: Section) -> list[list[str]]:
 
 def _column_widths(section: Section, natural: list[float]) -> list[float]:
     """The natural widths if they fit. Else each gets its longest word, and a share of the rest."""
-    room = _LINE_WIDTH - _COLUMN_GAP * (len(natural) - 1)
+    room = _room(natural)
     if sum(natural) <= room:
         return natural
     least = [

@@ -8,6 +8,7 @@ from typing import Any
 from askwell.core.reliance import in_words
 from askwell.evaluation.metrics import LOPSIDED_SHARE
 from askwell.evaluation.rank_tests import fewest_datasets
+from askwell.results import targets
 from askwell.results.inputs import DatasetTrials, Question
 from askwell.results.replies import DatasetResult
 from askwell.results.wording import amount, counted, listed, rounded
@@ -24,6 +25,7 @@ def of_dataset(trials: DatasetTrials, result: DatasetResult, question: Question)
         *trials.encoder_notes,
         *_constant_guess(result, question),
         *(_small_classes(trials) if question.find is None else _few_to_find(trials, question.find)),
+        *targets.notes(trials, result, question),
         *_short_pool(trials, question),
         *_reliance(result),
     ]

@@ -11,7 +11,7 @@ from askwell.evaluation import statistics
 from askwell.evaluation.curves import BaselineTarget, Grid, Reached
 from askwell.evaluation.statistics import LEVEL, PairedTest
 from askwell.numerics.arrays import Floats
-from askwell.results import finding, headlines, notes, stopping, tables
+from askwell.results import finding, headlines, notes, settings, stopping, tables, targets
 from askwell.results.inputs import (
     ArmTrials,
     DatasetTrials,
@@ -36,13 +36,15 @@ def compare(trials: DatasetTrials, question: Question) -> DatasetResult:
         result.search = finding.summary(arms[result.position], trials.description.labelled_rows)
     contested = [test for test in tests if arms[test.first].outcomes and arms[test.second].outcomes]
     for test in contested:
-        if test.second == question.baseline:
+        if test.second == question.baseline_of(test.first):
             results[test.first].versus_baseline = verdict(test.is_decided, test.lead)
-        elif test.first == question.baseline:
+        elif test.first == question.baseline_of(test.second):
             results[test.second].versus_baseline = verdict(test.is_decided, -test.lead)
     ranked = [result for result in results if result.trials]
     if ranked:
         _add_curves(results, arms, question)
+    for result in results:
+        targets.add_to(result, trials, question)
     ends = [outcome.end for arm in arms for outcome in arm.outcomes.values()]
     counts_labels = question.x == "cost" and all(end.cost == end.labels for end in ends)
     constants = [one.constant for arm in arms for one in arm.outcomes.values()]
@@ -63,8 +65,10 @@ def compare(trials: DatasetTrials, question: Question) -> DatasetResult:
         compared.settled = False
         for result in results:  # Reaching a constant guess's score sooner saves nothing.
             result.labels_saved = None
+    compared.selection = settings.selection(compared, arms, question)
     stopping.add_summaries(compared, arms, question)
     compared.headline = headlines.of_dataset(compared, question)
+    compared.headline += targets.sentence(compared, question)
     compared.notes = notes.of_dataset(trials, compared, question)
     compared.ranking = tables.ranking(compared, question)
     compared.stopping_table = tables.stopping(compared, question)
@@ -90,6 +94,7 @@ def _summary(arms: list[ArmTrials], position: int, question: Question) -> ArmRes
         undefined=arm.undefined,
         undefined_reason=reason if arm.undefined else None,
         error=arm.error,
+        baseline=arms[question.baseline_of(position)].label,
         curve=Band(),
         area=interval([outcome.area for outcome in arm.outcomes.values()]),
         final=interval([outcome.end.score for outcome in arm.outcomes.values()]),
@@ -112,26 +117,27 @@ def _beats_constant(outcomes: Collection[Outcome], arm_count: int, sign: int) ->
 
 def _add_curves(results: list[ArmResult], arms: list[ArmTrials], question: Question) -> None:
     grid = Grid([outcome.curve for arm in arms for outcome in arm.outcomes.values()])
-    baseline, sign = arms[question.baseline], question.sign
-
-    def on_grid(arm: ArmTrials) -> dict[int, Floats]:
-        return {repeat: grid.values(outcome.curve) for repeat, outcome in arm.outcomes.items()}
+    sign = question.sign
 
     @cache
-    def target_on(repeats: tuple[int, ...]) -> tuple[Floats, BaselineTarget]:
-        curves = np.array([baseline_curves[repeat] for repeat in repeats])
-        outcomes = [baseline.outcomes[repeat] for repeat in repeats]
+    def on_grid(position: int) -> dict[int, Floats]:
+        return {repeat: grid.values(one.curve) for repeat, one in arms[position].outcomes.items()}
+
+    @cache
+    def target_on(baseline: int, repeats: tuple[int, ...]) -> tuple[Floats, BaselineTarget]:
+        curves = np.array([on_grid(baseline)[repeat] for repeat in repeats])
+        outcomes = [arms[baseline].outcomes[repeat] for repeat in repeats]
         finals = np.array([one.end.score for one in outcomes])
         end = grid.x[0] + max(one.end.x - one.curve.x[0] for one in outcomes)
         return curves, BaselineTarget(grid.x, sign * curves, sign * finals, end)
 
-    baseline_curves = on_grid(baseline)
-    for result, arm in zip(results, arms, strict=True):
-        own = baseline_curves if arm is baseline else on_grid(arm)
+    for position, result in enumerate(results):
+        own, baseline = on_grid(position), question.baseline_of(position)
         if own:
             result.curve = _band(grid.x, np.array(list(own.values())))
-        if arm is not baseline and (shared := tuple(sorted(own.keys() & baseline_curves.keys()))):
-            ours, (theirs, target) = np.array([own[at] for at in shared]), target_on(shared)
+        if position != baseline and (shared := tuple(sorted(own.keys() & on_grid(baseline)))):
+            ours = np.array([own[at] for at in shared])
+            theirs, target = target_on(baseline, shared)
             result.difference = _band(grid.x, ours - theirs)
             result.labels_saved = _saving(target.reached_by(sign * ours), sign)
 

@@ -9,6 +9,8 @@ DASHES = ((), *((dash, 2, *(1, 2) * dots) for dots in range(7) for dash in (4, 9
 """Lengths on and off, in line widths: solid, then enough patterns for a hundred arms."""
 GUIDE_DASH = (1, 2)
 """For reference levels. No arm has it."""
+FORECAST_DASH = (2.5, 2.5)
+"""For the extrapolated part of a curve."""
 
 
 class Mark(NamedTuple):
@@ -34,6 +36,7 @@ PAGE_STYLES = {
     "colours": COLORS,
     "dashes": DASHES,
     "guideDash": GUIDE_DASH,
+    "forecastDash": FORECAST_DASH,
     "stopMarks": [(mark.chart_js, mark.character) for mark in STOP_MARKS],
 }
 

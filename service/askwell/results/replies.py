@@ -1,12 +1,15 @@
 """The dashboard. Intervals are 95% and null with a single repeat."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, with_config
 
 MOST_PANELS = 24
 """How many data sets one figure holds."""
+
+OWN_RANDOM = "random with the same learner"
 
 Verdict: TypeAlias = Literal["better", "worse", "undecided"]
 
@@ -38,6 +41,7 @@ class Cell(Part):
     text: str
     detail: str = ""
     """A lesser remark, such as the `±` of an interval."""
+    is_best: bool = False
 
 
 class TableColumn(Part):
@@ -77,6 +81,30 @@ class Saving(Part):
     low: float | None
     """With `high`, a bootstrap interval for `saved`. Null where the target may not be reached."""
     high: float | None
+
+
+class ToTarget(Part):
+    """The labels, initial rows included, at which an arm's mean curve reaches `target`."""
+
+    labels: int
+    low: int | None
+    """With `high`, a 90% interval. Null for what a single repeat was seen to do."""
+    high: int | None
+    """Null too where the target may never be reached."""
+    extrapolated: bool
+    """Whether it is a forecast beyond the end of the curve."""
+
+
+class Selection(Part):
+    """The leader's lead in area, where it is the best of several settings of one strategy."""
+
+    settings: int
+    versus: str
+    """The best arm of another strategy, with the leader's learner if there is one."""
+    lead: float
+    """Positive where the leader is better. Picking the best inflates it."""
+    held_out_lead: float
+    """The same, with each repeat scored by the setting that is best on the other repeats."""
 
 
 class Reference(Interval):
@@ -161,10 +189,17 @@ class ArmResult(Part):
     curve: Band
     area: Interval
     final: Interval
+    baseline: str
+    """The label of the arm that it is compared with. A baseline has its own."""
     difference: Band | None = None
     """This arm's curve minus the baseline's, paired. Null for the baseline."""
     versus_baseline: Verdict | None = None
     labels_saved: Saving | None = None
+    to_target: ToTarget | None = None
+    """Null without `target`, and where `no_target_reason` and the notes say why."""
+    no_target_reason: str | None = None
+    projection: Band | None = None
+    """The forecast curve from its end to an extrapolated target. Its `x` always counts labels."""
     beats_constant: bool | None = None
     """Whether its mean or its final score is clearly better than a constant guess's."""
     reliance: dict[str, float] = {}
@@ -231,6 +266,7 @@ class DatasetResult(Part):
     references: list[Reference]
     constant_score: float | None = None
     """What a guess that ignores the features scores on the same test rows."""
+    selection: Selection | None = None
     best_pair: BestPair | None = None
     """Null without prices, and where no arm beats a constant guess."""
     ranking: Table = Table()
@@ -240,6 +276,9 @@ class DatasetResult(Part):
     def learned_nothing(self) -> bool:
         """Whether there are results, and none of them is better than a constant guess's."""
         return {arm.beats_constant for arm in self.arms if arm.trials} == {False}
+
+    def baseline_of(self, arm: ArmResult) -> ArmResult:
+        return next(one for one in self.arms if one.label == arm.baseline)
 
     def ranked_arms(self) -> list[ArmResult]:
         """Best first, and those with no results last."""
@@ -278,6 +317,11 @@ class Across(Part):
     friedman_p: float | None
     """Null with two arms."""
     comparisons: list[ComparisonAcross]
+    groups: list[list[str]]
+    """The longest runs of `arms` within which no pair is told apart."""
+    held_out_rank: float | None
+    """Where the first arm is one of several settings of its strategy: the mean rank of the setting
+    that ranks best on the other data sets."""
 
 
 class MetricChoice(Part):
@@ -308,9 +352,26 @@ class Dashboard(Part):
     axes: list[str]
     """What `?x=` can be. Areas and verdicts are always over cost."""
     baseline: str
+    """Where there is a `random` arm for each learner, the first; see each arm's `baseline`."""
+    target: float | None
+    settings: dict[str, dict[str, str]]
+    """By label, each setting in which some arms differ. Empty where only the strategy does."""
     repeats: int
     looks: int
     """How often `repeats: auto` may test. Comparisons' intervals and p-values allow for it."""
     datasets: list[DatasetResult]
     across: Across | None
     """Null unless two data sets have results for two arms."""
+    by_dataset: Table | None = None
+    """Each arm's area on each data set. Null with one data set."""
+
+    @property
+    def baseline_title(self) -> str:
+        """The baseline's label, or words for one that depends on the arm."""
+        is_shared = all(arm.baseline == self.baseline for arm in self.datasets[0].arms)
+        return self.baseline if is_shared else OWN_RANDOM
+
+    def ranked_arms(self) -> list[ArmResult]:
+        """The first data set's arms, best first across the data sets."""
+        ranks = {arm.label: arm.mean_rank for arm in self.across.arms} if self.across else {}
+        return sorted(self.datasets[0].ranked_arms(), key=lambda arm: ranks.get(arm.label, inf))

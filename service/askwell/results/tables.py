@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from askwell.results import targets
 from askwell.results.inputs import Question
 from askwell.results.replies import (
-    Across,
+    OWN_RANDOM,
     ArmResult,
     Cell,
+    Dashboard,
     DatasetResult,
     Interval,
     StopSummary,
@@ -25,18 +27,22 @@ def ranking(result: DatasetResult, question: Question) -> Table:
     """The arms of one data set, best first, and then the whole-pool references."""
     baseline, has_rivals = result.arms[question.baseline], len(result.arms) > 1
     learners = {arm.learner for arm in result.arms}
+    is_shared = all(arm.baseline == baseline.label for arm in result.arms)
 
     def named(label: str, learner: str) -> Cell:
         is_known = len(learners) == 1 or f"learner={learner})" in label
         return Cell(text=label, detail="" if is_known else learner)
 
     def versus(arm: ArmResult) -> str:
-        return "baseline" if arm is baseline else arm.versus_baseline or NOTHING
+        return "baseline" if arm.label == arm.baseline else arm.versus_baseline or NOTHING
 
     saved = "Rows" if result.unit == "seen" else result.unit.capitalize()
     against: list[_Column] = [
         ("Versus baseline", "verdict", versus),
         (f"{saved} saved", "number", _saved),
+    ]
+    to_target: list[_Column] = [
+        (f"Labels to {rounded(question.target, 6)}", "number", targets.cell)
     ]
     scores: list[_Column] = [
         ("Mean", "number", lambda arm: _spread(arm.area)),
@@ -50,6 +56,7 @@ def ranking(result: DatasetResult, question: Question) -> Table:
         ("Strategy", "arm", lambda arm: named(arm.label, arm.learner)),
         *scores,
         *(against if has_rivals else ()),
+        *(to_target if question.target is not None else ()),
         ("Per query", "number", lambda arm: duration(arm.seconds_per_query)),
         ("Trials", "number", _trials),
     ]
@@ -68,16 +75,17 @@ def ranking(result: DatasetResult, question: Question) -> Table:
     caption = [f"Mean is the {question.title} averaged over the budget; {direction} is better."]
     if len(learners) == 1:
         caption.append(f"The learner is {baseline.learner}.")
+    if not is_shared:
+        caption.append(f"An arm's baseline is {OWN_RANDOM}.")
     if question.find is not None:
         caption.append(
             "WSS@95 is the share of rows unread at 95% recall, less 5%. Loss is the area above the "
             "recall curve, from 0 at best to 0.5 at random. AP is average precision."
         )
     elif has_rivals:
-        caption.append(
-            f"A saving is how much sooner an arm reaches {baseline.label}'s final score."
-        )
-    caption.append("Intervals are 95%.")
+        whose = baseline.label if is_shared else "its baseline"
+        caption.append(f"A saving is how much sooner an arm reaches {whose}'s final score.")
+    caption.append(f"Intervals are 95%{', but 90% for labels' * (question.target is not None)}.")
     if reason := next((arm.undefined_reason for arm in result.arms if arm.undefined), None):
         caption.append(f"Undefined: {reason}.")
     return _table(columns, rows, " ".join(caption))
@@ -124,12 +132,14 @@ def stopping(result: DatasetResult, question: Question) -> Table | None:
     return _table(columns, rows, caption)
 
 
-def across(compared: Across, baseline: str) -> Table:
-    """Each arm's mean rank, and its record against the baseline."""
+def across(board: Dashboard) -> Table:
+    """Each arm's mean rank, and its record against its baseline."""
+    assert board.across is not None
+    compared, baselines = board.across, {arm.label: arm.baseline for arm in board.datasets[0].arms}
     records, p_values = {}, {}
     for one in compared.comparisons:
-        if baseline in (one.a, one.b):
-            label, step = (one.a, 1) if one.b == baseline else (one.b, -1)
+        if baselines[one.a] == one.b or baselines[one.b] == one.a:
+            label, step = (one.a, 1) if baselines[one.a] == one.b else (one.b, -1)
             records[label] = " / ".join(map(str, (one.wins, one.ties, one.losses)[::step]))
             p_values[label] = "<0.001" if one.p_holm < 0.001 else f"{one.p_holm:.3f}"
     columns: list[_Column] = [
@@ -139,7 +149,7 @@ def across(compared: Across, baseline: str) -> Table:
         ("p (Holm)", "number", lambda arm: p_values.get(arm.label, NOTHING)),
     ]
     rows = [TableRow(arm=arm.label, cells=_cells(columns, arm)) for arm in compared.arms]
-    return _table(columns, rows, f"The baseline is {baseline}.")
+    return _table(columns, rows, f"The baseline is {board.baseline_title}.")
 
 
 def _table(columns: Sequence[_Column], rows: list[TableRow], caption: str) -> Table:

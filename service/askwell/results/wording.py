@@ -52,5 +52,10 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def shortened(name: str, longest: int = 48) -> str:
+    """With its middle left out, if it is longer than `longest`."""
+    return name if len(name) <= longest else f"{name[: longest // 2]}…{name[-(longest // 2) :]}"
+
+
 def _places(value: float, digits: int) -> int:
     return min(max(digits - 1 - floor(log10(abs(value))), 0), _MOST_PLACES) if value else 0

@@ -1,12 +1,14 @@
 """An experiment's results as they stand, aggregated."""
 
 import gc
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 from sqlalchemy import Connection, Row
 
 from askwell.core.capabilities import FIND, REAL_TARGETS
@@ -15,16 +17,16 @@ from askwell.datasets.description import Description
 from askwell.errors import Conflict, InvalidInput
 from askwell.evaluation.curves import Curve
 from askwell.evaluation.metrics import METRICS
-from askwell.results import across, finding, headlines, notes, one_dataset
+from askwell.results import across, finding, headlines, notes, one_dataset, paper_tables, settings
 from askwell.results.inputs import (
     ArmTrials,
     DatasetTrials,
     Outcome,
     Question,
     StopAt,
-    areas_by_repeat,
 )
 from askwell.results.replies import Dashboard, MetricChoice
+from askwell.spec import ARM_KEYS
 from askwell.store import experiments, results
 from askwell.store.tables import Status
 from askwell.store.trials import unpack
@@ -43,11 +45,19 @@ class DashboardQuery(Strict):
     x: str = "cost"
     """The curves' axis: `cost`, `labels`, or another that the scenario records."""
     baseline: str | None = None
-    """An arm's label. By default the `random` arm, or else the first."""
+    """An arm's label. By default the `random` arm with each arm's learner, else the first."""
+    target: float | None = None
+    """A score, such as `0.88` or `88%`. Each arm then says how many labels it needs for it."""
     label_price: float | None = Field(None, ge=0, le=1e15)
     """What one unit of cost, normally one label, costs you."""
     point_value: float | None = Field(None, ge=0, le=1e15)
     """What a point of score is worth: 0.01 where a perfect score is 1, otherwise one unit."""
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _percentage(cls, given: Any) -> Any:
+        is_percentage = isinstance(given, str) and re.fullmatch(r"[0-9]+(\.[0-9]+)? ?%", given)
+        return given.rstrip("% ") + "e-2" if is_percentage else given
 
     @model_validator(mode="after")
     def _both_prices(self) -> Self:
@@ -71,14 +81,25 @@ class ExportQuery(DashboardQuery):
 
 class FigureQuery(DashboardQuery):
     format: Literal["svg", "pdf", "png"] = "svg"
-    kind: Literal["curves", "difference"] = "curves"
-    """`difference` is each arm's paired difference from the baseline."""
+    kind: Literal["curves", "difference", "ranks", "versus"] = "curves"
+    """`difference` is each arm's paired difference from its baseline, `ranks` a critical-difference
+    diagram, and `versus` one arm against each of the others."""
     dataset: str | None = None
     """A name or id. By default each data set has a panel."""
+    by: str | None = None
+    """A panel for each value of this one of the dashboard's `settings`, or for each `arm`."""
+    highlight: str | None = None
+    """The label of an arm to draw in colour; the others are grey. Repeat it for several."""
+    method: str | None = None
+    """With `versus`, an arm's label. By default the leader."""
 
 
 class TableQuery(DashboardQuery):
     format: Literal["markdown", "latex"] = "markdown"
+    kind: Literal["ranking", "datasets", "versus"] = "ranking"
+    """`datasets` is one table of arms by data sets, and `versus` one arm against the others."""
+    method: str | None = None
+    """With `versus`, an arm's label. By default the leader."""
 
 
 @contextmanager
@@ -107,6 +128,11 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
         used = row.provenance["datasets"]
         described = results.descriptions(connection, experiment_id)
         arms = {one["id"]: [_no_trials(arm, row.spec) for arm in arm_rows] for one in used}
+        designed = arms[used[0]["id"]]
+        if query.baseline is None:
+            question = replace(
+                question, baselines=settings.own_baselines(designed, question.baseline)
+            )
         for trial in trials:
             _count(arms[trial.dataset_id][trial.arm], trial)
         for trial, scored, lines in _scores(connection, experiment_id, succeeded, question):
@@ -125,8 +151,8 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
             at["note"] for at in encoders if at["note"] and at["dataset"] == one.id
         ]
     datasets = [one_dataset.compare(one, question) for one in gathered]
-    overall = across.compare(datasets, [areas_by_repeat(one) for one in arms.values()], question)
-    return Dashboard(
+    overall = across.compare(datasets, list(arms.values()), question)
+    board = Dashboard(
         experiment=row.id,
         name=row.name,
         status=row.status,
@@ -143,11 +169,15 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
         x=question.x,
         axes=axes,
         baseline=arm_rows[question.baseline].label,
+        target=question.target,
+        settings=settings.varying(designed),
         repeats=row.repeats,
         looks=row.looks,
         datasets=datasets,
         across=overall,
     )
+    board.by_dataset = paper_tables.by_dataset(board) if len(datasets) > 1 else None
+    return board
 
 
 def metrics_and_axes(recorded: Sequence[str], default: str) -> tuple[list[str], list[str]]:
@@ -180,11 +210,16 @@ def _question(
         if (given := getattr(query, field)) is not None and given not in known:
             message = f"this experiment has no {noun} {quoted(given)}; {choices(given, known)}"
             raise InvalidInput.at(field, message)
+    metric = Question(query.metric or spec["metric"]).metric
+    if query.target is not None and metric.point < 1 < query.target:
+        message = f"{metric.display_name} is at most 1; write 88% as `0.88` or `88%`"
+        raise InvalidInput.at("target", message)
     random = next((arm.label for arm in arms if arm.strategy == "random"), labels[0])
     return Question(
         series=query.metric or spec["metric"],
         x=query.x,
         baseline=labels.index(query.baseline or random),
+        target=query.target,
         looks=row.looks,
         budget=np.inf if isinstance(spec["budget"], str) else spec["budget"] or np.inf,
         watched=tuple(rule["name"] for rule in spec["watch"]),
@@ -203,7 +238,8 @@ def _no_trials(arm: Row[Any], spec: dict[str, Any]) -> ArmTrials:
     chooser = (given.get("learner") or spec["learner"]) | {"name": arm.learner}
     judge = given.get("judged_by") or chooser
     encoder = {"encoder": given.get("encoder") or spec.get("encoder") or "none"}
-    return ArmTrials(arm.label, arm.strategy, judge["name"], judge | encoder, chooser)
+    parameters = {key: value for key, value in given.items() if key not in ("name", *ARM_KEYS)}
+    return ArmTrials(arm.label, arm.strategy, judge["name"], judge | encoder, chooser, parameters)
 
 
 def _count(arm: ArmTrials, trial: Row[Any]) -> None:
@@ -255,4 +291,7 @@ def _add(
     stops = {rule: stop for rule, stop in stops.items() if np.isfinite(stop.score)}
     curve = Curve(x, values).thinned()
     end, ran_out = at(-1, scored.final), trial.stop_reason == POOL_EXHAUSTED
-    arm.outcomes[trial.repeat] = Outcome(curve, scored.area, end, stops, scored.constant, ran_out)
+    by_labels = None if question.target is None else Curve(labels, values).thinned()
+    arm.outcomes[trial.repeat] = Outcome(
+        curve, scored.area, end, stops, scored.constant, ran_out, by_labels
+    )

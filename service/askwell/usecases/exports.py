@@ -23,6 +23,9 @@ _ROUNDS_AT_ONCE = 20_000
 _TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
 _ARM = {"dataset": _TEXT, "dataset_name": _TEXT, "strategy": _TEXT}
 _TRIAL = _ARM | {"repeat": _WHOLE}
+_TO_TARGET = dict.fromkeys(["to_target_labels", "to_target_low", "to_target_high"], _WHOLE) | {
+    "to_target_extrapolated": pa.bool_()
+}
 
 _Table = tuple[pa.Schema, Iterator[pa.Table]]
 
@@ -51,6 +54,8 @@ def _summary(service: Service, experiment_id: str, query: dashboard.DashboardQue
         | dict.fromkeys(["baseline", "versus_baseline"], _TEXT)
         | dict.fromkeys([*labels_saved, "seconds_per_query", *saved], _REAL)
         | {"saved_unit": _TEXT, "constant_score": _REAL, "predicts": _TEXT, "notes": _TEXT}
+        | (_TO_TARGET if query.target is not None else {})
+        | {f"setting_{key}": _TEXT for own in board.settings.values() for key in own}
     )
     rows = []
     for dataset, by_labels in zip(board.datasets, in_labels.datasets, strict=True):
@@ -58,7 +63,6 @@ def _summary(service: Service, experiment_id: str, query: dashboard.DashboardQue
             "dataset": dataset.dataset,
             "dataset_name": dataset.name,
             "metric": board.metric,
-            "baseline": board.baseline,
             "saved_unit": dataset.unit,
             "constant_score": dataset.constant_score,
             "predicts": ", ".join(dataset.predicts),
@@ -70,6 +74,8 @@ def _summary(service: Service, experiment_id: str, query: dashboard.DashboardQue
             for names, along in ((saved, arm), (labels_saved, by_labels.arms[arm.position])):
                 if saving := along.labels_saved:
                     row |= zip(names, (saving.saved, saving.low, saving.high), strict=True)
+            row |= {f"to_target_{key}": value for key, value in arm.to_target or ()}
+            row |= {f"setting_{key}": at for key, at in board.settings.get(arm.label, {}).items()}
             rows.append(row)
     return schema, iter([pa.Table.from_pylist(rows, schema)])
 

@@ -8,10 +8,10 @@ import { isSame, spelledOut } from "./schema.js";
 const changed = (element) => element.dispatchEvent(new Event("input", { bubbles: true }));
 
 /** The parameters of a catalogue entry, and any `more` properties. Its value is the whole component. */
-export function parameters(entry, given, { catalog }, more = {}) {
+export function parameters(entry, given, { catalog, takesGrids }, more = {}) {
   const root = entry.parameters ?? {};
   const properties = { ...root.properties, ...more };
-  const group = fieldGroup({ properties }, given, { root, catalog });
+  const group = fieldGroup({ properties }, given, { root, catalog, takesGrids });
   const isSet = () => Object.keys(group.value()).length > 0;
   const details = entry.details && h("p.help", prose(entry.details));
   const fold = h("details", { open: isSet() || Boolean(root.required?.length) }, h("summary", "Options"), h("div.stack", group.element, details));

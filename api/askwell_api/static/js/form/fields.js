@@ -6,6 +6,7 @@
 import { h, newId, prose } from "../lib/dom.js";
 import { capitalised, words } from "../lib/format.js";
 import { componentControl, componentList, listControl } from "./components.js";
+import { gridControl } from "./grids.js";
 import { alternatives, isSame, listedValues } from "./schema.js";
 
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
@@ -109,7 +110,12 @@ export function keyed(key, control) {
   return control;
 }
 
-export const field = (key, schema, given, context) => keyed(key, controlFor(titleOf(key), schema, given, context));
+/** Where `context.takesGrids`, a field can be given several values, each of which makes an arm. */
+export function field(key, schema, given, context) {
+  const make = (value) => controlFor(titleOf(key), schema, value, context);
+  const takesGrid = context.takesGrids && key !== "label";
+  return keyed(key, takesGrid ? gridControl(make, given, schema.default ?? null) : make(given));
+}
 
 /** The values of `{key: control}`, less those left at their defaults. */
 export function valuesOf(controls) {

@@ -20,6 +20,7 @@ Chart.Interaction.modes.nearestOfEach = (chart, event) => {
   const { x } = Chart.helpers.getRelativePosition(event, chart);
   return chart.getSortedVisibleDatasetMetas().flatMap(({ data, index: datasetIndex }) => {
     if (!chart.data.datasets[datasetIndex].line || !data.length) return [];
+    if (chart.data.datasets[datasetIndex].line.continues && x < data[0].x) return [];
     const distance = (at) => Math.abs(data[at].x - x);
     const index = data.reduce((best, _, at) => (distance(at) < distance(best) ? at : best), 0);
     return data[index].skip ? [] : [{ element: data[index], datasetIndex, index }];
@@ -117,7 +118,7 @@ export function guide(label, level, lines) {
 
 /**
  * Put a chart in `element`, and return the function that draws `{lines, xTitle, yTitle, format, tickFormat, cropsBands, ceiling}`.
- * A line is `{label, colour, dash, x, mean, low, high, marks: [{x, y, shape}]}`.
+ * A line is `{label, colour, dash, x, mean, low, high, marks: [{x, y, shape}]}`. One that `continues` another's label is shown and hidden with it.
  */
 export function lineChart(element) {
   const canvas = h("canvas", { role: "img" });
@@ -136,14 +137,14 @@ export function lineChart(element) {
     const { lines, xTitle, yTitle } = figure;
     Chart.defaults.font.family = getComputedStyle(element).fontFamily;
     chart ??= new Chart(canvas, { type: "line" });
-    const visible = lines.filter(({ label }) => !hidden.has(label));
+    const visible = lines.filter(({ label, continues }) => !hidden.has(continues ?? label));
     chart.data.datasets = visible.flatMap((line) => lineDatasets(line, bandOpacity(visible.length)));
     chart.options = options(figure, visible);
     chart.update();
     canvas.ariaLabel = `${capitalised(yTitle)} over ${xTitle}: ${lines.map(({ label }) => label).join(", ")}`;
     const entry = (line) =>
       h("button", { "aria-pressed": String(!hidden.has(line.label)), title: "Show or hide", onclick: () => toggle(line.label) }, swatch(line), line.label);
-    fill(legend, lines.length > 1 && lines.map(entry));
+    fill(legend, lines.length > 1 && lines.filter(({ continues }) => !continues).map(entry));
   }
 
   addEventListener("themechange", () => latest && draw(latest));

@@ -9,7 +9,7 @@ import { showDashboard } from "../results/dashboard.js";
 import { encodingProgress, progressBar, timeLeft, trialCount } from "../results/progress.js";
 import { trialList } from "../results/trials.js";
 
-const VIEW_KEYS = ["metric", "x", "baseline", "label_price", "point_value"];
+const VIEW_KEYS = ["metric", "x", "baseline", "target", "label_price", "point_value"];
 const path = `/experiments/${encodeURIComponent(id)}`;
 const view = () => Object.fromEntries(VIEW_KEYS.map((key) => [key, address.get(key)]));
 let known = null;
@@ -21,11 +21,12 @@ async function load() {
   const experiment = await get(path);
   const key = JSON.stringify([experiment.status, experiment.progress, view()]);
   if (known?.key !== key) known = { key, dashboard: await get(`${path}/dashboard`, view()) };
-  return { experiment, ...known, dataset: address.get("dataset") };
+  return { experiment, ...known, dataset: address.get("dataset"), choices: String(address) };
 }
 
 function choose(changes) {
   remember(changes);
+  if (changes.target === null) byId("target").value = "";
   refresh();
 }
 
@@ -51,16 +52,16 @@ function showHeading(experiment) {
   fill(byId("progress"), isActive(experiment) && (encodingProgress(experiment, outlook) ?? trials()));
 }
 
-function show({ experiment, key, dashboard, dataset }) {
+function show({ experiment, key, dashboard, dataset, choices }) {
   byId("experiment").hidden = false;
   showHeading(experiment);
   // Redrawing would close a menu that is open, so nothing else is touched until there is news.
-  if (shownResult === key + dataset) return;
-  shownResult = key + dataset;
+  if (shownResult === key + choices) return;
+  shownResult = key + choices;
   const result = dashboard.datasets.find((one) => one.dataset === dataset) ?? dashboard.datasets[0];
   fill(byId("actions"), canWrite && actions(experiment, dashboard, result, refresh));
   byId("download").hidden = !experiment.progress.done;
-  fill(byId("downloads"), downloads(experiment, view(), result));
+  fill(byId("downloads"), downloads(experiment, view(), result, dashboard));
   fill(byId("record"), [experiment.spec, experiment.provenance].map((part) => h("pre", { tabindex: 0 }, JSON.stringify(part, null, 2))));
   showDashboard(experiment, dashboard, result, choose);
   if (refreshTrials) refreshTrials();
@@ -73,5 +74,8 @@ const prices = byId("prices");
 const usePrices = () => choose(Object.fromEntries([...prices.elements].map(({ name, value }) => [name, prices.checkValidity() && value])));
 for (const input of prices.elements) input.value = address.get(input.name) ?? "";
 prices.addEventListener("input", debounced(usePrices));
+
+byId("target").value = address.get("target") ?? "";
+byId("target").addEventListener("change", ({ target: input }) => input.reportValidity() && choose({ target: input.value.trim() }));
 
 dismissable(byId("download"));

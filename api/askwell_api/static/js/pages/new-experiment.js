@@ -60,11 +60,11 @@ function firstDataset() {
 function controlFor(key) {
   const property = { ...schema.properties[key], explains: true, usual: () => spelledOut(catalog.pairings?.spec[key])?.name };
   const given = start[key];
-  if (key === "strategies") return armList(given ?? [], context);
+  if (key === "strategies") return armList(given ?? [], { ...context, takesGrids: true });
   if (key === "datasets") return componentList({ title: "Data sets", family: "data set", schema: {}, given, fewest: 1 }, context);
   if (key === "metric") return componentControl({ title: "Metric", family: "metric", schema: property, given }, context);
   if (key === "find") return withClassList(field(key, property, given, context));
-  return field(key, property, given, context);
+  return field(key, property, given, { ...context, takesGrids: ["learner", "encoder"].includes(key) });
 }
 
 /** Offer the classes of the chosen uploads, the rarest first. */

@@ -6,6 +6,8 @@ import { apiUrl, isActive, post, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { url } from "../lib/page.js";
 import { confirm, downloadLine, TABLE_FORMATS } from "../lib/widgets.js";
+import { method } from "./paper.js";
+import { grouping } from "./settings.js";
 
 /** Only the buttons that would do something. `refresh` is called after each change. */
 export function actions(experiment, { repeats, across, datasets }, result, refresh) {
@@ -39,14 +41,15 @@ export function actions(experiment, { repeats, across, datasets }, result, refre
 }
 
 /** Links to every export. Figures and tables follow `view`, the dashboard's query, and `dataset`. */
-export function downloads(experiment, view, { dataset, arms }) {
+export function downloads(experiment, view, { dataset, arms }, dashboard) {
   const line = (title, route, parameters, formats) =>
     downloadLine(title, formats, (format) => apiUrl(`/experiments/${experiment.id}/${route}`, { ...parameters, format }));
   const data = (title, table, query) => line(title, "export", { ...query, table }, TABLE_FORMATS);
-  const figure = (title, kind) => line(title, "figure", { ...view, kind, dataset }, ["svg", "pdf", "png"]);
+  const figure = (title, kind) => line(title, "figure", { ...view, kind, dataset, by: grouping(dashboard) }, ["svg", "pdf", "png"]);
+  const versus = { ...view, kind: "versus", method: method(dashboard) };
   return [
     h("h3", "Data"),
-    data("Summary", "summary", { metric: view.metric, x: view.x, baseline: view.baseline }),
+    data("Summary", "summary", { metric: view.metric, x: view.x, baseline: view.baseline, target: view.target }),
     data("Trials", "trials"),
     data("Curves", "curves"),
     data("Queries", "queries"),
@@ -54,5 +57,11 @@ export function downloads(experiment, view, { dataset, arms }) {
     figure("Learning curves", "curves"),
     arms.length > 1 && figure("Differences", "difference"),
     line("Ranking", "table", view, ["markdown", "latex"]),
+    dashboard.across && [
+      line("Mean ranks", "figure", { ...view, kind: "ranks" }, ["svg", "pdf", "png"]),
+      line("Scores by data set", "table", { ...view, kind: "datasets" }, ["markdown", "latex"]),
+      line("One against the rest", "figure", versus, ["svg", "pdf", "png"]),
+      line("The same as a table", "table", versus, ["markdown", "latex"]),
+    ],
   ];
 }

@@ -26,8 +26,8 @@ function wordedTable(name, { columns, rows, caption }, experiment, arms) {
     title,
     kind: COLUMN_CLASSES[kind],
     cell(row) {
-      const { text, detail } = row.cells[at];
-      return [styled[kind]?.(text, row) ?? text, detail && h("span.help", detail)];
+      const { text, detail, is_best } = row.cells[at];
+      return [styled[kind]?.(text, row) ?? (is_best ? h("strong", text) : text), detail && h("span.help", detail)];
     },
   });
   const ofArms = rows.filter(({ arm }) => arm !== null);
@@ -66,7 +66,7 @@ export function winMatrix(result, arms) {
   ];
 }
 
-export function acrossDatasets({ across, datasets }, arms, choose) {
+export function acrossDatasets({ across, datasets, by_dataset }, arms, choose) {
   const headlines = table(
     "Verdicts by data set",
     [
@@ -92,6 +92,7 @@ export function acrossDatasets({ across, datasets }, arms, choose) {
         ? "Wilcoxon's signed-rank test."
         : `Friedman's test of all ranks (${pValue(across.friedman_p)}), then an exact test of each pair's ranks, with Holm's correction.`,
     ),
+    wordedTable("Scores by data set", by_dataset, null, arms),
     headlines,
   ];
 }
