@@ -282,6 +282,12 @@ class ExperimentSpec(Strict):
         return [arm.label or arm.strategy.name for arm in self.strategies]
 
     @property
+    def default_name(self) -> str:
+        """The arms' labels; with grids, less the settings that tell them apart."""
+        names = [label.partition(" (")[0] if self._written_at else label for label in self.labels]
+        return " vs ".join(dict.fromkeys(names))[:200]
+
+    @property
     def budget_share(self) -> float | None:
         """The share of the pool, from 0 to 1, if the budget is a percentage."""
         return float(self.budget[:-1]) / 100 if isinstance(self.budget, str) else None

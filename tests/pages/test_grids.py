@@ -19,8 +19,8 @@ def test_a_grid_goes_from_the_form_to_groups_filters_and_a_forecast(page, served
     expect(rows_of(page, "Scores by data set")).to_have_count(4)
     expect(page.locator("#difference-title")).to_contain_text("random with the same learner")
     page.get_by_label("Method").select_option("margin (learner=logistic)")
-    page.get_by_alt_text("margin (learner=logistic)'s lead").scroll_into_view_if_needed()
-    page.wait_for_function("() => [...document.querySelectorAll('.figure')].at(-1).naturalWidth")
+    figure = page.get_by_alt_text("margin (learner=logistic)'s lead")
+    expect(figure).not_to_have_js_property("naturalWidth", 0)
 
     page.get_by_label("Group by").select_option("learner")
     expect(page.locator("#curves h3")).to_have_text(["learner: logistic", "learner: naive_bayes"])

@@ -68,7 +68,7 @@ def test_no_forecast_passes_what_the_whole_pool_scores():
     end = StopAt(200, 200, 200, rising()[-1])
     curve = Curve(LABELS, np.array(rising()))
     outcomes = {0: Outcome(curve, 0.8, end, {}, 0.3, False, curve)}
-    for whole_pool, reason in ((0.95, None), (0.87, "beyond the whole pool")):
+    for whole_pool, reason in ((0.95, None), (0.87, "whole pool falls short")):
         arm = ArmTrials("a", "margin", "logistic", outcomes=outcomes, references=[whole_pool])
         trials = DatasetTrials("", "", SimpleNamespace(labelled_rows=5000), [arm])
         result = SimpleNamespace(position=0, no_target_reason=None)

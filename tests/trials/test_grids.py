@@ -24,6 +24,7 @@ def test_grids_make_every_combination_and_are_stored_as_plain_arms():
         "information_density (beta=2.0, learner=logistic)",
         "information_density (beta=2.0, learner=naive_bayes)",
     ]
+    assert spec.default_name == "random vs information_density"
     stored = spec.model_dump(mode="json")
     assert parse(ExperimentSpec, stored).model_dump(mode="json") == stored
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from askwell.evaluation.curves import Grid
 from askwell.evaluation.forecast import FURTHEST, PowerLaw, Reach, observed_reach
+from askwell.features.splits import DEFAULT_TEST_SHARE
 from askwell.numerics.arrays import Floats
 from askwell.results.inputs import ArmTrials, DatasetTrials, Question
 from askwell.results.replies import ArmResult, Band, Cell, DatasetResult, ToTarget
@@ -23,7 +24,7 @@ _REASONS = {
         f"the pilot is too short to tell, as its trend does not get there within {FURTHEST} times "
         "its labels. Raise the budget"
     ),
-    "beyond the whole pool": "its learner falls short of it even with every label of the pool",
+    "whole pool falls short": "its learner falls short of it even with every label of the pool",
     "too few rounds": "the pilot has too few rounds to show a trend. Raise the budget",
     "not reached": "it is not reached, and this metric's curve cannot be extrapolated",
 }
@@ -58,10 +59,8 @@ def add_to(result: ArmResult, trials: DatasetTrials, question: Question) -> None
         result.no_target_reason = "not reached" if errors is None else "too few rounds"
     elif not isfinite(forecast.labels):
         result.no_target_reason = "levelling off" if law.is_levelling_off else "too short to tell"
-    elif forecast.labels < trials.description.labelled_rows / 2 and _pool_falls_short(
-        trials, arm, question.sign * question.target, question.sign
-    ):
-        result.no_target_reason = "beyond the whole pool"
+    elif _pool_falls_short(trials, arm, forecast.labels, question.target, question.sign):
+        result.no_target_reason = "whole pool falls short"
     else:
         forecast = Reach(*np.maximum(forecast, labels[-1] + 1))
         result.to_target = _to_target(forecast, extrapolated=True)
@@ -71,13 +70,17 @@ def add_to(result: ArmResult, trials: DatasetTrials, question: Question) -> None
         result.projection = Band(x=x.tolist(), mean=y.tolist())
 
 
-def _pool_falls_short(trials: DatasetTrials, arm: ArmTrials, bar: float, sign: int) -> bool:
-    """Whether the arm's learner, given every label, misses `bar` by more than a split's luck."""
+def _pool_falls_short(
+    trials: DatasetTrials, arm: ArmTrials, labels: float, target: float, sign: int
+) -> bool:
+    """Whether a usual pool has `labels`, and with all of it the learner clearly misses `target`."""
+    if labels > (1 - DEFAULT_TEST_SHARE) * trials.description.labelled_rows:
+        return False
     whole = [
         at for one in trials.arms if one.scored_with == arm.scored_with for at in one.references
     ]
     luck = np.std([one.end.score for one in arm.outcomes.values()])
-    return bool(whole and sign * fmean(whole) + 2 * luck / np.sqrt(len(whole)) < bar)
+    return bool(whole and sign * fmean(whole) + 2 * luck / np.sqrt(len(whole)) < sign * target)
 
 
 def _error(score: _Score, question: Question) -> _Score:

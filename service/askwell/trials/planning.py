@@ -49,7 +49,7 @@ def with_defaults(
         _with_learner_used(_serving(arm, metric, spec), named, learner) for arm in spec.strategies
     )
     filled: dict[str, Any] = {
-        "name": spec.name or " vs ".join(spec.labels)[:200],
+        "name": spec.name or spec.default_name,
         "learner": learner,
         "strategies": arms,
         "scenario": _scenario_for(spec, [arm.learner or learner for arm in arms]),

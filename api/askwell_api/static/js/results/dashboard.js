@@ -6,7 +6,7 @@ import { byId, fill, h } from "../lib/dom.js";
 import { axisTitle, plural, signed } from "../lib/format.js";
 import { address } from "../lib/page.js";
 import { chooser } from "../lib/widgets.js";
-import { figuresAcross } from "./paper.js";
+import { showFigures } from "./paper.js";
 import { filtered, groups, showSettingMenus } from "./settings.js";
 import { shapeKey, shapeOf } from "./stops.js";
 import { acrossDatasets, noteList, ranking, stoppingTable, winMatrix } from "./tables.js";
@@ -115,9 +115,7 @@ export function showDashboard(experiment, dashboard, result, choose) {
 
   byId("across").hidden = dashboard.datasets.length < 2;
   fill(byId("across"), acrossDatasets(dashboard, arms, (dataset) => choose({ dataset })));
-  const figures = figuresAcross(experiment, dashboard, choose);
-  byId("figures").hidden = !figures;
-  fill(byId("figures"), figures);
+  showFigures(byId("figures"), experiment, dashboard, choose);
 
   byId("results").hidden = !experiment.progress.done;
   byId("comparisons").hidden = arms.labels.length < 2;

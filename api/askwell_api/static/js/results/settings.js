@@ -44,7 +44,9 @@ export function groups(dashboard, result) {
 
 export function showSettingMenus(element, dashboard, choose) {
   const settings = settingsOf(dashboard);
-  if (shownMenus === (shownMenus = JSON.stringify(dashboard.settings))) return;
+  const key = JSON.stringify(dashboard.settings);
+  if (key === shownMenus) return; // A menu that is open stays so while results arrive.
+  shownMenus = key;
   const menu = (title, key, blank, values) =>
     chooser(title, [["", blank], ...values.map((value) => [value, value])], address.get(key) ?? "", (value) => choose({ [key]: value }));
   element.hidden = !settings.length;
