@@ -22,7 +22,7 @@ ROWS, LABELS, REQUESTS = 3000, 300, 200
 
 def tables(folder):
     """Each with its label last."""
-    yield "adult", pd.read_csv(folder / "adult.csv.gz")
+    yield "adult", pd.read_csv(folder / "adult.csv.gz", header=None).add_prefix("field ")
     yield "wine quality", pd.read_csv(folder / "winequality-red.csv", sep=None, engine="python")
     yield "banking77", pd.read_csv(folder / "banking77.csv.gz").iloc[:, :2]
     sms = pd.read_csv(folder / "sms_spam.tsv", sep="\t", header=None, quoting=csv.QUOTE_NONE)

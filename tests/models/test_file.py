@@ -4,14 +4,18 @@ import json
 import zipfile
 from dataclasses import dataclass
 from io import BytesIO
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pytest
 
 import askwell
+from askwell.catalog import load_components
 from askwell.core import component
 from askwell.errors import AskwellError, Conflict
+from askwell.models import archive
+from askwell.models.pipeline import Pipeline
 from tests.support.labelling import started
 from tests.support.tables import customers, messages
 
@@ -34,10 +38,10 @@ def changed(content, old="", new="", **members):
 
 
 def test_it_holds_only_json_and_arrays_and_lists_no_word(content):
-    with zipfile.ZipFile(BytesIO(content)) as archive:
-        assert json.loads(archive.read("model.json"))["version"] == 1
-        assert all(name.endswith(".npy") for name in archive.namelist()[1:])
-        assert not any(b"hive" in archive.read(name) for name in archive.namelist())
+    with zipfile.ZipFile(BytesIO(content)) as file:
+        assert json.loads(file.read("model.json"))["version"] == 1
+        assert all(name.endswith(".npy") for name in file.namelist()[1:])
+        assert not any(b"hive" in file.read(name) for name in file.namelist())
 
 
 def test_a_damaged_or_foreign_file_is_refused_with_the_cause(content, monkeypatch):
@@ -116,3 +120,19 @@ def test_a_plug_in_that_cannot_be_repeated_still_exports_predictions(api, client
     assert campaign.predictions()["prediction"].notna().all()
     with pytest.raises(Conflict, match="another model each time"):
         campaign.model()
+
+
+def stored_classes(annotation, found):
+    for name, kind in archive._classes(annotation).items():
+        if kind.__module__.startswith("askwell.") and kind not in found:
+            found[kind] = f"{name}: {' '.join(archive._fields(kind))}"
+            for field in archive._fields(kind).values():
+                stored_classes(field, found)
+    return sorted(found.values())
+
+
+def test_the_stored_classes_are_those_of_the_format_version():
+    """Once a version is released, a change here needs a new one, and a reader for the old."""
+    load_components()
+    listed = Path(__file__).with_name(f"format_{archive.VERSION}.txt").read_text()
+    assert stored_classes(Pipeline, {}) == listed.splitlines()
