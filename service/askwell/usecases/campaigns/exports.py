@@ -12,7 +12,7 @@ from sqlalchemy import Row
 
 from askwell.core.dataset import Dataset
 from askwell.datasets import archive
-from askwell.errors import InvalidInput
+from askwell.errors import InvalidInput, NotFound
 from askwell.numerics.arrays import blocks
 from askwell.results import formats, ris
 from askwell.store import campaign_answers, campaign_models, campaign_queries, campaigns
@@ -106,7 +106,9 @@ def _stored_predictions(service: Service, model: Row[Any]) -> pa.Table:
     with service.database.read() as connection:
         name = models.file_name(model, "predictions")
         stored = campaign_models.file(connection, model.campaign_id, name)
-    return parquet.read_table(BytesIO(found(stored, "campaign", model.campaign_id)))
+    if stored is None:
+        raise NotFound(f"no campaign has the id '{model.campaign_id}'")
+    return parquet.read_table(BytesIO(stored))
 
 
 def _works(service: Service, campaign: Row[Any], model: Row[Any] | None) -> pa.Table:
