@@ -55,12 +55,14 @@ def main():
     parser.add_argument("--answers", type=int, default=20_000)
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--pause", type=float, default=0)
+    parser.add_argument("--linear", action="store_true", help="Spares the minutes of first fits.")
     parser.add_argument("--postgres", action="store_true", help="With Redis and Celery workers.")
     options = parser.parse_args()
     frame = pd.read_csv(options.file, dtype=str, keep_default_na=False)
     labels = frame.iloc[:, -1].str.strip()
 
-    with (cluster if options.postgres else embedded)(workers=2) as deployment:
+    settings = {"default_learner": "linear" if options.linear else "auto"}
+    with (cluster if options.postgres else embedded)(workers=2, **settings) as deployment:
         api, began = deployment.api, time.monotonic()
         content = frame.iloc[:, :-1].to_csv(index=False)
         dataset_id = api.upload("rows.csv", content, label="none").json()["id"]
