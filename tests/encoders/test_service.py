@@ -69,6 +69,13 @@ def test_words_or_vectors_is_one_paired_experiment(any_api, topics, text_model):
     assert final_accuracy(trials, "margin (encoder=none)") < 0.65
 
 
+def test_by_default_class_names_alone_give_a_model(auto_by_default, api, topics, text_model):
+    spec = {"strategies": ["recommended"], "split": {"initial": 0}, "budget": 2, "repeats": 2}
+    experiment_id = api.finish(datasets=[uploaded(api, topics)], **spec)
+    assert api.experiment(experiment_id)["spec"]["encoder"] == TEXT_MODEL
+    assert np.mean([one["curve"]["accuracy"][0] for one in api.trials(experiment_id)]) > 0.8
+
+
 def test_rows_are_encoded_once_by_workers_and_reused(any_api, topics, text_encoder, encoded_texts):
     dataset_id = uploaded(any_api, topics)
     assert "encoding 28 rows" in any_api.post("/estimates", json=SPEC).json()["notes"][-1]
