@@ -149,7 +149,7 @@ def test_a_target_follows_its_class(api):
 def test_the_curve_is_filled_in_after_an_import(api):
     points, truth = blobs(300)
     campaign = start(api, csv_of(points, truth, []), label="none", classes=["ant", "bee", "cow"])
-    by_class = sorted(range(200), key=truth.__getitem__)
+    by_class = sorted(range(300), key=truth.__getitem__)
     file = "\n".join(["row,label", *(f"{row},{truth[row]}" for row in by_class)])
     form = {"files": {"file": ("sorted.csv", file)}, "data": {"annotator": "vendor"}}
     api.post(f"/campaigns/{campaign}/answers", **form).raise_for_status()
