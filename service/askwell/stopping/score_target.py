@@ -24,6 +24,7 @@ class ScoreTarget(StoppingRule):
     confidence: float = Field(0.95, ge=0.5, lt=1)
     """It stops below the target in at most 1 - `confidence` of campaigns."""
     metric: Literal["accuracy", "recall", "precision"] = "accuracy"
+    """What is scored. Where a class is rare, accuracy says little of it."""
     of: Name | None = None
     """The class whose recall or precision is meant."""
     tolerance: float | None = Field(None, gt=0)
