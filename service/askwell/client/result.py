@@ -13,9 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from askwell.client.inputs import Json, reporting_file_errors
 from askwell.client.progress import printable
 from askwell.errors import AskwellError, InvalidInput
-from askwell.results.latex import latex
 from askwell.results.replies import Dashboard
-from askwell.results.report import markdown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +22,7 @@ if TYPE_CHECKING:
 
 EXPORT_FORMATS = ("csv", "xlsx", "parquet", "json")
 FIGURE_FORMATS = ("svg", "pdf", "png")
-TABLE_WRITERS = {"md": markdown, "tex": latex}
+TABLE_FORMATS = ("md", "tex")
 
 
 class Source(Protocol):
@@ -130,10 +128,14 @@ class Result:
 
     def to_markdown(self, kind: str = "ranking", method: str | None = None) -> str:
         """Each data set's `ranking`, one table of all `datasets`, or `method` `versus` the rest."""
+        from askwell.results.report import markdown
+
         return markdown(self.dashboard, kind, method)
 
     def to_latex(self, kind: str = "ranking", method: str | None = None) -> str:
         """The tables of `to_markdown`, for `booktabs`."""
+        from askwell.results.latex import latex
+
         return latex(self.dashboard, kind, method)
 
     def encoded(self, file_format: str, **options: Any) -> Iterator[bytes]:
@@ -142,13 +144,14 @@ class Result:
         takes = dict.fromkeys(EXPORT_FORMATS, "table") | dict.fromkeys(
             FIGURE_FORMATS, "kind dataset by highlight method"
         )
-        takes |= dict.fromkeys(TABLE_WRITERS, "kind method")
+        takes |= dict.fromkeys(TABLE_FORMATS, "kind method")
         if file_format not in takes:
             raise InvalidInput.at("format", f"{file_format!r} is not one of {', '.join(takes)}")
         if unused := given.keys() - takes[file_format].split():
             raise InvalidInput.at(min(unused), f"it does not apply to a {file_format} file")
-        if file_format in TABLE_WRITERS:
-            return iter([TABLE_WRITERS[file_format](self.dashboard, **given).encode()])
+        if file_format in TABLE_FORMATS:
+            write = self.to_markdown if file_format == "md" else self.to_latex
+            return iter([write(**given).encode()])
         if file_format in FIGURE_FORMATS:
             return iter([self.plot(**given).render(file_format)])
         query = self._query if given.get("table") == "summary" else {}
