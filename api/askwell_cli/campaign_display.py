@@ -27,15 +27,14 @@ def campaign(reply: Json, url: str) -> None:
     if search := reply["search"]:
         tallies = ("found", "read", "unread", "duplicates")
         say("Search: " + ", ".join(f"{search[key]:,} {key}" for key in tallies))
-    if not reply["seeks_high_target"]:
-        say(reply["advice"]["text"])
     rare = [(name, one) for name, one in reply["class_scores"].items() if one["is_rare"]]
     for name, one in rare[:_MOST_CLASSES]:
         shares = {key: one[key] for key in ("recall", "precision") if one[key]}
         if shown := [f"{key} {at['mean']:.0%} of {at['rows']}" for key, at in shares.items()]:
             say(f"Rare class {name}: {', '.join(shown)}")
-    advice = reply["advice"]
-    say("You can stop. " * advice["stop"] + advice["text"], "green" * advice["stop"])
+    if not reply["seeks_high_target"]:
+        advice = reply["advice"]
+        say("You can stop. " * advice["stop"] + advice["text"], "green" * advice["stop"])
     if trouble := reply["error"] or reply["stalled"]:
         say(trouble, "red")
 

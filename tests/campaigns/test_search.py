@@ -61,6 +61,24 @@ def test_each_work_is_asked_about_once(reviewer):
     assert (campaign["status"], campaign["search"]["found"]) == ("finished", 8)
 
 
+def test_a_second_databases_records_count_only_where_they_are_new(reviewer):
+    reviewer.label(LABELS, 3)
+    files = {"file": ("more.ris", as_ris(ROWS + 5))}
+    reviewer.api.post(f"{reviewer.path}/rows", files=files).raise_for_status()
+    search = reviewer.campaign()["search"]
+    assert (search["read"], search["unread"], search["duplicates"]) == (3, ROWS + 2, ROWS + 3)
+    assert len(rispy.loads(export(reviewer, "unread", "ris").text.replace("\r", ""))) == ROWS + 2
+
+
+def test_it_does_not_say_to_stop_while_likely_rows_are_out_in_a_batch(reviewer):
+    reviewer.label(LABELS, 3)
+    taken = reviewer.api.post(f"{reviewer.path}/batches", json={"annotator": "two", "count": 5})
+    taken.raise_for_status()
+    reviewer.tell_all(reviewer.ask(ROWS - 9), LABELS)
+    advice = reviewer.campaign()["advice"]
+    assert not advice["stop"] and "out in batches (5)" in advice["text"]
+
+
 def test_rows_picked_by_hand_are_no_sample(reviewer):
     send_sheet(reviewer, [3, *(row for row in range(ROWS) if LABELS[row] == "irrelevant")])
     campaign = reviewer.campaign()

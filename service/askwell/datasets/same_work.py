@@ -49,7 +49,8 @@ def work_codes(table: "pa.Table") -> Indices | None:
         return None
     columns = (column or [None] * len(table) for column in cells.values())
     records = [_record(*(str(cell or "") for cell in row)) for row in zip(*columns, strict=True)]
-    codes, members = np.arange(len(records)), defaultdict(list)
+    codes = np.arange(len(records))
+    members: dict[int, list[_Record]] = defaultdict(list)
     earlier: dict[tuple[str, str], list[int]] = defaultdict(list)
     for row, record in enumerate(records):
         keys = list(_keys(record))

@@ -38,7 +38,7 @@ def test_a_warm_started_fit_is_scikit_learns_weighted_svm(most_gram_rows, monkey
     assert ridges[signs > 0].max() < ridges[signs < 0].min()
     peer = LinearSVC(C=0.5, fit_intercept=False, tol=1e-8).fit(matrix[rows], signs, 1 / ridges)
     scores = state.model.scores(state.problem.points)
-    assert scores == pytest.approx(peer.decision_function(matrix[:-1]), abs=0.01)
+    assert scores == pytest.approx(peer.decision_function(matrix[:-1]), abs=2 * solver.TOLERANCE)
 
 
 def test_rows_from_outside_the_pool_score_as_their_copies_in_it():

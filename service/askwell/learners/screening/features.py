@@ -23,6 +23,7 @@ from askwell.learners.auto.kernel import distances
 from askwell.learners.auto.views import ColumnViews
 from askwell.learners.screening.terms import count_terms
 from askwell.numerics.arrays import Float32s, Indices, Matrix, blocks
+from askwell.numerics.arrays import dense as as_dense
 from askwell.numerics.compiled import compiled
 
 WEIGHTS = {"words": 0.7, "pairs": 0.9, "title": 0.15, "mean": 0.1, "max": 0.1, "constant": 0.5}
@@ -209,7 +210,7 @@ class ProblemFeatures:
             rows, views = points.file_rows[points.rows], encoding.views
             vectors = {name: views[name][rows] for name in ("mean", "max") if name in views}
         values = points.matrix[:, columns] if len(columns) else np.empty((len(points), 0))
-        return Inputs(values.toarray() if sparse.issparse(values) else values, None, vectors, None)
+        return Inputs(as_dense(values), None, vectors, None)
 
     def _described(self, width: int) -> Features:
         problem, wanted = self._problem, self._problem.wanted
@@ -219,9 +220,10 @@ class ProblemFeatures:
         dense = np.zeros((1, width), np.float32)
         dense[0, -1] = sqrt(WEIGHTS["constant"])
         if phrase and encoding and encoding.class_vectors:
-            vector = self.map.vectors["mean"](encoding.class_vectors[0][[wanted]])
+            embedding = encoding.class_vectors[0][wanted]
+            vector = self.map.vectors["mean"](embedding[None].astype(np.float16))
             # It has no other view, and few words, so its embedding stands in for them.
-            dense[:, : vector.shape[1]] = vector * encoding.class_vectors[0][wanted].any()
+            dense[:, : vector.shape[1]] = vector * embedding.any()
         return Features(self.map.weighted_terms(counts), dense)
 
     def _words_of(self, phrase: str) -> Matrix:

@@ -89,14 +89,16 @@ class ScreeningModel(Model):
             )
         )
         self._solution: Float32s = np.zeros(self._solver.size, np.float32)
+        known = 0
         if (
             previous
             and previous._uses_phrase == uses_phrase
             and evidence.extends(previous.evidence)
         ):
-            self.examples.duals[: len(previous.examples.duals)] = previous.examples.duals
+            known = len(previous.examples.duals)
+            self.examples.duals[:known] = previous.examples.duals
             self._solution[:] = previous._solution
-        self._solver.fit(self.examples, self._solution)
+        self._solver.fit(self.examples, self._solution, len(self.examples.rows) - known)
 
     @property
     def _is_described(self) -> bool:

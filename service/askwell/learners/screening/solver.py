@@ -15,10 +15,11 @@ from askwell.numerics.arrays import Float32s, Floats, Indices, Mask, Matrix
 from askwell.numerics.compiled import compiled
 
 MOST_GRAM_ROWS = 5000
-TOLERANCE = 0.005
+TOLERANCE = 0.02
 """How far from optimal an example's score may stay. The margins are at -1 and 1."""
 
-_MOST_PASSES = 200
+_MOST_PASSES = 100
+_VISITS_FOR_EACH_NEW = 10_000
 
 _Csr: TypeAlias = tuple[NDArray[np.uint64], NDArray[np.uint32], Float32s]
 
@@ -47,8 +48,11 @@ class GramSolver:
         self._features = _arrays(features.terms), by_columns, features.dense
         self._gram, self._is_known = np.zeros((rows, rows), np.float32), np.zeros(rows, bool)
 
-    def fit(self, examples: Examples, solution: Float32s) -> None:
-        _descend_on_scores(*self._features, self._gram, self._is_known, *examples, solution)
+    def fit(self, examples: Examples, solution: Float32s, new: int) -> None:
+        """Update the duals and `solution`, which are those of all but the `new` last examples."""
+        rows, signs, ridges, duals = examples
+        gram, is_known = self._gram, self._is_known
+        _descend_on_scores(*self._features, gram, is_known, rows, signs, ridges, duals, solution)
 
     def scores(self, solution: Float32s) -> Float32s:
         return solution
@@ -62,9 +66,11 @@ class WeightSolver:
         self._term_count = features.terms.shape[1]
         self.size = self._term_count + features.dense.shape[1]
 
-    def fit(self, examples: Examples, solution: Float32s) -> None:
+    def fit(self, examples: Examples, solution: Float32s, new: int) -> None:
+        """As `GramSolver.fit`, but the little that a few passes leave waits for the next fit."""
+        passes = min(max(_VISITS_FOR_EACH_NEW * new // max(len(examples.rows), 1), 2), _MOST_PASSES)
         weights = np.split(solution, [self._term_count])
-        _descend_on_weights(self._terms, self._dense, *examples, *weights)
+        _descend_on_weights(self._terms, self._dense, *examples, weights[0], weights[1], passes)
 
     def scores(self, solution: Float32s) -> Float32s:
         scores: Float32s = self._dense @ solution[self._term_count :]
@@ -81,6 +87,16 @@ def _violation(sign: float, ridge: float, dual: float, score: float) -> float:
     """The dual's gradient, or 0 where that is within the tolerance or would change its sign."""
     gradient = sign - score - ridge * dual
     return 0.0 if abs(gradient) < TOLERANCE or (dual == 0 and sign * gradient < 0) else gradient
+
+
+@compiled
+def _shuffle_after_first(order: Indices, sweep: int) -> None:
+    """The newest examples go first. After that a fixed order would converge far more slowly."""
+    state = np.uint64(sweep)
+    for at in range(len(order) - 1 if sweep else 0, 0, -1):
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = np.int64((state >> np.uint64(32)) * np.uint64(at + 1) >> np.uint64(32))
+        order[at], order[other] = order[other], order[at]
 
 
 @compiled
@@ -101,9 +117,11 @@ def _descend_on_scores(
     duals: Floats,
     scores: Float32s,
 ) -> None:
-    for _ in range(_MOST_PASSES):
+    order = np.arange(len(rows) - 1, -1, -1)
+    for sweep in range(_MOST_PASSES):
         is_settled = True
-        for at in range(len(rows) - 1, -1, -1):
+        _shuffle_after_first(order, sweep)
+        for at in order:
             row = rows[at]
             gradient = _violation(signs[at], ridges[at], duals[at], scores[row])
             if not gradient:
@@ -145,18 +163,21 @@ def _descend_on_weights(
     duals: Floats,
     term_weights: Float32s,
     dense_weights: Float32s,
+    passes: int,
 ) -> None:
     starts, terms, values = by_rows
     # Examples well beyond the margin are looked at in the first pass alone.
     is_far = np.zeros(len(rows), np.bool_)
-    for _ in range(_MOST_PASSES):
+    order = np.arange(len(rows) - 1, -1, -1)
+    for sweep in range(passes):
         is_settled = True
-        for at in range(len(rows) - 1, -1, -1):
+        _shuffle_after_first(order, sweep)
+        for at in order:
             if is_far[at]:
                 continue
             row, own = rows[at], dense[rows[at]]
             score = _dot(own, dense_weights) + _term_score(by_rows, row, term_weights)
-            gradient = _violation(signs[at], ridges[at], duals[at], score)
+            gradient = _violation(signs[at], ridges[at], duals[at], float(score))
             if not gradient:
                 is_far[at] = duals[at] == 0 and signs[at] * score > 1.5
                 continue
