@@ -66,10 +66,19 @@ def test_from_a_file_to_an_export(served, monkeypatch):
     assert served("export", own, "--format", "latex").startswith(r"\begin{table}")
     served("export", own, "-o", "out.parquet")
     assert len(pd.read_parquet("out.parquet")) == 40
+    assert "Labels to 0.5" in served("results", own, "--target", "50%")
+    assert "random against" in served("results", own, "--kind", "versus", "--method", "random")
+    assert "by data set" in served("export", own, "--format", "markdown", "--kind", "datasets")
+    assert "other arms" in served("export", own, "--format", "svg", "--highlight", "random")
     assert "does not apply" in served("export", own, "-o", "a.svg", "--table", "trials", fails=True)
 
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SPEC.encode())))
     assert json.loads(served("submit", "-", "--json"))["progress"]["total"] == 6
+
+
+def test_run_answers_a_target_and_keeps_its_results_despite_a_bad_one(askwell):
+    assert "For 0.5 accuracy" in askwell("run", "spec.yaml", "--workers", "1", "--target", "0.5")
+    assert "baseline" in askwell("run", "spec.yaml", "--workers", "1", "--target", "50")
 
 
 def test_errors_are_readable(served):

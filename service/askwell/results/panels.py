@@ -84,8 +84,7 @@ def _by_arm(dataset: DatasetResult, prefix: str, highlight: Sequence[str]) -> li
             dataset.arms,
             {arm.baseline: baseline._replace(name="its baseline"), arm.label: own},
         )
-        for arm in rivals
-        if arm.label in highlight or not highlight
+        for arm in [arm for arm in dataset.ranked_arms() if arm.label in highlight] or rivals
     ]
 
 

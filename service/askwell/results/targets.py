@@ -51,7 +51,7 @@ def add_to(result: ArmResult, trials: DatasetTrials, question: Question) -> None
     if errors is not None and PowerLaw.can_fit(labels[is_run]):
         guessed = [one.constant for one in arm.outcomes.values() if one.constant is not None]
         law = PowerLaw(labels[is_run], errors, _error(fmean(guessed), question) if guessed else 0)
-    forecast = law and law.reach(_error(question.target, question))
+    forecast = law.reach(_error(question.target, question)) if law else None
     if seen:
         high = max(forecast.high, labels[-1]) if forecast else np.inf
         result.to_target = _to_target(seen._replace(high=high), extrapolated=False)
