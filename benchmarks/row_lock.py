@@ -75,7 +75,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as home, closing(Postgres()) as postgres:
         port = delaying_proxy(postgres.port)
         url = postgres.new_database().replace(f":{postgres.port}/", f":{port}/")
-        settings = Settings(home=home, database_url=url)
+        settings = Settings(home=home, database_url=url, reuse_trials=False)
         api = InProcessApi(Service(settings, Database(settings, connections=4)))
         migrate(api.service.database)
         api.finish(**paced(0, budget=1))

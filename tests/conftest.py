@@ -32,6 +32,8 @@ def isolated_process(tmp_path_factory):
         patch.setenv("OMP_NUM_THREADS", "1")
         # Most tests only need some quick learner, and no download. See `auto_by_default`.
         patch.setenv("ASKWELL_DEFAULT_LEARNER", "linear")
+        # A test that runs one specification twice means it. See `reusing`.
+        patch.setenv("ASKWELL_REUSE_TRIALS", "false")
         yield
 
 
@@ -39,6 +41,12 @@ def isolated_process(tmp_path_factory):
 def auto_by_default(monkeypatch):
     """The default learner is `auto`, as it is for users. Ask for this before `api`."""
     monkeypatch.delenv("ASKWELL_DEFAULT_LEARNER")
+
+
+@pytest.fixture
+def reusing(monkeypatch):
+    """Trials are reused, as they are for users. Ask for this before `api`."""
+    monkeypatch.delenv("ASKWELL_REUSE_TRIALS")
 
 
 @pytest.fixture

@@ -84,7 +84,8 @@ def experiment(reply: Json) -> None:
     say(f"{reply['id']}  {reply['name']}", "bold")
     expected = reply["expected_finish"]
     forecast = f", expected to finish {_local(expected)}" if expected else ""
-    say(f"{reply['status']}: {_progress(reply)} trials done{forecast}")
+    reused = f" ({reply['reused']:,} reused)" if reply["reused"] else ""
+    say(f"{reply['status']}: {_progress(reply)} trials done{reused}{forecast}")
     _notes(reply["notes"])
     if stalled := reply.get("stalled"):
         say(stalled, "yellow")

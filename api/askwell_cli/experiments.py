@@ -1,6 +1,7 @@
 """Commands that submit, follow and change experiments on a service."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -87,14 +88,45 @@ def retry(experiment_id: Id, wait: Wait = False, as_json: AsJson = False, url: U
 @app.command(rich_help_panel=TALK)
 def extend(
     experiment_id: Id,
-    repeats: Annotated[int, typer.Option(help="The new total.")],
+    repeats: Annotated[int | None, typer.Option(help="The new total.")] = None,
+    strategy: Annotated[
+        list[str] | None, typer.Option(help="An arm to add: a name, or JSON or YAML. Repeatable.")
+    ] = None,
+    dataset: Annotated[
+        list[str] | None, typer.Option(help="A data set to add, given likewise. Repeatable.")
+    ] = None,
+    budget: Annotated[str | None, typer.Option(help="The new, larger budget.")] = None,
+    rerun: Annotated[
+        bool, typer.Option("--rerun", help="Replace the results of arms whose code has changed.")
+    ] = False,
     wait: Wait = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Raise the number of repeats, keeping what is done."""
+    """Add repeats, arms, data sets or budget, and run only what is new."""
     client = connect(url)
-    _report(client, client.extend(experiment_id, repeats), wait, as_json)
+    extended = client.extend(
+        experiment_id,
+        repeats,
+        strategies=[_name_or_object(one, "--strategy") for one in strategy or ()],
+        datasets=[_name_or_object(one, "--dataset") for one in dataset or ()],
+        budget=budget and _number_or_text(budget),
+        rerun=rerun,
+    )
+    _report(client, extended, wait, as_json)
+
+
+def _name_or_object(given: str, option: str) -> "str | Json":
+    from askwell.client.inputs import parse_spec
+
+    return parse_spec(given.encode(), option) if given.lstrip().startswith("{") else given
+
+
+def _number_or_text(given: str) -> float | str:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(given)
+    return given
 
 
 def _report(client: "Client", experiment: "Json", wait: bool, as_json: bool) -> None:

@@ -5,7 +5,16 @@ import sys
 import typer
 
 from askwell.errors import AskwellError, InvalidInput
-from askwell_cli import campaign, experiments, operating, predict, results, standalone, upload
+from askwell_cli import (
+    bundles,
+    campaign,
+    experiments,
+    operating,
+    predict,
+    results,
+    standalone,
+    upload,
+)
 from askwell_cli.options import TALK
 
 app = typer.Typer(
@@ -13,7 +22,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for commands in (standalone, predict, upload, experiments, results, operating):
+for commands in (standalone, predict, upload, experiments, results, bundles, operating):
     app.add_typer(commands.app)
 app.add_typer(campaign.app, name="campaign", rich_help_panel=TALK)
 

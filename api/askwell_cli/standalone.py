@@ -41,7 +41,7 @@ def demo(
     from askwell.client.scratch import scratch_settings
     from askwell_cli import display, server
 
-    _clean_up_when_terminated()
+    clean_up_when_terminated()
     with (
         scratch_settings() as settings,
         server.running(settings, "127.0.0.1", 0, None) as url,
@@ -65,6 +65,9 @@ def run(
     ] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="By default one a core.")] = None,
     target: Target = None,
+    store: Annotated[
+        Path | None, typer.Option(help="A folder that keeps trials, for later runs to reuse.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one experiment to its end, with no service. Data sets may be file paths."""
@@ -74,11 +77,11 @@ def run(
     from askwell.results.replies import MOST_PANELS
     from askwell_cli import display
 
-    _clean_up_when_terminated()
+    clean_up_when_terminated()
     if output:
         with reporting_file_errors(output):
             output.mkdir(parents=True, exist_ok=True)
-    result = run_unchecked(given_spec(spec), None, workers, progress=True, hints={})
+    result = run_unchecked(given_spec(spec), None, workers, progress=True, hints={}, store=store)
     try:
         aimed = result.view(target=target)
         _ = aimed.dashboard
@@ -98,5 +101,6 @@ def run(
     display.require_success(result)
 
 
-def _clean_up_when_terminated() -> None:
+def clean_up_when_terminated() -> None:
+    """Treat SIGTERM as Ctrl-C, so that temporary folders are removed."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -67,6 +67,16 @@ def reread() -> None:
 
 
 @app.command(rich_help_panel=TALK)
+def openml(
+    number: Annotated[int, typer.Argument(metavar="ID", min=1, help="Its id on OpenML.")],
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Have the service fetch a data set of OpenML, and show how it was read."""
+    _show(connect(url).fetch_openml(number), as_json)
+
+
+@app.command(rich_help_panel=TALK)
 def image(
     dataset_id: Annotated[str, typer.Argument(metavar="ID", help="A data set's id.")],
     row: Annotated[int, typer.Argument(metavar="ROW", min=0)],

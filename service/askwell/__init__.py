@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from askwell.client.in_process import run
     from askwell.client.remote import Client
+    from askwell.client.reproduction import reproduce
     from askwell.client.result import Result
     from askwell.core.capabilities import (
         BAGS,
@@ -84,6 +85,7 @@ __all__ = [
     "Strategy",
     "View",
     "load_model",
+    "reproduce",
     "run",
     "vectorized",
 ]
@@ -94,6 +96,7 @@ _HOMES = {
     "ExportedModel": "askwell.core.exported",
     "ModelInputs": "askwell.core.exported",
     "ModelOutputs": "askwell.core.exported",
+    "reproduce": "askwell.client.reproduction",
     "Client": "askwell.client.remote",
     "Result": "askwell.client.result",
     "Evidence": "askwell.core.evidence",

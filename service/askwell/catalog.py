@@ -17,7 +17,7 @@ from askwell.core.source import DataSource
 from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import Strategy
 from askwell.evaluation.metrics import METRICS
-from askwell.versions import PLUGIN_GROUP
+from askwell.fingerprints import PLUGIN_GROUP
 
 FAMILIES = (Learner, Strategy, Oracle, StoppingRule, Scenario, DataSource)
 _PACKAGES = ("learners", "strategies", "oracles", "stopping", "scenarios", "datasets.sources")

@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
 
     max_cache_bytes: PositiveInt = 10 * GIB
+    reuse_trials: bool = True
 
     default_learner: Literal["auto", "linear"] = "auto"
     encoders: Annotated[tuple[str, ...], NoDecode] = (

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +13,7 @@ from pydantic import (
     ModelWrapValidatorHandler,
     PrivateAttr,
     SerializationInfo,
+    StrictBool,
     StrictInt,
     Tag,
     field_serializer,
@@ -20,6 +21,7 @@ from pydantic import (
     model_serializer,
     model_validator,
 )
+from pydantic_core import to_jsonable_python
 
 from askwell import grids
 from askwell.catalog import load_components
@@ -32,6 +34,7 @@ from askwell.core.scenario import AnyScenario
 from askwell.core.source import AnyDataSource, DataSource
 from askwell.core.stopping import AnyStoppingRule, StoppingRule
 from askwell.core.strategy import AnyStrategy, Strategy
+from askwell.datasets.openml import OpenmlSet, number_in
 from askwell.encoders.names import EncoderName
 from askwell.errors import FieldError, InvalidInput
 from askwell.evaluation.metrics import METRICS
@@ -127,11 +130,28 @@ def _source_if_reserved(name: str) -> str | DataSource:
     return ByName(DataSource).parse(name) if name in registered(DataSource) else name
 
 
-DatasetReference = Annotated[
-    Annotated[Name, AfterValidator(_source_if_reserved), Tag("uploaded")]
-    | Annotated[AnyDataSource, Tag("built in")],
-    Discriminator(lambda given: "uploaded" if isinstance(given, str) else "built in"),
-]
+def _dataset_form(given: object) -> str:
+    if isinstance(given, str):
+        return "uploaded"
+    return "openml" if isinstance(given, dict) and given.get("name") == "openml" else "built in"
+
+
+def _spelled(dataset: str | DataSource) -> Any:
+    if isinstance(dataset, str):
+        return OpenmlSet(id=number).model_dump() if (number := number_in(dataset)) else dataset
+    dumped = dataset.model_dump(mode="json")
+    return dumped["name"] if len(dumped) == 1 else dumped
+
+
+# A set of OpenML is stored like an upload, so once it is parsed it goes by its id.
+DatasetReference: TypeAlias = str | DataSource
+if not TYPE_CHECKING:
+    DatasetReference = Annotated[
+        Annotated[Name, AfterValidator(_source_if_reserved), Tag("uploaded")]
+        | Annotated[AnyDataSource, Tag("built in")]
+        | Annotated[OpenmlSet, AfterValidator(lambda given: given.dataset_id), Tag("openml")],
+        Discriminator(_dataset_form),
+    ]
 
 
 def _split_form(given: object) -> str:
@@ -154,7 +174,7 @@ class ExperimentSpec(Strict):
 
     name: Name | None = None
     datasets: tuple[DatasetReference, ...] = Field(min_length=1, max_length=200)
-    """Names or ids of uploads, or built-in data sets."""
+    """Names or ids of uploads, built-in data sets, or sets of OpenML."""
     strategies: tuple[Arm, ...] = Field(min_length=1, max_length=grids.MOST_ARMS)
     find: ClassName | None = None
     """A class whose rows are to be found with the least reading, as in a systematic review. There
@@ -193,8 +213,11 @@ class ExperimentSpec(Strict):
     """The Celery queue for its trials. Only workers that serve this queue run them."""
     priority: Literal["low", "normal", "high"] = "normal"
     """Trials of a higher priority go first."""
+    reuse: StrictBool = True
+    """Whether to copy a trial that has run with the same data, arm, split, seed and code."""
     _written_at: dict[str, str] = PrivateAttr(default_factory=dict)
     """From the position of an arm that a grid made or moved, to that of its entry as written."""
+    _shared_grids: dict[str, Any] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="wrap")
     @classmethod
@@ -209,6 +232,7 @@ class ExperimentSpec(Strict):
         first = grids.expanded(shared)[0]
         spec = handler(given | first | {"strategies": [arm for _, arm in arms]})
         spec._written_at = {str(at): str(entry) for at, (entry, _) in enumerate(arms)}
+        spec._shared_grids = {key: one for key, one in shared.items() if grids.has_grid(one)}
         return spec
 
     @model_validator(mode="before")
@@ -242,8 +266,7 @@ class ExperimentSpec(Strict):
 
     @field_serializer("datasets")
     def _names_where_enough(self, datasets: tuple[str | DataSource, ...]) -> list[Any]:
-        dumped = [one if isinstance(one, str) else one.model_dump(mode="json") for one in datasets]
-        return [one["name"] if isinstance(one, dict) and len(one) == 1 else one for one in dumped]
+        return list(map(_spelled, datasets))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -291,6 +314,11 @@ class ExperimentSpec(Strict):
     def budget_share(self) -> float | None:
         """The share of the pool, from 0 to 1, if the budget is a percentage."""
         return float(self.budget[:-1]) / 100 if isinstance(self.budget, str) else None
+
+    def as_submitted(self) -> dict[str, Any]:
+        """As JSON, with any grid of learners or encoders, which an arm added later is to share."""
+        shared: dict[str, Any] = to_jsonable_python(self._shared_grids, fallback=repr)
+        return self.model_dump(mode="json") | shared
 
     def as_written(self, error: FieldError) -> FieldError:
         """An error about an arm, moved to the entry of `strategies` whose grid made that arm."""

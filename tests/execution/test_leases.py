@@ -60,24 +60,27 @@ def test_a_resumed_trial_selects_no_round_again(any_api, on_round):
     assert any_api.results(experiment_id) == expected
 
 
-def test_another_engine_s_trial_starts_again(any_api, on_round):
+def test_a_trial_begun_on_other_inputs_starts_again(any_api, on_round):
     expected = any_api.results(any_api.finish(**SPEC))
     experiment_id, asked = stop_after_two_rounds(any_api, on_round)
-    execute(any_api, update(tables.trials).values(engine="0.0.1+older"))
+    execute(any_api, update(tables.trials).values(key="another"))
     any_api.wait(experiment_id)
     assert asked == [1, 2, 1, 2, 3, 4, 5]
     assert any_api.results(experiment_id) == expected
 
 
-def test_a_trial_stays_with_its_engine_while_a_worker_has_it(any_api, on_round):
+def test_an_experiment_stays_with_its_code_while_a_worker_has_it(any_api, on_round):
     experiment_id, asked = stop_after_two_rounds(any_api, on_round)
-    execute(any_api, update(tables.trials).values(engine="0.0.1+older"))
+    older = {"code": ["older"], "versions": {"askwell": "0.0.1+older"}}
+    provenance = any_api.experiment(experiment_id)["provenance"] | older
+    execute(any_api, update(tables.experiments).values(provenance=provenance))
     with any_api.service.database.write() as connection:
         workers.heartbeat(connection, "not yet upgraded", 60, engine="0.0.1+older")
     any_api.work()
     assert asked == [1, 2]
     execute(any_api, update(tables.workers).values(expires_at=0))
     assert any_api.wait(experiment_id)["status"] == "succeeded"
+    assert asked == [1, 2, 1, 2, 3, 4, 5]
 
 
 def test_a_newcomer_runs_when_the_slice_ends(api, on_round, monkeypatch):

@@ -3,6 +3,7 @@
 import random
 import re
 from datetime import timedelta
+from zipfile import ZipFile
 
 from playwright.sync_api import expect
 
@@ -77,3 +78,35 @@ def test_no_word_is_split_on_a_phone(api, url, open_page):
         page.goto(path)
         expect(rows_of(page, table).first).to_be_visible()
         assert split_words(page) == [], path
+
+
+def test_extending_by_an_arm_a_data_set_and_budget(api, url, open_page):
+    experiment = api.finish(datasets=["iris"], strategies=["random"], repeats=2, budget=3)
+    page = open_page(url)
+    page.goto(f"/experiments/{experiment}")
+    press(page, "Extend")
+    page.get_by_label("Budget").fill("5")
+    press(page, "Add a strategy")
+    page.get_by_label("Search strategies").fill("entropy")
+    page.keyboard.press("Enter")
+    press(page, "Add a data set")
+    page.get_by_label("data set", exact=True).select_option("wine")
+    page.get_by_role("dialog").get_by_role("button", name="Extend").click()
+    expect(page.locator("#progress")).to_contain_text("0 of 8 trials")
+    spec = api.wait(experiment)["spec"]
+    assert (spec["datasets"], spec["budget"]) == (["iris", "wine"], 5)
+    assert [arm["label"] for arm in spec["strategies"]] == ["random", "entropy"]
+    page.get_by_text("Download", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Bundle as ZIP").click()
+    assert "bundle.json" in ZipFile(download.value.path()).namelist()
+
+
+def test_asking_for_a_set_of_openml(api, url, open_page):
+    page = open_page(url)
+    page.goto("/datasets")
+    press(page, "From OpenML")
+    page.get_by_label("OpenML id").fill("31")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/datasets/openml-31")
+    assert api.fetch("/datasets/openml-31")["status"] == "processing"  # No worker runs here.

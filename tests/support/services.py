@@ -129,6 +129,8 @@ class Deployment:
     """askwell's commands as separate processes, with one environment."""
 
     def __init__(self, **settings):
+        # Fault tests and benchmarks run one specification several times, and mean to.
+        settings = {"reuse_trials": "false"} | settings
         self.environment = {f"ASKWELL_{key.upper()}": str(at) for key, at in settings.items()}
         self.port = free_port()
         self.api = Api(f"http://127.0.0.1:{self.port}")

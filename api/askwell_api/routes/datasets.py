@@ -6,6 +6,7 @@ from typing import Any
 from apiflask import APIBlueprint
 from flask import request, url_for
 
+from askwell.datasets.openml import OpenmlSet
 from askwell.errors import InvalidInput
 from askwell.store.tables import DatasetStatus
 from askwell.usecases import datasets, uploads
@@ -67,6 +68,15 @@ def upload() -> tuple[DatasetReply, int, dict[str, str]]:
 def reread(id: str, options: uploads.UploadOptions) -> tuple[DatasetReply, int, dict[str, str]]:
     """Read an upload's file again with other hints, as a new data set."""
     return _stored(*uploads.reread(current_service(), id, options))
+
+
+@blueprint.post("/openml")
+@blueprint.input(OpenmlSet, arg_name="wanted")
+@blueprint.output(DatasetReply, status_code=HTTPStatus.ACCEPTED.value)
+@blueprint.doc(responses={200: _OTHER_OUTCOMES[200] | {"description": "It was there already."}})
+def fetch_openml(wanted: OpenmlSet) -> tuple[DatasetReply, int, dict[str, str]]:
+    """Have a worker fetch a data set of OpenML, and store it like an upload."""
+    return _stored(*datasets.fetch_openml(current_service(), wanted))
 
 
 @blueprint.get("")

@@ -6,8 +6,9 @@ from apiflask import APIBlueprint
 from flask import url_for
 
 from askwell.spec import ExperimentSpec
-from askwell.usecases import estimates, experiments, submission, trials
-from askwell.usecases.experiments import Experiment, ExperimentPage, ExperimentQuery, Extension
+from askwell.usecases import estimates, experiments, extension, submission, trials
+from askwell.usecases.experiments import Experiment, ExperimentPage, ExperimentQuery
+from askwell.usecases.extension import Extension
 from askwell_api.context import API, GONE, IDEMPOTENCY_HEADER, current_service, idempotency_key
 
 blueprint = APIBlueprint("experiments", __name__, tag="Experiments", url_prefix=API)
@@ -71,11 +72,11 @@ def retry(id: str) -> Experiment:
 
 
 @blueprint.post("/experiments/<id>/extend")
-@blueprint.input(Extension, arg_name="extension")
+@blueprint.input(Extension, arg_name="growth")
 @blueprint.output(Experiment, status_code=ACCEPTED)
-def extend(id: str, extension: Extension) -> Experiment:
-    """Raise the number of repeats, keeping what is done."""
-    return experiments.extend(current_service(), id, extension)
+def extend(id: str, growth: Extension) -> Experiment:
+    """Add repeats, arms, data sets or budget, keeping what is done."""
+    return extension.extend(current_service(), id, growth)
 
 
 @blueprint.get("/experiments/<id>/trials")

@@ -37,7 +37,8 @@ def new_experiment() -> str:
 
 @blueprint.get("/experiments/<id>")
 def experiment(id: str) -> str:
-    return render_template("experiment.html", given=id)
+    given = {"id": id, "schema": ExperimentSpec.model_json_schema()}
+    return render_template("experiment.html", given=given)
 
 
 @blueprint.get("/trials/<id>")

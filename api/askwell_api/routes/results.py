@@ -6,7 +6,7 @@ from flask import Response, request
 from askwell.results.latex import latex
 from askwell.results.replies import Dashboard
 from askwell.results.report import markdown
-from askwell.usecases import dashboard, summaries
+from askwell.usecases import bundles, dashboard, summaries
 from askwell_api.context import API, EXPORT_TYPES, current_service, file_reply, file_response
 
 blueprint = APIBlueprint("results", __name__, tag="Results", url_prefix=API)
@@ -60,6 +60,15 @@ def table(id: str, query: dashboard.TableQuery) -> Response:
     write, suffix = (latex, "tex") if query.format == "latex" else (markdown, "md")
     text = write(dashboard.get(current_service(), id, query), query.kind, query.method)
     return file_response(text.encode(), _TABLES[query.format], f"{id}.{suffix}")
+
+
+@blueprint.get("/experiments/<id>/bundle")
+@blueprint.input(bundles.BundleQuery, location="query", arg_name="query")
+@blueprint.doc(responses=file_reply("The bundle.", "application/zip"))
+def bundle(id: str, query: bundles.BundleQuery) -> Response:
+    """Download the specification, versions, hashes and results, for `askwell reproduce`."""
+    chunks = bundles.stream(current_service(), id, query)
+    return file_response(chunks, "application/zip", f"{id}.zip", "attachment")
 
 
 @blueprint.get("/results")

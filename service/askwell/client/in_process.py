@@ -2,7 +2,10 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +15,22 @@ from askwell.client.label_choices import telling_label_choices
 from askwell.client.progress import follow
 from askwell.client.result import Result
 from askwell.client.scratch import Snapshot, opened, scratch_settings, silenced
+from askwell.client.trial_store import TrialStore
 from askwell.core.component import registered
 from askwell.core.learner import Learner
 from askwell.core.source import DataSource
 from askwell.errors import InvalidInput
 from askwell.execution.local_pool import LocalPool
 from askwell.execution.process import usable_cores
+from askwell.fingerprints import forget_fingerprints
 from askwell.learners.estimators import from_estimator
+from askwell.settings import Settings
 from askwell.spec import ExperimentSpec
 from askwell.store.tables import DatasetStatus, metadata, utc_now
-from askwell.usecases import datasets, experiments, submission, uploads
+from askwell.usecases import datasets, experiments, openml, submission, uploads
 from askwell.usecases.service import Service
 from askwell.validation import parse
+from askwell.versions import engine_version
 
 _WORTH_A_PROCESS_SECONDS = 2.5
 _BYTES_OF_A_PROCESS = 300 * 1024**2
@@ -35,38 +42,56 @@ def run(
     *,
     workers: int | None = None,
     progress: bool = True,
+    store: str | os.PathLike[str] | None = None,
     **hints: Any,
 ) -> Result:
     """Run an experiment to its end. Warns if some trials failed, and raises if all did.
 
     `spec` is a dict or the path of a JSON or YAML file. Its data sets may be file paths, and its
     learners scikit-learn estimators. `data` is a path, a DataFrame, `(X, y)`, or a dict of those
-    by name; `hints` say how to read it. `workers` is by default one for each core.
+    by name; `hints` say how to read it. `workers` is by default one for each core. `store`
+    is a folder in which to keep the trials, so that later runs do only what is new.
     """
-    return run_unchecked(spec, data, workers, progress, hints).checked()
+    return run_unchecked(spec, data, workers, progress, hints, store).checked()
 
 
 def run_unchecked(
-    spec: SpecSource, data: Any, workers: int | None, progress: bool, hints: Json
+    spec: SpecSource,
+    data: Any,
+    workers: int | None,
+    progress: bool,
+    hints: Json,
+    store: str | os.PathLike[str] | None = None,
 ) -> Result:
     if workers is not None and workers < 1:
         raise InvalidInput.at("workers", "give 1 or more")
     given, folder = inputs.read_spec(spec)
     given = _with_estimators(_with_files(given, folder))
     given = inputs.with_data(given, data, hints, is_known=registered(DataSource).__contains__)
-    with silenced(), scratch_settings() as settings, opened(settings) as service:
-        with service.database.write() as connection:
-            metadata.create_all(connection, checkfirst=False)  # Much quicker than migrating.
+    kept = TrialStore(Path(store).expanduser().resolve()) if store else None
+    engine_version()  # Installed plug-ins are fingerprinted before they have run.
+    forget_fingerprints()
+    open_service = kept.for_run if kept else _new_service
+    with silenced(), scratch_settings() as settings, open_service(settings) as service:
         with LocalPool(service, in_thread=True) as pool:
             upload = telling_label_choices(partial(_upload, service), progress)
             given = inputs.with_uploads(given, folder, upload)
             experiment = _finish(service, pool, parse(ExperimentSpec, given), workers, progress)
-        return Result(Snapshot.of(service), experiment)
+        return Result(kept or Snapshot.of(service), experiment)
+
+
+@contextmanager
+def _new_service(settings: Settings) -> Iterator[Service]:
+    with opened(settings) as service:
+        with service.database.write() as connection:
+            metadata.create_all(connection, checkfirst=False)  # Much quicker than migrating.
+        yield service
 
 
 def _finish(
     service: Service, pool: LocalPool, spec: ExperimentSpec, workers: int | None, progress: bool
 ) -> Json:
+    openml.wait_for(service, spec.datasets, inf)
     checked = submission.accept(service, spec)
     experiment_id = submission.submit(service, spec, pinned=checked).id
     started, has_grown = time.monotonic(), False

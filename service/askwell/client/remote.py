@@ -1,7 +1,7 @@
 """The client of a running service."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -103,6 +103,10 @@ class Client:
         path = f"/datasets/{quote(dataset_id, safe='')}/readings"
         return self.once_read(self.request("POST", path, json=inputs.given_hints(hints)))
 
+    def fetch_openml(self, number: int) -> Json:
+        """Have the service fetch a data set of OpenML by its id, and wait until it is stored."""
+        return self.once_read(self.request("POST", "/datasets/openml", json={"id": int(number)}))
+
     def once_read(self, dataset: Json) -> Json:
         """Wait until a data set is ready. Raises if it fails."""
         with bar(self.shows_progress, TimeElapsedColumn()) as progress:
@@ -130,7 +134,7 @@ class Client:
 
     def estimate(self, spec: SpecSource) -> Json:
         """Check an experiment and say what it would cost, waiting up to a minute for its time."""
-        given = inputs.with_uploads(*inputs.read_spec(spec), self.upload)
+        given = self._with_uploads(*inputs.read_spec(spec))
         deadline = time.monotonic() + _LONGEST_ESTIMATE_SECONDS
         # The service holds each request for most of a second.
         while (reply := self._send("/estimates", given))["measuring"]:
@@ -184,9 +188,24 @@ class Client:
     def retry(self, experiment: str | Json) -> Json:
         return self.request("POST", f"{_path(experiment)}/retry")
 
-    def extend(self, experiment: str | Json, repeats: int) -> Json:
-        """Raise the total of repeats, keeping what is done."""
-        return self.request("POST", f"{_path(experiment)}/extend", json={"repeats": int(repeats)})
+    def extend(
+        self,
+        experiment: str | Json,
+        repeats: int | None = None,
+        *,
+        strategies: Sequence[Any] = (),
+        datasets: Sequence[Any] = (),
+        budget: float | str | None = None,
+        rerun: bool = False,
+    ) -> Json:
+        """Add arms or data sets, or raise the total of repeats or the budget. What is done stays.
+
+        `rerun` lets arms whose code has changed run again, in place of a refusal.
+        """
+        added = {"strategies": strategies, "datasets": datasets, "budget": budget, "rerun": rerun}
+        return self._send(
+            f"{_path(experiment)}/extend", added | {"repeats": repeats and int(repeats)}
+        )
 
     def delete(self, experiment: str | Json) -> None:
         self.request("DELETE", _path(experiment))
@@ -197,6 +216,10 @@ class Client:
     def export(self, experiment: str | Json, /, **query: Any) -> Iterator[bytes]:
         """Stream a `table` in a `format`."""
         return self.download(f"{_path(experiment)}/export", **query)
+
+    def bundle(self, experiment: str | Json, /, data: bool = False) -> Iterator[bytes]:
+        """Stream the zip file that `askwell.reproduce` takes. `data` includes the uploads."""
+        return self.download(f"{_path(experiment)}/bundle", data=data)
 
     def download(self, path: str, /, **query: Any) -> Iterator[bytes]:
         """Stream the reply of any route under `/api/v1`."""
@@ -231,6 +254,12 @@ class Client:
             return {} if reply.status_code == httpx.codes.NO_CONTENT else self._json(reply)
 
     def _with_uploads(self, spec: Json, folder: Path) -> Json:
+        entries = spec.get("datasets")
+        for entry in entries if isinstance(entries, list) else ():
+            # A request would wait for a large set only so long.
+            is_openml = isinstance(entry, dict) and entry.get("name") == "openml"
+            if is_openml and type(entry.get("id")) is int:
+                self.fetch_openml(entry["id"])
         return inputs.with_uploads(
             spec, folder, telling_label_choices(self.upload, self.shows_progress)
         )

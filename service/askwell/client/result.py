@@ -32,6 +32,8 @@ class Source(Protocol):
 
     def export(self, experiment_id: str, /, **query: Any) -> Iterator[bytes]: ...
 
+    def bundle(self, experiment_id: str, /, data: bool = False) -> Iterator[bytes]: ...
+
 
 class Result:
     """What an experiment found. Each table is fetched when it is first used."""
@@ -144,11 +146,13 @@ class Result:
         takes = dict.fromkeys(EXPORT_FORMATS, "table") | dict.fromkeys(
             FIGURE_FORMATS, "kind dataset by highlight method"
         )
-        takes |= dict.fromkeys(TABLE_FORMATS, "kind method")
+        takes |= dict.fromkeys(TABLE_FORMATS, "kind method") | {"zip": "data"}
         if file_format not in takes:
             raise InvalidInput.at("format", f"{file_format!r} is not one of {', '.join(takes)}")
         if unused := given.keys() - takes[file_format].split():
             raise InvalidInput.at(min(unused), f"it does not apply to a {file_format} file")
+        if file_format == "zip":
+            return self._source.bundle(self.id, **given)
         if file_format in TABLE_FORMATS:
             write = self.to_markdown if file_format == "md" else self.to_latex
             return iter([write(**given).encode()])
@@ -161,7 +165,8 @@ class Result:
         """Write what the suffix names.
 
         `.csv`, `.parquet` and `.json` take `table`; `.svg`, `.pdf` and `.png` take the options of
-        `plot`; `.md` and `.tex` take those of `to_markdown`.
+        `plot`; `.md` and `.tex` take those of `to_markdown`. `.zip` is a bundle for
+        `askwell.reproduce`, and takes `data=True` to include the uploaded files.
         """
         write(self.encoded(Path(path).suffix[1:].lower(), **options), Path(path))
 

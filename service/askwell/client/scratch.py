@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from askwell.store.database import Database
 from askwell.store.encoding_tables import encoding_chunks
 from askwell.store.tables import dataset_files
 from askwell.temporary import temporary_folder
-from askwell.usecases import dashboard
+from askwell.usecases import bundles, dashboard
 from askwell.usecases.service import Service
 from askwell.validation import parse
 
@@ -69,8 +70,30 @@ def _drop(logger: Any, method: str, event: Any) -> Any:
     raise structlog.DropEvent
 
 
+class LocalResults(ABC):
+    """What a `Result` reads from, where there is no server."""
+
+    def dashboard(self, experiment_id: str, /, **query: Any) -> Json:
+        with self._service() as service:
+            asked = parse(dashboard.DashboardQuery, query)
+            return dashboard.get(service, experiment_id, asked).model_dump()
+
+    def export(self, experiment_id: str, /, **query: Any) -> Iterator[bytes]:
+        from askwell.usecases import exports
+
+        with self._service() as service:
+            yield from exports.stream(service, experiment_id, parse(dashboard.ExportQuery, query))
+
+    def bundle(self, experiment_id: str, /, data: bool = False) -> Iterator[bytes]:
+        with self._service() as service:
+            yield from bundles.stream(service, experiment_id, bundles.BundleQuery(data=data))
+
+    @abstractmethod
+    def _service(self) -> AbstractContextManager[Service]: ...
+
+
 @dataclass(frozen=True)
-class Snapshot:
+class Snapshot(LocalResults):
     """A scratch service's database, kept and queried in memory."""
 
     content: bytes = field(repr=False)
@@ -84,17 +107,6 @@ class Snapshot:
         with service.database.read() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
         return cls(copy.read_bytes())
-
-    def dashboard(self, experiment_id: str, /, **query: Any) -> Json:
-        with self._service() as service:
-            asked = parse(dashboard.DashboardQuery, query)
-            return dashboard.get(service, experiment_id, asked).model_dump()
-
-    def export(self, experiment_id: str, /, **query: Any) -> Iterator[bytes]:
-        from askwell.usecases import exports
-
-        with self._service() as service:
-            yield from exports.stream(service, experiment_id, parse(dashboard.ExportQuery, query))
 
     def _service(self) -> AbstractContextManager[Service]:
         never_opened = {"database_url": SecretStr("sqlite:///snapshot")}

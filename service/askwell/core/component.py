@@ -28,6 +28,8 @@ class Component(Strict):
     provides: ClassVar[frozenset[Capability]] = frozenset()
     growth: ClassVar[Growth] = Growth()
     """How its CPU time grows with the problem, for estimates. Linear unless declared."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """Optional packages whose versions count as part of its code."""
 
     name: str
 

@@ -42,6 +42,8 @@ class Strategy(Component):
     """If so, rows are drawn at random until the learner can be fitted."""
     kinds: ClassVar[frozenset[Kind]] = frozenset({Kind.ROW})
     """The kinds of query that it asks."""
+    reads_budget: ClassVar[bool] = False
+    """Whether what remains of the budget sways its choice, so that another starts it again."""
 
     def ask(self, state: State, count: int) -> list[Query]:
         """Return the next round's queries, normally `count` of them. An empty list ends the run."""

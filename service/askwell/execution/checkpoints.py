@@ -2,7 +2,7 @@
 
 import time
 from math import isfinite
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Row
@@ -13,12 +13,26 @@ from askwell.store.trials import Checkpoint, pack
 from askwell.trials.simulation import Simulation
 from askwell.versions import engine_version
 
+_RESULT_COLUMNS = ("rounds", "selection_seconds", "stop_reason", "stops", "reliance")
+
+
+class Copied(NamedTuple):
+    """Another trial that succeeded, with all that it stored."""
+
+    source: Row[Any]
+    queries: list[Any]
+    series: list[dict[str, Any]]
+
 
 class ClaimedTrial:
     """A trial under this task's lease, with what has not been stored of it yet."""
 
     def __init__(self, row: Row[Any], worker_name: str, lease: str) -> None:
         self.row = row
+        self.key: str | None = row.key
+        self.budget: str | None = row.budget
+        self.kept_rounds: int = row.kept_rounds
+        self.copied: Copied | None = None
         self.status = Status.RUNNING
         self.error: str | None = None
         self.simulation: Simulation | None = None
@@ -30,9 +44,14 @@ class ClaimedTrial:
         self.has_shards = False
         """Whether it has ended, and may have left scoring blocks to delete."""
         self._selection_seconds: float = row.selection_seconds
-        self._lease = lease
+        self._lease, self._worker_name = lease, worker_name
         self._saved_rounds: int = row.rounds
         self._timed_at = time.monotonic()
+
+    def start_again(self, row: Row[Any]) -> None:
+        """Go on from `row`, which is the trial's own once it has been erased."""
+        self.row, self._saved_rounds, self._selection_seconds, self.kept_rounds = row, 0, 0.0, 0
+        self.workers = dict.fromkeys([self._worker_name])
 
     def update_seconds(self) -> None:
         """Add the time since the last call to the trial's."""
@@ -56,6 +75,10 @@ class ClaimedTrial:
             "lease": self._lease if self.status is Status.RUNNING else None,
             "error": self.error,
             "engine": engine_version(),
+            "key": self.key,
+            "budget": self.budget,
+            "reused_from": None,
+            "kept_rounds": self.kept_rounds,
             "workers": list(self.workers),
             "seconds": self.seconds,
             "selection_seconds": self._selection_seconds,
@@ -67,6 +90,10 @@ class ClaimedTrial:
             "reliance": self.reliance or None,
         }
         self.unsaved_seconds = 0.0
+        if self.copied:
+            source, queries, series = self.copied
+            columns |= {name: getattr(source, name) for name in _RESULT_COLUMNS}
+            return Checkpoint(self.row.id, columns | {"reused_from": source.id}, queries, series)
         simulation = self.simulation
         if simulation is None or not simulation.curve:
             return Checkpoint(self.row.id, columns)

@@ -2,13 +2,17 @@
 
 import gc
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from sqlalchemy import Row
 
 from askwell.errors import InvalidInput
 from askwell.execution.kept_campaigns import KeptCampaigns
 from askwell.execution.task import Task
+from askwell.spec import ExperimentSpec
 from askwell.store import trials
 from askwell.trials.encoder_choice import have_same_inputs
 from askwell.trials.memory import arm_bytes
@@ -25,6 +29,15 @@ class InputsUnavailable(Exception):
     """This worker cannot load a trial's inputs, as with a full disk or a missing plug-in."""
 
 
+@contextmanager
+def loading_inputs(task: Task) -> Iterator[None]:
+    """Raise `InputsUnavailable` for a failure in the block that another worker might not have."""
+    try:
+        yield
+    except (OSError, InvalidInput) as error:
+        raise InputsUnavailable(f"worker {task.worker.name} cannot load it: {error}") from error
+
+
 class TrialCache:
     """What a worker keeps between tasks, so that the next slice starts quickly."""
 
@@ -39,18 +52,29 @@ class TrialCache:
         self._repeat: Repeat | None = None
         self._repeat_key: tuple[str, str, int] | None = None
         self._arm = 0
+        self._spec_of_task: tuple[str, ExperimentSpec] | None = None
+        self._specs: WeakKeyDictionary[Simulation, ExperimentSpec] = WeakKeyDictionary()
+
+    def spec(self, task: Task, experiment_id: str) -> ExperimentSpec:
+        """Read once a task. Whatever changes an experiment's trials also ends its tasks."""
+        if self._spec_of_task is None or self._spec_of_task[0] != task.id:
+            with loading_inputs(task):
+                self._spec_of_task = task.id, task.service.cache.spec(experiment_id)
+        return self._spec_of_task[1]
 
     def resume(self, task: Task, trial: Row[Any], rounds: int) -> Simulation:
         """Return the trial as it stood after `rounds` stored rounds."""
         started = time.monotonic()
         simulation = self.paused.pop(trial.id, None)
-        if simulation is None or simulation.rounds > rounds:
+        spec = self.spec(task, trial.experiment_id)
+        if not simulation or simulation.rounds > rounds or self._specs[simulation] is not spec:
             self.drop_large_trials(task.service.settings.max_trial_bytes)
             repeat = self.repeat_of(task, trial)
             if task.worker.cache(KeptCampaigns):
                 arm = repeat.spec.strategies[trial.arm]
                 make_room(task, arm_bytes(repeat.spec, arm, repeat.dataset, repeat.split))
             simulation = Simulation(repeat, repeat.spec.strategies[trial.arm])
+            self._specs[simulation] = spec
         if simulation.rounds < rounds:
             with task.service.database.read() as connection:
                 queries = trials.queries(connection, trial.id, simulation.rounds, rounds)
@@ -84,18 +108,17 @@ class TrialCache:
     def repeat_of(self, task: Task, trial: Row[Any]) -> Repeat:
         """The split and features of a trial's repeat, reused by consecutive trials."""
         key = (trial.experiment_id, trial.dataset_id, trial.repeat)
-        cache, last = task.service.cache, self._repeat
-        is_alike = last and self._repeat_key and key[:2] == self._repeat_key[:2]
+        spec, last = self.spec(task, trial.experiment_id), self._repeat
+        is_alike = (
+            last and last.spec is spec and self._repeat_key and key[:2] == self._repeat_key[:2]
+        )
         if last and is_alike and have_same_inputs(last.spec, trial.arm, self._arm):
             if key == self._repeat_key:
                 return last
-            spec, dataset = last.spec, last.dataset
+            dataset = last.dataset
         else:
-            try:
-                spec, dataset = cache.spec(trial.experiment_id), cache.dataset(trial.dataset_id)
-            except (OSError, InvalidInput) as error:
-                message = f"worker {task.worker.name} cannot load it: {error}"
-                raise InputsUnavailable(message) from error
+            with loading_inputs(task):
+                dataset = task.service.cache.dataset(trial.dataset_id)
             self._repeat, self._arm, arm = None, trial.arm, spec.strategies[trial.arm]
             dataset = encoded(
                 task.service, trial.experiment_id, spec, arm, trial.dataset_id, dataset

@@ -10,13 +10,18 @@ import structlog
 from sqlalchemy import Connection, Row
 
 from askwell.errors import Unavailable
-from askwell.execution.checkpoints import ClaimedTrial
-from askwell.execution.resuming import InputsUnavailable, TrialCache
+from askwell.execution.checkpoints import ClaimedTrial, Copied
+from askwell.execution.resuming import InputsUnavailable, TrialCache, loading_inputs
+from askwell.execution.reuse import TrialKeys, stored_work
 from askwell.execution.shard_owner import ShardOwner
 from askwell.execution.task import Interrupted, Task, describe_failure
 from askwell.store import experiments, steps, trials, workers
-from askwell.store.tables import MAX_LOSSES, Status
-from askwell.trials.reference import whole_pool_scores
+from askwell.store.tables import ACTIVE, MAX_LOSSES, Status
+from askwell.trials.continuation import continue_from
+from askwell.trials.identity import arm_codes
+from askwell.trials.reference import MOST_REPEATS, whole_pool_scores
+from askwell.trials.simulation import Simulation
+from askwell.usecases.code_changes import adopt_code
 from askwell.usecases.experiments import count_finished, send_tasks
 from askwell.versions import engine_version
 
@@ -42,12 +47,16 @@ class TrialRunner:
         self._cache = task.worker.cache(TrialCache)
         self._claimed: deque[Row[Any]] = deque()
         self._finished: list[ClaimedTrial] = []
+        self._keys: TrialKeys | None = None
+        self._sources: dict[str, Row[Any] | None] = {}
         self._next_checkpoint = self._trial_started = 0.0
         with self._database.read() as connection:
             self._slots = workers.capacity(connection, task.queue).slots
 
     def run(self) -> None:
         batch_sizes, experiment_id = self._cache.batch_sizes, self._task.subject
+        if not self._has_current_code():
+            return
         self._sync(claim=batch_sizes.pop(experiment_id, 1))
         while self._claimed:
             self._cache.collect_garbage()
@@ -64,22 +73,54 @@ class TrialRunner:
                 batch_sizes[experiment_id] = size
                 raise Interrupted
 
+    def _has_current_code(self) -> bool:
+        """Whether this worker may run the experiment now. It takes one over whose code has gone.
+
+        While a worker has the code that began an experiment, others leave it alone. Otherwise two
+        versions would keep starting each other's trials again.
+        """
+        task = self._task
+        with self._database.read() as connection:
+            row = experiments.get(connection, task.subject)
+        if row is None:
+            return False
+        try:
+            spec = self._cache.spec(task, task.subject)
+        except InputsUnavailable:
+            return True  # Each trial reports it.
+        # A pinned specification's objects may have changed themselves since they were submitted.
+        recorded = row.provenance.get("code")
+        codes = recorded if task.subject in task.service.cache.pinned else arm_codes(spec)
+        self._keys = TrialKeys(spec, codes)
+        if codes == recorded:
+            return True
+        with self._database.write() as connection:
+            experiments.lock(connection, task.subject)
+            task.check_lease(connection)
+            row = experiments.get(connection, task.subject)
+            if row is None or row.status not in ACTIVE:
+                return False
+            engine = row.provenance["versions"]["askwell"]
+            if engine != engine_version() and workers.has_engine(connection, engine, row.queue):
+                return False
+            log.info("taking over with other code", begun_by=engine)
+            adopt_code(connection, row, codes)
+        send_tasks(task.service, task.subject)
+        return False
+
     def _run_trial(self, row: Row[Any]) -> None:
-        if row.engine not in (None, engine_version()):
-            row = self._start_again(row)
         trial = ClaimedTrial(row, self._task.worker.name, self._task.id)
         checkpoint_or_yield = partial(self._checkpoint_or_yield, trial)
         owner = ShardOwner(self._task, trial, partial(self._checkpoint, trial), checkpoint_or_yield)
         try:
             self._trial_started = time.monotonic()
-            simulation = trial.simulation = self._cache.resume(self._task, row, row.rounds)
-            simulation.selection_seconds = 0.0
-            simulation.run.state.sharer = owner.share
-            while simulation.step():
-                owner.begin_round()
-                checkpoint_or_yield()
-            trial.reliance = simulation.reliance
-            trial.reference = self._reference(row)
+            if simulation := self._prepare(trial):
+                simulation.run.state.sharer = owner.share
+                while simulation.step():
+                    owner.begin_round()
+                    checkpoint_or_yield()
+                trial.reliance = simulation.reliance
+            trial.reference = self._reference(row, trial.copied and trial.copied.source.reference)
             trial.status = Status.SUCCEEDED
         except Unavailable:
             raise
@@ -108,23 +149,67 @@ class TrialRunner:
             del self._cache.unloadable[experiment_id]
         return self._slots > 1
 
-    def _reference(self, row: Row[Any]) -> dict[str, float] | None:
+    def _reference(self, row: Row[Any], known: dict[str, float] | None) -> dict[str, float] | None:
         """An extra: it fails no trial, and is not risked in a trial's last attempt."""
-        if row.losses + 1 >= MAX_LOSSES:
+        if row.repeat >= MOST_REPEATS or row.losses + 1 >= MAX_LOSSES:
             return None
         try:
-            return whole_pool_scores(self._cache.repeat_of(self._task, row), row.arm)
+            return whole_pool_scores(self._cache.repeat_of(self._task, row), row.arm, known)
         except Exception:
             log.exception("no whole-pool reference", trial=row.id)
             return None
 
-    def _start_again(self, row: Row[Any]) -> Row[Any]:
-        """Another version's rounds may not be those that this one would have chosen."""
-        self._cache.paused.pop(row.id, None)
-        log.info("trial starts again", trial=row.id, begun_by=row.engine)
-        with self._task.write() as connection:
-            experiments.lock(connection, row.experiment_id, shared=True)
-            return trials.erase(connection, row.id)
+    def _prepare(self, trial: ClaimedTrial) -> Simulation | None:
+        """The trial, as far as stored work takes it. None if it is a copy of an equal one."""
+        task, row = self._task, trial.row
+        spec = self._cache.spec(task, task.subject)
+        assert self._keys is not None
+        with loading_inputs(task):
+            key, budget = self._keys.of(task, row), str(spec.budget)
+        is_resumed = (row.key, row.budget) == (key, budget)
+        source = None if is_resumed else self._source(row, key, budget)
+        work = source and stored_work(task, source)
+        if row.engine and not is_resumed:
+            self._cache.paused.pop(row.id, None)
+            with self._database.write() as connection:
+                experiments.lock(connection, task.subject, shared=True)
+                task.check_lease(connection)
+                trial.start_again(trials.erase(connection, row.id))
+        trial.key, trial.budget = key, budget
+        if source and work and source.budget == budget:
+            trial.copied = Copied(source, *work)
+            return None
+        simulation = self._cache.resume(task, row, trial.row.rounds)
+        simulation.selection_seconds = 0.0
+        if source and work:
+            curve = {one["series"]: trials.unpack(one["points"]).tolist() for one in work[1]}
+            continue_from(simulation, spec, spec.strategies[row.arm], work[0], curve)
+            trial.kept_rounds = simulation.rounds
+            kept_share = simulation.rounds / max(source.rounds, 1)
+            simulation.selection_seconds = kept_share * source.selection_seconds
+        trial.simulation = simulation
+        return simulation
+
+    def _source(self, row: Row[Any], key: str, budget: str) -> Row[Any] | None:
+        """An equal trial or, failing that, a log to go on from: the trial's own comes first."""
+        assert self._keys is not None
+        task = self._task
+        if (
+            key not in self._sources
+            and self._keys.spec.reuse
+            and task.service.settings.reuse_trials
+        ):
+            # The rest of the batch is looked up too, as far as it needs no other data set.
+            alike = (one for one in self._claimed if one.dataset_id == row.dataset_id)
+            keys = [key, *(self._keys.of(task, one) for one in alike)]
+            with self._database.read() as connection:
+                found = trials.succeeded_with_key(connection, keys, budget, task.subject)
+            self._sources |= dict.fromkeys(keys) | found
+        other = self._sources.pop(key, None)
+        if row.key != key or not row.rounds or (other and other.budget == budget):
+            return other
+        with self._database.read() as connection:
+            return trials.get(connection, row.id)
 
     def _checkpoint_or_yield(self, trial: ClaimedTrial) -> None:
         """Called between rounds and blocks. A short trial is finished even if the slice is over."""
@@ -159,9 +244,7 @@ class TrialRunner:
                 # Batches shrink towards the end, so that all workers finish together.
                 fair = ceil((unfinished - len(stored)) / max(2 * self._slots - 1, 1))
                 count, paused = max(1, min(claim, fair)), list(self._cache.paused)
-                claimed = trials.claim(
-                    connection, task.subject, task.id, engine_version(), count, paused
-                )
+                claimed = trials.claim(connection, task.subject, task.id, count, paused)
             has_grown = bool(stored) and self._store(connection, stored)
         for one in stored:
             if one.status is Status.SUCCEEDED:
@@ -169,12 +252,15 @@ class TrialRunner:
         if self._claimed or has_grown:
             send_tasks(task.service, task.subject)
         self._finished, self._claimed = [], deque(claimed)
+        if has_grown and claim and not claimed:  # The new trials came after the claim.
+            self._sync(claim=claim)
 
     def _store(self, connection: Connection, stored: list[ClaimedTrial]) -> bool:
         """Return whether `repeats: auto` has added trials."""
         done = [one for one in stored if one.status is Status.SUCCEEDED]
         counts = {
             "done": len(done),
+            "reused": sum(one.copied is not None for one in done),
             "failed": sum(one.status is Status.FAILED for one in stored),
             "done_seconds": sum(one.seconds for one in done),
             "spent_seconds": sum(one.unsaved_seconds for one in stored),

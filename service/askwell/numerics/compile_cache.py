@@ -13,17 +13,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
-from numba.extending import is_jitted
 
-_LIBRARIES = ("llvmlite", "numba", "numpy", "scipy")
-"""Their versions are in the digest, so their code need not be."""
+from askwell.numerics.code_description import CodeDescriber
+
 _CHECKSUM_BYTES = 32
 
 
@@ -47,7 +45,7 @@ class _Overloads:
         versions = (
             f"{sys.hexversion} {numba.__version__} {np.__version__} {numba.config.BOUNDSCHECK}"
         )
-        return f"{self._name}-{_digest(versions, *_describe(self._dispatcher, set()))}"
+        return f"{self._name}-{_digest(versions, *CodeDescriber().describe(self._dispatcher))}"
 
     def _path(self, key: Any) -> Path:
         signature, machine, _ = key
@@ -91,54 +89,3 @@ def _types(signature: Any) -> Iterator[str]:
     for kind in signature:
         yield f"{kind} {getattr(kind, 'fields', '')} {getattr(kind, 'instance_class', '')}"
         yield from _types(getattr(kind, "types", ()))
-
-
-def _describe(value: Any, seen: set[FunctionType]) -> Iterator[str]:
-    """Text that changes whenever code compiled from `value` could. It has no line or address."""
-    if is_jitted(value):
-        yield from _describe((value.targetoptions, value.py_func), seen)
-    elif isinstance(value, FunctionType):
-        yield f"{value.__module__}.{value.__qualname__}"
-        if value not in seen and value.__module__.partition(".")[0] not in _LIBRARIES:
-            seen.add(value)
-            closure = [cell.cell_contents for cell in value.__closure__ or ()]
-            used = _globals_used(value.__globals__, set(_names(value.__code__)))
-            yield from _describe((value.__code__, value.__defaults__, closure, used), seen)
-    elif isinstance(value, CodeType):
-        yield f"{value.co_code.hex()} {value.co_names} {value.co_varnames}"
-        yield from _describe(value.co_consts, seen)
-    elif isinstance(value, dict):
-        yield from _describe([(key, value[key]) for key in sorted(value, key=repr)], seen)
-    elif isinstance(value, set | frozenset):
-        yield repr(sorted(map(repr, value)))
-    elif isinstance(value, tuple | list):
-        yield f"{len(value)} {getattr(value, '_fields', '')}"
-        for item in value:
-            yield from _describe(item, seen)
-    elif isinstance(value, np.ndarray):
-        yield f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
-    elif isinstance(value, type):
-        yield f"{value.__qualname__} {list(getattr(value, '__members__', {}).values())}"
-        yield f"{getattr(value, '_fields', '')} {getattr(value, '_field_defaults', '')}"
-    elif isinstance(value, ModuleType):
-        yield value.__name__
-    elif hasattr(value, "__wrapped__"):  # An intrinsic.
-        yield from _describe(value.__wrapped__, seen)
-    else:
-        yield repr(value).partition(" at 0x")[0]
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-def _globals_used(namespace: dict[str, Any], names: set[str]) -> dict[str, Any]:
-    """The globals that have these names, and such attributes of the modules among them."""
-    used = {name: namespace[name] for name in names & namespace.keys()}
-    for name, value in list(used.items()):
-        if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _LIBRARIES:
-            used[name] = _globals_used(vars(value), names - {name})
-    return used

@@ -173,3 +173,16 @@ def _put_files(connection: Connection, dataset_id: str, files: Iterable[Path]) -
             for part in range(path.stat().st_size // _PART_BYTES + 1):
                 key = {"dataset_id": dataset_id, "name": path.name, "part": part}
                 connection.execute(insert(dataset_files), key | {"content": file.read(_PART_BYTES)})
+
+
+def original_part(connection: Connection, dataset_id: str, part: int) -> bytes | None:
+    """One part of the uploaded file. None past its end."""
+    own = select(dataset_files.c.content).filter_by(dataset_id=dataset_id, name=ORIGINAL, part=part)
+    content: bytes | None = connection.scalar(own)
+    return content
+
+
+def has_original(connection: Connection, dataset_id: str) -> bool:
+    """Whether the uploaded file itself is stored."""
+    parts = select(dataset_files.c.part).filter_by(dataset_id=dataset_id, name=ORIGINAL)
+    return connection.execute(parts.limit(1)).first() is not None

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Connection,
     Integer,
     Row,
+    Table,
     Text,
     cast,
     delete,
@@ -39,28 +40,23 @@ from askwell.store.tables import (
     utc_now,
 )
 from askwell.store.tables import tasks as task_rows
+from askwell.store.trials import erase_all
 
 
-def add(
-    connection: Connection,
-    dataset_ids: Sequence[str],
-    arm_rows: Sequence[dict[str, str]],
-    **values: Any,
-) -> bool:
-    """Store an experiment with no trials yet. False if its idempotency key is taken."""
+def add(connection: Connection, **values: Any) -> bool:
+    """Store an experiment, for `grow` to fill. False if its idempotency key is taken."""
     values |= {name: values["spec"][name] for name in ("queue", "priority")}
     statement = upsert(connection, experiments).values(
         status=Status.QUEUED, repeats=0, total=0, created_at=utc_now(), **values
     )
-    if not connection.scalar(statement.on_conflict_do_nothing().returning(experiments.c.id)):
-        return False
-    dataset_rows = [{"dataset_id": dataset_id} for dataset_id in dataset_ids]
-    for table, rows in ((experiment_datasets, dataset_rows), (arms, arm_rows)):
-        connection.execute(
-            insert(table).values(experiment_id=values["id"]),
-            [{"position": position, **row} for position, row in enumerate(rows)],
-        )
-    return True
+    return bool(connection.scalar(statement.on_conflict_do_nothing().returning(experiments.c.id)))
+
+
+def revision(connection: Connection, experiment_id: str) -> int | None:
+    """A number that rises whenever the specification or the provenance changes."""
+    own = select(experiments.c.revision).filter_by(id=experiment_id)
+    number: int | None = connection.scalar(own)
+    return number
 
 
 def get(connection: Connection, experiment_id: str) -> Row[Any] | None:
@@ -133,6 +129,8 @@ def page(
 
 
 def change(connection: Connection, experiment_id: str, **values: Any) -> None:
+    if values.keys() & {"spec", "provenance"}:
+        values["revision"] = experiments.c.revision + 1
     connection.execute(update(experiments).filter_by(id=experiment_id).values(**values))
 
 
@@ -142,35 +140,104 @@ def remove(connection: Connection, experiment_id: str) -> None:
     connection.execute(delete(experiments).filter_by(id=experiment_id))
 
 
-def add_repeats(connection: Connection, experiment_id: str, first: int, end: int) -> None:
-    """Queue the trials of repeats `first` to `end - 1`. The database makes the rows itself."""
-    dataset_count, arm_count = (
-        connection.execute(
-            select(func.count()).select_from(table).filter_by(experiment_id=experiment_id)
-        ).scalar_one()
-        for table in (experiment_datasets, arms)
-    )
-    numbers = select(cast(literal(first), Integer).label("number")).cte("numbers", recursive=True)
-    numbers = numbers.union_all(select(numbers.c.number + 1).where(numbers.c.number + 1 < end))
+def grow(
+    connection: Connection,
+    experiment_id: str,
+    repeats: int,
+    new_dataset_ids: Sequence[str] = (),
+    new_arms: Sequence[dict[str, str]] = (),
+) -> int:
+    """Add data sets and arms, raise the repeats, and queue the new trials. Returns how many.
+
+    The database makes the trials' rows itself. Earlier trials keep their ids.
+    """
+    own = select(*experiments.c["repeats", "total"]).filter_by(id=experiment_id)
+    old_repeats, old_total = connection.execute(own).one()
+    dataset_rows = [{"dataset_id": dataset_id} for dataset_id in new_dataset_ids]
+    old_datasets = _append(connection, experiment_datasets, experiment_id, dataset_rows)
+    old_arms = _append(connection, arms, experiment_id, new_arms)
+    dataset_count, arm_count = old_datasets + len(dataset_rows), old_arms + len(new_arms)
+
+    def position(repeat: Any, dataset: Any, arm: Any) -> Any:
+        return (repeat * dataset_count + dataset) * arm_count + arm
+
+    is_wider = bool(dataset_rows or new_arms)
+    if old_total and is_wider:
+        earlier, at = update(trials).filter_by(experiment_id=experiment_id), trials.c.position
+        moved = position(trials.c.repeat, at // old_arms % old_datasets, trials.c.arm)
+        # By way of negative numbers, because positions must be unique at every moment.
+        connection.execute(earlier.values(position=-1 - moved))
+        connection.execute(earlier.values(position=-1 - at))
+
+    first = cast(literal(0 if is_wider else old_repeats), Integer)
+    numbers = select(first.label("number")).cte("numbers", recursive=True)
+    numbers = numbers.union_all(select(numbers.c.number + 1).where(numbers.c.number + 1 < repeats))
     repeat, used = numbers.c.number, experiment_datasets.c
-    position = (repeat * dataset_count + used.position) * arm_count + arms.c.position
+    place = position(repeat, used.position, arms.c.position)
+    number = func.row_number().over(order_by=place) + (old_total - 1)
     columns = {
-        "id": used.experiment_id + "-" + cast(position, Text),
+        "id": used.experiment_id + "-" + cast(number, Text),
         "experiment_id": used.experiment_id,
-        "position": position,
+        "position": place,
         "dataset_id": used.dataset_id,
         "arm": arms.c.position,
         "repeat": repeat,
     }
+    is_new = or_(repeat >= old_repeats, used.position >= old_datasets, arms.c.position >= old_arms)
     rows = (
         select(*columns.values())
         .select_from(numbers)
         .join(experiment_datasets, used.experiment_id == experiment_id)
         .join(arms, arms.c.experiment_id == experiment_id)
+        .where(is_new, repeat < repeats)
     )
     connection.execute(insert(trials).from_select(list(columns), rows))
-    total = end * dataset_count * arm_count
-    change(connection, experiment_id, repeats=end, total=total)
+    total = repeats * dataset_count * arm_count
+    change(connection, experiment_id, repeats=repeats, total=total)
+    return int(total - old_total)
+
+
+def _append(
+    connection: Connection, table: Table, experiment_id: str, rows: Sequence[dict[str, str]]
+) -> int:
+    """Add rows after an experiment's others, and return how many those were."""
+    own = select(func.count()).select_from(table).filter_by(experiment_id=experiment_id)
+    count = connection.execute(own).scalar_one()
+    if rows:
+        placed = [{"position": position, **row} for position, row in enumerate(rows, count)]
+        connection.execute(insert(table).values(experiment_id=experiment_id), placed)
+    return count
+
+
+def interrupt(connection: Connection, experiment_id: str) -> None:
+    """End an experiment's tasks. Its running trials are queued, to go on from their logs."""
+    running = update(trials).filter_by(experiment_id=experiment_id, status=Status.RUNNING)
+    connection.execute(running.values(status=Status.QUEUED, lease=None))
+    steps.withdraw_all(connection, experiment_id)
+    tasks.cancel(connection, experiment_id)
+
+
+def restart_arms(connection: Connection, experiment_id: str, positions: Sequence[int]) -> int:
+    """Erase and queue the trials of some arms. Returns how many of them had succeeded."""
+    of_arms = (trials.c.experiment_id == experiment_id) & trials.c.arm.in_(positions)
+    succeeded = select(func.count()).where(of_arms, trials.c.status == Status.SUCCEEDED)
+    count = connection.execute(succeeded).scalar_one()
+    erase_all(connection, of_arms, status=Status.QUEUED, error=None, losses=0)
+    recount(connection, experiment_id)
+    return count
+
+
+def recount(connection: Connection, experiment_id: str) -> None:
+    """Set the experiment's counters from its trials, after many of those have changed."""
+    is_done = trials.c.status == Status.SUCCEEDED
+    counts = select(
+        func.count().filter(is_done).label("done"),
+        func.count().filter(trials.c.status == Status.FAILED).label("failed"),
+        func.count(trials.c.reused_from).filter(is_done).label("reused"),
+        func.coalesce(func.sum(trials.c.seconds).filter(is_done), 0).label("done_seconds"),
+    )
+    counted = connection.execute(counts.where(trials.c.experiment_id == experiment_id)).one()
+    change(connection, experiment_id, **counted._asdict())
 
 
 def reopen(connection: Connection, experiment_id: str, **values: Any) -> None:
@@ -194,7 +261,8 @@ def requeue(connection: Connection, experiment_id: str, statuses: Sequence[Statu
     """Queue again the trials that have one of `statuses`, and return how many."""
     stopped = update(trials).filter_by(experiment_id=experiment_id)
     stopped = stopped.where(trials.c.status.in_(statuses))
-    return connection.execute(stopped.values(status=Status.QUEUED, error=None, losses=0)).rowcount
+    queued = stopped.values(status=Status.QUEUED, error=None, losses=0, stop_reason=None)
+    return connection.execute(queued).rowcount
 
 
 def count_finished(connection: Connection, experiment_id: str, **added: float) -> Row[Any]:

@@ -19,6 +19,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    text,
 )
 
 
@@ -117,12 +118,15 @@ experiments = Table(
     required("name", Text),
     Column("status", Text, nullable=False, index=True),
     required("spec", JSON),
+    Column("submitted", JSON(none_as_null=True)),  # the specification without its defaults
+    required("revision", Integer, "0"),  # counts the changes of `spec` and `provenance`
     required("provenance", JSON),
     required("repeats", Integer),
     required("looks", Integer, "1"),  # how often `repeats: auto` may test the lead
     required("total", Integer),
     required("done", Integer, "0"),
     required("failed", Integer, "0"),
+    required("reused", Integer, "0"),  # of those done
     required("estimated_trial_seconds", Double),
     required("spent_seconds", Double, "0"),
     required("done_seconds", Double, "0"),  # the part spent on trials that succeeded
@@ -153,6 +157,8 @@ arms = Table(
     required("learner", Text),
 )
 
+_HAS_KEY = text("key IS NOT NULL")
+
 trials = Table(
     "trials",
     metadata,
@@ -166,6 +172,10 @@ trials = Table(
     required("attempts", Integer, "1"),
     required("workers", JSON, "[]"),
     Column("engine", Text),
+    Column("key", Text),  # a hash of all that its rounds depend on, but for the budget
+    Column("budget", Text),  # that its rounds were run with, as the specification gives it
+    Column("reused_from", Text),  # the trial that it is a copy of, which may since have gone
+    required("kept_rounds", Integer, "0"),  # taken from a log with another budget
     required("rounds", Integer, "0"),
     required("seconds", Double, "0"),
     required("selection_seconds", Double, "0"),
@@ -179,6 +189,7 @@ trials = Table(
     Index(None, "experiment_id", "position", unique=True),
     Index(None, "experiment_id", "status", "position"),
     Index(None, "lease"),
+    Index(None, "key", sqlite_where=_HAS_KEY, postgresql_where=_HAS_KEY),
 )
 
 trial_logs = Table(

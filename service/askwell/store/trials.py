@@ -1,11 +1,12 @@
 """Trials: reading them, and claiming, saving and releasing them under a lease."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     Row,
     Select,
@@ -20,7 +21,7 @@ from sqlalchemy import (
 
 from askwell.numerics.arrays import Floats
 from askwell.store import encodings
-from askwell.store.database import now, upsert
+from askwell.store.database import upsert
 from askwell.store.tables import (
     ACTIVE,
     MAX_LOSSES,
@@ -33,7 +34,6 @@ from askwell.store.tables import (
     trial_logs,
     trials,
     utc_now,
-    workers,
 )
 
 
@@ -101,6 +101,12 @@ def curve(connection: Connection, trial_id: str, through: int) -> dict[str, list
     }
 
 
+def series(connection: Connection, trial_id: str) -> list[dict[str, Any]]:
+    """A trial's stored curves, in the form that a `Checkpoint` takes."""
+    own = select(*(column for column in curves.c if column is not curves.c.trial_id))
+    return [row._asdict() for row in connection.execute(own.where(curves.c.trial_id == trial_id))]
+
+
 def count_active(connection: Connection) -> dict[str, int]:
     active = select(experiments.c.id).where(experiments.c.status.in_(ACTIVE))
     counts = select(trials.c.status, func.count()).where(
@@ -126,21 +132,14 @@ def claim(
     connection: Connection,
     experiment_id: str,
     lease: str,
-    engine: str,
     count: int,
     preferred: Sequence[str],
 ) -> list[Row[Any]]:
     """Lease one of the `preferred` trials, or else the experiment's first `count` queued ones."""
-    # A trial stays with the version that began it for as long as a worker has that version.
-    # Otherwise two versions would keep starting each other's long trials again.
-    others = select(workers.c.engine).where(
-        workers.c.expires_at > now(), workers.c.engine != engine
-    )
     queued = (
         select(trials)
         .filter_by(experiment_id=experiment_id, status=Status.QUEUED)
         .where(~encodings.is_waiting(experiment_id))
-        .where(trials.c.engine.is_(None) | trials.c.engine.not_in(others))
         .order_by(trials.c.position)
         .with_for_update(skip_locked=True, key_share=True, of=trials)
     )
@@ -192,12 +191,36 @@ def save(connection: Connection, checkpoints: Sequence[Checkpoint]) -> None:
 
 
 def erase(connection: Connection, trial_id: str) -> Row[Any]:
-    """Drop all that a trial has stored, so that it starts again."""
+    """Drop all that a trial has stored, so that it starts again, and return its row."""
+    erase_all(connection, trials.c.id == trial_id)
+    return connection.execute(select(trials).filter_by(id=trial_id)).one()
+
+
+def erase_all(connection: Connection, condition: ColumnElement[bool], **values: Any) -> None:
+    """Drop all that the matching trials have stored, and set `values` on them."""
+    matching = select(trials.c.id).where(condition)
     for table in (trial_logs, curves, scoring_steps, block_scores):
-        connection.execute(delete(table).filter_by(trial_id=trial_id))
-    blank = update(trials).filter_by(id=trial_id)
-    blank = blank.values(rounds=0, engine=None, selection_seconds=0, workers=[], stops={})
-    return connection.execute(blank.returning(trials)).one()
+        connection.execute(delete(table).where(table.c.trial_id.in_(matching)))
+    unknown = ("engine", "key", "budget", "reused_from", "stop_reason", "reference", "reliance")
+    blank = update(trials).where(condition).values(**dict.fromkeys(unknown), **values)
+    connection.execute(
+        blank.values(rounds=0, kept_rounds=0, selection_seconds=0, workers=[], stops={})
+    )
+
+
+def succeeded_with_key(
+    connection: Connection, keys: Collection[str], budget: str, outside: str
+) -> dict[str, Row[Any]]:
+    """By key, a trial of an experiment other than `outside`: with `budget`, or else the longest."""
+    best_first = ((trials.c.budget == budget).desc(), trials.c.rounds.desc(), trials.c.id)
+    rank = func.row_number().over(partition_by=trials.c.key, order_by=best_first)
+    ranked = select(trials, rank.label("rank")).where(
+        trials.c.key.in_(keys),
+        trials.c.status == Status.SUCCEEDED,
+        trials.c.experiment_id != outside,
+    )
+    found = ranked.subquery()
+    return {row.key: row for row in connection.execute(select(found).where(found.c.rank == 1))}
 
 
 def release(

@@ -51,6 +51,14 @@ def capacity(connection: Connection, queue: str | None = None) -> Capacity:
     return Capacity(len(jobs), jobs.count(None))
 
 
+def has_engine(connection: Connection, engine: str, queue: str) -> bool:
+    """Whether a live worker of `queue` runs that version."""
+    served = connection.scalars(
+        select(workers.c.queues).where(_IS_LIVE, workers.c.engine == engine)
+    )
+    return any(queues is None or queue in queues for queues in served)
+
+
 def queues_with_idle_workers(connection: Connection) -> list[str]:
     """A local worker serves every queue."""
     idle = _LIVE.with_only_columns(workers.c.queues).where(tasks.c.id.is_(None))

@@ -138,3 +138,4 @@ if find_spec("skactiveml"):
         """
 
         name: Literal["skactiveml"] = "skactiveml"
+        libraries = ("scikit-activeml",)

@@ -28,11 +28,14 @@ _PASSES_PER_FIT = 100
 _LINEAR_UP_TO_ROWS = 500
 
 
-def whole_pool_scores(repeat: Repeat, position: int) -> dict[str, float] | None:
+def whole_pool_scores(
+    repeat: Repeat, position: int, known: dict[str, float] | None = None
+) -> dict[str, float] | None:
     """The reference that falls to the trial of the arm at `position`, if one does.
 
     The first arm with each learner and encoder computes it, in as many of the first repeats as
     add about a tenth to that arm's work. Where even one fit is out of proportion, there is none.
+    One that is `known` from an equal trial is not computed again.
     """
     spec, number = repeat.spec, repeat.randomness.repeat
     if number >= MOST_REPEATS or spec.find is not None:
@@ -55,7 +58,7 @@ def whole_pool_scores(repeat: Repeat, position: int) -> dict[str, float] | None:
     allowed_bytes = max(_FREE_BYTES, trial_bytes(context, spec.oracle))
     if _fit_work(judge, shape, shape.rows) > allowed or judge_bytes(judge, shape) > allowed_bytes:
         return None
-    return _scores(repeat, judge)
+    return known or _scores(repeat, judge)
 
 
 def _judge(spec: ExperimentSpec, arm: Arm) -> Learner:

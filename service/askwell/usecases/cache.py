@@ -1,4 +1,4 @@
-"""A process's copies of what never changes: data sets and specifications."""
+"""A process's copies of data sets and specifications."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -31,7 +31,11 @@ class Cache:
 
     def spec(self, experiment_id: str) -> ExperimentSpec:
         """An experiment's specification. Its `repeats` may since have grown."""
-        return self.pinned.get(experiment_id) or self._stored_spec(experiment_id)
+        if pinned := self.pinned.get(experiment_id):
+            return pinned
+        with self._database.read() as connection:
+            revision = experiments.revision(connection, experiment_id)
+        return self._stored_spec(experiment_id, revision)
 
     def dataset(self, dataset_id: str) -> Dataset:
         """A data set, verified against its hash. One that is still to be generated is made now."""
@@ -67,7 +71,7 @@ class Cache:
         with self._database.read() as connection:
             return found(datasets.get(connection, dataset_id), "data set", dataset_id)
 
-    def _read_spec(self, experiment_id: str) -> ExperimentSpec:
+    def _read_spec(self, experiment_id: str, _revision: int | None) -> ExperimentSpec:
         with self._database.read() as connection:
             row = experiments.get(connection, experiment_id)
         if row is None:

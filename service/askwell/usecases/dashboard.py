@@ -157,7 +157,11 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
         name=row.name,
         status=row.status,
         headline=headlines.of_experiment(datasets, overall, question),
-        notes=[*notes.of_experiment(datasets), *notes.of_design(row.spec, row.repeats)],
+        notes=[
+            *notes.of_experiment(datasets),
+            *notes.of_design(row.spec, row.repeats),
+            *row.provenance.get("changes", ()),
+        ],
         metric=question.series,
         metric_title=question.title,
         higher_is_better=question.metric.higher_is_better,

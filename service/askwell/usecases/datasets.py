@@ -11,10 +11,11 @@ from askwell.core.component import ByName, registered
 from askwell.core.dataset import Dataset
 from askwell.core.source import DataSource
 from askwell.datasets.description import Description
+from askwell.datasets.openml import OpenmlSet, number_in
 from askwell.errors import Conflict, FieldError, InvalidInput
 from askwell.store import datasets
 from askwell.store.tables import DatasetStatus
-from askwell.usecases import generated, monitoring
+from askwell.usecases import generated, monitoring, openml
 from askwell.usecases.replies import Page, PageQuery, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import Strict, choices, quoted
@@ -75,6 +76,12 @@ def get(service: Service, dataset_id: str) -> DatasetReply:
         return reply
 
 
+def fetch_openml(service: Service, wanted: OpenmlSet) -> tuple[DatasetReply, bool]:
+    """Have a worker fetch a set of OpenML. The flag is false where it was there already."""
+    row, is_new = openml.request(service, wanted.dataset_id)
+    return reply_for(row), is_new
+
+
 def page(service: Service, query: PageQuery) -> DatasetPage:
     with service.database.read() as connection:
         unstored = registered(DataSource).keys() - datasets.built_in_ids(connection)
@@ -106,6 +113,9 @@ def resolve(service: Service, reference: str | DataSource, field: str) -> Row[An
         return generated.register(service.database, reference)
     with service.database.read() as connection:
         rows = datasets.matching(connection, reference)
+    if not rows and number_in(reference):
+        rows = [openml.request(service, reference)[0]]
+    with service.database.read() as connection:
         if not rows:
             recent = [row.name for row in datasets.page(connection, 20, None) if not row.built_in]
             known = choices(reference, {*registered(DataSource), *recent})
@@ -118,7 +128,8 @@ def resolve(service: Service, reference: str | DataSource, field: str) -> Row[An
     if rows[0].status == DatasetStatus.FAILED:
         raise InvalidInput.at(field, f"its file could not be read: {rows[0].error}")
     if rows[0].status == DatasetStatus.PROCESSING and not rows[0].built_in:
-        raise InvalidInput.at(field, "its file is still being read; wait until it is `ready`")
+        doing = "fetched from OpenML" if number_in(reference) else "read"
+        raise InvalidInput.at(field, f"its file is still being {doing}; wait until it is `ready`")
     return rows[0]
 
 

@@ -21,7 +21,7 @@ from askwell.versions import engine_version
 
 _ANSWER_SECONDS = 0.9
 _POLL_SECONDS = 0.02
-_NO_EFFECT_ON_A_TRIAL = ("name", "repeats", "max_repeats", "priority")
+_NO_EFFECT_ON_A_TRIAL = ("name", "repeats", "max_repeats", "priority", "reuse")
 
 
 class Estimate(Reply):

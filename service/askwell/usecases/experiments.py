@@ -9,21 +9,17 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 from sqlalchemy import ColumnElement, Connection, Row
 
-from askwell.errors import InvalidInput
 from askwell.evaluation import sequential
 from askwell.evaluation.metrics import METRICS
 from askwell.results import notes
-from askwell.spec import DEFAULT_MAX_REPEATS, Repeats
 from askwell.store import encodings as stored_encodings
 from askwell.store import experiments, results, tasks, trials, workers
 from askwell.store.tables import ACTIVE, Status, utc_now
 from askwell.store.tasks import Job, JobKind, Priority
-from askwell.trials.check import check_trial_count
 from askwell.usecases import encodings, generated
 from askwell.usecases.monitoring import stalled
 from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.usecases.service import Service
-from askwell.validation import Strict
 
 _LONGEST_FORECAST = timedelta(days=3650)
 
@@ -66,6 +62,10 @@ class Provenance(Reply):
     datasets: list[UsedDataset]
     encoders: list[UsedEncoder] = Field(default_factory=list)
     versions: dict[str, str]
+    code: list[str] = Field(default_factory=list)
+    """A fingerprint of each arm's code, in the order of `strategies`."""
+    changes: list[str] = Field(default_factory=list)
+    """What was done each time that the code changed under the experiment."""
 
 
 class Experiment(Reply):
@@ -77,6 +77,8 @@ class Experiment(Reply):
     spec: dict[str, Any]
     """With every default filled in."""
     progress: Progress
+    reused: int
+    """Of the trials that are done, those copied from other experiments."""
     encoding: list[encodings.EncoderProgress]
     """For each data set and encoder. Trials start once none is `fetching` or `encoding`."""
     provenance: Provenance
@@ -132,13 +134,6 @@ class ExperimentQuery(PageQuery):
         )
 
 
-class Extension(Strict):
-    """A request for more repeats."""
-
-    repeats: Repeats
-    """The new total."""
-
-
 def get(service: Service, experiment_id: str) -> Experiment:
     with service.database.read() as connection:
         row = _row(connection, experiment_id)
@@ -166,27 +161,6 @@ def retry(service: Service, experiment_id: str) -> Experiment:
         if experiments.requeue(connection, experiment_id, (Status.FAILED, Status.CANCELLED)):
             stored_encodings.retry_failed(connection, experiment_id)
             experiments.reopen(connection, experiment_id, failed=0)
-    return _announced(service, experiment_id)
-
-
-def extend(service: Service, experiment_id: str, extension: Extension) -> Experiment:
-    """Raise the number of repeats, keeping what is done. Cancelled trials run too."""
-    repeats, spec = extension.repeats, service.cache.spec(experiment_id)
-    check_trial_count(spec.model_copy(update={"repeats": repeats}), service.settings)
-    with service.database.write() as connection:
-        row = _locked(connection, experiment_id)
-        if repeats < row.repeats:
-            raise InvalidInput.at("repeats", f"it has {row.repeats} already; give a higher total")
-        if repeats > row.repeats:
-            if isinstance(spec.split, tuple):
-                message = "its `split` lists one a repeat; submit a new experiment with more"
-                raise InvalidInput.at("repeats", message)
-            experiments.requeue(connection, experiment_id, (Status.CANCELLED,))
-            experiments.add_repeats(connection, experiment_id, row.repeats, repeats)
-            # What `repeats: auto` has seen so far still counts against the level.
-            looks = row.looks + (row.looks > 1)
-            fixed = row.spec | {"repeats": repeats, "max_repeats": DEFAULT_MAX_REPEATS}
-            experiments.reopen(connection, experiment_id, spec=fixed, looks=looks)
     return _announced(service, experiment_id)
 
 
@@ -225,8 +199,7 @@ def count_finished(connection: Connection, experiment_id: str, **added: float) -
     if row.status not in ACTIVE or row.done + row.failed < row.total:
         return 0
     if not row.failed and (repeats := _repeats_wanted(connection, experiment_id)) > row.repeats:
-        experiments.add_repeats(connection, experiment_id, row.repeats, repeats)
-        return int((repeats - row.repeats) * row.total // row.repeats)
+        return experiments.grow(connection, experiment_id, repeats)
     status = Status.FAILED if row.failed else Status.SUCCEEDED
     experiments.change(connection, experiment_id, status=status, finished_at=utc_now())
     return 0
@@ -275,13 +248,14 @@ def _replier(connection: Connection, rows: list[Row[Any]]) -> Callable[[Row[Any]
         encoding = encoding_of[row.id]
         encoder_notes = dict.fromkeys(one.note for one in encoding if one.note)
         queue = next((one.queue for one in encoding if one.is_awaited), row.queue)
+        changes = row.provenance.get("changes", ())
         derived = {
             "provenance": generated.with_hashes(connection, row.provenance),
             "progress": {"done": row.done, "failed": row.failed, "total": row.total},
             "compute_seconds": row.spent_seconds,
             "expected_finish": _expected_finish(row, share or 0),
             "encoding": encoding,
-            "notes": [*notes.of_design(row.spec, row.repeats), *encoder_notes],
+            "notes": [*notes.of_design(row.spec, row.repeats), *encoder_notes, *changes],
             "stalled": stall_of(queue) if row.status in ACTIVE else None,
         }
         return Experiment.model_validate({**row._mapping, **derived})
@@ -293,7 +267,8 @@ def _expected_finish(row: Row[Any], slots: float) -> datetime | None:
     """From the time that its finished trials took or, before there are any, from the estimate."""
     if row.status not in ACTIVE or not slots:
         return None
-    each = row.done_seconds / row.done if row.done else row.estimated_trial_seconds
+    ran = row.done - row.reused
+    each = row.done_seconds / ran if ran else row.estimated_trial_seconds
     if not each:
         return None
     unfinished = row.total - row.done - row.failed

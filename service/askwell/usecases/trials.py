@@ -41,6 +41,10 @@ class TrialSummary(Reply):
     workers: list[str]
     """Every process that computed part of it."""
     rounds: int
+    reused_from: str | None
+    """The trial that this one is a copy of, if it did not have to run."""
+    kept_rounds: int
+    """How many of its rounds were taken from a log with another budget."""
     seconds: float
     """Time spent running it."""
     stop_reason: str | None

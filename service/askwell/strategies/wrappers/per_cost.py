@@ -27,6 +27,7 @@ class PerCost(Wrapper):
     """
 
     name: Literal["per_cost"] = "per_cost"
+    reads_budget = True
 
     costs: Literal["known", "learned"] = "known"
     """`known` uses the oracle's prices where it gives them. `learned` predicts them even so."""

@@ -1,5 +1,6 @@
 // Telling data sets of the same name apart.
 
+import { outline } from "./description.js";
 import { listed, moment } from "../lib/format.js";
 
 const some = (names) => listed(names, 3);
@@ -19,4 +20,15 @@ export function distinctTitle(dataset, all) {
   const details = [readingSummary, (one) => `uploaded ${moment(one.created_at)}`, ({ id }) => id];
   const detail = details.find((of) => namesakes.every((other) => of(other) !== of(dataset)));
   return `${dataset.name} (${detail(dataset)})`;
+}
+
+/** What a form offers: the uploads that can be learned from, the one that is `wanted`, and the built-in sets of `lists`. */
+export function datasetEntries(datasets, lists, wanted) {
+  const isUsable = (dataset) => dataset.status === "ready" && dataset.task && !dataset.built_in;
+  const uploads = datasets.filter((dataset) => isUsable(dataset) || dataset.id === wanted);
+  const isBuiltIn = ({ id }) => lists.datasets.some(({ name }) => name === id);
+  return [
+    ...uploads.filter((one) => !isBuiltIn(one)).map((one) => ({ name: one.id, title: distinctTitle(one, uploads), summary: outline(one) })),
+    ...lists.datasets,
+  ];
 }

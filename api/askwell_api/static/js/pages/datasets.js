@@ -1,10 +1,11 @@
 import { taskOf } from "../datasets/description.js";
 import { readingSummary } from "../datasets/titles.js";
-import { getAll, isActive, poll } from "../lib/api.js";
+import { labelled } from "../form/fields.js";
+import { getAll, isActive, poll, post } from "../lib/api.js";
 import { byId, h } from "../lib/dom.js";
 import { amount, moment } from "../lib/format.js";
 import { url } from "../lib/page.js";
-import { badge, empty, paged, table } from "../lib/widgets.js";
+import { badge, confirm, empty, paged, table } from "../lib/widgets.js";
 
 const ifReady = (cell) => (dataset) => (dataset.status === "ready" ? cell(dataset) : null);
 const nameAndReading = (one) => [h("a", { href: url(`/datasets/${one.id}`) }, one.name), one.file_name && h("span.help", readingSummary(one))];
@@ -30,3 +31,10 @@ function show(datasets) {
 }
 
 poll(() => getAll("/datasets"), show, { goesOn: (datasets) => datasets.some(isActive) });
+
+byId("openml")?.addEventListener("click", () => {
+  const number = h("input", { type: "number", min: 1, required: true });
+  const body = labelled("OpenML id", number, "The number in the data set's address. A worker fetches it once, and it is kept like an upload.");
+  const act = () => post("/datasets/openml", { id: number.valueAsNumber }).then(({ id }) => location.assign(url(`/datasets/${id}`)));
+  confirm({ title: "Fetch from OpenML", body, action: "Fetch", act });
+});

@@ -1,20 +1,22 @@
 import { get, isActive, poll } from "../lib/api.js";
 import { learnersOf } from "../lib/arms.js";
 import { byId, debounced, fill, h } from "../lib/dom.js";
-import { duration, moment } from "../lib/format.js";
-import { address, canWrite, given as id, remember, setTitle, url } from "../lib/page.js";
+import { amount, duration, moment } from "../lib/format.js";
+import { address, canWrite, given, remember, setTitle, url } from "../lib/page.js";
 import { badge, dismissable } from "../lib/widgets.js";
 import { actions, downloads } from "../results/actions.js";
 import { showDashboard } from "../results/dashboard.js";
 import { encodingProgress, progressBar, timeLeft, trialCount } from "../results/progress.js";
 import { trialList } from "../results/trials.js";
 
+const { id } = given;
 const VIEW_KEYS = ["metric", "x", "baseline", "target", "label_price", "point_value"];
 const path = `/experiments/${encodeURIComponent(id)}`;
 const view = () => Object.fromEntries(VIEW_KEYS.map((key) => [key, address.get(key)]));
 let known = null;
 let shownResult = null;
 let refreshTrials = null;
+let firstShape = null;
 
 /** The dashboard is the costly half, so it is asked for only when it can have changed. */
 async function load() {
@@ -34,6 +36,7 @@ function showHeading(experiment) {
   const { spec, provenance, compute_seconds } = experiment;
   const links = provenance.datasets.map((one, at) => [at > 0 && ", ", h("a", { href: url(`/datasets/${one.id}`) }, one.name)]);
   const took = !isActive(experiment) && compute_seconds > 0 && ` · ${duration(compute_seconds)} of compute time`;
+  const reused = experiment.reused > 0 && `, ${amount(experiment.reused)} reused`;
   const encoders = new Set(experiment.encoding.filter(({ note }) => !note).map(({ model }) => model));
   const setting = [
     [...encoders].map((model) => ` · ${model}`),
@@ -44,7 +47,7 @@ function showHeading(experiment) {
   fill(
     byId("about"),
     badge(experiment.status),
-    h("span", `${learnersOf(spec).join(", ")} on `, links, setting, ` · ${trialCount(experiment)}`, took, ` · ${moment(experiment.created_at)}`),
+    h("span", `${learnersOf(spec).join(", ")} on `, links, setting, ` · ${trialCount(experiment)}`, reused, took, ` · ${moment(experiment.created_at)}`),
   );
   const noWorker = experiment.stalled && h("a", { href: url("/workers") }, experiment.stalled);
   const outlook = h("span.muted", experiment.expected_finish ? timeLeft(experiment) : noWorker);
@@ -53,6 +56,9 @@ function showHeading(experiment) {
 }
 
 function show({ experiment, key, dashboard, dataset, choices }) {
+  // The list of trials is built once, for the arms and data sets that there were before any extension.
+  const shape = `${experiment.spec.strategies.length} by ${experiment.spec.datasets.length}`;
+  if (shape !== (firstShape ??= shape)) return location.reload();
   byId("experiment").hidden = false;
   showHeading(experiment);
   // Redrawing would close a menu that is open, so nothing else is touched until there is news.

@@ -1,5 +1,4 @@
-import { outline } from "../datasets/description.js";
-import { distinctTitle } from "../datasets/titles.js";
+import { datasetEntries } from "../datasets/titles.js";
 import { armList } from "../form/arms.js";
 import { Catalog } from "../form/catalog.js";
 import { cloned } from "../form/clone.js";
@@ -30,7 +29,7 @@ const [lists, datasets, original] = await Promise.all([
   getAll("/datasets"),
   address.has("clone") && get(`/experiments/${encodeURIComponent(address.get("clone"))}`),
 ]);
-const catalog = new Catalog({ ...lists, datasets: datasetEntries(datasets) });
+const catalog = new Catalog({ ...lists, datasets: datasetEntries(datasets, lists, address.get("dataset")) });
 const context = { root: schema, catalog };
 const start = original ? cloned(original, catalog) : { datasets: [address.get("dataset") ?? firstDataset()] };
 const controls = Object.fromEntries(Object.keys(schema.properties).map((key) => [key, keyed(key, controlFor(key))]));
@@ -41,16 +40,6 @@ let turn = 0;
 let swaps = 0;
 /** The last submission, whose key is used again if its reply was lost. */
 let sent = null;
-
-function datasetEntries(datasets) {
-  const isUsable = (dataset) => dataset.status === "ready" && dataset.task && !dataset.built_in;
-  const uploads = datasets.filter((dataset) => isUsable(dataset) || dataset.id === address.get("dataset"));
-  const isBuiltIn = ({ id }) => lists.datasets.some(({ name }) => name === id);
-  return [
-    ...uploads.filter((one) => !isBuiltIn(one)).map((one) => ({ name: one.id, title: distinctTitle(one, uploads), summary: outline(one) })),
-    ...lists.datasets,
-  ];
-}
 
 function firstDataset() {
   const [first] = catalog.entries("data set");
@@ -179,7 +168,7 @@ form.addEventListener("submit", submit);
 byId("arms").addEventListener("input", () => fill(byId("swap")));
 onReturn(async () => {
   form.querySelector("button.primary").disabled = false;
-  catalog.relist("data set", datasetEntries(await getAll("/datasets")));
+  catalog.relist("data set", datasetEntries(await getAll("/datasets"), lists, address.get("dataset")));
   pairedDraft = null;
   check();
 });

@@ -1,11 +1,11 @@
 // What can be done to an experiment, and what can be taken away from it.
 
 import { labelWithLeader } from "../campaigns/origin.js";
-import { labelled } from "../form/fields.js";
 import { apiUrl, isActive, post, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { url } from "../lib/page.js";
 import { confirm, downloadLine, TABLE_FORMATS } from "../lib/widgets.js";
+import { openExtension } from "./extend.js";
 import { method } from "./paper.js";
 import { grouping } from "./settings.js";
 
@@ -15,11 +15,7 @@ export function actions(experiment, { repeats, across, datasets }, result, refre
   const path = `/experiments/${id}`;
   const send = (verb, body) => post(`${path}/${verb}`, body).then(refresh);
 
-  function extend() {
-    const total = h("input", { type: "number", min: repeats + 1, value: 2 * repeats, required: true });
-    const body = labelled("Repeats in all", total, `It has ${repeats}. Finished trials are kept.`);
-    confirm({ title: "Add repeats", body, action: "Extend", act: () => send("extend", { repeats: total.valueAsNumber }) });
-  }
+  const extend = () => openExtension(experiment, repeats, (extension) => send("extend", extension));
 
   function discard() {
     const body = h("p", "Its trials and results are removed for good. Its data sets stay.");
@@ -34,7 +30,7 @@ export function actions(experiment, { repeats, across, datasets }, result, refre
   return [
     canLabel && h("button.primary", { onclick: () => labelWithLeader(experiment, result.dataset, leader), title: `Start a campaign with ${leader}` }, "Label with the leader"),
     h("a.button", { href: url("/experiments/new", { clone: id }) }, "Clone"),
-    !Array.isArray(spec.split) && h("button", { onclick: extend }, "Extend"),
+    h("button", { onclick: extend }, "Extend"),
     hasUnfinished && h("button", { onclick: () => send("retry"), title: "Run the failed and cancelled trials" }, "Retry"),
     isActive(experiment) ? h("button.danger", { onclick: () => send("cancel") }, "Cancel") : h("button.danger", { onclick: discard }, "Delete"),
   ];
@@ -45,6 +41,7 @@ export function downloads(experiment, view, { dataset, arms }, dashboard) {
   const line = (title, route, parameters, formats) =>
     downloadLine(title, formats, (format) => apiUrl(`/experiments/${experiment.id}/${route}`, { ...parameters, format }));
   const data = (title, table, query) => line(title, "export", { ...query, table }, TABLE_FORMATS);
+  const bundle = (title, data) => downloadLine(title, ["zip"], () => apiUrl(`/experiments/${experiment.id}/bundle`, { data }));
   const figure = (title, kind) => line(title, "figure", { ...view, kind, dataset, by: grouping(dashboard) }, ["svg", "pdf", "png"]);
   const versus = { ...view, kind: "versus", method: method(dashboard) };
   return [
@@ -63,5 +60,6 @@ export function downloads(experiment, view, { dataset, arms }, dashboard) {
       line("One against the rest", "figure", versus, ["svg", "pdf", "png"]),
       line("The same as a table", "table", versus, ["markdown", "latex"]),
     ],
+    !isActive(experiment) && [h("h3", "To reproduce it"), bundle("Bundle", false), bundle("Bundle with the data", true)],
   ];
 }
