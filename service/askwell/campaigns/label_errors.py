@@ -115,7 +115,7 @@ def _outputs(model: Model, points: Points) -> Floats:
         return np.asarray(model.predict(points), np.float64)[:, None]
     if PROBABILITIES in model.learner.provides:
         return model.predict_proba(points)
-    return (model.predict(points)[:, None] == np.arange(classes)).astype(np.float64)
+    return np.asarray(model.predict(points)[:, None] == np.arange(classes), np.float64)
 
 
 def _against(evidence: Evidence, outputs: Floats) -> Floats:

@@ -81,7 +81,7 @@ class AutoModel(IndicatorRegression):
             if not self.tracks(points) and 2 * len(points) <= len(whole):
                 return self.predictor(self.tuning.features(points)).astype(np.float64)
             self._means[whole] = self._means_of_whole(whole)
-        return points.pick_from(self._means[whole]).astype(np.float64)
+        return self._means[whole][points.rows].astype(np.float64)
 
     def _means_of_whole(self, whole: Points) -> Float32s:
         features = self.tuning.features(whole)
@@ -110,7 +110,8 @@ class AutoModel(IndicatorRegression):
         else:
             explained = self.factor.explained(self.tuning.features(points))
         left = self.tuning.prior_variances(points.whole)[points.rows] - explained
-        return np.maximum(left, 0, dtype=np.float64) + self.tuning.kernel.noise
+        latent: Floats = np.maximum(left, 0, dtype=np.float64)
+        return latent + self.tuning.kernel.noise
 
     def covariances(self, few: Points, many: Points) -> Float32s:
         """Between rows, without the noise, in the same units: shaped `(len(few), len(many))`."""

@@ -165,4 +165,5 @@ def _per_whole(
 def _distinct_sample(rows: Indices, most: int) -> Indices:
     """Positions spread evenly over `rows`, with no row twice: copies would seem free of noise."""
     firsts = np.sort(np.unique(rows, return_index=True)[1])
-    return firsts[np.linspace(0, len(firsts) - 1, min(len(firsts), most)).astype(int)]
+    spread: Indices = np.linspace(0, len(firsts) - 1, min(len(firsts), most)).astype(np.int64)
+    return firsts[spread]

@@ -96,9 +96,9 @@ def _best(
     if all(one.advises_another for one, _ in tasks):
         most_targets = max(len(targets.positions) for _, targets in tasks)
         if finalists := _finalist_count(state, len(tasks) * most_targets, count):
-            worths = sum(one.worths() for one in informations) + 1e-30
+            worths = np.sum([one.worths() for one in informations], axis=0) + 1e-30
             best = top_at_any_scale(state, worths * factors, finalists)
-            gains = sum(one.improvement(kept[best], targets) for one, targets in tasks)
+            gains = np.sum([one.improvement(kept[best], targets) for one, targets in tasks], axis=0)
             gains = gains - gains.min() + 1e-3 * worths[best] / worths[best].max()
             factors, dear = np.zeros(len(kept)), factors[best]
             factors[best] = dear * gains / worths[best]

@@ -142,7 +142,8 @@ class Information:
 
     @property
     def _variances(self) -> Float32s:
-        return self._covariances.diagonal().clip(0) + self._noise
+        variances: Float32s = self._covariances.diagonal().clip(0) + self._noise
+        return variances
 
     def worths(self) -> Floats:
         moved = np.einsum("ij,ij,ij->i", self._covariances, self._covariances, self._stakes)

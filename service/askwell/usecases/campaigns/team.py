@@ -72,17 +72,16 @@ def get(service: Service, campaign_id: str, local_only: bool) -> Team:
         with_others = _shares(campaign_team.agreement_with_others(connection, campaign_id))
         with_model = _shares(campaign_team.agreement_with_model(connection, campaign_id))
         annotators = {name: Annotator(name=name, invited=True) for name in invited}
-        for name, answered, labelled, overruled, last in campaign_team.counts(
-            connection, campaign_id
-        ):
+        for counts in campaign_team.counts(connection, campaign_id):
+            name = counts.annotator
             times = campaign_team.latest_times(connection, campaign_id, name, _PACE_ANSWERS)
             annotators[name] = Annotator(
                 name=name,
                 invited=name in invited,
-                answered=answered,
-                skipped=answered - labelled,
-                overruled=overruled,
-                last_answered_at=last,
+                answered=counts.answered,
+                skipped=counts.answered - counts.labelled,
+                overruled=counts.overruled,
+                last_answered_at=counts.last,
                 seconds_per_answer=_pace(times),
                 agreement=with_others.get(name),
                 model_agreement=with_model.get(name) if campaign.classes else None,
