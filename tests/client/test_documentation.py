@@ -3,8 +3,8 @@
 JSON and YAML must parse, and validate if they are a specification, a part of one or an arm. Python
 must compile. Words after a fence's language ask for more, or less:
 
-- `run`: a page's marked `sh` and `python` blocks run in order, in a folder with `customers.csv`
-  and against a service. Python blocks share their names, and adjacent shell blocks their shell.
+- `run`: a page's marked `sh` and `python` blocks run in order, in a folder with the tutorial's
+  files and against a service. Python blocks share their names, and adjacent shell blocks a shell.
 - `file=NAME`: the block is saved in that folder first.
 - `skip`: the block is not checked.
 """
@@ -95,7 +95,8 @@ def test_marked_blocks_run(page, service, tmp_path, monkeypatch, own_registry):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ASKWELL_URL", service.api.url)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    runpy.run_path(ROOT / "examples" / "customers.py")
+    for example in ("customers.py", "tickets.py"):
+        runpy.run_path(ROOT / "examples" / example)
     blocks, names = [block for block in BLOCKS if block.page == page], {}
     for block in blocks:
         for mark in block.marks:
