@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numba
 import pytest
 
 import askwell
@@ -70,6 +71,24 @@ def test_a_failure_on_the_sample_is_reported(api):
     reply = api.estimate(**SPEC | {"strategies": [{"name": "metered", "fails": True}]})
     assert (reply["cpu_seconds"], reply["measuring"]) == (None, False)
     assert "ZeroDivisionError" in reply["notes"][-1]
+
+
+def test_compiling_on_a_fresh_worker_is_not_taken_for_a_slow_trial(api, spent):
+    doubled = numba.njit(lambda value: 2 * value)
+
+    class Compiling(askwell.Strategy):
+        name: Literal["compiling"] = "compiling"
+
+        def ask(self, state, count):
+            spent.append(0.01 if doubled.signatures else 60)
+            doubled(1)
+            return super().ask(state, count)
+
+        def score(self, state, candidates):
+            return candidates.squared_norms
+
+    reply = api.estimate(**SPEC | {"strategies": ["compiling"]}, repeats=1)
+    assert reply["cpu_seconds"] == pytest.approx(10 * 0.01, rel=0.1)
 
 
 def expected_of_a_trial(api, experiment_id):

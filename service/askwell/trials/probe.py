@@ -116,11 +116,6 @@ def _sampled(
         dataset, split = dataset.generate(len(rows)), Split(rows[:size], rows[size:], rows[:0])
         labelled = min(labelled, int(_MOST_LABELLED_SHARE * size))
     generator = np.random.default_rng(0)
-    if isinstance(dataset, Placeholder):
-        dataset = dataset.generate(size + ceil(size * len(split.test_rows) / len(split.train_rows)))
-        train_rows, test_rows = np.split(generator.permutation(dataset.rows), [size])
-        split = Split(train_rows, test_rows, train_rows[:0])
-        labelled = min(labelled, int(_MOST_LABELLED_SHARE * size))
     train_rows = _shuffled(dataset, split.train_rows, generator)
     test_rows = _shuffled(dataset, split.test_rows, generator)
     test_rows = test_rows[: ceil(len(test_rows) * size / len(train_rows))]
@@ -174,10 +169,14 @@ class _Clock:
 
 def _time_warm(repeat: Repeat, arm: Arm, rounds: int, allowance: float) -> tuple[_Timing, float]:
     """A timing in which nothing was imported or compiled, and the seconds that it took."""
-    modules, started = len(sys.modules), thread_time()
+    modules, started, timing = len(sys.modules), thread_time(), None
     with install_recorder("numba:compiler_lock") as compiling:
-        timing = _time(repeat, arm, rounds, allowance)
-    if compiling.buffer or len(sys.modules) > modules:
+        try:
+            timing = _time(repeat, arm, rounds, allowance)
+        except TimeoutError:
+            if not compiling.buffer:  # Compiling says nothing about the length of a trial.
+                raise
+    if timing is None or compiling.buffer or len(sys.modules) > modules:
         started = thread_time()
         timing = _time(Repeat(repeat.spec, repeat.dataset, 0, repeat.split), arm, rounds, allowance)
     return timing, thread_time() - started

@@ -77,8 +77,6 @@ def known_trial_seconds(service: Service, spec: ExperimentSpec) -> float | None:
 def _measure(service: Service, spec: ExperimentSpec, memory_bytes: float, until: float) -> Timing:
     if any(fine_tuned_models(spec, arm) for arm in spec.strategies):
         return Timing(failure="fine-tuning is too slow to time beforehand")
-    if any(fine_tuned_models(spec, arm) for arm in spec.strategies):
-        return Timing(failure="even one round of fine-tuning takes too long to time")
     probe_id = _probe_id(service, spec)
     if (timing := _stored(service, spec, probe_id)) != Timing():
         return timing
