@@ -1,3 +1,4 @@
+import httpx
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +17,10 @@ RULE = {"name": "recall_target", "recall": 0.7, "confidence": 0.8}
 
 @pytest.fixture
 def reviewer(auto_by_default, api):
+    return start_review(api)
+
+
+def start_review(api):
     spec = {"find": "relevant", "encoder": "none", "watch": [RULE]}
     spec["descriptions"] = {"relevant": "zinc lozenges shorten colds, placebo, rhinovirus"}
     return Annotator(api, start(api, as_ris(ROWS, COPIED), "search.ris", None, **spec))
@@ -79,6 +84,34 @@ def test_it_does_not_say_to_stop_while_likely_rows_are_out_in_a_batch(reviewer):
     assert not advice["stop"] and "out in batches (5)" in advice["text"]
 
 
+@pytest.mark.parametrize("how", ["released", "skipped", "appended"])
+def test_earlier_reading_does_not_speak_for_rows_that_join_late(auto_by_default, any_api, how):
+    reviewer, labels = start_review(any_api), LABELS
+    path, post = reviewer.path, any_api.post
+    reviewer.label(labels, 3)
+    if how == "released":
+        batch = post(f"{path}/batches", json={"annotator": "two", "count": 4, "wait": 0}).json()
+    elif how == "skipped":
+        reviewer.tell_all(reviewer.ask(4), [None] * len(labels))
+    reviewer.tell_all(reviewer.ask(ROWS - 10), labels)
+    assert reviewer.campaign()["search"]["p_value"] < 0.2
+
+    if how == "released":
+        any_api.delete(f"{path}/batches/{batch['id']}").raise_for_status()
+    elif how == "skipped":
+        post(f"{path}/skipped/return").raise_for_status()
+    else:
+        new = [f"TY  - JOUR\nTI  - Zinc lozenges for colds, no. {at}\nER  - \n" for at in range(4)]
+        post(f"{path}/rows", files={"file": ("more.ris", "\n".join(new))}).raise_for_status()
+        labels = [*labels, *["relevant"] * 4]
+    before = reviewer.campaign()
+    assert not before["advice"]["stop"]
+    reviewer.label(labels, 4)
+    after = reviewer.campaign()
+    assert before["search"]["found"] / after["search"]["found"] < RULE["recall"]
+    assert after["advice"]["stop"] and after["search"]["unread"]
+
+
 def test_rows_picked_by_hand_are_no_sample(reviewer):
     send_sheet(reviewer, [3, *(row for row in range(ROWS) if LABELS[row] == "irrelevant")])
     campaign = reviewer.campaign()
@@ -100,6 +133,17 @@ def test_the_unread_rows_are_exported_likeliest_first_and_as_ris(reviewer):
     chances = model.predict_proba(pd.DataFrame(unread)[["title", "abstract"]])
     wanted = list(model.classes_).index("relevant")
     assert chances[:, wanted] == pytest.approx([line["promise"] for line in unread], abs=1e-3)
+
+
+def test_the_client_gives_the_unread_rows_and_writes_them(reviewer, tmp_path):
+    read = {query["row"] for query in reviewer.label(LABELS, 4)}
+    with askwell.Client(transport=httpx.WSGITransport(reviewer.api.app)) as client:
+        campaign = client.campaign(reviewer.path.rpartition("/")[2], "one")
+        unread = campaign.unread()
+        campaign.export("unread", tmp_path / "unread.ris")
+    assert set(unread["row"]) == set(range(ROWS)) - read
+    written = rispy.loads((tmp_path / "unread.ris").read_text())
+    assert [one["title"] for one in written] == unread["title"].tolist()
 
 
 def test_the_class_to_find_follows_a_new_name_and_cannot_be_removed(reviewer):

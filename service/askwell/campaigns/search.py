@@ -1,6 +1,6 @@
 """A campaign with `find`: which rows are one work, what has been found, and when to stop."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from askwell.stopping.recall_target import RecallTarget, missed_target_p_value
 from askwell.trials.records import Record
 
 _MOST_CURVE_POINTS = 400
+
+LateRow = tuple[int, bool, int]
+"""A row, whether it is the first of an append, and the last round before it joined the pool."""
 
 
 def works_of(dataset: Dataset, rows: Indices) -> tuple[Indices, Mask]:
@@ -36,11 +39,14 @@ class Search:
         self._works, self._stands = works_of(dataset, state.problem.file_rows)
         self._is_preset = ~state.history.is_unasked
         """Rows that were labelled in the file or picked by hand, and so are part of no sample."""
+        self._rounds = np.zeros(len(self._works), np.int64)
 
     def note(self, records: Iterable[Record]) -> None:
         """Take in answered queries."""
-        picked = [record["row"] for record in records if record.get("self_chosen")]
-        self._is_preset[self._state.problem.file_rows.searchsorted(picked)] = True
+        asked = [record for record in records if record["row"] is not None]
+        rows = self._state.problem.file_rows.searchsorted([record["row"] for record in asked])
+        self._is_preset[rows] = [bool(record.get("self_chosen")) for record in asked]
+        self._rounds[rows] = [record["round"] or 0 for record in asked]
 
     def is_redundant(self) -> Mask:
         """The rows that need no answer, as another of their work has one or will get it."""
@@ -53,7 +59,24 @@ class Search:
         works[self._works[rows]] = True
         return works
 
-    def report(self, rule: RecallTarget, away: Collection[int]) -> dict[str, Any]:
+    def _last_round_without(self, works: Mask, late: Sequence[LateRow]) -> int:
+        """The last round in which any of these works could not have been asked about, or 0."""
+        file_rows = self._state.problem.file_rows
+        is_open = works[self._works]
+        open_rows = set(file_rows[is_open].tolist()) if late else set()
+        # A work is as old as its first record.
+        firsts = file_rows[np.unique(self._works, return_index=True)[1]]
+        newest = firsts[works].max(initial=-1)
+        rounds = (
+            number
+            for row, is_append, number in late
+            if (row <= newest if is_append else row in open_rows)
+        )
+        return max(rounds, default=0)
+
+    def report(
+        self, rule: RecallTarget, away: Collection[int], late: Sequence[LateRow]
+    ) -> dict[str, Any]:
         """The `search` and the `advice` of the campaign's status. `away` are rows in batches."""
         state, evidence = self._state, self._state.evidence
         rows = evidence.rows[np.argsort(~self._is_preset[evidence.rows], kind="stable")]
@@ -65,7 +88,10 @@ class Search:
         held = int((self._having(np.isin(state.problem.file_rows, list(away))) & ~is_asked).sum())
         # Rows that were passed over were the likeliest in their time, so no later sample speaks
         # for them. The test is about the others.
-        known = finds, int(self._is_preset[rows].sum()), len(rows), len(rows) + unread - held
+        # Nor does a sample speak for rows that joined the pool after it began.
+        is_early = self._rounds[rows] <= self._last_round_without(~is_asked, late)
+        unsampled = int((self._is_preset[rows] | is_early).sum())
+        known = finds, unsampled, len(rows), len(rows) + unread - held
         level = 1 - rule.confidence
         shown = np.unique(np.linspace(0, len(finds) - 1, _MOST_CURVE_POINTS).round()).astype(int)
         curve = {0: 0} | {int(finds[at]) + 1: int(at) + 1 for at in shown[: len(finds)]}
@@ -108,6 +134,6 @@ def _advice(rule: RecallTarget, search: dict[str, Any], skipped: int, held: int)
         known = f"With {sure}, {least}" if search["found"] else "Nothing has been found yet"
         return Advice("below_target", f"{known}; the target is {goal}.")
     if held:
-        return Advice("below_target", f"First answer or release what is out in batches ({held:,}).")
+        return Advice("below_target", f"First answer what is out in batches ({held:,}).")
     text = f"With {sure}, at least {goal} have been found, and the rest can stay unread."
     return Advice("target_met", text + aside)

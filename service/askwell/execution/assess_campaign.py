@@ -22,6 +22,7 @@ from askwell.stopping.score_target import ScoreTarget
 from askwell.store import (
     campaign_batches,
     campaign_checkpoints,
+    campaign_late_rows,
     campaign_queries,
     campaign_reviews,
     campaigns,
@@ -64,9 +65,10 @@ def _search_report(
 ) -> dict[str, Any]:
     with task.service.database.read() as connection:
         away = campaign_batches.held_rows(connection, campaign)
+        late = campaign_late_rows.of(connection, campaign.id)
         watched = {rule["name"]: rule for rule in campaigns.watched(connection, campaign.id)}
     rule, said = RecallTarget(**watched["recall_target"]), campaign.report.get("would_stop", {})
-    report, opinions = search.report(rule, away), labelling.opinions(said)
+    report, opinions = search.report(rule, away, late), labelling.opinions(said)
     # Unlike other rules, it takes its word back if more is found.
     answers = sum(map(len, labelling.state.log))
     opinions[rule.name] = (

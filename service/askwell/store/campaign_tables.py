@@ -110,3 +110,12 @@ campaign_batches = Table(
     Column("query_ids", JSON(none_as_null=True)),  # null until a worker has chosen them
     required("created_at", Moment),
 )
+
+campaign_late_rows = Table(
+    "campaign_late_rows",
+    metadata,
+    owner("campaign_id", "campaigns.id"),
+    Column("row", Integer, primary_key=True),
+    Column("is_append", Boolean, primary_key=True),  # then it stands for every later row too
+    required("round", Integer),  # the last one before it joined the pool
+)

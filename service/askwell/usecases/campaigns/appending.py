@@ -19,7 +19,7 @@ from askwell.core.randomness import Randomness
 from askwell.datasets import archive
 from askwell.errors import Conflict, InvalidInput, NotFound
 from askwell.ingest.hints import Hints
-from askwell.store import campaign_audit, campaigns, datasets
+from askwell.store import campaign_audit, campaign_late_rows, campaigns, datasets
 from askwell.store.database import new_id
 from askwell.store.tables import DatasetStatus
 from askwell.store.tasks import Job, JobKind
@@ -180,6 +180,7 @@ def _move(
     audit = campaign_audit.rows(connection, campaign.id)
     audit = merged_audit(audit, from_file["unlabelled"], new_rows, generator)
     campaign_audit.reorder(connection, campaign.id, audit)
+    campaign_late_rows.add(connection, campaign.id, [first_new], is_append=True)
 
     classes = Counter(from_file["classes"])
     if target.classes:

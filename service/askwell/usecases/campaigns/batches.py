@@ -9,7 +9,13 @@ from sqlalchemy import Connection, Row
 
 from askwell.core.queries import Kind
 from askwell.errors import Conflict
-from askwell.store import campaign_answers, campaign_batches, campaign_queries, campaigns
+from askwell.store import (
+    campaign_answers,
+    campaign_batches,
+    campaign_late_rows,
+    campaign_queries,
+    campaigns,
+)
 from askwell.store.campaign_tables import Shelf
 from askwell.store.database import new_id
 from askwell.trials.records import Record
@@ -110,6 +116,8 @@ def release(service: Service, campaign_id: str, batch_id: str) -> None:
     with service.database.write() as connection:
         locked(connection, campaign_id)
         batch = found(campaign_batches.get(connection, campaign_id, batch_id), "batch", batch_id)
+        unread = (one.record["row"] for one in queries_of(connection, batch) if not one.votes)
+        campaign_late_rows.add(connection, campaign_id, unread)
         campaign_batches.remove(connection, batch)
         campaigns.change(connection, campaign_id, "revision", reserve_wanted=RESERVE_SIZE)
     wake(service, campaign_id)

@@ -11,7 +11,13 @@ from sqlalchemy import Connection, Row
 from askwell.campaigns.labels import read_number, spelled_as
 from askwell.core.queries import Kind
 from askwell.errors import Conflict, FieldError, InvalidInput
-from askwell.store import campaign_answers, campaign_queries, campaign_tally, campaigns
+from askwell.store import (
+    campaign_answers,
+    campaign_late_rows,
+    campaign_queries,
+    campaign_tally,
+    campaigns,
+)
 from askwell.store.campaign_answers import Holder
 from askwell.store.campaign_tables import Shelf
 from askwell.usecases.campaigns.asking import AtDesk
@@ -119,6 +125,8 @@ def ask_again(
     shelves = dict.fromkeys(asked, Shelf.LEFTOVER) | dict.fromkeys(asked[:first], Shelf.RETURNED)
     places = {one: {"shelf": shelves[one], "rank": rank} for rank, one in enumerate(asked)}
     campaign_queries.change(connection, campaign.id, places)
+    rows = (queries[one].record["row"] for one in asked if queries[one].kind == Kind.ROW)
+    campaign_late_rows.add(connection, campaign.id, rows)
     recount(connection, campaign, queries)
 
 
