@@ -116,8 +116,8 @@ def test_growing_a_grid_with_a_share_of_the_pool(api):
 def test_a_search_goes_on_with_a_larger_budget(api):
     spec = SMALL | {"find": "virginica", "strategies": ["relevance"], "watch": "recall_target"}
     grown = api.finish(**spec)
-    grow(api, grown, budget=90)
-    assert findings(api, grown) == findings(api, api.finish(**spec | {"budget": 90}))
+    grow(api, grown, budget="100%")
+    assert findings(api, grown) == findings(api, api.finish(**spec | {"budget": "100%"}))
 
 
 def test_a_plug_in_that_reads_the_budget_starts_again(api, own_registry):
@@ -147,6 +147,13 @@ def test_defaults_that_trials_ran_with_stay(api, rounds_run):
     grown = api.finish(**SMALL)
     assert grow(api, grown, datasets=[lopsided["id"]])["spec"]["metric"] == "accuracy"
     assert rounds_run == {"random": 4 * 4}
+
+    spec = SMALL | {"learner": {"grid": ["logistic", "parzen"]}, "repeats": 1}
+    grown = api.finish(**spec)
+    grow(api, grown, datasets=[lopsided["id"]])
+    grow(api, grown, strategies=["margin"])
+    added = {"datasets": ["iris", lopsided["id"]], "strategies": ["random", "margin"]}
+    assert findings(api, grown) == findings(api, api.finish(**spec | added, metric="accuracy"))
 
 
 def test_growing_while_it_runs(any_api, monkeypatch):
@@ -181,6 +188,7 @@ def test_trials_from_before_fingerprints_stay_and_are_named(api):
     [
         ({}, "repeats", "give `repeats`"),
         ({"budget": 3}, "budget", "larger"),
+        ({"budget": "1%"}, "budget", "on iris it is 4 already"),
         ({"budget": -1}, "budget", ""),
         ({"strategies": ["random"]}, "strategies", "labelled 'random'"),
         ({"strategies": ["margin", "marginn"]}, "strategies.1", "margin"),

@@ -1,12 +1,13 @@
 """Growing an experiment by repeats, arms, data sets or budget, and running only what is new."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 from sqlalchemy import Connection, Row
 from sqlalchemy.exc import IntegrityError
 
+from askwell import grids
 from askwell.core.dataset import Dataset
 from askwell.errors import Conflict, FieldError, InvalidInput
 from askwell.spec import DEFAULT_MAX_REPEATS, ExperimentSpec, Repeats
@@ -15,6 +16,7 @@ from askwell.store.tables import Status
 from askwell.trials.check import check
 from askwell.trials.encoder_choice import named_models
 from askwell.trials.identity import arm_codes, arm_settings
+from askwell.trials.planning import plan_for, with_budget
 from askwell.usecases import code_changes, datasets, encodings, experiments, openml, submission
 from askwell.usecases.replies import found
 from askwell.usecases.service import Service
@@ -55,7 +57,7 @@ def extend(service: Service, experiment_id: str, extension: Extension) -> experi
         message = "its `split` lists one a repeat; submit a new experiment with more"
         raise InvalidInput.at("repeats", message)
     given, spec, loaded = _grown(service, row, extension)
-    _check_budget(row.spec["budget"], spec.budget)
+    _check_budget(row, spec, loaded)
     codes = arm_codes(spec)
     if (changed := code_changes.changed_arms(row, codes)) and not extension.rerun:
         raise Conflict(
@@ -95,7 +97,7 @@ def _grown(
     old = parse(ExperimentSpec, row.spec)
     refusal = Conflict("that would change the settings of earlier trials; submit a new experiment")
     loaded: list[Dataset] = []
-    for base in filter(None, (row.submitted, row.spec)):
+    for base in _starting_points(row):
         try:
             given = parse(ExperimentSpec, _merged(base, row, extension))
             openml.wait_for(service, given.datasets[len(old.datasets) :])
@@ -112,6 +114,15 @@ def _grown(
             name = spec.name if extension.strategies else old.name
             return given, spec.model_copy(update={"datasets": named, "name": name}), loaded
     raise refusal
+
+
+def _starting_points(row: Row[Any]) -> Iterator[Json]:
+    """The specification with ever more of its defaults fixed. Each keeps the shared grids."""
+    submitted = row.submitted or {}
+    if submitted:
+        yield submitted
+        yield submitted | {"metric": row.spec["metric"]}
+    yield row.spec | {key: one for key, one in submitted.items() if grids.has_grid(one)}
 
 
 def _merged(base: Json, row: Row[Any], extension: Extension) -> Json:
@@ -139,15 +150,22 @@ def _in_extension(error: FieldError, old: ExperimentSpec) -> FieldError:
     return FieldError("", label + error.message)
 
 
-def _check_budget(old: float | str | None, new: float | str | None) -> None:
-    if old == new:
+def _check_budget(row: Row[Any], spec: ExperimentSpec, loaded: Sequence[Dataset]) -> None:
+    """Refuse a budget that buys less on any earlier data set, whether it is a number or a share."""
+    if (old := row.spec["budget"]) == spec.budget:
         return
-    if old is None or new is None:
+    if old is None:
         raise InvalidInput.at("budget", "it is the whole pool already")
-    if isinstance(old, str) != isinstance(new, str):
-        raise InvalidInput.at("budget", f"it is {old}; give the new one in the same form")
-    if float(str(new).rstrip("% ")) < float(str(old).rstrip("% ")):
-        raise InvalidInput.at("budget", f"it is {old} already; give a larger one")
+    specs = spec.model_copy(update={"budget": old}), spec
+    for used, dataset in zip(row.provenance["datasets"], loaded, strict=False):
+        split = spec.draw_split(dataset, 0)
+        before, after = (
+            with_budget(one, plan_for(one, one.strategies[0]), dataset, split).budget
+            for one in specs
+        )
+        if after < before:
+            message = f"on {used['name']} it is {before:,g} already; give a larger one"
+            raise InvalidInput.at("budget", message)
 
 
 def _grow(
