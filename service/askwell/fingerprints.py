@@ -110,7 +110,7 @@ class _PluginDescriber(CodeDescriber):
         if not _locations(package):  # A relative import.
             package = _package(importer)
         if self.is_library(package):
-            yield repr(list(map(installed_version, _distributions().get(package, ()))))
+            yield _versions(package)
             return
         for location in _locations(package):
             for path in sorted(location.rglob("*.py")) if location.is_dir() else [location]:
@@ -164,7 +164,15 @@ def _package(module: str) -> str:
 
 
 def _loaded_version(module: str) -> str:
-    return str(getattr(sys.modules.get(_package(module)), "__version__", ""))
+    """Many packages have no `__version__`, and then their distribution's stands for it."""
+    package = _package(module)
+    if package in ("askwell", "__main__") or package in sys.stdlib_module_names:
+        return ""
+    return str(getattr(sys.modules.get(package), "__version__", "") or _versions(package))
+
+
+def _versions(package: str) -> str:
+    return repr(list(map(installed_version, _distributions().get(package, ()))))
 
 
 @cache

@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import askwell
+from askwell import fingerprints
 from askwell.client.scratch import scratch_settings
 from askwell.client.trial_store import TrialStore
 from askwell.errors import Conflict
@@ -181,6 +182,20 @@ def test_an_estimator_counts_with_all_that_its_repr_leaves_out():
     nearly[2500] = 2
     assert digest(2, ones) == digest(2, ones.copy())
     assert len({digest(2, ones), digest(3, ones), digest(2, nearly)}) == 3
+
+
+def test_a_library_without_a_version_attribute_counts_by_its_distribution(tmp_path, monkeypatch):
+    site = tmp_path / "site-packages"
+    (about := site / "scoring_kit-0.dist-info").mkdir(parents=True)
+    (site / "scoring_kit.py").write_text("def score(rows): return rows")
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr(fingerprints, "_distributions", lambda: {"scoring_kit": ["scoring_kit"]})
+    notebook, digests = {"__name__": "my_notebook"}, set()
+    exec("from scoring_kit import score\ndef mine(rows): return score(rows)", notebook)
+    for release in ("1.0", "1.0", "1.1"):
+        (about / "METADATA").write_text(f"Name: scoring_kit\nVersion: {release}\n")
+        digests.add(fingerprint(notebook["mine"]).digest)
+    assert len(digests) == 2
 
 
 def test_fingerprints_agree_between_processes_and_follow_late_imports(tmp_path):

@@ -37,7 +37,11 @@ def arm_codes(spec: ExperimentSpec) -> list[str]:
 
 def fingerprints_of(spec: ExperimentSpec, arm: Arm) -> list[Fingerprint]:
     """Those of the components, and of any Python objects among their parameters."""
-    metrics = [one for _, one in sorted(METRICS.items()) if one.always_recorded]
+    metrics = [
+        one
+        for _, one in sorted(METRICS.items())
+        if (one.always_recorded if spec.find is None else one.scores_searches)
+    ]
     own = (arm.strategy, arm.learner or spec.learner, arm.judged_by)
     shared = (spec.scenario, spec.oracle, spec.stop_when, spec.watch)
     return list(_within((own, shared, metrics, METRICS.get(spec.metric or ""))))
