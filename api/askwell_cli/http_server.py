@@ -21,10 +21,13 @@ from waitress.utilities import Error
 
 from askwell.settings import Settings
 from askwell.usecases.uploads import upload_too_large
+from askwell.usecases.waiting import WaitingRoom
 from askwell_api.problems import MEDIA_TYPE, Problem, disk_fault
 from askwell_api.routes.datasets import FORM_BYTES
 
 THREADS = 8
+MOST_WAITING = 100
+"""Requests that wait for a model. Each sleeps outside the pool, which gets another thread."""
 IDLE_SECONDS = 300
 """A connection that is silent for so long is closed, which frees its buffers."""
 
@@ -47,6 +50,9 @@ def serving(
         ident="askwell",
     )
     server.channel_class = _channel_with_problems(settings)
+    app.extensions["askwell"].waiting_room = WaitingRoom(
+        MOST_WAITING, lambda waiting: server.task_dispatcher.set_thread_count(THREADS + waiting)
+    )
     # Liveness has a thread of its own, so that a busy process is not taken for a dead one.
     liveness = ThreadedTaskDispatcher()
     liveness.set_thread_count(1)

@@ -3,16 +3,22 @@
 import socket
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
 import pytest
 
+from askwell import Client
+from askwell.store import campaign_models
 from askwell.usecases import access
+from askwell.usecases.service import Broker
 from askwell_api.context import file_response
 from askwell_cli.http_server import THREADS, serving
+from tests.support.labelling import started
 from tests.support.processes import Process, free_port, wait_until
 from tests.support.services import Api
+from tests.support.tables import customers
 
 EXPORT_MEGABYTES = 32
 STALLED_UPLOAD = (
@@ -62,6 +68,25 @@ def served(api):
 
 def get(path):
     return f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n\r\n"
+
+
+def test_exports_that_wait_for_a_model_leave_the_threads_free(api, served, monkeypatch):
+    monkeypatch.setattr("askwell.usecases.campaigns.models._BRIEF_WAIT_SECONDS", 0)
+    campaign = started(api, Client(served.url), customers(), learner="logistic")
+    api.service.broker = Broker()  # No worker comes until the test sends one.
+    path, count = f"/campaigns/{campaign.id}/export?table=predictions", 2 * THREADS
+
+    def requested():
+        with api.service.database.read() as connection:
+            model = campaign_models.get(connection, campaign.id, False)
+        return model and model.requested
+
+    with ThreadPoolExecutor(count) as callers:
+        replies = [callers.submit(served.get, path) for _ in range(count)]
+        wait_until(lambda: requested() == count)
+        assert campaign.model_status()["status"] == "fitting"
+        api.work()
+    assert {reply.result().text.count("\n") for reply in replies} == {len(customers()) + 1}
 
 
 def test_paused_downloads_and_stalled_uploads_hold_no_thread(served, send):

@@ -67,6 +67,29 @@ def test_it_is_the_model_whose_accuracy_is_shown(any_api, learner, connect):
     check_is_fitted(model)
 
 
+@pytest.mark.parametrize("is_quick", [True, False])
+def test_the_score_shown_has_the_answers_of_an_incomplete_round(api, client, monkeypatch, is_quick):
+    for module in ("campaigns.setup", "campaigns.labelling"):
+        monkeypatch.setattr(f"askwell.{module}.quick_enough", lambda *_: is_quick)
+    frame = customers(200)
+    campaign = started(api, client, frame, "price", audit=30, batch_size=25)
+    answer(api, campaign, frame["price"], 42)
+    before = campaign.status()["rmse"]["mean"]
+    audit = campaign.labels().query("audit")["row"]
+    errors = campaign.model().predict(frame.iloc[audit]) - frame["price"][audit]
+    true_score = pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-4)
+
+    assert campaign.status()["rmse"]["mean"] == true_score
+    assert (before == true_score) == is_quick
+
+
+def test_the_memory_limit_holds_for_the_fit(api, client):
+    campaign = started(api, client, customers())
+    api.service.settings = api.service.settings.model_copy(update={"max_trial_bytes": 1000})
+    with pytest.raises(Conflict, match="ASKWELL_MAX_TRIAL_BYTES"):
+        campaign.model()
+
+
 def test_workers_fit_once_for_each_state_of_the_labels(api, client, monkeypatch):
     fits, fit = [], fitting.fit
     monkeypatch.setattr(fitting, "fit", lambda *given: fits.append(1) or fit(*given))

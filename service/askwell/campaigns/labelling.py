@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from math import inf
 from time import thread_time
 from typing import Any
@@ -105,7 +107,7 @@ class Labelling:
 
     def tell(self, records: Sequence[Record]) -> None:
         """Learn from answered queries, in order of `round`."""
-        records = [one for one in map(self._in_these_columns, records) if one.get("features") != []]
+        records = self._usable(records)
         if self.search:
             self.search.note(records)
         left = len(records)
@@ -120,6 +122,15 @@ class Labelling:
                 self._run.tell(answers)
             else:
                 self._run.state.history.append(answers)
+
+    def also_told(self, records: Sequence[Record]) -> "Labelling":
+        """A copy that has learned from an incomplete round too. It serves for scoring only."""
+        other = copy(self)
+        other.restart()
+        latest = (self._recorder.answer(one | {"cost": 0.0}) for one in self._usable(records))
+        other.state.history.append(tuple(chain(*self.state.log, latest)))
+        other.state.begin_round()
+        return other
 
     def propose(self, count: int | None = None, away: Collection[int] = ()) -> list[Record]:
         """The next round's queries, or `count` of them to hand out while that is under way.
@@ -222,6 +233,9 @@ class Labelling:
     def final_held_out(self) -> Points:
         """The audited and excluded rows, as `final` sees them."""
         return self._prepared_split.held_out(self.final.learner.view)
+
+    def _usable(self, records: Sequence[Record]) -> list[Record]:
+        return [one for one in map(self._in_these_columns, records) if one.get("features") != []]
 
     def _in_these_columns(self, record: Record) -> Record:
         """Appended rows renumber the words. One that is no longer a feature is left out."""

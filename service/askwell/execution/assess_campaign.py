@@ -28,6 +28,7 @@ from askwell.store import (
     campaigns,
 )
 from askwell.store.tasks import Job, JobKind, Priority
+from askwell.usecases.campaigns import models
 from askwell.usecases.campaigns.lifecycle import labelling_of, spec_of
 from askwell.usecases.encodings import EncodingPending
 
@@ -42,8 +43,13 @@ def report(task: Task, labelling: Labelling, campaign: Row[Any]) -> dict[str, An
         audited = campaign_queries.audited(connection, campaign.id)
         stored = _stored(connection, campaign.id)
         watched = {rule["name"]: rule for rule in campaigns.watched(connection, campaign.id)}
+        # The scores are those of the model that the owner would take away, which has every answer.
+        # A slow learner is fitted within a round only once that model has been asked for.
+        latest = campaign_queries.open_round(connection, campaign.id)
+        is_ahead = latest and (campaign.is_quick or models.is_fitted(connection, campaign.id))
+    scored = labelling.also_told(latest) if is_ahead else labelling
     rule = ScoreTarget(**watched["score_target"]) if "score_target" in watched else None
-    assessment = assess(labelling, audited, stored, rule, campaign.report)
+    assessment = assess(scored, audited, stored, rule, campaign.report)
 
     old = {one.fingerprint for one in stored}
     kept = {one.fingerprint: one for one in assessment.checkpoints}

@@ -20,7 +20,7 @@ from askwell.store import campaign_models, campaign_queries, campaigns, encoding
 from askwell.strategies.relevance import can_rank, promise
 from askwell.trials.records import Record
 from askwell.usecases import schemas
-from askwell.usecases.campaigns.lifecycle import labelling_of, spec_of
+from askwell.usecases.campaigns.lifecycle import labelling_of, spec_of, wake
 from askwell.usecases.campaigns.models import file_name
 from askwell.usecases.encodings import EncodingPending
 
@@ -65,6 +65,9 @@ def fit_model(task: Task) -> None:
             campaign_models.conclude(connection, model, **values)
             for name, content in files.items():
                 campaign_models.put_file(connection, task.subject, name, content)
+            if campaign_queries.open_round(connection, task.subject):
+                campaigns.change(connection, task.subject, "revision")  # Its scores may lag.
+        wake(task.service, task.subject)
 
 
 def _renew(task: Task, model: Row[Any], files: dict[str, bytes | None]) -> dict[str, Any]:

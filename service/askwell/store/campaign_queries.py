@@ -161,6 +161,11 @@ def answered(connection: Connection, campaign_id: str) -> list[Any]:
     return _records(connection, campaign_id, (_queries.shelf != Shelf.AUDIT) & (_queries.votes > 0))
 
 
+def open_round(connection: Connection, campaign_id: str) -> list[Any]:
+    """The records of answers that wait for their round to be complete."""
+    return _records(connection, campaign_id, _IS_PENDING & (_queries.votes != 0))
+
+
 def audit_records(connection: Connection, campaign_id: str) -> list[Any]:
     """Those of the audit rows that have a label."""
     is_audit = _queries.round.is_(None) & (_queries.shelf == Shelf.AUDIT)

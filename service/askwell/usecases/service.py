@@ -8,6 +8,7 @@ from askwell.store import tasks
 from askwell.store.database import Database
 from askwell.store.tasks import Job, Message
 from askwell.usecases.cache import Cache
+from askwell.usecases.waiting import WaitingRoom
 
 
 class Broker:
@@ -28,6 +29,7 @@ class Service:
     database: Database
     broker: Broker = field(default_factory=Broker)
     cache: Cache = field(init=False)
+    waiting_room: WaitingRoom = field(init=False, default_factory=WaitingRoom)
 
     def __post_init__(self) -> None:
         self.cache = Cache(self.settings, self.database)

@@ -1,6 +1,5 @@
 """Asking workers for a campaign's model, and waiting for it. No request fits anything."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -23,9 +22,8 @@ T = TypeVar("T")
 _LONGEST_WAIT_SECONDS = 570.0
 """Just short of the client's own limit."""
 _BRIEF_WAIT_SECONDS = 5.0
+"""For a request that finds no place in the waiting room."""
 _WORKER_START_SECONDS = 30.0
-_waiting_room = threading.BoundedSemaphore(3)
-"""Few requests may wait long, so that the server has threads for the others."""
 
 
 class WhichModel(Strict):
@@ -141,9 +139,8 @@ def from_worker(service: Service, read: Callable[[Connection], T | None], meanwh
                     return result
                 if waited > _WORKER_START_SECONDS and (cause := monitoring.stalled(connection)):
                     raise Unavailable(cause)
-            if waited > _BRIEF_WAIT_SECONDS and not has_place and _waiting_room.acquire(False):
-                has_place = True
-                cleanup.callback(_waiting_room.release)
+            if not has_place and (has_place := service.waiting_room.enter()):
+                cleanup.callback(service.waiting_room.leave)
             if waited > (_LONGEST_WAIT_SECONDS if has_place else _BRIEF_WAIT_SECONDS):
                 raise Unavailable(f"{meanwhile}; try again shortly")
             time.sleep(0.003 + min(waited / 20, 0.25))
@@ -158,6 +155,11 @@ def _latest(
     if model is None or model.error:
         return model, False
     return model, model.stamp == campaign_models.stamp(connection, campaign)
+
+
+def is_fitted(connection: Connection, campaign_id: str) -> bool:
+    """Whether the model has been fitted to the answers as they now stand."""
+    return _latest(connection, campaign_id, WhichModel())[1]
 
 
 def _request(service: Service, campaign_id: str, which: WhichModel) -> int:

@@ -1,0 +1,32 @@
+"""Places for requests that wait long for a worker."""
+
+import threading
+from collections.abc import Callable
+
+
+class WaitingRoom:
+    """Counts the waiting requests, and tells `on_change` of each new count.
+
+    A server that can replace their threads offers many places. Any other has few to spare.
+    """
+
+    def __init__(self, places: int = 2, on_change: Callable[[int], None] | None = None) -> None:
+        self._places, self._on_change = places, on_change
+        self._waiting = 0
+        self._lock = threading.Lock()
+
+    def enter(self) -> bool:
+        """Take a place, unless all are taken."""
+        return self._change(1)
+
+    def leave(self) -> None:
+        self._change(-1)
+
+    def _change(self, by: int) -> bool:
+        with self._lock:
+            if self._waiting + by > self._places:
+                return False
+            self._waiting += by
+            if self._on_change:
+                self._on_change(self._waiting)
+            return True
