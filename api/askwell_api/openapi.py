@@ -8,20 +8,34 @@ from askwell_api.problems import MEDIA_TYPE, Problem
 
 _SCHEMAS = "#/components/schemas/"
 _EXPERIMENT = {"datasets": ["iris"], "strategies": ["random", "margin"], "budget": 30, "repeats": 5}
+_FLOWER = {
+    "sepal length (cm)": 5.1,
+    "sepal width (cm)": 3.5,
+    "petal length (cm)": 1.4,
+    "petal width (cm)": 0.2,
+}
 # Without an example, Swagger UI makes one up from every optional key, which no route accepts.
 _EXAMPLES: dict[str, dict[str, Any]] = {
     "ExperimentSpec": _EXPERIMENT,
     "Draft": {"datasets": ["iris"], "learner": "svm"},
     "Extension": {"repeats": 40},
     "UploadOptions": {"label": ["last"]},
-    "CampaignSpec": {"dataset": "reviews.csv", "classes": ["good", "bad"]},
+    "CampaignSpec": {"dataset": "iris", "audit": 60},
     "Ask": {"annotator": "me"},
-    "Tell": {"annotator": "me", "answers": [{"query": "the id of a query", "label": "good"}]},
+    "Tell": {"annotator": "me", "answers": [{"query": "the id of a query", "label": "setosa"}]},
     "Undo": {"annotator": "me"},
     "Invitee": {"name": "a colleague"},
-    "Decisions": {"annotator": "me", "answers": [{"query": "the id of a query", "label": "good"}]},
+    "Decisions": {
+        "annotator": "me",
+        "answers": [{"query": "the id of a query", "label": "setosa"}],
+    },
     "ScoreTarget": {"score": 0.9},
     "NewClasses": {"classes": ["mixed"]},
+    "Renaming": {"name": "mixed", "to": "hybrid"},
+    "Removal": {"name": "hybrid"},
+    "NewBatch": {"annotator": "a lab", "count": 10},
+    "WhichModel": {"include_audit": False},
+    "Predict": {"rows": [_FLOWER]},
 }
 
 

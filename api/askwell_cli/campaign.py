@@ -1,5 +1,6 @@
 """`askwell campaign`: labelling from a shell."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -153,7 +154,11 @@ def batch(
     display.say(
         f"Saved batch {taken['id']}{size} as {output}. Fill in its `label` column, then run:"
     )
-    display.say(f"askwell campaign import {campaign_id} FILE")
+    who = ["--annotator", annotator] if annotator else []
+    display.say(shlex.join(["askwell", "campaign", "import", campaign_id, str(output), *who]))
+    status = campaign.status()
+    if status["spec"]["audit"] and not (status["audited"] or audit or again):
+        display.say("For an accuracy and advice on when to stop, take batches with --audit.")
 
 
 @app.command()

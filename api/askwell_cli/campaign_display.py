@@ -63,7 +63,7 @@ def imported(reply: Json) -> None:
 
 def labelled_rows(replies: Sequence[Json]) -> None:
     def line(one: Json) -> list[str]:
-        glimpse = " ".join(filter(None, [*one.get("words", ()), *one["content"].values()]))
+        glimpse = ", ".join(filter(None, [*one.get("words", ()), *one["content"].values()]))
         label = "skipped" if one["label"] is None else str(one["label"])
         return ["" if one["row"] is None else str(one["row"]), label, glimpse[:_GLIMPSE_LENGTH]]
 

@@ -78,7 +78,7 @@ def review(
     def line(item: dict[str, Any]) -> list[str]:
         answers = ", ".join(f"{name}: {label}" for name, label in item["answers"].items())
         predicted = "" if item["predicted"] is None else str(item["predicted"])
-        glimpse = " ".join(filter(None, item["content"].values()))[:_GLIMPSE_LENGTH]
+        glimpse = ", ".join(filter(None, item["content"].values()))[:_GLIMPSE_LENGTH]
         return [str(item["row"]), str(item["label"]), predicted, answers, glimpse]
 
     display.table(["Row", "Label", "The model", "Answers", "Content"], "rllll", map(line, items))

@@ -51,3 +51,43 @@ def test_no_generated_request_causes_a_server_error(make_api, postgres):
             case.call_and_validate(checks=[not_a_server_error])
 
         send()
+
+
+def test_the_campaign_examples_run_as_they_stand(api):
+    """Only the ids come from earlier replies."""
+    document = api.get(f"{api.url}/openapi.json").json()
+    prefix = "/api/v1/campaigns"
+    examples = {}
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items():
+            body = operation.get("requestBody", {}).get("content", {}).get("application/json")
+            if body and path.startswith(prefix):
+                schema = document["components"]["schemas"][body["schema"]["$ref"].split("/")[-1]]
+                examples[path.removeprefix(prefix)] = method, schema["examples"][0]
+
+    def send(path, **ids):
+        method, body = examples.pop(path)
+        if "answers" in body:
+            body["answers"][0]["query"] = ids["query"]
+        reply = api.request(method, "/campaigns" + path.format(**ids), json=body)
+        assert reply.is_success, (path, reply.text)
+        api.work()
+        return reply.json()
+
+    ids = {"id": send("")["id"]}
+    known = b"row,label\n" + b"".join(
+        b"%d,%s\n" % (50 * at + row, name)
+        for at, name in enumerate([b"setosa", b"versicolor", b"virginica"])
+        for row in range(4)
+    )
+    files, form = {"file": ("known.csv", known)}, {"annotator": "a lab"}
+    api.post(f"/campaigns/{ids['id']}/answers", files=files, data=form).raise_for_status()
+    api.work()
+    ids["query"] = send("/{id}/ask", **ids)["queries"][0]["id"]
+    in_order = ["tell", "review", "undo", "classes", "classes/rename", "classes/remove"]
+    for route in in_order:
+        send(f"/{{id}}/{route}", **ids)
+    assert send("/{id}/predict", **ids)["predictions"][0]["label"] == "setosa"
+    examples["/{id}/batches"][1]["wait"] = 0  # No worker runs beside the request.
+    for path in list(examples):
+        send(path, **ids)

@@ -90,6 +90,8 @@ def test_rows_that_leave_the_audit_are_learned_from(api, client):
     assert after["audited"] < before["audited"] and after["error"] is None
     assert after["audited"] + after["labelled"] == before["audited"] + before["labelled"]
     assert campaign.fit()["labels"] == after["labelled"]
+    set_aside = after["audited"] - (after["accuracy"] or {"rows": 0})["rows"]
+    assert f"answers, {set_aside} will count" in after["advice"]["text"]
 
 
 def test_labels_in_the_file_count_and_a_bad_file_changes_nothing(api, client):

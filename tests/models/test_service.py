@@ -69,8 +69,7 @@ def test_it_is_the_model_whose_accuracy_is_shown(any_api, learner, connect):
 
 @pytest.mark.parametrize("is_quick", [True, False])
 def test_the_score_shown_has_the_answers_of_an_incomplete_round(api, client, monkeypatch, is_quick):
-    for module in ("campaigns.setup", "campaigns.labelling"):
-        monkeypatch.setattr(f"askwell.{module}.quick_enough", lambda *_: is_quick)
+    monkeypatch.setattr("askwell.campaigns.labelling.Labelling.is_quick", is_quick)
     frame = customers(200)
     campaign = started(api, client, frame, "price", audit=30, batch_size=25)
     answer(api, campaign, frame["price"], 42)

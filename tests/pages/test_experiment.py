@@ -45,6 +45,7 @@ def test_labelling_starts_with_the_leader_across_data_sets(api, url, open_page):
     page.goto(path)
     press(page, "Label with the leader")
     page.wait_for_url("**/campaigns/new?*arm=parzen&*")
+    expect(page.locator("#origin")).to_contain_text("The settings are those of parzen")
 
 
 def test_answers_are_exact_and_waiting_is_not_counted(api, url, open_page):

@@ -12,7 +12,7 @@ def test_only_strategies_that_fit_are_offered(page):
     learner.select_option("svm")
     expect(page.locator("#json")).to_contain_text("svm")
     expect(page.locator("#arms")).not_to_contain_text("margin")
-    expect(page.locator("#swap")).to_contain_text("in place of margin: margin needs")
+    expect(page.locator("#swap")).to_contain_text("without margin: margin needs")
 
     press(page, "Add a strategy")
     picker = page.get_by_role("dialog")
@@ -26,11 +26,11 @@ def test_only_strategies_that_fit_are_offered(page):
 def test_a_plug_in_gets_fields_and_errors_appear_beside_them(open_page, served):
     page = open_page(served.url, refusals=[422])
     page.goto("/experiments/new?dataset=iris")
-    expect(page.locator("#estimate")).to_contain_text("Trials40")
-    untouched = {"datasets": ["iris"], "strategies": ["random", "margin"]}
+    expect(page.locator("#estimate")).to_contain_text("Trials60")
+    untouched = {"datasets": ["iris"], "strategies": ["random", "margin", "recommended"]}
     assert json.loads(page.locator("#json").text_content()) == untouched
     add_strategy(page, "dawdling")
-    arm = page.locator("#arms [data-key='2']")
+    arm = page.locator("#arms [data-key='3']")
     arm.get_by_text("Options").click()
     arm.get_by_label("Seconds").fill("7")
     expect(arm.locator("[data-key=seconds]")).to_contain_text("must be at most 1, not 7")
@@ -41,7 +41,7 @@ def test_a_plug_in_gets_fields_and_errors_appear_beside_them(open_page, served):
     arm.get_by_label("Candidates").fill("all")
     expect(page.locator("#json")).to_contain_text("all")
     expect(page.locator(".error")).to_have_count(0)
-    assert json.loads(page.locator("#json").text_content())["strategies"][2] == {
+    assert json.loads(page.locator("#json").text_content())["strategies"][3] == {
         "name": "dawdling",
         "seconds": 0.5,
         "inner": {"name": "eer", "candidates": "all"},

@@ -26,11 +26,11 @@ def test_from_a_file_to_a_verdict_and_an_export(page, served):
     (dataset,) = [one for one in served.fetch("/datasets")["items"] if one["name"] == "trees.csv"]
     assert {one["name"]: one["type"] for one in dataset["columns"]}["plot"] == "category"
 
-    expect(page.locator("#estimate")).to_contain_text("Trials40")
+    expect(page.locator("#estimate")).to_contain_text("Trials60")
     add_strategy(page, "entropy")
     page.get_by_label("Budget").fill("12")
     page.get_by_label("Repeats", exact=True).fill("4")
-    expect(page.locator("#estimate")).to_contain_text("Trials12")
+    expect(page.locator("#estimate")).to_contain_text("Trials16")
     path = f"/experiments/{run(page)}"
 
     expect(page.get_by_role("heading", name="Verdict")).to_be_visible()
@@ -39,7 +39,12 @@ def test_from_a_file_to_a_verdict_and_an_export(page, served):
     lines = {one.get("label"): one["data"] for one in drawn(page, "curves")}
     (result,) = dashboard["datasets"]
     assert result["dataset"] == dataset["id"]
-    assert [arm["label"] for arm in result["arms"]] == ["random", "margin", "entropy"]
+    assert [arm["label"] for arm in result["arms"]] == [
+        "random",
+        "margin",
+        "recommended",
+        "entropy",
+    ]
     (reference,) = result["references"]
     assert {point["y"] for point in lines["logistic on the whole pool"]} == {reference["mean"]}
     for arm in result["arms"]:
@@ -54,7 +59,7 @@ def test_from_a_file_to_a_verdict_and_an_export(page, served):
     with page.expect_download() as download:
         follow(page, "Curves as CSV")
     with download.value.path().open(encoding="utf-8-sig") as file:
-        assert len(list(csv.DictReader(file))) == 3 * 4 * 13
+        assert len(list(csv.DictReader(file))) == 4 * 4 * 13
     for link in page.locator("#downloads a").all():
         assert served.get(served.url + link.get_attribute("href")).status_code == 200
 

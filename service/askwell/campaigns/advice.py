@@ -169,6 +169,15 @@ def from_target(rule: ScoreTarget, checks: target.Checks, hit: Mask, trend: Advi
     return Advice("below_target", text)
 
 
+def noting_set_aside(advice: Advice, answers: int) -> Advice:
+    """Say why the scores rest on fewer audit answers than were given."""
+    if answers <= 0 or advice.as_dict()["stop"]:
+        return advice
+    why = "rows were added or picked by hand, and the sample must stay random"
+    note = f"Of the audit's answers, {answers:,} will count as labelling goes on: {why}."
+    return advice._replace(text=f"{advice.text} {note}")
+
+
 def _listed(names: Sequence[str], most: int = 3) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(f"“{name}”" for name in names[:most]) + more

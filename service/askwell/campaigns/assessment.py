@@ -29,10 +29,12 @@ def assess(
     stored: list[Checkpoint],
     rule: ScoreTarget | None,
     earlier_report: Mapping[str, Any],
+    set_aside: int = 0,
 ) -> Assessment:
     """It fits no model but the run's own, so it can follow every answer.
 
     `audited` has the label of each answered audit row, and `rule` is the campaign's target.
+    `set_aside` more audit answers are no part of the random sample yet.
     """
     state, classes = labelling.state, labelling.target.classes
     checks = target.Checks(**earlier_report.get("checks", {}))
@@ -62,6 +64,7 @@ def assess(
         is_last = len(truth) == compared.audit_size and not state.history.is_unasked.any()
         checks = target.checked(rule, checks, hits, answers, is_last)
         advised = advice.from_target(rule, checks, hits, advised)
+    advised = advice.noting_set_aside(advised, set_aside)
 
     points = [*(one for one in curve.checkpoints if one.labels < now.labels), now]
     report = _scores(truth, predicted, classes) | {

@@ -41,6 +41,7 @@ def report(task: Task, labelling: Labelling, campaign: Row[Any]) -> dict[str, An
         return _search_report(task, labelling, labelling.search, campaign)
     with task.service.database.read() as connection:
         audited = campaign_queries.audited(connection, campaign.id)
+        set_aside = len(campaign_queries.audit_records(connection, campaign.id)) - len(audited)
         stored = _stored(connection, campaign.id)
         watched = {rule["name"]: rule for rule in campaigns.watched(connection, campaign.id)}
         # The scores are those of the model that the owner would take away, which has every answer.
@@ -49,7 +50,7 @@ def report(task: Task, labelling: Labelling, campaign: Row[Any]) -> dict[str, An
         is_ahead = latest and (campaign.is_quick or models.is_fitted(connection, campaign.id))
     scored = labelling.also_told(latest) if is_ahead else labelling
     rule = ScoreTarget(**watched["score_target"]) if "score_target" in watched else None
-    assessment = assess(scored, audited, stored, rule, campaign.report)
+    assessment = assess(scored, audited, stored, rule, campaign.report, set_aside)
 
     old = {one.fingerprint for one in stored}
     kept = {one.fingerprint: one for one in assessment.checkpoints}

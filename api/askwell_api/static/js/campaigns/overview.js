@@ -19,6 +19,7 @@ function audit(campaign) {
   return [
     h("strong", accuracyOf(campaign)),
     h("p.help", `With a 95% interval, from ${plural(audited.rows, "random row")} that the model never learns from.`),
+    campaign.spec.final_learner && h("p.help", `That is of the learner that chooses the rows. The Model page scores ${campaign.spec.final_learner.name}, which you take away.`),
     rare.length > 0 && classTable(all.length <= MOST_CLASSES ? all : rare.slice(0, MOST_CLASSES), true),
   ];
 }
@@ -44,7 +45,7 @@ export function overview(campaign) {
     ),
     part("When to stop", advice(campaign)),
     classes.length > 0 && !campaign.search && part("Class balance", shares(classes.map((name) => [name, campaign.class_counts[name]]))),
-    campaign.spec.audit > 0 && part("Accuracy", audit(campaign)),
+    campaign.spec.audit > 0 && part(classes.length ? "Accuracy" : "Error", audit(campaign)),
     campaign.relied_on && part("The model", h("p.help", `It relies on ${campaign.relied_on}.`)),
   ];
 }

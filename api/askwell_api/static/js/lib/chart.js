@@ -80,6 +80,11 @@ function roundTicks(scale) {
   scale.ticks = Array.from({ length: to - from + 1 }, (_, at) => ({ value: Number(((from + at) * step).toPrecision(10)) }));
 }
 
+/** The axis may leave room above a score's best value, but does not number it. */
+function capTicks(scale, ceiling = Infinity) {
+  scale.ticks = scale.ticks.filter(({ value }) => value <= ceiling + 1e-9);
+}
+
 function options({ xTitle, yTitle, format = score, tickFormat, cropsBands, ceiling }, lines) {
   const [muted, grid] = [resolved("var(--muted)"), resolved("var(--line)")];
   const axis = (title, callback) => ({
@@ -102,7 +107,7 @@ function options({ xTitle, yTitle, format = score, tickFormat, cropsBands, ceili
     locale: "en",
     maintainAspectRatio: false,
     interaction: { mode: "nearestOfEach", intersect: false },
-    scales: { x: { ...axis(xTitle), bounds: "data", afterBuildTicks: roundTicks }, y: { ...axis(yTitle, tickFormat), ...(cropsBands && cropped(lines, ceiling)) } },
+    scales: { x: { ...axis(xTitle), bounds: "data", afterBuildTicks: roundTicks }, y: { ...axis(yTitle, tickFormat), afterBuildTicks: (scale) => capTicks(scale, ceiling), ...(cropsBands && cropped(lines, ceiling)) } },
     plugins: {
       legend: { display: false },
       tooltip: { position: "nearest", itemSort: (a, b) => b.parsed.y - a.parsed.y, callbacks: { title, label } },

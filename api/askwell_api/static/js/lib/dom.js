@@ -35,9 +35,9 @@ export function fill(element, ...children) {
   all(FOCUSABLE)[focused]?.focus({ preventScroll: true });
 }
 
-/** The service's own sentences, in which `backticks` mark code. */
+/** The service's own sentences, in which `backticks` mark code. A docstring's link to the manual is left out. */
 export function prose(text) {
-  return (text ?? "").split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+  return (text ?? "").replace(/\s*\[More\]\(.+?\)\./, "").split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
 }
 
 export function debounced(action, milliseconds = 250) {

@@ -1,5 +1,5 @@
 import { appendRows } from "../campaigns/append-rows.js";
-import { accuracyOf, figure } from "../campaigns/scores.js";
+import { figure, percent } from "../campaigns/scores.js";
 import { dataset, path } from "../campaigns/tab.js";
 import { tryARow } from "../campaigns/try-a-row.js";
 import { apiUrl, get, poll, post } from "../lib/api.js";
@@ -16,12 +16,13 @@ const offerRow = tryARow(path, dataset, shown);
 
 function described(model) {
   const audited = model.accuracy ?? model.rmse;
+  const written = model.rmse ? figure : percent;
   const predictions = (format) => apiUrl(`${path}/export`, { table: "predictions", format, ...shown() });
   return [
     facts(
       ["Learner", model.learner],
       ["Labels", amount(model.labels)],
-      [model.rmse ? "Error" : "Accuracy", audited ? [accuracyOf(model), h("div.help", `on ${plural(audited.rows, "audit row")}`)] : "not measured"],
+      [model.half_width === null ? "Accuracy" : "RMSE", audited ? [written(audited.mean), h("div.help", `${written(audited.low)} to ${written(audited.high)}, on ${plural(audited.rows, "audit row")}`)] : "not measured"],
       model.half_width !== null && ["95% interval", `± ${figure(model.half_width)}`],
     ),
     h(

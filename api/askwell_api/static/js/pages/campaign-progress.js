@@ -33,7 +33,7 @@ function showCurve(campaign) {
   if (rareClasses(campaign).length) lines.push({ label: "mean recall of the classes", ...armStyle(2), x, mean: curve.map((point) => point.mean_recall) });
   const target = targetOf(campaign);
   if (target?.metric === "accuracy" && classes.length) lines.push(guide("target", target.score, lines));
-  draw({ lines, xTitle: "labels learned from", yTitle: lines.length > 1 ? "score" : yTitle, format, tickFormat: format });
+  draw({ lines, xTitle: "labels learned from", yTitle: lines.length > 1 ? "score" : yTitle, format, tickFormat: format, ceiling: classes.length ? 1 : undefined });
   fill(byId("curve-note"), `Each point is the model that had so many labels, scored on the same ${plural(curve[0][key].rows, "audit row")}. The band is a 95% interval.`);
 }
 

@@ -56,7 +56,7 @@ function card(item) {
 function summary({ total, suspect, reviewed, error }) {
   if (error) return `The labels could not be scored: ${error}`;
   const why = "annotators disagree, or a model that did not learn from the row contradicts the label";
-  const found = suspect ? `${amount(suspect)} of ${plural(total, "label")} may be wrong, and come first: ${why}.` : `None of ${plural(total, "label")} stands out. The least certain come first.`;
+  const found = suspect ? `${amount(suspect)} of ${plural(total, "label")} may be wrong: ${why}. The likeliest mistakes come first.` : `None of ${plural(total, "label")} stands out. The least certain come first.`;
   return [total > 0 && found, reviewed > 0 && ` ${amount(reviewed)} reviewed so far.`];
 }
 

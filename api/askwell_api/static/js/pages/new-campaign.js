@@ -10,7 +10,7 @@ import { amount, listed, plural } from "../lib/format.js";
 import { address, given as schema, onReturn, url } from "../lib/page.js";
 
 const MOST_LISTED = 40;
-const PLACES = { data: ["dataset", "find", "classes"], method: ["strategy", "learner", "encoder"], naming: ["name"] };
+const PLACES = { data: ["dataset", "classes", "find"], method: ["strategy", "learner", "encoder"], naming: ["name"] };
 
 const form = byId("campaign");
 const named = (key, list) => address.has(key) && get(`/${list}/${encodeURIComponent(address.get(key))}`);
@@ -120,6 +120,11 @@ for (const [place, keys] of Object.entries({ ...PLACES, rest })) fill(byId(place
 // The upload page hands the choices in the address back, with the new data set.
 for (const link of document.querySelectorAll("#upload, #nothing a")) link.href = url("/datasets/new", { ...Object.fromEntries(address), purpose: "campaign" });
 form.addEventListener("submit", submit);
+if (experiment) {
+  const why = model && !hasRowsToLabel(model) ? `Every row of ${model.name} has a label already. ` : "";
+  byId("origin").hidden = false;
+  fill(byId("origin"), `${why}Choose or upload the rows to label next. The settings are those of ${address.get("arm")}, the experiment’s leader.`);
+}
 for (const menu of [datasetMenu, kindMenu]) menu.addEventListener("change", showWhatIsKnown);
 onReturn(async () => {
   form.querySelector("button.primary").disabled = false;

@@ -71,21 +71,22 @@ function withClassList(control) {
   return control;
 }
 
-/** Until the user changes them, the arms are random and one rival that fits. */
+/** Until the user changes them, the arms are random and the usual rivals that fit, or else any one that does. */
 function suggestArms() {
   if (!isSame(controls.strategies.value(), suggestedArms)) return;
-  const names = [...(controls.find.value() ? ["recommended"] : []), ...USUAL_RIVALS, ...catalog.entries("strategy").map(({ name }) => name)];
   const fits = (name) => name !== "random" && catalog.entry("strategy", name) && !catalog.incompatibility("strategy", name);
-  const arms = ["random", names.find(fits)].filter(Boolean);
+  const usual = (controls.find.value() ? ["recommended"] : USUAL_RIVALS).filter(fits);
+  const rivals = usual.length ? usual : catalog.entries("strategy").map(({ name }) => name).filter(fits).slice(0, 1);
+  const arms = ["random", ...rivals];
   if (isSame(arms, suggestedArms)) return;
-  if (suggestedArms.length) announceSwap(suggestedArms[1], arms[1]);
+  if (suggestedArms.length) announceSwap(suggestedArms.find((name) => !arms.includes(name)), rivals);
   controls.strategies.set((suggestedArms = arms));
 }
 
-function announceSwap(earlier, later) {
+function announceSwap(dropped, rivals) {
   swaps++;
-  const reason = earlier && catalog.incompatibility("strategy", earlier);
-  const change = `Now comparing random with ${later ?? "nothing"}${earlier ? `, in place of ${earlier}` : ""}`;
+  const reason = dropped && catalog.incompatibility("strategy", dropped);
+  const change = `Now comparing random with ${rivals.join(" and ") || "nothing"}${dropped ? `, without ${dropped}` : ""}`;
   fill(byId("swap"), h("strong", change), reason && [": ", prose(reason)], ".");
 }
 
