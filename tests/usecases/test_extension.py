@@ -103,6 +103,16 @@ def test_a_larger_budget_with_prices_by_row(api):
     assert all(one["kept_rounds"] for one in api.summaries(grown))
 
 
+def test_a_larger_budget_with_prices_that_are_learned(api):
+    """Near the end of a budget, `recommended` avoids the rows that it expects to be too dear."""
+    oracle = {"name": "perfect", "cost": {"by": "class", "prices": {"virginica": 5}}}
+    spec = SMALL | {"find": "virginica", "strategies": ["recommended"], "oracle": oracle}
+    grown = api.finish(**spec | {"budget": 29})
+    grow(api, grown, budget=50)
+    assert findings(api, grown) == findings(api, api.finish(**spec | {"budget": 50}))
+    assert all(one["kept_rounds"] for one in api.summaries(grown))
+
+
 def test_growing_a_grid_with_a_share_of_the_pool(api):
     spec = SMALL | {"learner": {"grid": ["logistic", "parzen"]}, "budget": "3%"}
     arm = {"name": "eer", "loss": {"grid": ["log", "zero_one"]}}

@@ -43,12 +43,15 @@ def _unaffected_rounds(simulation: Simulation, queries: Sequence[Record]) -> int
     """Count the full rounds that both budgets would have allowed, whichever rows they chose."""
     plan, prices = simulation.run.plan, simulation.run.state.prices
     dearest = prices.by_kind[Kind.ROW] if prices.by_row is None else float(prices.by_row.max())
+    # `recommended` predicts unknown prices, as high as the highest that has been paid.
+    paid = [answer.cost for answer in simulation.run.state.history.initial]
+    dearest = max([dearest, *paid, *(query["cost"] for query in queries)])
     # The other budget was at least what the log spent.
     left = min(plan.budget, sum(query["cost"] for query in queries)) + COST_SLACK / 2
     rounds = 0
     for _, of_round in groupby(queries, itemgetter("round")):
         costs = [query["cost"] for query in of_round]
-        if len(costs) != plan.batch_size or max(sum(costs), dearest * len(costs)) > left:
+        if len(costs) != plan.batch_size or dearest * len(costs) > left:
             break
         left -= sum(costs)
         rounds += 1
