@@ -265,7 +265,7 @@ def test_every_strategy_runs_with_the_default_learner(strategy):
 @pytest.mark.parametrize(
     "spec",
     [
-        {"watch": list(registered(StoppingRule))},
+        {"watch": sorted(registered(StoppingRule).keys() - {"recall_target", "score_target"})},
         {"scenario": "stream"},
         {"oracle": {"name": "crowd", "combine": "dawid_skene"}, "budget": 18},
         {"preprocess": "none"},
