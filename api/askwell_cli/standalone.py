@@ -22,7 +22,7 @@ DEMO = {
         {"name": "random", "label": "random, logistic"} | _LOGISTIC,
         {"name": "margin", "label": "margin, logistic"} | _LOGISTIC,
         {"name": "eer", "label": "exact EER, Parzen", "learner": "parzen", "loss": "zero_one"},
-        {"name": "recommended", "label": "the defaults", "learner": "auto"},
+        {"name": "recommended", "label": "the default", "learner": "auto"},
     ],
     "budget": 60,
     "repeats": 10,

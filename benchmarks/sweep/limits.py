@@ -72,7 +72,7 @@ def time_limits(seed: int) -> int:
         folder = Path(scratch)
         show("`askwell --help`", help_seconds(), 0.3)
         show("`askwell serve`, until it is ready", serve_seconds(folder / "home"), 3)
-        show("`askwell demo`, with nothing compiled yet", first_demo_seconds(folder), 60)
+        show("`askwell demo`, with nothing compiled yet", first_demo_seconds(folder), 30)
         seconds, memory = million_rows(folder, seed)
         show(f"200 margin queries on {MILLION:,} rows of 20 columns", seconds, 30)
         show(
