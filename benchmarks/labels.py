@@ -42,7 +42,7 @@ GROUPS = {
         ("pendigits.arff.gz", "adult.csv.gz", "satimage.parquet", "sonar.csv", "heart_scale.svm"),
         {"logistic": 0.6, "forest": 0.7},
     ),
-    "Images": Group((), ("cifar10_sample.zip",), {"vectors": 0.5}),
+    "Images": Group(("cifar10_sample.zip",), (), {"vectors": 0.5}),
 }
 ROUNDS = 40
 NEVER = 1.5

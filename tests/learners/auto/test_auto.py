@@ -12,7 +12,7 @@ from askwell.core.learner import Model, Reduction, View
 from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import Strategy
 from askwell.datasets.sources.topics import Topics
-from askwell.learners.auto import cholesky, model
+from askwell.learners.auto import cholesky, landmarks, model
 from askwell.learners.auto.features import features_of
 from askwell.learners.auto.tuning import tuned_count
 from askwell.testing.conformance import CHECKS, Case, case_for
@@ -92,6 +92,46 @@ def test_the_posterior_is_that_of_a_plain_solve(monkeypatch, dataset, tracked):
     np.testing.assert_allclose(fitted.covariances(points[:5], points), left[:5], **close)
     without_first = prior + solved(everything[1:]) @ residuals[1:]
     np.testing.assert_allclose(fitted.left_out_means()[0], without_first[known[0]], **close)
+
+
+@pytest.fixture
+def few_landmarks(monkeypatch):
+    for name, value in {"MOST_EXACT_LABELS": 5, "LANDMARKS": 12, "_BLOCK": 8}.items():
+        monkeypatch.setattr(landmarks, name, value)
+
+
+@pytest.mark.parametrize("dataset", [TABLE, REAL])
+def test_past_many_labels_it_is_a_regression_on_landmarks_of_them_all(few_landmarks, dataset):
+    state = after(dataset, 42, "recommended", batch_size=3).run.state
+    fitted, points, known = state.model, state.problem.points, state.evidence.rows
+    marks, noise = fitted.tuning._rows, fitted.tuning.kernel.noise
+    assert len(marks) == 12
+    values = plain_kernel(fitted, points)[:, marks]
+    outputs = fitted.tuning.outputs(state.evidence.labels)
+
+    def smoother(rows):
+        penalty = noise * (values[marks] + noise * np.eye(12))
+        return values @ np.linalg.solve(values[rows].T @ values[rows] + penalty, values.T)
+
+    whole, close = smoother(known), {"atol": 2e-3}
+    np.testing.assert_allclose(fitted.means(points), whole[:, known] @ outputs, **close)
+    np.testing.assert_allclose(fitted.variances(points), noise * (1 + whole.diagonal()), rtol=1e-3)
+    np.testing.assert_allclose(fitted.covariances(points[:5], points), noise * whole[:5], **close)
+    without_first = smoother(known[1:])[known[0], known[1:]] @ outputs[1:]
+    np.testing.assert_allclose(fitted.left_out_means()[0], without_first, **close)
+    at_once = state.learner.fit(state.evidence)
+    np.testing.assert_array_equal(at_once.means(points), fitted.means(points))
+
+
+def test_look_ahead_on_landmarks_is_the_refit(few_landmarks):
+    state = after(TABLE, 20, batch_size=10).run.state
+    fitted, supposed = state.model, (state.pool[:2], np.array([0, 2]), state.pool[5:40])
+    refitted = Model.predict_proba_after(fitted, *supposed)
+    np.testing.assert_allclose(fitted.predict_proba_after(*supposed), refitted, atol=1e-4)
+
+
+def test_words_are_never_reduced_to_landmarks(few_landmarks):
+    assert len(after(TEXT, 20, batch_size=10).run.state.model.factor.labelled) > 20
 
 
 @each_kind
@@ -185,6 +225,17 @@ def test_it_learns_which_columns_matter():
         scores(dataset, 200, learner=name, repeats=1)[-1] for name in ("auto", "gaussian_process")
     )
     assert ours > peer + 0.05
+
+
+def test_embeddings_are_compared_by_angle_and_short_vectors_are_not():
+    generator, labels = np.random.default_rng(0), np.arange(300) % 4
+    vectors = 3 * np.eye(4, 32)[labels] + generator.normal(size=(300, 32))
+    fitted = after(dataset_of(vectors, labels, BlockKind.VECTORS), 8).run.state.model
+    positions = features_of(fitted.evidence.problem).sample.position
+    np.testing.assert_allclose(np.linalg.norm(positions, axis=1), 1, atol=1e-5)
+    assert "pseudo-labels" in fitted.tuning.prior.terms
+    is_near = np.linalg.norm(places := generator.normal(size=(300, 2)), axis=1) < 1.2
+    assert scores(dataset_of(places, is_near, BlockKind.VECTORS), 60, repeats=1)[-1] > 0.85
 
 
 def test_its_confidence_is_near_its_accuracy():

@@ -12,7 +12,6 @@ from askwell.numerics.arrays import Float32s, Floats, Matrix
 from askwell.numerics.compiled import compiled
 
 _TINY = 1e-12
-_NEIGHBOURS = 8
 _GRAPH_AXES = 100
 _WALK_CONTINUES = 0.93
 """The chance that a random walk among neighbours takes another step."""
@@ -79,11 +78,12 @@ class GraphEmbedding(NamedTuple):
     """(n_sampled, d)."""
     coordinates: Float32s
     """Of the sampled rows: the graph's smoothest eigenvectors, weighted as a walk would."""
+    neighbours: int
 
     @classmethod
-    def fit(cls, rows: Float32s) -> "GraphEmbedding":
+    def fit(cls, rows: Float32s, neighbours: int) -> "GraphEmbedding":
         sample = rows.astype(np.float64)
-        edges = _edges(sample, sample)
+        edges = _edges(sample, sample, neighbours)
         edges = edges + edges.T
         scales = sparse.diags_array(edges.sum(axis=1) ** -0.5)
         steps = (scales @ edges @ scales).astype(np.float32).tocsr()
@@ -94,15 +94,16 @@ class GraphEmbedding(NamedTuple):
                 basis = steps @ basis + 0.3 * basis
             basis = _orthonormal(basis)
         values, rotation = np.linalg.eigh(basis.T @ (steps @ basis))
-        return cls(sample, basis @ (rotation / (1 - _WALK_CONTINUES * values)))
+        return cls(sample, basis @ (rotation / (1 - _WALK_CONTINUES * values)), neighbours)
 
     def __call__(self, rows: Float32s) -> Float32s:
-        return unit_rows(_edges(self.sample, rows.astype(np.float64)) @ self.coordinates)
+        edges = _edges(self.sample, rows.astype(np.float64), self.neighbours)
+        return unit_rows(edges @ self.coordinates)
 
 
-def _edges(sample: Floats, rows: Floats) -> Matrix:
+def _edges(sample: Floats, rows: Floats, neighbours: int) -> Matrix:
     """A sparse matrix with a 1 from each row to each of its nearest in the sample."""
-    nearest = nearest_rows(Space(sample), Points(rows), _NEIGHBOURS).rows
+    nearest = nearest_rows(Space(sample), Points(rows), neighbours).rows
     starts = np.arange(len(rows) + 1) * nearest.shape[1]
     ones = np.ones(nearest.size, np.float32)
     return sparse.csr_array((ones, nearest.ravel(), starts), shape=(len(rows), len(sample)))

@@ -18,6 +18,7 @@ from askwell.numerics.arrays import Float32s, Indices, blocks
 SAMPLE_ROWS = 3000
 """How many rows stand for the pool wherever unlabelled rows are learned from."""
 
+_NEIGHBOURS, _EMBEDDING_NEIGHBOURS = 8, 16
 _VALUES_AT_ONCE = 2**22
 
 
@@ -60,12 +61,18 @@ class FeatureMap:
         words = WordViews.fit(sample)
         vectors = VectorViews.fit(sample) if sample.vectors else None
         views, positions = _described(sample, (columns, words, vectors))
-        graph = GraphEmbedding.fit(np.hstack(positions))
+        neighbours = _EMBEDDING_NEIGHBOURS if columns and columns.is_embedding else _NEIGHBOURS
+        graph = GraphEmbedding.fit(np.hstack(positions), neighbours)
         widths = {name: view.shape[1] for name, view in views.items()}
         widths["graph"] = graph.coordinates.shape[1]
         ends = dict(zip(widths, accumulate(widths.values()), strict=True))
         spans = {name: slice(end - widths[name], end) for name, end in ends.items()}
         return cls(columns, words, vectors, graph, shared_words, spans)
+
+    @property
+    def has_table(self) -> bool:
+        """Whether it reads columns besides texts and embeddings."""
+        return bool(self.columns and not self.columns.is_embedding)
 
     def __call__(self, inputs: Inputs) -> Features:
         views, positions = _described(inputs, (self.columns, self.words, self.vectors))

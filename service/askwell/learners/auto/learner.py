@@ -10,6 +10,7 @@ from askwell.core.problem_size import ProblemSize
 from askwell.core.validation_context import ValidationContext
 from askwell.learners.auto.features import SAMPLE_ROWS
 from askwell.learners.auto.inputs import MOST_DENSE_COLUMNS
+from askwell.learners.auto.landmarks import MOST_EXACT_LABELS, LandmarkModel, needs_landmarks
 from askwell.learners.auto.model import MOST_TRACKED_VALUES, AutoModel
 from askwell.learners.auto.priors import guesses_of
 from askwell.scenarios.synthesis import SYNTHESIS
@@ -42,8 +43,9 @@ class Auto(Learner):
     these, and otherwise `accuracy`. Probabilities do not depend on it."""
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> AutoModel:
-        earlier = previous if isinstance(previous, AutoModel) else None
-        return AutoModel(self, evidence, earlier, RARITY_POWERS[self.metric or "accuracy"])
+        kind = LandmarkModel if needs_landmarks(evidence) else AutoModel
+        earlier = previous if isinstance(previous, kind) and type(previous) is kind else None
+        return kind(self, evidence, earlier, RARITY_POWERS[self.metric or "accuracy"])
 
     def can_fit(self, evidence: Evidence) -> bool:
         return super().can_fit(evidence) or bool(guesses_of(evidence.problem, evidence.task))
@@ -61,7 +63,8 @@ class Auto(Learner):
         # Tasks share the features, and each has a posterior, or two while it is being renewed.
         features = (shape.rows * each_row + sampled * (12 * each_row + 4000)) / shape.tasks
         tracked = 8 * min(shape.rows * shape.labelled, MOST_TRACKED_VALUES)
-        labelled = shape.labelled * (4 * shape.labelled + 2 * each_row)
+        exact = shape.labelled if shape.sparse else min(shape.labelled, MOST_EXACT_LABELS)
+        labelled = 4 * exact**2 + 2 * shape.labelled * each_row
         tuning = 120 * min(shape.labelled, 500) ** 2
         outputs = (40 * shape.rows + 12 * shape.dimensions) * shape.outputs
         return features + tracked + labelled + tuning + outputs

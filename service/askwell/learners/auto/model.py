@@ -36,7 +36,19 @@ class AutoModel(IndicatorRegression):
         rarity_power: float,
     ) -> None:
         super().__init__(learner, evidence)
-        count = tuned_count(evidence)
+        self._condition(previous)
+        self.sharpness = self.tuning.sharpness
+        self._outputs = self.tuning.outputs(evidence.labels)
+        self._means: WeakKeyDictionary[Points, Float32s] = WeakKeyDictionary()
+        self.weighs_classes = bool(rarity_power and evidence.class_count)
+        self._class_bonuses: Floats = np.zeros(self._outputs.shape[1])
+        """Added to the means before the largest is predicted."""
+        if self.weighs_classes:
+            self._class_bonuses -= rarity_power * np.log(self.tuning.class_shares) / self.sharpness
+
+    def _condition(self, previous: "AutoModel | None") -> None:
+        """Set `tuning` and `factor`, from as much of `previous` as still holds."""
+        evidence, count = self.evidence, tuned_count(self.evidence)
         if previous and previous.tuning.fits(evidence, count):
             self.tuning: Tuning = previous.tuning
             known = previous.evidence.rows
@@ -47,14 +59,6 @@ class AutoModel(IndicatorRegression):
             earlier = self.tuning.factor
         labelled = self.tuning.features(evidence.examples)
         self.factor: Cholesky = Cholesky(self.tuning.kernel, labelled, count, earlier)
-        self.sharpness = self.tuning.sharpness
-        self._outputs = self.tuning.outputs(evidence.labels)
-        self._means: WeakKeyDictionary[Points, Float32s] = WeakKeyDictionary()
-        self.weighs_classes = bool(rarity_power and evidence.class_count)
-        self._class_bonuses: Floats = np.zeros(self._outputs.shape[1])
-        """Added to the means before the largest is predicted."""
-        if self.weighs_classes:
-            self._class_bonuses -= rarity_power * np.log(self.tuning.class_shares) / self.sharpness
 
     @cached_property
     def predictor(self) -> Predictor:

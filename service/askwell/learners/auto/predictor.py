@@ -29,8 +29,13 @@ class Predictor:
 
     @classmethod
     def fit(cls, factor: Cholesky, prior: PriorMean, outputs: Float32s) -> "Predictor":
+        residuals = outputs - prior(factor.labelled)
+        return cls.of_duals(factor, prior, factor.backward(factor.forward(residuals)))
+
+    @classmethod
+    def of_duals(cls, factor: Cholesky, prior: PriorMean, duals: Float32s) -> "Predictor":
+        """`duals` weigh the kernel values with the rows of `factor`."""
         kernel, labelled = factor.kernel, factor.labelled
-        duals = factor.backward(factor.forward(outputs - prior(labelled)))
         weights = kernel.dense_weights[:, None] * (labelled.dense.T @ duals)
         linear = Linear(weights, kernel.weights["constant"] * duals.sum(axis=0))
         word_weights = kernel.weights.get("words", 0) * (labelled.words.matrix.T @ duals)

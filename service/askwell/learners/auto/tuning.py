@@ -67,7 +67,7 @@ class Tuning:
         if count and not self._classes:
             self.centre, self.scale = float(self._labels.mean()), float(self._labels.std()) or 1.0
 
-        chosen = _distinct_sample(self._rows, _MOST_LABELS)
+        chosen = distinct_sample(self._rows, _MOST_LABELS)
         rows, outputs = features.of(problem.points[self._rows[chosen]]), self.outputs(self._labels)
         kernel = Kernel.prior(features.map, self._classes)
         if count and not kernel.is_linear and rows.position.shape[1]:
@@ -92,7 +92,7 @@ class Tuning:
         self.sharpness = 1.0
         """What class means are multiplied by to give logits."""
         if self._classes:
-            if kernel.is_linear and len(np.unique(self._labels)) > 1:
+            if not features.map.has_table and len(np.unique(self._labels)) > 1:
                 self.prior = self._self_trained(outputs)
             self.sharpness = self._calibrated(outputs)
 
@@ -151,7 +151,7 @@ class Tuning:
         typical = self.typical
         variance = np.median(self.kernel.diagonal(typical) - self.factor.explained(typical))
         deviation = np.sqrt(self.amplitude * (max(float(variance), 0) + self.kernel.noise))
-        heard = _distinct_sample(self._rows, calibration.MOST_LABELS)
+        heard = distinct_sample(self._rows, calibration.MOST_LABELS)
         errors = self.factor.left_out_errors(outputs - self.prior(self.factor.labelled), heard)
         return calibration.fit_sharpness(deviation, outputs[heard] - errors, self._labels[heard])
 
@@ -162,7 +162,7 @@ def _per_whole(
     return PerPoints(lambda whole: function(features(whole)))
 
 
-def _distinct_sample(rows: Indices, most: int) -> Indices:
+def distinct_sample(rows: Indices, most: int) -> Indices:
     """Positions spread evenly over `rows`, with no row twice: copies would seem free of noise."""
     firsts = np.sort(np.unique(rows, return_index=True)[1])
     spread: Indices = np.linspace(0, len(firsts) - 1, min(len(firsts), most)).astype(np.int64)

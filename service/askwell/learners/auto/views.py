@@ -21,6 +21,8 @@ from askwell.numerics.arrays import Float32s, Floats, Indices, Mask, Matrix
 _AXES = 128
 _MINOR_AXES = 64
 _MOST_COORDINATES = 256
+_FEWEST_EMBEDDED = 32
+"""A narrower vector is more likely a place or a colour, whose length means something."""
 _TOPIC_WORDS = 20_000
 _CLIP = 5.0
 """In deviations, so that a wild value cannot outweigh the rest of its row."""
@@ -45,6 +47,8 @@ class ColumnViews(NamedTuple):
     length: float
     principal: PrincipalAxes | None
     """For a wide table, whose distances are measured along these."""
+    is_embedding: bool
+    """Whether they are all an image's or the user's own vectors, which are compared by angle."""
 
     @classmethod
     def fit(cls, sample: Inputs, layout: Layout) -> "ColumnViews":
@@ -59,10 +63,12 @@ class ColumnViews(NamedTuple):
         rank_scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
         centres = columns.mean(axis=0)
         length = rms_length((columns - centres) * scales)
-        views = cls(centres, scales, is_number, numbers, rank_scales, length, None)
+        is_embedding = bool(is_vector.all()) and len(is_vector) >= _FEWEST_EMBEDDED
+        views = cls(centres, scales, is_number, numbers, rank_scales, length, None, is_embedding)
         if columns.shape[1] <= _MOST_COORDINATES:
             return views
-        return views._replace(principal=PrincipalAxes.fit(views(sample).position, _AXES))
+        axes = _MOST_COORDINATES if is_embedding else _AXES
+        return views._replace(principal=PrincipalAxes.fit(views(sample).position, axes))
 
     def __call__(self, inputs: Inputs) -> Described:
         scaled = (inputs.columns - self.centres) * self.scales
@@ -75,7 +81,8 @@ class ColumnViews(NamedTuple):
             views["ranks"] = position.copy()
             views["ranks"][:, self.is_number] = ranks * self.rank_scales / self.length
             position = (position + views["ranks"]) / 2
-        return Described(views, self.principal(position) if self.principal else position)
+        position = self.principal(position) if self.principal else position
+        return Described(views, unit_rows(position) if self.is_embedding else position)
 
 
 class _Directions(NamedTuple):

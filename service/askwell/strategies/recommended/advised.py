@@ -23,7 +23,8 @@ _LARGEST_GROUP = 64
 """A larger batch is chosen in groups, since the work grows with the cube of a group's size."""
 _LOOK_AHEAD_VALUES = 2**23
 _TASKS_AT_ONCE = 4
-_SCREENED_PAIRS = 2**28
+_SCREENED_PAIRS, _SCREENED_DISTANCES = 2**28, 2**25
+"""Of rows and labels. A kernel that falls with distance is computed for each such pair."""
 _OFFERED = 512
 """From a large problem, this many rows of small margin are on offer, and as many at random."""
 _VARIANCE_WORK, _FEWEST_OFFERED = 2**31, 16
@@ -74,12 +75,14 @@ def _on_offer(task: State, count: int) -> Indices:
     points = adviser.evidence.problem.points
     if adviser.tracks(points):
         return task.pool.rows
-    affordable = max(_VARIANCE_WORK // len(task.evidence) ** 2, _FEWEST_OFFERED)
+    compared = len(adviser.factor.labelled)
+    affordable = max(_VARIANCE_WORK // compared**2, _FEWEST_OFFERED)
     size = _widened(min(_OFFERED, affordable), count)
     at_random = task.sample_pool(size, "on offer").rows
     if not task.evidence.class_count:
         return at_random
-    screened = task.sample_pool(max(size, _SCREENED_PAIRS // len(task.evidence)), "screened").rows
+    pairs = _SCREENED_PAIRS if adviser.tuning.kernel.is_linear else _SCREENED_DISTANCES
+    screened = task.sample_pool(max(size, pairs // compared), "screened").rows
     if task.has_model and task.model is not adviser and PROBABILITIES in task.learner.provides:
         gaps = top_two_gap(task.model.predict_proba(task.problem.points[screened]))
     else:
