@@ -91,6 +91,11 @@ def registered(base: type[ComponentT]) -> dict[str, type[ComponentT]]:
     return cast(dict[str, type[ComponentT]], dict(sorted(_registry[base.family].items())))
 
 
+def names_as_defined(base: type[Component]) -> list[str]:
+    """The names of one family's components, in the order of their definition."""
+    return list(_registry[base.family])
+
+
 @dataclass(frozen=True)
 class ByName(Generic[ComponentT]):
     """Marks a field that takes any component of a family: its name, or an object with `name`.

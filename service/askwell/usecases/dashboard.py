@@ -12,10 +12,12 @@ from pydantic import Field, field_validator, model_validator
 from sqlalchemy import Connection, Row
 
 from askwell.core.capabilities import FIND, REAL_TARGETS
+from askwell.core.component import names_as_defined
 from askwell.core.run import POOL_EXHAUSTED
 from askwell.datasets.description import Description
 from askwell.errors import Conflict, InvalidInput
 from askwell.evaluation.curves import Curve
+from askwell.evaluation.metric import Metric
 from askwell.evaluation.metrics import METRICS
 from askwell.results import across, finding, headlines, notes, one_dataset, paper_tables, settings
 from askwell.results.inputs import (
@@ -187,7 +189,8 @@ def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboar
 def metrics_and_axes(recorded: Sequence[str], default: str) -> tuple[list[str], list[str]]:
     """Split the `recorded` series' names into metrics and horizontal axes."""
     per_task = sorted(name for name in recorded if ":" in name and name.split(":")[0] in METRICS)
-    metrics = [name for name in METRICS if name in recorded or name == default] + per_task
+    # Also the order of the exports' columns.
+    metrics = [name for name in names_as_defined(Metric) if name in {*recorded, default}] + per_task
     return metrics, ["cost", "labels", *sorted(set(recorded) - {*metrics, "cost", "labels"})]
 
 
