@@ -20,7 +20,8 @@ def test_a_spreadsheet_round_from_the_shell(served):  # noqa: F811
     assert "--classes" in served("campaign", "start", "new.csv", fails=True)
     options = ("--classes", "ant,bee", "--learner", "parzen", "--strategy", "margin", "--json")
     own = json.loads(served("campaign", "start", "new.csv", *options))["id"]
-    assert "of 6 rows" in served("campaign", "batch", own, "--count", "6", "-o", "out.csv")
+    saved = served("campaign", "batch", own, "--count", "6", "-o", "out.csv")
+    assert "of 6 rows" in saved and f"import {own} out.csv" in saved and "--audit" in saved
     batch = pd.read_csv("out.csv")
     batch.assign(label=["cow"] * 4 + [None] * 2).to_csv("back.csv", index=False)
     assert "line 2: there is no class 'cow'" in served(

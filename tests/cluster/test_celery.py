@@ -6,14 +6,17 @@ import sys
 from contextlib import ExitStack
 
 import httpx
+import pandas as pd
 import psutil
 import pytest
 
+import askwell
 from askwell.settings import Settings
 from askwell_workers.broker import celery_app
 from tests.cluster.conftest import PLUGIN
 from tests.support.processes import Process, Redis, free_port, started_or_skipped, wait_until
 from tests.support.services import cluster, paced
+from tests.support.tables import customers
 
 
 @pytest.fixture(scope="module")
@@ -145,3 +148,27 @@ def test_a_pool_that_spawns_hands_its_work_back_on_sigterm(servers):
     assert worker.terminate() == 0
     (trial,) = api.summaries(experiment_id)
     assert (trial["status"], trial["attempts"]) == ("queued", 1)
+
+
+def test_a_campaign_goes_from_a_batch_to_a_model(servers):
+    frame, client = customers(200), askwell.Client(servers.api.url, progress=False)
+    rows, truth = frame.drop(columns=["kind", "price"]), frame["kind"]
+    dataset = client.upload(rows[:150], label="none")
+    spec = {"classes": sorted(set(truth)), "learner": "logistic", "audit": 20}
+    campaign = client.start_campaign(dataset, annotator="lab", **spec)
+
+    queries = campaign.batch(60, audit=True)["queries"]
+    told = {query["row"]: truth[query["row"]] for query in queries}
+    wrong = next(query for query in queries if not query["audit"] and told[query["row"]] == "ant")
+    told[wrong["row"]] = "cow"
+    campaign.import_answers(pd.DataFrame({"row": list(told), "label": list(told.values())}))
+    assert wrong["row"] in [item["row"] for item in campaign.review_list(5)]
+    campaign.review({wrong["id"]: "ant"})
+    campaign.append(rows[150:])
+
+    # As the first release's client does, with no fit asked for beforehand.
+    export = {"table": "predictions", "format": "json"}
+    exported = servers.api.fetch(f"/campaigns/{campaign.id}/export", **export)
+    assert [one["prediction"] for one in exported] == campaign.model().predict(rows).tolist()
+    assert campaign.predict(rows[199:])[0]["label"] == exported[199]["prediction"]
+    assert exported[wrong["row"]]["label"] == "ant"

@@ -110,3 +110,16 @@ def test_every_component_gets_a_form_that_starts_at_its_defaults(page):
     )
     assert "eer" in changed
     assert [value for value in changed if not isinstance(value, str)] == []
+
+
+def test_the_form_does_not_start_on_a_campaign_s_unlabelled_rows(api, url, open_page):
+    def rows(start):
+        return "\n".join(["width", *(f"{start + row}.5" for row in range(30))]).encode()
+
+    dataset = api.upload("new.csv", rows(0), label="none").json()["id"]
+    campaign = api.post("/campaigns", json={"dataset": dataset, "classes": ["oak", "elm"]}).json()
+    more = {"file": ("more.csv", rows(30))}
+    api.post(f"/campaigns/{campaign['id']}/rows", files=more).raise_for_status()
+    page = open_page(url)
+    page.goto("/experiments/new")
+    expect(page.locator("#json")).to_contain_text("digits")

@@ -227,7 +227,7 @@ def recount(
         if query.round and (label != query.label or not votes):
             raised |= {"epoch", "revision"}
         # A quick learner's scores follow every answer, even within a round.
-        if query.shelf == Shelf.AUDIT or campaign.is_quick:
+        if query.shelf == Shelf.AUDIT or (campaign.is_quick and not query.round):
             raised.add("revision")
     counts = campaign_tally.of(connection, campaign)
     counts += campaign_tally.counted(query._asdict() | changes[query.id] for query in queries)

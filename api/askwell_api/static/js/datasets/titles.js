@@ -8,7 +8,7 @@ const some = (names) => listed(names, 3);
 /** What an upload predicts, and the hints that it was read with. */
 export function readingSummary({ columns, hints, status }) {
   const labels = columns.filter(({ type }) => type === "label").map(({ name }) => name);
-  const given = Object.entries(hints ?? {}).filter(([key]) => key !== "label");
+  const given = Object.entries(hints ?? {}).filter(([key]) => !["label", "purpose"].includes(key));
   const target = status === "ready" && (labels.length ? `predicts ${some(labels)}` : "no label");
   return [target, ...given.map(([key, value]) => `${key}: ${some([value].flat())}`)].filter(Boolean).join("; ");
 }
@@ -24,7 +24,7 @@ export function distinctTitle(dataset, all) {
 
 /** What a form offers: the uploads that can be learned from, the one that is `wanted`, and the built-in sets of `lists`. */
 export function datasetEntries(datasets, lists, wanted) {
-  const isUsable = (dataset) => dataset.status === "ready" && dataset.task && !dataset.built_in;
+  const isUsable = (dataset) => dataset.status === "ready" && dataset.task && dataset.labelled_rows > 0 && !dataset.built_in;
   const uploads = datasets.filter((dataset) => isUsable(dataset) || dataset.id === wanted);
   const isBuiltIn = ({ id }) => lists.datasets.some(({ name }) => name === id);
   return [
