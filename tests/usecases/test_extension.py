@@ -123,6 +123,18 @@ def test_growing_a_grid_with_a_share_of_the_pool(api):
     assert [one["kept_rounds"] for one in api.summaries(grown)][:6] == [3, 3, 0, 0, 0, 0]
 
 
+@pytest.mark.parametrize("learner", ["logistic", {"grid": ["logistic", "parzen"]}])
+def test_a_wider_grid_adds_only_its_new_values(api, learner):
+    def arm(*members):
+        return {"name": "bald", "members": {"grid": list(members)}}
+
+    spec = SMALL | {"learner": learner, "repeats": 1, "budget": 1}
+    grown = api.finish(**spec | {"strategies": ["random", arm(2, 3)]})
+    grow(api, grown, strategies=[arm(2, 3, 4)])
+    whole = api.finish(**spec | {"strategies": ["random", arm(2, 3, 4)]})
+    assert findings(api, grown) == findings(api, whole)
+
+
 def test_a_search_goes_on_with_a_larger_budget(api):
     spec = SMALL | {"find": "virginica", "strategies": ["relevance"], "watch": "recall_target"}
     grown = api.finish(**spec)

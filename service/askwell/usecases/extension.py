@@ -10,7 +10,7 @@ from sqlalchemy.exc import IntegrityError
 from askwell import grids
 from askwell.core.dataset import Dataset
 from askwell.errors import Conflict, FieldError, InvalidInput
-from askwell.spec import DEFAULT_MAX_REPEATS, ExperimentSpec, Repeats
+from askwell.spec import DEFAULT_MAX_REPEATS, Arm, ExperimentSpec, Repeats
 from askwell.store import experiments as store
 from askwell.store.tables import Status
 from askwell.trials.check import check
@@ -131,11 +131,30 @@ def _merged(base: Json, row: Row[Any], extension: Extension) -> Json:
     earlier = [used["id"] if isinstance(given, str) else given for given, used in own]
     merged = base | {
         "datasets": [*earlier, *extension.datasets],
-        "strategies": [*base["strategies"], *extension.strategies],
+        "strategies": [*base["strategies"], *(_new_in(one, base) for one in extension.strategies)],
     }
     if extension.repeats and extension.repeats > row.repeats:
         merged |= {"repeats": extension.repeats, "max_repeats": DEFAULT_MAX_REPEATS}
     return merged if extension.budget is None else merged | {"budget": extension.budget}
+
+
+def _new_in(entry: str | Json, base: Json) -> str | Json:
+    """An added grid, less the settings that `base` has already. A bad one is refused later."""
+    if not grids.has_grid(entry):
+        return entry
+    try:
+        arms = [(one, parse(Arm, one)) for one in grids.expanded(entry)]
+    except (ValueError, InvalidInput):
+        return entry
+    earlier = [parse(Arm, one) for one in base["strategies"]]
+    shared = [key for key in ("learner", "encoder") if grids.has_grid(base.get(key))]
+
+    def is_new(arm: Arm) -> bool:
+        left_open = ["label", *(key for key in shared if getattr(arm, key) is None)]
+        return all(old.model_copy(update=dict.fromkeys(left_open)) != arm for old in earlier)
+
+    new = [one for one, arm in arms if is_new(arm)]
+    return {"grid": new} if 0 < len(new) < len(arms) else entry
 
 
 def _in_extension(error: FieldError, old: ExperimentSpec) -> FieldError:
