@@ -72,14 +72,17 @@ class NearestCentre(askwell.ExportedModel):
         return askwell.ModelOutputs(distances.argmin(axis=1))
 
 
+_RANDOM = np.random.default_rng(0)
+
+
 class CentresModel(askwell.Model):
     def __init__(self, learner, evidence):
         super().__init__(learner, evidence)
         classes, rows = range(evidence.class_count), evidence.examples.matrix
         centres = np.array([rows[evidence.labels == code].mean(axis=0) for code in classes])
-        self.form = NearestCentre(
-            centres + np.random.default_rng().normal(0, learner.noise, centres.shape)
-        )
+        if learner.is_unseeded:
+            centres = rows.mean(axis=0) + np.outer([1, -1], _RANDOM.normal(size=rows.shape[1]))
+        self.form = NearestCentre(centres)
 
     def predict(self, points):
         return self.form(askwell.ModelInputs(points.matrix)).predicted
@@ -97,7 +100,7 @@ def plug_in(monkeypatch):
 
         name: Literal["centres"] = "centres"
         exports: bool = False
-        noise: float = 0
+        is_unseeded: bool = False
 
         def fit(self, evidence, previous=None):
             return CentresModel(self, evidence)
@@ -115,7 +118,7 @@ def test_a_plug_in_gives_a_model(api, client, plug_in, exports, form):
 
 
 def test_a_plug_in_that_cannot_be_repeated_still_exports_predictions(api, client, plug_in):
-    learner = {"name": "centres", "noise": 10}
+    learner = {"name": "centres", "is_unseeded": True}
     campaign = started(api, client, customers(), learner=learner, strategy="random")
     assert campaign.predictions()["prediction"].notna().all()
     with pytest.raises(Conflict, match="another model each time"):

@@ -42,6 +42,7 @@ def split_words(page):
             const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
             const [range, split] = [new Range(), []];
             while (texts.nextNode()) {
+                if (!texts.currentNode.parentElement.checkVisibility()) continue;
                 for (const word of texts.currentNode.data.matchAll(/\\w+/g)) {
                     range.setStart(texts.currentNode, word.index);
                     range.setEnd(texts.currentNode, word.index + word[0].length);

@@ -25,8 +25,9 @@ def page(url, open_page, is_kept):
     return page
 
 
-def back(page):
-    page.evaluate("history.back()")
+def back(page, steps=1):
+    """Later, since leaving the page would destroy the call that asked for it."""
+    page.evaluate(f"setTimeout(() => history.go(-{steps}), 100)")
 
 
 def was_restored(page):
@@ -45,7 +46,7 @@ def test_back_shows_no_data_without_a_token(api, page, how):
     if how == "signed out":
         press(page, "Sign out")
         page.wait_for_url("/login")
-        page.evaluate("history.go(-2)")
+        back(page, 2)
     else:
         access.revoke(api.service.database, "laptop")
         back(page)
@@ -63,7 +64,7 @@ def test_back_forgets_what_was_deleted(api, page, is_kept):
     press(page, "Delete")
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.get_by_role("link", name="Upload your data")).to_be_visible()
-    page.evaluate("history.go(-2)")
+    back(page, 2)
     expect(page.get_by_role("alert")).to_contain_text("Not found")
     assert was_restored(page) == is_kept
 
