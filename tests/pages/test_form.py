@@ -60,6 +60,22 @@ def test_the_form_offers_a_queue_and_a_priority(api, url, open_page):
     assert (spec["queue"], spec["priority"]) == ("gpu", "high")
 
 
+def test_run_waits_for_the_suggested_arms_when_replies_are_slow(api, url, open_page):
+    page, held = open_page(url), []
+    page.route("**/api/v1/pairings", lambda route: held.append(route))
+    page.goto("/experiments/new?dataset=iris")
+    press(page, "Run experiment")
+    page.get_by_label("Budget").fill("7")
+    while len(held) < 3:  # Those of the page's start, of Run, and of the change.
+        page.wait_for_timeout(20)
+    held.pop(1).continue_()
+    page.wait_for_timeout(300)
+    page.unroute("**/api/v1/pairings")
+    page.wait_for_url(lambda url: "/experiments/new" not in url)
+    spec = api.experiment(page.url.rpartition("/")[2])["spec"]
+    assert (spec["budget"], len(spec["strategies"])) == (7, 3)
+
+
 def test_running_again_after_a_lost_reply_makes_no_second_experiment(api, url, open_page):
     def lose_the_reply(route):
         route.fetch()

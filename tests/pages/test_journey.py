@@ -23,7 +23,8 @@ def test_from_a_file_to_a_verdict_and_an_export(page, served):
     page.get_by_label("Read plot as").select_option("category")
     press(page, "Read it again")
     follow(page, "Use in an experiment")
-    (dataset,) = [one for one in served.fetch("/datasets")["items"] if one["name"] == "trees.csv"]
+    page.wait_for_url("**/experiments/new?dataset=*")
+    dataset = served.fetch(f"/datasets/{page.url.rpartition('=')[2]}")
     assert {one["name"]: one["type"] for one in dataset["columns"]}["plot"] == "category"
 
     expect(page.locator("#estimate")).to_contain_text("Trials60")

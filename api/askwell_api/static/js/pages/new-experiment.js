@@ -140,7 +140,12 @@ async function submit(event) {
   button.disabled = true;
   try {
     const swapsSeen = swaps;
-    await check({ wantsEstimate: false });
+    // A check that a later one overtakes has not suggested the arms, so it is made again.
+    let mine;
+    do {
+      mine = turn + 1;
+      await check({ wantsEstimate: false });
+    } while (mine !== turn);
     if (swaps > swapsSeen) {
       byId("swap").scrollIntoView({ block: "center" });
       button.disabled = false;
