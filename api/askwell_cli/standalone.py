@@ -19,9 +19,9 @@ DEMO = {
     "name": "digits: the defaults beside the usual methods",
     "datasets": ["digits"],
     "strategies": [
-        {"name": "random", "label": "random, logistic"} | _LOGISTIC,
-        {"name": "margin", "label": "margin, logistic"} | _LOGISTIC,
-        {"name": "eer", "label": "exact EER, Parzen", "learner": "parzen", "loss": "zero_one"},
+        {"name": "random"} | _LOGISTIC,
+        {"name": "margin"} | _LOGISTIC,
+        {"name": "eer", "label": "exact EER", "learner": "parzen", "loss": "zero_one"},
         {"name": "recommended", "label": "the default", "learner": "auto"},
     ],
     "budget": 60,
