@@ -135,6 +135,26 @@ def test_a_wider_grid_adds_only_its_new_values(api, learner):
     assert findings(api, grown) == findings(api, whole)
 
 
+def test_random_added_after_an_arms_learner_grid_brings_a_baseline_for_each_learner(api):
+    arm = {"name": "margin", "learner": {"grid": ["logistic", "parzen"]}}
+    spec = SMALL | {"learner": "logistic", "repeats": 1, "budget": 1}
+    grown = api.finish(**spec | {"strategies": [arm]})
+    arms = grow(api, grown, strategies=["random"])["spec"]["strategies"]
+    assert [one["label"] for one in arms[2:]] == ["random", "random (learner=parzen)"]
+    whole = api.finish(**spec | {"strategies": [arm, "random"]})
+    assert (arms, api.results(grown)) == (
+        api.experiment(whole)["spec"]["strategies"],
+        api.results(whole),
+    )
+
+    arm["learner"]["grid"].append("naive_bayes")
+    arms = grow(api, grown, strategies=[arm])["spec"]["strategies"]
+    assert [one["label"] for one in arms[4:]] == [
+        "margin (learner=naive_bayes)",
+        "random (learner=naive_bayes)",
+    ]
+
+
 def test_a_search_goes_on_with_a_larger_budget(api):
     spec = SMALL | {"find": "virginica", "strategies": ["relevance"], "watch": "recall_target"}
     grown = api.finish(**spec)

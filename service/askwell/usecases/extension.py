@@ -7,10 +7,10 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 from sqlalchemy import Connection, Row
 from sqlalchemy.exc import IntegrityError
 
-from askwell import grids
 from askwell.core.dataset import Dataset
 from askwell.errors import Conflict, FieldError, InvalidInput
-from askwell.spec import DEFAULT_MAX_REPEATS, Arm, ExperimentSpec, Repeats
+from askwell.spec import DEFAULT_MAX_REPEATS, Arm, ExperimentSpec, Repeats, grids
+from askwell.spec.arm_grids import missing_baselines
 from askwell.store import experiments as store
 from askwell.store.tables import Status
 from askwell.trials.check import check
@@ -99,7 +99,7 @@ def _grown(
     loaded: list[Dataset] = []
     for base in _starting_points(row):
         try:
-            given = parse(ExperimentSpec, _merged(base, row, extension))
+            given = _with_baselines(_merged(base, row, extension), old, extension)
             openml.wait_for(service, given.datasets[len(old.datasets) :])
             loaded = loaded or datasets.load_all(service, given.datasets)
             spec = check(given, loaded, service.settings).spec
@@ -136,6 +136,17 @@ def _merged(base: Json, row: Row[Any], extension: Extension) -> Json:
     if extension.repeats and extension.repeats > row.repeats:
         merged |= {"repeats": extension.repeats, "max_repeats": DEFAULT_MAX_REPEATS}
     return merged if extension.budget is None else merged | {"budget": extension.budget}
+
+
+def _with_baselines(merged: Json, old: ExperimentSpec, extension: Extension) -> ExperimentSpec:
+    """Parse `merged`. An added `random` or grid brings a baseline for each learner compared."""
+    spec = parse(ExperimentSpec, merged)
+    adds_random = any(arm.strategy.name == "random" for arm in spec.strategies[len(old.labels) :])
+    if not (adds_random or grids.has_grid(extension.strategies)):
+        return spec
+    missing = missing_baselines(spec.strategies, {"learner": spec.learner, "encoder": spec.encoder})
+    added = [arm.model_dump(mode="json") for arm in missing]
+    return parse(ExperimentSpec, merged | {"strategies": [*merged["strategies"], *added]})
 
 
 def _new_in(entry: str | Json, base: Json) -> str | Json:

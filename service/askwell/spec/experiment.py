@@ -1,7 +1,7 @@
-"""The experiment specification, as users write it."""
+"""The fields of an experiment's specification, and the checks between them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
@@ -9,40 +9,39 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
-    GetJsonSchemaHandler,
     ModelWrapValidatorHandler,
     PrivateAttr,
-    SerializationInfo,
     StrictBool,
     StrictInt,
     Tag,
     field_serializer,
     field_validator,
-    model_serializer,
     model_validator,
 )
 from pydantic_core import to_jsonable_python
 
-from askwell import grids
 from askwell.catalog import load_components
-from askwell.core.component import ByName, Component, registered
+from askwell.core.component import ByName, registered
 from askwell.core.dataset import Dataset
-from askwell.core.learner import AnyLearner, Learner
+from askwell.core.learner import AnyLearner
 from askwell.core.oracle import AnyOracle
 from askwell.core.randomness import Randomness
 from askwell.core.scenario import AnyScenario
 from askwell.core.source import AnyDataSource, DataSource
 from askwell.core.stopping import AnyStoppingRule, StoppingRule
-from askwell.core.strategy import AnyStrategy, Strategy
 from askwell.datasets.openml import OpenmlSet, number_in
 from askwell.encoders.names import EncoderName
-from askwell.errors import FieldError, InvalidInput
+from askwell.errors import FieldError
 from askwell.evaluation.metrics import METRICS
 from askwell.features.matrix import Preprocess
 from askwell.features.splits import DrawnSplit, ExplicitSplit, Split
 from askwell.oracles.perfect import Perfect
 from askwell.scenarios.pool import Pool
-from askwell.validation import Name, Strict, choices, parse, quoted, refuse
+from askwell.spec import grids
+from askwell.spec.arm import Arm
+from askwell.spec.arm_grids import expand_arms
+from askwell.spec.arm_labels import with_labels
+from askwell.validation import Name, Strict, choices, quoted, refuse
 from askwell.validation_messages import described
 
 load_components()
@@ -64,8 +63,6 @@ Budget = (
     | Annotated[float, _BUDGET_RANGE]
     | Annotated[str, Field(pattern=_SHARE)]
 )
-_LEARNING_KEYS = ("learner", "judged_by", "encoder")
-ARM_KEYS = ("label", *_LEARNING_KEYS)
 
 
 def _as_string(given: Any) -> Any:
@@ -80,52 +77,6 @@ Descriptions = Annotated[
 ]
 
 
-class Arm(Strict):
-    """A strategy under comparison: its name, or an object of its parameters and these keys."""
-
-    strategy: AnyStrategy
-    label: Name | None = None
-    """By default the strategy's name, and whatever tells it from another arm."""
-    learner: AnyLearner | None = None
-    """In place of the experiment's learner."""
-    judged_by: AnyLearner | None = None
-    """The learner that is scored on the test rows, if not the one that chooses the queries."""
-    encoder: EncoderName | None = None
-    """In place of the experiment's encoder."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_unknown_keys(cls, given: Any) -> Any:
-        """Users write the strategy's parameters and the arm's own keys side by side."""
-        own = {}
-        if isinstance(given, dict):
-            own = {key: given[key] for key in ARM_KEYS if key in given}
-            given = {key: value for key, value in given.items() if key not in own}
-        return {"strategy": ByName(Strategy).parse(given), **own}
-
-    @model_serializer
-    def _side_by_side(self, info: SerializationInfo) -> dict[str, Any]:
-        learners = {"learner": self.learner, "judged_by": self.judged_by}
-        return {
-            **self.strategy.model_dump(mode=info.mode),
-            "label": self.label,
-            **{key: value.model_dump(mode=info.mode) for key, value in learners.items() if value},
-            **({"encoder": self.encoder} if self.encoder else {}),
-        }
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> Any:
-        by_name = ByName(Strategy).__get_pydantic_json_schema__(schema, handler)
-        learner = ByName(Learner).__get_pydantic_json_schema__(schema, handler)
-        text = {"type": "string"}
-        own = {"label": text, "learner": learner, "judged_by": learner, "encoder": text}
-        by_name["anyOf"][1]["properties"] |= {
-            key: field | {"description": cls.model_fields[key].description}
-            for key, field in own.items()
-        }
-        return by_name | {"description": cls.__doc__}
-
-
 def _source_if_reserved(name: str) -> str | DataSource:
     return ByName(DataSource).parse(name) if name in registered(DataSource) else name
 
@@ -136,7 +87,7 @@ def _dataset_form(given: object) -> str:
     return "openml" if isinstance(given, dict) and given.get("name") == "openml" else "built in"
 
 
-def _spelled(dataset: str | DataSource) -> Any:
+def _dataset_as_json(dataset: str | DataSource) -> Any:
     if isinstance(dataset, str):
         return OpenmlSet(id=number).model_dump() if (number := number_in(dataset)) else dataset
     dumped = dataset.model_dump(mode="json")
@@ -216,7 +167,7 @@ class ExperimentSpec(Strict):
     reuse: StrictBool = True
     """Whether to copy a trial that has run with the same data, arm, split, seed and code."""
     _written_at: dict[str, str] = PrivateAttr(default_factory=dict)
-    """From the position of an arm that a grid made or moved, to that of its entry as written."""
+    """With grids: each expanded arm's position, mapped to its entry's in `strategies`."""
     _shared_grids: dict[str, Any] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="wrap")
@@ -228,7 +179,7 @@ class ExperimentSpec(Strict):
         entries = given.get("strategies", ())
         if not isinstance(entries, list | tuple) or not grids.has_grid([shared, entries]):
             return handler(given)
-        arms = _arms_of_grids(entries, shared)
+        arms = expand_arms(entries, shared)
         first = grids.expanded(shared)[0]
         spec = handler(given | first | {"strategies": [arm for _, arm in arms]})
         spec._written_at = {str(at): str(entry) for at, (entry, _) in enumerate(arms)}
@@ -256,17 +207,11 @@ class ExperimentSpec(Strict):
     @field_validator("strategies")
     @classmethod
     def _label_arms(cls, arms: tuple[Arm, ...]) -> tuple[Arm, ...]:
-        labels = [arm.label or _default_label(arm, arms) for arm in arms]
-        for label, count in Counter(labels).items():
-            if count > 1:
-                raise ValueError(f"{count} arms are labelled '{label}'; give each its own `label`")
-        return tuple(
-            arm.model_copy(update={"label": label}) for arm, label in zip(arms, labels, strict=True)
-        )
+        return with_labels(arms)
 
     @field_serializer("datasets")
     def _names_where_enough(self, datasets: tuple[str | DataSource, ...]) -> list[Any]:
-        return list(map(_spelled, datasets))
+        return list(map(_dataset_as_json, datasets))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -278,11 +223,11 @@ class ExperimentSpec(Strict):
         for name, count in Counter(rule.name for rule in self.stop_when + self.watch).items():
             if count > 1:
                 refuse({"watch" if self.watch else "stop_when": f"'{name}' is listed twice"})
-        if refusals := dict(self._at_odds_with_find()):
+        if refusals := dict(self._find_conflicts()):
             refuse(refusals)
         return self
 
-    def _at_odds_with_find(self) -> Iterator[tuple[str, str]]:
+    def _find_conflicts(self) -> Iterator[tuple[str, str]]:
         is_listed, is_search = isinstance(self.split, tuple), self.find is not None
         for at, split in enumerate(self.split if isinstance(self.split, tuple) else [self.split]):
             is_drawn = isinstance(split, DrawnSplit)
@@ -306,7 +251,7 @@ class ExperimentSpec(Strict):
 
     @property
     def default_name(self) -> str:
-        """The arms' labels; with grids, less the settings that tell them apart."""
+        """The arms' labels joined by "vs", without the values of any grids."""
         names = [label.partition(" (")[0] if self._written_at else label for label in self.labels]
         return " vs ".join(dict.fromkeys(names))[:200]
 
@@ -316,7 +261,7 @@ class ExperimentSpec(Strict):
         return float(self.budget[:-1]) / 100 if isinstance(self.budget, str) else None
 
     def as_submitted(self) -> dict[str, Any]:
-        """As JSON, with any grid of learners or encoders, which an arm added later is to share."""
+        """As JSON, keeping any grid of learners or encoders so that arms added later share it."""
         shared: dict[str, Any] = to_jsonable_python(self._shared_grids, fallback=repr)
         return self.model_dump(mode="json") | shared
 
@@ -334,85 +279,3 @@ class ExperimentSpec(Strict):
         """The rows of one repeat. Raises `InvalidInput` if the data set cannot give them."""
         randomness = Randomness(self.seed, repeat)
         return self.split_for(repeat).draw(dataset, randomness, dataset.code_of(self.find))
-
-
-def _arms_of_grids(entries: Sequence[Any], shared: dict[str, Any]) -> list[tuple[int, Arm]]:
-    """Each arm that `entries` stand for, after its entry's position.
-
-    `shared` is the experiment's learner and encoder. A grid there is one in every arm.
-    """
-    varied = [key for key, value in shared.items() if grids.has_grid(value)]
-    setups = _parsed_arms({"name": "random", **shared}, "", varied[0] if varied else "learner")
-    arms: list[tuple[int, Arm]] = []
-    tried: list[tuple[int, Arm]] = []
-    for at, entry in enumerate(entries):
-        own: list[Arm] = []
-        for arm in (written := _parsed_arms(entry, f"strategies.{at}.", f"strategies.{at}")):
-            unset = [key for key in varied if getattr(arm, key) is None]
-            copies = {repr(one): one for one in (_copied(arm, unset, setup) for setup in setups)}
-            own += copies.values()
-            if len(arms) + len(own) > grids.MOST_ARMS:
-                refuse({"strategies": grids.TOO_MANY})
-        for arm in own:
-            label = arm.label and _default_label(arm, tuple(own), arm.label)
-            arms.append((at, arm.model_copy(update={"label": label})))
-        if len({repr(_learning(arm, setups[0])) for arm in written}) > 1:
-            tried += [(at, arm) for arm in own]
-
-    # A strategy is judged against `random` with the same learner, so each that is tried needs one.
-    baselines = [arm for _, arm in arms if arm.strategy.name == "random"]
-    for at, arm in tried if baselines else ():
-        if all(_learning(arm, setups[0]) != _learning(one, setups[0]) for one in baselines):
-            baselines.append(
-                _copied(baselines[0], ARM_KEYS, arm.model_copy(update={"label": None}))
-            )
-            arms.append((at, baselines[-1]))
-    if len(arms) > grids.MOST_ARMS:
-        refuse({"strategies": grids.TOO_MANY})
-    return arms
-
-
-def _parsed_arms(entry: Any, prefix: str, field: str) -> list[Arm]:
-    """Errors of a key are refused under `prefix`, and those of the whole entry at `field`."""
-    try:
-        return [parse(Arm, one) for one in grids.expanded(entry)]
-    except ValueError as error:
-        refuse({field: str(error)})
-    except InvalidInput as refusal:
-        refuse({prefix + key if key else field: message for key, message in refusal.errors})
-
-
-def _copied(arm: Arm, keys: Sequence[str], source: Arm) -> Arm:
-    return arm.model_copy(update={key: getattr(source, key) for key in keys})
-
-
-def _learning(arm: Arm, shared: Arm) -> list[Any]:
-    """Equal for arms that differ in strategy alone."""
-    learner = arm.learner or shared.learner or ByName(Learner).parse("auto")
-    return [learner, arm.judged_by, arm.encoder or shared.encoder]
-
-
-def _default_label(arm: Arm, arms: tuple[Arm, ...], name: str | None = None) -> str:
-    own = _settings(arm)
-    namesakes = [_settings(other) for other in arms if other.strategy.name == arm.strategy.name]
-    differences = [
-        f"{key}={_brief(value)}"
-        for key, value in own.items()
-        if value is not None and any(other[key] != value for other in namesakes)
-    ]
-    label = (name or arm.strategy.name) + (f" ({', '.join(differences)})" if differences else "")
-    return label[:200]
-
-
-def _settings(arm: Arm) -> dict[str, Any]:
-    return dict(arm.strategy) | {key: getattr(arm, key) for key in ARM_KEYS if key != "label"}
-
-
-def _brief(value: object) -> str:
-    if isinstance(value, tuple | list):
-        return "+".join(map(_brief, value))
-    if not isinstance(value, Component):
-        return str(value)
-    defaults = type(value).model_fields
-    changed = [f" {key}={_brief(item)}" for key, item in value if item != defaults[key].default]
-    return value.name + "".join(changed)
