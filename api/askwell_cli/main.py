@@ -1,5 +1,7 @@
 """The `askwell` command. Each command imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -29,6 +31,7 @@ app.add_typer(campaign.app, name="campaign", rich_help_panel=TALK)
 
 def main() -> None:
     """Run the command line. An `AskwellError` exits with its message and no traceback."""
+    atexit.register(gc.freeze)  # Spares Python its last collections, which take up to 0.5 s.
     try:
         app()
     except AskwellError as error:

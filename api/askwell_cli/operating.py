@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from askwell import collector
+
 if TYPE_CHECKING:
     from askwell.store.database import Database
 
@@ -28,8 +30,9 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the API and the dashboard; without a broker, run the workers too."""
-    from askwell.settings import load_settings
-    from askwell_cli import server
+    with collector.importing():
+        from askwell.settings import load_settings
+        from askwell_cli import server
 
     server.serve_until_stopped(load_settings(), host, port, workers)
 
@@ -52,8 +55,9 @@ def worker(
     import os
     import socket
 
-    from askwell.execution.process import usable_cores
-    from askwell_workers.celery import app as celery
+    with collector.importing():
+        from askwell.execution.process import usable_cores
+        from askwell_workers.celery import app as celery
 
     name = f"askwell-{os.getpid()}@{socket.gethostname()}"
     options = [f"--concurrency={concurrency or usable_cores()}", f"--hostname={name}"]

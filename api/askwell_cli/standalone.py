@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from askwell import collector
 from askwell.errors import InvalidInput
 from askwell_cli.experiments import given_spec
 from askwell_cli.options import TRY, AsJson, Spec, Target
@@ -37,9 +38,10 @@ def demo(
     """Compare the defaults with three usual methods on digits, on a service of its own."""
     started = time.monotonic()
     typer.echo("The defaults, random, margin and exact EER on digits: 10 repeats.", err=True)
-    from askwell.client.remote import Client
-    from askwell.client.scratch import scratch_settings
-    from askwell_cli import display, server
+    with collector.importing():
+        from askwell.client.remote import Client
+        from askwell.client.scratch import scratch_settings
+        from askwell_cli import display, server
 
     clean_up_when_terminated()
     with (
@@ -71,11 +73,12 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run one experiment to its end, with no service. Data sets may be file paths."""
-    from askwell.client.in_process import run_unchecked
-    from askwell.client.inputs import reporting_file_errors
-    from askwell.client.result import write
-    from askwell.results.replies import MOST_PANELS
-    from askwell_cli import display
+    with collector.importing():
+        from askwell.client.in_process import run_unchecked
+        from askwell.client.inputs import reporting_file_errors
+        from askwell.client.result import write
+        from askwell.results.replies import MOST_PANELS
+        from askwell_cli import display
 
     clean_up_when_terminated()
     if output:

@@ -9,13 +9,13 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
+from askwell import collector
 from askwell.client import inputs
 from askwell.client.inputs import Json, SpecSource
 from askwell.client.label_choices import telling_label_choices
 from askwell.client.progress import follow
 from askwell.client.result import Result
 from askwell.client.scratch import Snapshot, opened, scratch_settings, silenced
-from askwell.client.trial_store import TrialStore
 from askwell.core.component import registered
 from askwell.core.learner import Learner
 from askwell.core.source import DataSource
@@ -68,7 +68,11 @@ def run_unchecked(
     given, folder = inputs.read_spec(spec)
     given = _with_estimators(_with_files(given, folder))
     given = inputs.with_data(given, data, hints, is_known=registered(DataSource).__contains__)
-    kept = TrialStore(Path(store).expanduser().resolve()) if store else None
+    kept = None
+    if store:
+        from askwell.client.trial_store import TrialStore  # Only a store needs Alembic.
+
+        kept = TrialStore(Path(store).expanduser().resolve())
     engine_version()  # Installed plug-ins are fingerprinted before they have run.
     forget_fingerprints()
     open_service = kept.for_run if kept else _new_service
@@ -107,7 +111,8 @@ def _finish(
             has_grown = True
         return experiment.model_dump(mode="json")
 
-    return follow(look, progress)
+    with collector.frozen():
+        return follow(look, progress)
 
 
 def _memory_bytes() -> int:

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import structlog
-from joblib import Memory
 from sqlalchemy import Connection, Row
 
 from askwell.core.dataset import Dataset, Modality
@@ -118,6 +117,8 @@ def _encode_chunks(task: Task, request: Row[Any], dataset: Dataset, modality: Mo
     """Encode until no chunk is free. False if none was."""
     service, encoding_id, has_worked = task.service, request.encoding_id, False
     inputs: Any = _inputs(service, request, dataset)
+    from joblib import Memory
+
     memory = Memory(service.settings.encoding_cache, verbose=0)
     encode = memory.cache(_packed_views)
     while True:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field, StrictInt
-from scipy.sparse import coo_array, csgraph
+from scipy.sparse import coo_array
 
 from askwell.core.dataset import Dataset, Target
 from askwell.core.placeholder import Placeholder
@@ -170,10 +170,12 @@ def _inseparable_units(dataset: Dataset) -> Indices | None:
     """A code for each row, equal where rows share a group or are copies of each other."""
     if dataset.groups is None or dataset.copies is None:
         return dataset.copies if dataset.groups is None else dataset.groups
+    from scipy.sparse.csgraph import connected_components
+
     offset = dataset.groups.max() + 1
     size = offset + dataset.copies.max() + 1
     links = (np.ones(dataset.rows), (dataset.groups, offset + dataset.copies))
-    _, component = csgraph.connected_components(coo_array(links, (size, size)), directed=False)
+    _, component = connected_components(coo_array(links, (size, size)), directed=False)
     units: Indices = component[dataset.groups]
     return units
 

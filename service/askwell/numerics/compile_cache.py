@@ -18,6 +18,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from askwell.numerics.code_description import CodeDescriber
@@ -27,8 +28,15 @@ _CHECKSUM_BYTES = 32
 
 def use_dependency_cache(dispatcher: Any) -> None:
     """Cache a function that `numba.njit` made without `cache=True`."""
-    dispatcher._cache = FunctionCache(dispatcher.py_func)
+    dispatcher._cache = _Cache(dispatcher.py_func)
     dispatcher._cache._cache_file = _Overloads(dispatcher, Path(dispatcher._cache.cache_path))
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Machine code needs only numba's runtime. numba would set up its whole compiler too."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
 
 class _Overloads:

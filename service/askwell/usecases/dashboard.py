@@ -1,9 +1,7 @@
 """An experiment's results as they stand, aggregated."""
 
-import gc
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -11,6 +9,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 from sqlalchemy import Connection, Row
 
+from askwell import collector
 from askwell.core.capabilities import FIND, REAL_TARGETS
 from askwell.core.component import names_as_defined
 from askwell.core.run import POOL_EXHAUSTED
@@ -104,19 +103,7 @@ class TableQuery(DashboardQuery):
     """With `versus`, an arm's label. By default the leader."""
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large dashboard is a million objects with no cycle; looking for one took a third of it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector.paused()  # A large dashboard is a million objects, with no cycle among them.
 def get(service: Service, experiment_id: str, query: DashboardQuery) -> Dashboard:
     """Compute an experiment's dashboard from the trials that have finished so far."""
     with service.database.read() as connection:
