@@ -110,6 +110,7 @@ def _hint_options() -> list[Parameter]:
         is_flag, is_list = field.annotation == bool | None, get_origin(field.annotation) is tuple
         kind: Any = bool if is_flag else list[str] if is_list else str
         panel = _COLUMNS if hint in (*COLUMN_HINTS, "task") else _READING
-        option = Annotated[kind | None, typer.Option(help=field.description, rich_help_panel=panel)]
+        meaning = Hints.field_description(hint)
+        option = Annotated[kind | None, typer.Option(help=meaning, rich_help_panel=panel)]
         options.append(Parameter(hint, Parameter.KEYWORD_ONLY, default=None, annotation=option))
     return options

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NoReturn, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
+from askwell.documented import Documented
 from askwell.errors import FieldError, InvalidInput
 from askwell.validation_messages import described, plain_message
 
@@ -48,16 +49,10 @@ def refuse(messages: Mapping[str, str]) -> NoReturn:
     )
 
 
-class Strict(BaseModel):
+class Strict(Documented):
     """An immutable value read from users, which refuses keys that it does not know."""
 
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

@@ -5,10 +5,10 @@ from enum import StrEnum
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
 from askwell.core.dataset import Block, BlockKind, Dataset, Target
 from askwell.datasets.copies import count_copies
+from askwell.documented import Documented
 from askwell.numerics.arrays import Matrix, is_sparse
 
 _MOST_LISTED = 200
@@ -38,11 +38,7 @@ FEATURE_TYPES = frozenset(
 )
 
 
-class _Documented(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
-
-
-class Column(_Documented):
+class Column(Documented):
     """One column of the file, or one matrix of numbered columns."""
 
     name: str
@@ -55,7 +51,7 @@ class Column(_Documented):
     """The rows in each class, where there are several label columns."""
 
 
-class Reading(_Documented):
+class Reading(Documented):
     """How the file was read. The hint of the same name overrides each field."""
 
     format: str
@@ -70,7 +66,7 @@ class Reading(_Documented):
     """The labelling tool whose export this is. It is recognized, and has no hint."""
 
 
-class Description(_Documented):
+class Description(Documented):
     """A data set's size, labels and columns."""
 
     task: Literal["classification", "regression", "multilabel"] | None

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from math import inf
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, with_config
+from pydantic import ConfigDict, with_config
+
+from askwell.documented import Documented
 
 MOST_PANELS = 24
 """How many data sets one figure holds."""
@@ -14,10 +16,8 @@ OWN_RANDOM = "random with the same learner"
 Verdict: TypeAlias = Literal["better", "worse", "undecided"]
 
 
-class Part(BaseModel):
+class Part(Documented):
     """Base class of the dashboard's models."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
 class Interval(Part):

@@ -53,7 +53,6 @@ class Arm(Strict):
         text = {"type": "string"}
         own = {"label": text, "learner": learner, "judged_by": learner, "encoder": text}
         by_name["anyOf"][1]["properties"] |= {
-            key: field | {"description": cls.model_fields[key].description}
-            for key, field in own.items()
+            key: field | {"description": cls.field_description(key)} for key, field in own.items()
         }
         return by_name | {"description": cls.__doc__}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from askwell.core.component import Component, ComponentT, registered
 from askwell.core.dataset import Dataset
@@ -13,6 +13,7 @@ from askwell.core.oracle import Oracle
 from askwell.core.scenario import Scenario
 from askwell.core.stopping import StoppingRule
 from askwell.core.strategy import Strategy
+from askwell.documented import Documented
 from askwell.evaluation.metrics import METRICS
 from askwell.spec import Arm, ExperimentSpec
 from askwell.trials.check import prepared
@@ -38,10 +39,8 @@ class Draft(ExperimentSpec):
     strategies: tuple[Arm, ...] = Field((), max_length=100)
 
 
-class Pairings(BaseModel):
+class Pairings(Documented):
     """For each component with its default parameters: null if it would work, or else why not."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
     learners: dict[str, str | None]
     strategies: dict[str, str | None]

@@ -3,19 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from sqlalchemy import Row
 
+from askwell.documented import Documented
 from askwell.errors import NotFound
 from askwell.validation import Strict, quoted
 
 ItemT = TypeVar("ItemT")
 
 
-class Reply(BaseModel):
+class Reply(Documented):
     """Base class of the API's reply models."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
 class PageQuery(Strict):
