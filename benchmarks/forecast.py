@@ -10,6 +10,7 @@ that curve cut at a half, a quarter or an eighth of the truth. Giving no figure 
 
 import argparse
 import sys
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,13 +55,14 @@ def cases_of(dataset, labels, errors, guess):
             yield Case(dataset, ratio, labels[kept], errors[:, kept], guess, target, truth)
 
 
-def all_cases(folder, cache):
+def all_curves(folder, cache):
+    """Each arm's data set, labels, errors by repeat, and the error of a constant guess."""
     for dataset in TUNING + HELD_OUT:
         for learner in learners_for(dataset):
             for _, arm in curves(folder, dataset, learner, cache).groupby("strategy"):
                 wide = arm.pivot(index="repeat", columns="labels", values="accuracy").dropna(axis=1)
                 labels, guess = wide.columns.to_numpy(float), 1 - arm["constant"].iloc[0]
-                yield from cases_of(dataset, labels, 1 - wide.to_numpy(), guess)
+                yield dataset, labels, 1 - wide.to_numpy(), guess
 
 
 def forecasts(cases, prior=PRIOR):
@@ -127,7 +129,27 @@ def report(cases, prior):
     print(f"- {np.mean(np.isinf(labels)):.0%} got no figure")
     print(f"- {np.mean(labels <= ends):.0%} got a figure within the run")
     print(f"- {np.mean(high <= ends):.0%} got a whole interval within it")
+    doubted = [PowerLaw(*one[2:5], prior).chance(one.target) <= 0.6 for one in unreached]
+    print(f"- {np.mean(doubted | np.isinf(labels)):.0%} got no figure, or 'may be out of reach'")
     return passed
+
+
+def report_chances(long_curves, prior):
+    """Print how often a target was reached, by its `chance`, if its figure lay within the run."""
+    outcomes = []
+    for (_, labels, errors, guess), pilot in product(long_curves, (60, 110, 200)):
+        kept, mean = labels <= pilot, errors.mean(axis=0)
+        if labels[-1] < 2 * pilot or not PowerLaw.can_fit(labels[kept]):
+            continue
+        law = PowerLaw(labels[kept], errors[:, kept], guess, prior)
+        for target in mean[kept].min() * np.linspace(0.2, 0.9, 8):
+            if target > 0 and law.reach(target).labels <= labels[-1]:
+                outcomes.append((law.chance(target), mean.min() <= target))
+    chances, is_reached = np.array(outcomes).T
+    print("\n| `chance` | Targets | Reached within the run |\n|--:|--:|--:|")
+    for chance in np.unique(chances):
+        reached = is_reached[chances == chance]
+        print(f"| {chance:.0%} | {len(reached)} | {reached.mean():.0%} |")
 
 
 def main():
@@ -136,10 +158,13 @@ def main():
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/askwell-forecast")
     parser.add_argument("--tune", action="store_true")
     given, prior = parser.parse_args(), PRIOR
-    cases = list(all_cases(given.folder, given.cache))
+    long_curves = list(all_curves(given.folder, given.cache))
+    cases = [case for curve in long_curves for case in cases_of(*curve)]
     if given.tune:
         print(prior := tuned([one for one in cases if one.dataset in TUNING]))
-    return 0 if report(cases, prior) else 1
+    passed = report(cases, prior)
+    report_chances(long_curves, prior)
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":

@@ -167,6 +167,18 @@ def test_the_headline_says_when_the_leader_may_be_no_better_than_chance(api, sta
     assert board(api, stage(arms))["headline"].endswith("margin is not yet shown to beat random.")
 
 
+def test_the_headline_gives_the_saving_before_a_tie_among_the_best(api, stage):
+    fast, slow = [0.5, 0.8, 0.9, 0.9, 0.9], [0.5, 0.6, 0.7, 0.8, 0.8]
+    twin = [[*fast[:-1], last] for last in (0.8, 0.99, 0.9)]
+    experiment = stage({"random": [slow] * 3, "margin": [fast] * 3, "twin": twin}, budget=4)
+    headline = board(api, experiment)["headline"]
+    assert headline.startswith(
+        "Predicting 'target': margin beats random and reaches random's final score with 15% "
+        "fewer labels (11 against 13); margin and twin cannot yet be told apart"
+    )
+    assert headline.endswith("too little to settle).")
+
+
 def test_the_headline_says_when_the_leader_does_not_end_best(api, stage):
     arms = {"early": [[0.5, 0.8, 0.8]] * 2, "late": [[0.5, 0.5, 0.9]] * 2}
     assert "late ends best (0.9 against 0.8)" in board(api, stage(arms))["headline"]

@@ -76,6 +76,28 @@ def test_no_forecast_passes_what_the_whole_pool_scores():
         assert result.no_target_reason == reason
 
 
+def test_a_far_target_is_said_to_be_possibly_out_of_reach(api, pilot):
+    near, far = (board(api, pilot, target=target) for target in (0.87, 0.94))
+    chances = [one["datasets"][0]["arms"][1]["to_target"]["chance"] for one in (near, far)]
+    assert chances[0] == 0.9 and chances[1] <= 0.6
+    assert near["headline"].endswith("the chance of getting there is about 90%.")
+    assert "The target of 0.94 accuracy may be out of reach" in far["headline"]
+
+
+def test_a_target_that_the_whole_pool_narrowly_misses_is_a_toss_up():
+    curve = Curve(LABELS, np.array(rising()))
+    outcomes = {
+        at: Outcome(curve, 0.8, StopAt(200, 200, 200, end), {}, 0.3, False, curve)
+        for at, end in enumerate((0.85, 0.87))
+    }
+    for whole_pool, chance in ((0.875, 0.9), (0.865, 0.5)):
+        arm = ArmTrials("a", "margin", "logistic", outcomes=outcomes, references=[whole_pool])
+        trials = DatasetTrials("", "", SimpleNamespace(labelled_rows=5000), [arm])
+        result = SimpleNamespace(position=0)
+        targets.add_to(result, trials, Question("accuracy", target=0.87))
+        assert result.to_target.chance == chance
+
+
 def test_a_target_for_an_error_is_reached_from_above(api, stage):
     errors = (100 / np.sqrt(LABELS)).tolist()
     experiment = stage({"random": [errors] * 2}, 190, ["diabetes"], "rmse")
@@ -83,7 +105,7 @@ def test_a_target_for_an_error_is_reached_from_above(api, stage):
         board(api, experiment, target=target)["datasets"][0]["arms"][0]["to_target"]
         for target in (10, 5)
     )
-    assert seen == {"labels": 100, "low": 100, "high": 100, "extrapolated": False}
+    assert seen == {"labels": 100, "low": 100, "high": 100, "extrapolated": False, "chance": None}
     assert forecast["labels"] == pytest.approx(400, rel=0.3)
 
 

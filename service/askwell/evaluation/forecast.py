@@ -27,6 +27,8 @@ _LEVEL_SLOPE = 0.15
 """Below this exponent, twice the labels remove under a tenth of the error."""
 _LEVEL_HORIZON = 8
 """A level curve gets a figure only if its own trend gets there within so many times its labels."""
+_HIGHEST_CHANCE = 0.9
+"""Real curves miss about one in ten of the targets that all drawn curves reach."""
 _SHARE_FOR_A_FIGURE, _SHARE_FOR_AN_UPPER_END = 0.25, 0.4
 """Of the drawn curves, that reach the target."""
 
@@ -108,6 +110,11 @@ class PowerLaw:
         return Reach(
             low, labels, high if len(steps) >= _SHARE_FOR_AN_UPPER_END * _DRAWS else np.inf
         )
+
+    def chance(self, error: float) -> float:
+        """The probability, to a tenth, of falling to `error` within `FURTHEST` times the labels."""
+        steps = self._steps_to(self._log_odds(np.array(error)))
+        return min(round(float(np.mean(steps <= np.log(FURTHEST))), 1), _HIGHEST_CHANCE)
 
     def path(self, labels: Floats, first: float, last: float) -> Floats:
         """The errors along a power law from `first` to `last`, at the two ends of `labels`."""

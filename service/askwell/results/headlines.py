@@ -17,6 +17,7 @@ from askwell.results.wording import amount, counted, listed, rounded
 _DIFFERENT_LEARNERS = (
     "these arms use different learners or encoders, so this is not about strategy alone"
 )
+_MOST_REPEATS_TO_ADVISE = 200
 _SAVED = {"labels": "fewer labels", "cost": "less cost", "seen": "fewer rows seen"}
 
 
@@ -51,8 +52,16 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
         )
     else:
         closest = next((rival for rival in rivals if rival[1].verdict == "undecided"), rivals[0])
-        clauses.append(_lead(leader, *closest, question) + _saving(result, leader, question))
+        lead, saving = _lead(leader, *closest, question), _saving(result, leader)
         baseline = result.baseline_of(leader)
+        if result.settled:
+            clauses.append(f"{lead}, and {saving}" if saving else lead)
+        elif leader.versus_baseline == "better" and not leader.search:
+            # What is shown comes before what is still open.
+            beats = f"{leader.label} beats {baseline.label}"
+            clauses += [f"{beats} and {saving}" if saving else beats, lead]
+        else:
+            clauses.append(lead)
         is_unsaid = closest[0] is not baseline and closest[1].p_holm is not None
         if is_unsaid and leader.versus_baseline == "undecided":
             clauses.append(f"{leader.label} is not yet shown to beat {baseline.label}")
@@ -171,7 +180,7 @@ def _lead(leader: ArmResult, rival: ArmResult, comparison: Comparison, question:
     if comparison.p_holm is None:
         return f"{leader.label} is ahead of {rival.label} by {gap}, but one repeat cannot tell"
     advice = "too little to settle"
-    if comparison.more_repeats:
+    if comparison.more_repeats and comparison.more_repeats <= _MOST_REPEATS_TO_ADVISE:
         advice = f"about {counted(comparison.more_repeats, 'more repeat')} may settle it"
     return f"{both} cannot yet be told apart ({leader.label} is ahead by {gap}; {advice})"
 
@@ -190,16 +199,14 @@ def _best_of_many(leader: ArmResult, picked: Selection, question: Question) -> s
     return f"{opening}, its lead over {picked.versus} is {change}"
 
 
-def _saving(result: DatasetResult, leader: ArmResult, question: Question) -> str:
+def _saving(result: DatasetResult, leader: ArmResult) -> str:
     saving = leader.labels_saved
     if leader.versus_baseline != "better" or saving is None or leader.search:
         return ""
-    baseline = leader.baseline
     if saving.ratio is None or saving.ratio > 0.995:
-        return "" if result.settled else f", but {leader.label} beats {baseline}"
-    subject = ", and" if result.settled else f", but {leader.label} beats {baseline} and"
+        return ""
     return (
-        f"{subject} reaches {baseline}'s final score with {1 - saving.ratio:.0%} "
+        f"reaches {leader.baseline}'s final score with {1 - saving.ratio:.0%} "
         f"{_SAVED.get(result.unit, f'less {result.unit}')} "
         f"({amount(saving.reached_at or 0)} against {amount(saving.baseline_at)})"
     )

@@ -92,7 +92,7 @@ def _guessed_label(trials: DatasetTrials) -> Iterator[str]:
         guessed = trials.description.label_choices[0]
         yield (
             f"The label, {guessed}, was a guess; it might be {listed(rivals)}. "
-            "Upload the file again with `label` to say which."
+            "Say which on the data set's page, or upload the file again with `label`."
         )
 
 

@@ -93,6 +93,9 @@ class ToTarget(Part):
     """Null too where the target may never be reached."""
     extrapolated: bool
     """Whether it is a forecast beyond the end of the curve."""
+    chance: float | None = None
+    """For a forecast, the probability that the target is reached at all: from the curve's trend,
+    and at most 0.5 if the whole pool falls short. `labels` and its interval hold only if it is."""
 
 
 class Selection(Part):

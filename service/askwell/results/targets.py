@@ -18,6 +18,7 @@ from askwell.results.wording import NOTHING, listed, rounded
 _Score = TypeVar("_Score", float, Floats)
 
 _PROJECTED_POINTS = 24
+_DOUBTFUL_CHANCE = 0.6
 _REASONS = {
     "levelling off": "the curve is levelling off short of it",
     "too short to tell": (
@@ -42,7 +43,7 @@ def add_to(result: ArmResult, trials: DatasetTrials, question: Question) -> None
     labels, scores = grid.x[is_defined], scores[:, is_defined]
     seen = observed_reach(labels, question.sign * scores, question.sign * question.target)
     if seen and seen.high != np.inf:
-        result.to_target = _to_target(seen, extrapolated=False)
+        result.to_target = _to_target(seen)
         return
     # Past a trial's end its curve is only carried on, which would look like a plateau.
     is_run = labels <= grid.x[0] + min(curve.x[-1] - curve.x[0] for curve in curves) + 1e-6
@@ -54,16 +55,19 @@ def add_to(result: ArmResult, trials: DatasetTrials, question: Question) -> None
     forecast = law.reach(_error(question.target, question)) if law else None
     if seen:
         high = max(forecast.high, labels[-1]) if forecast else np.inf
-        result.to_target = _to_target(seen._replace(high=high), extrapolated=False)
+        result.to_target = _to_target(seen._replace(high=high))
     elif law is None or forecast is None:
         result.no_target_reason = "not reached" if errors is None else "too few rounds"
     elif not isfinite(forecast.labels):
         result.no_target_reason = "levelling off" if law.is_levelling_off else "too short to tell"
-    elif _pool_falls_short(trials, arm, forecast.labels, question.target, question.sign):
+    elif _pool_falls_short(trials, arm, forecast.labels, question, errors=2):
         result.no_target_reason = "whole pool falls short"
     else:
         forecast = Reach(*np.maximum(forecast, labels[-1] + 1))
-        result.to_target = _to_target(forecast, extrapolated=True)
+        chance = law.chance(_error(question.target, question))
+        if _pool_falls_short(trials, arm, forecast.labels, question, errors=0):
+            chance = min(chance, 0.5)
+        result.to_target = _to_target(forecast, chance)
         x = np.geomspace(labels[-1], result.to_target.labels, _PROJECTED_POINTS)
         ends = (_error(float(one), question) for one in (scores[:, -1].mean(), question.target))
         y = _error(law.path(x, *ends), question)
@@ -71,16 +75,21 @@ def add_to(result: ArmResult, trials: DatasetTrials, question: Question) -> None
 
 
 def _pool_falls_short(
-    trials: DatasetTrials, arm: ArmTrials, labels: float, target: float, sign: int
+    trials: DatasetTrials, arm: ArmTrials, labels: float, question: Question, errors: float
 ) -> bool:
-    """Whether a usual pool has `labels`, and with all of it the learner clearly misses `target`."""
+    """Whether a usual pool has `labels`, yet the learner misses the target with all of it.
+
+    It must miss by more than `errors` standard errors.
+    """
     if labels > (1 - DEFAULT_TEST_SHARE) * trials.description.labelled_rows:
         return False
     whole = [
         at for one in trials.arms if one.scored_with == arm.scored_with for at in one.references
     ]
-    luck = np.std([one.end.score for one in arm.outcomes.values()])
-    return bool(whole and sign * fmean(whole) + 2 * luck / np.sqrt(len(whole)) < sign * target)
+    if not whole or question.target is None:
+        return False
+    error = np.std([one.end.score for one in arm.outcomes.values()]) / np.sqrt(len(whole))
+    return bool(question.sign * (question.target - fmean(whole)) > errors * error)
 
 
 def _error(score: _Score, question: Question) -> _Score:
@@ -95,9 +104,11 @@ def _errors(scores: Floats, question: Question) -> Floats | None:
     return errors if has_perfect and question.find is None and (errors >= 0).all() else None
 
 
-def _to_target(reach: Reach, extrapolated: bool) -> ToTarget:
+def _to_target(reach: Reach, chance: float | None = None) -> ToTarget:
+    """Only a forecast has a `chance`."""
     low, high = (ceil(end) if isfinite(end) else None for end in (reach.low, reach.high))
-    return ToTarget(labels=ceil(reach.labels), low=low, high=high, extrapolated=extrapolated)
+    labels, extrapolated = ceil(reach.labels), chance is not None
+    return ToTarget(labels=labels, low=low, high=high, extrapolated=extrapolated, chance=chance)
 
 
 def sentence(result: DatasetResult, question: Question) -> str:
@@ -109,17 +120,22 @@ def sentence(result: DatasetResult, question: Question) -> str:
         return f" No arm reaches {_goal(question)}, or is forecast to."
     label, one = min(reached, key=lambda pair: (pair[1].extrapolated, pair[1].labels))
     spread = f" (90% interval: {_interval(one)})" if one.low is not None else ""
-    if one.extrapolated:
-        needs = f"needs about {_count(one.labels, one)} labels for {_goal(question)}"
-        return f" By extrapolation, {label} {needs}{spread}."
-    return f" For {_goal(question)}, {label} needs {one.labels:,} labels{spread}."
+    goal, needs = _goal(question), f"{label} needs about {_count(one.labels, one)} labels"
+    if one.chance is None:
+        return f" For {goal}, {label} needs {one.labels:,} labels{spread}."
+    odds = f"the chance of getting there is about {one.chance:.0%}"
+    if one.chance > _DOUBTFUL_CHANCE:
+        return f" By extrapolation, {needs} for {goal}{spread}; {odds}."
+    return f" The target of {goal} may be out of reach: {odds}. If it is reached, {needs}{spread}."
 
 
 def cell(arm: ArmResult) -> Cell:
     """An arm's labels to the target, in the ranking."""
     if not (one := arm.to_target):
         return Cell(text=arm.no_target_reason or NOTHING)
-    details = [_interval(one)] * (one.low is not None) + ["extrapolated"] * one.extrapolated
+    details = [_interval(one)] * (one.low is not None)
+    if one.chance is not None:
+        details.append(f"extrapolated, {one.chance:.0%} chance")
     return Cell(text=_count(one.labels, one), detail=", ".join(details))
 
 
@@ -135,8 +151,6 @@ def notes(trials: DatasetTrials, result: DatasetResult, question: Question) -> I
         for arm in result.arms
         if arm.to_target and arm.to_target.extrapolated
     }
-    if forecast:
-        yield "A forecast assumes that the target can be reached; the curve may level off first."
     rows = trials.description.labelled_rows
     if names := [label for label, labels in forecast.items() if labels > rows]:
         yield (

@@ -24,7 +24,8 @@ _TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
 _ARM = {"dataset": _TEXT, "dataset_name": _TEXT, "strategy": _TEXT}
 _TRIAL = _ARM | {"repeat": _WHOLE}
 _TO_TARGET = dict.fromkeys(["to_target_labels", "to_target_low", "to_target_high"], _WHOLE) | {
-    "to_target_extrapolated": pa.bool_()
+    "to_target_extrapolated": pa.bool_(),
+    "to_target_chance": _REAL,
 }
 
 _Table = tuple[pa.Schema, Iterator[pa.Table]]
