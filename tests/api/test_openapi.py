@@ -91,3 +91,10 @@ def test_the_campaign_examples_run_as_they_stand(api):
     examples["/{id}/batches"][1]["wait"] = 0  # No worker runs beside the request.
     for path in list(examples):
         send(path, **ids)
+
+
+def test_the_labelling_routes_keep_their_released_operation_ids(api):
+    paths = api.get(f"{api.url}/openapi.json").json()["paths"]
+    for name in ("ask", "tell", "undo"):
+        operation = paths[f"/api/v1/campaigns/{{id}}/{name}"]["post"]
+        assert operation["operationId"] == f"post_campaigns_{name}"

@@ -19,7 +19,9 @@ def get(id: str, query: desk.DeskQuery) -> desk.Desk:
     return desk.get(current_service(), id, query)
 
 
+# Generated clients name their methods by the operation ids, so these three stay as released.
 @blueprint.post("/<id>/ask")
+@blueprint.doc(operation_id="post_campaigns_ask")
 @blueprint.input(asking.Ask, arg_name="body")
 @blueprint.output(asking.Queries)
 def ask(id: str, body: asking.Ask) -> asking.Queries:
@@ -28,6 +30,7 @@ def ask(id: str, body: asking.Ask) -> asking.Queries:
 
 
 @blueprint.post("/<id>/tell")
+@blueprint.doc(operation_id="post_campaigns_tell")
 @blueprint.input(telling.Tell, arg_name="body")
 @blueprint.output(Campaign)
 def tell(id: str, body: telling.Tell) -> Campaign:
@@ -37,6 +40,7 @@ def tell(id: str, body: telling.Tell) -> Campaign:
 
 
 @blueprint.post("/<id>/undo")
+@blueprint.doc(operation_id="post_campaigns_undo")
 @blueprint.input(telling.Undo, arg_name="body")
 @blueprint.output(Campaign)
 def undo(id: str, body: telling.Undo) -> Campaign:
