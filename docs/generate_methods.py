@@ -1,4 +1,4 @@
-"""Write the reference page from the catalogue: `python docs/generate_methods.py`."""
+"""Write the reference page from the catalogue: `python -m docs.generate_methods`."""
 
 import json
 from collections.abc import Iterator

@@ -23,6 +23,7 @@ class CampaignSpec(Strict):
     """What to label, and how to choose the queries."""
 
     name: Name | None = None
+    """What the campaign is called in lists."""
     dataset: DatasetReference
     """The name or id of an upload, whose labels count, or of built-in data, which starts with
     none."""
@@ -42,11 +43,13 @@ class CampaignSpec(Strict):
     descriptions: Descriptions = Field(default_factory=dict)
     """A phrase for each class, from which the `auto` learner starts. By default its name."""
     strategy: AnyStrategy = Field("recommended", validate_default=True)
+    """What picks the rows to label."""
     seed: StrictInt = Field(0, ge=0, lt=2**63)
     """Random choices are those of an experiment's first repeat with this seed."""
     batch_size: StrictInt = Field(1, ge=1, le=10_000)
     """Answers that are collected before the model learns from them."""
     preprocess: Preprocess = "auto"
+    """`auto` suits each learner: scaled numbers and TF-IDF, or plain counts for naive Bayes."""
     exclude_rows: tuple[Row, ...] = ()
     """Rows that are never asked about or learned from."""
     audit: (

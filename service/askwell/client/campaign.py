@@ -161,6 +161,7 @@ class Campaign(CampaignModel, Oversight):
         return self._client.request("POST", f"{self._path}/classes/remove", json=body)
 
     def add_classes(self, *classes: str) -> Json:
+        """Add classes. Skipped rows are then asked about again."""
         names = [plain(name) for name in classes]
         return self._client.request("POST", f"{self._path}/classes", json={"classes": names})
 

@@ -77,6 +77,7 @@ class Client:
         )
 
     def close(self) -> None:
+        """Close the connections to the service."""
         self._http.close()
 
     def __enter__(self) -> Self:
@@ -120,9 +121,11 @@ class Client:
         return dataset
 
     def dataset(self, dataset_id: str) -> Json:
+        """Describe a data set: its columns, classes and warnings."""
         return self.request("GET", f"/datasets/{quote(dataset_id, safe='')}")
 
     def datasets(self) -> list[Json]:
+        """List the uploads, newest first, and then the built-in data sets."""
         return list(self.items("/datasets"))
 
     def image(self, dataset_id: str, row: int) -> bytes:
@@ -130,6 +133,7 @@ class Client:
         return b"".join(self.download(f"/datasets/{quote(dataset_id, safe='')}/images/{row}"))
 
     def catalog(self) -> Json:
+        """List every method that a specification can name, with its parameters."""
         return self.request("GET", "/catalog")
 
     def estimate(self, spec: SpecSource) -> Json:
@@ -166,6 +170,7 @@ class Client:
         return Result(self, self.experiment(experiment), **query)
 
     def experiment(self, experiment: str | Json) -> Json:
+        """An experiment's status, progress and whole specification."""
         return self.request("GET", _path(experiment))
 
     def experiments(self, limit: int | None = None, **filters: Any) -> list[Json]:
@@ -180,12 +185,15 @@ class Client:
         return pd.json_normalize(list(rows), sep="_")
 
     def trial(self, trial_id: str) -> Json:
+        """A trial with its rows, queries and curve."""
         return self.request("GET", f"/trials/{quote(trial_id, safe='')}")
 
     def cancel(self, experiment: str | Json) -> Json:
+        """Stop an experiment. Finished trials stay readable."""
         return self.request("POST", f"{_path(experiment)}/cancel")
 
     def retry(self, experiment: str | Json) -> Json:
+        """Run the failed and cancelled trials again."""
         return self.request("POST", f"{_path(experiment)}/retry")
 
     def extend(
@@ -208,9 +216,11 @@ class Client:
         )
 
     def delete(self, experiment: str | Json) -> None:
+        """Delete an experiment and its results."""
         self.request("DELETE", _path(experiment))
 
     def dashboard(self, experiment: str | Json, /, **query: Any) -> Json:
+        """The comparison of an experiment's arms, as the API gives it."""
         return self.request("GET", f"{_path(experiment)}/dashboard", params=query)
 
     def export(self, experiment: str | Json, /, **query: Any) -> Iterator[bytes]:
@@ -246,6 +256,7 @@ class Client:
         return list(self.items("/campaigns"))
 
     def campaign(self, campaign_id: str, annotator: str) -> Campaign:
+        """Join a campaign, to answer as `annotator`."""
         return Campaign(self, campaign_id, annotator)
 
     def request(self, method: str, path: str, **options: Any) -> Json:

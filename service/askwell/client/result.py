@@ -50,18 +50,22 @@ class Result:
 
     @property
     def id(self) -> str:
+        """The experiment's id."""
         return str(self.experiment["id"])
 
     @property
     def status(self) -> str:
+        """The experiment's status."""
         return str(self.experiment["status"])
 
     @cached_property
     def dashboard(self) -> Dashboard:
+        """The whole comparison, as the API gives it."""
         return Dashboard.model_validate(self._source.dashboard(self.id, **self._query))
 
     @property
     def headline(self) -> str:
+        """The verdict in a sentence."""
         return self.dashboard.headline
 
     @property
@@ -179,6 +183,7 @@ class Result:
         return self
 
     def failure(self) -> str | None:
+        """A sentence on the trials that failed, if any did."""
         counts = self.experiment["progress"]
         if not counts["failed"]:
             return "the experiment was cancelled" if self.status == "cancelled" else None

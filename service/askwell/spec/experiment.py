@@ -124,9 +124,11 @@ class ExperimentSpec(Strict):
     """What to compare, on which data, within what budget."""
 
     name: Name | None = None
+    """By default the arms' labels."""
     datasets: tuple[DatasetReference, ...] = Field(min_length=1, max_length=200)
     """Names or ids of uploads, built-in data sets, or sets of OpenML."""
     strategies: tuple[Arm, ...] = Field(min_length=1, max_length=grids.MOST_ARMS)
+    """The arms to compare."""
     find: ClassName | None = None
     """A class whose rows are to be found with the least reading, as in a systematic review. There
     are then no test rows: the verdict is about recall, and the default budget is the whole pool."""
@@ -149,13 +151,16 @@ class ExperimentSpec(Strict):
     batch_size: StrictInt = Field(1, ge=1, le=10**9)
     """Queries asked in a round, before the model learns from them."""
     split: AnySplit = DrawnSplit()
+    """Which rows are for testing, and which are labelled at the start."""
     preprocess: Preprocess = "auto"
     """`auto` suits each learner: scaled numbers and TF-IDF, or plain counts for naive Bayes."""
     metric: str | None = None
     """What the verdict is about. By default `accuracy`; `balanced_accuracy` where one class
     has three quarters of the rows; `rmse` for regression; `recall` with `find`."""
     scenario: AnyScenario = Pool()
+    """What may be asked: rows of a pool or a stream, made-up points, or rows of bags."""
     oracle: AnyOracle = Perfect()
+    """Who answers, how well and at what cost."""
     stop_when: tuple[AnyStoppingRule, ...] = ()
     """Rules that end a trial."""
     watch: tuple[AnyStoppingRule, ...] = ()

@@ -29,7 +29,7 @@ class Auto(Learner):
     It sees a table's columns and their ranks, a text's words, topics and encoded vectors, and
     clusters among the unlabelled rows. It starts from the classes' names or `descriptions` and
     from a `suggestion` column, as far as the labels bear them out. Its probabilities are
-    calibrated, and its look-ahead is exact. [More](auto.md).
+    calibrated, and its look-ahead is exact. [More](choosing.md#the-default-learner).
     """
 
     name: Literal["auto"] = "auto"

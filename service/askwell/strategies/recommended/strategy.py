@@ -33,7 +33,7 @@ class Recommended(Strategy):
     It asks about the row whose answer would move most doubtful rows, for its cost, as the `auto`
     learner judges them. Beside another learner, `auto` is an adviser that says where that one is
     probably wrong. With `find` it asks about the row likeliest to be of that class, for its cost.
-    [More](recommended.md).
+    [More](choosing.md#the-default-strategy).
     """
 
     name: Literal["recommended"] = "recommended"
