@@ -34,6 +34,7 @@ def isolated_process(tmp_path_factory):
         patch.setenv("ASKWELL_DEFAULT_LEARNER", "linear")
         # A test that runs one specification twice means it. See `reusing`.
         patch.setenv("ASKWELL_REUSE_TRIALS", "false")
+        patch.setenv("ASKWELL_WARM_UP", "false")  # Most servers live for a few seconds.
         yield
 
 

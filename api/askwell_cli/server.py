@@ -8,10 +8,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from flask import Flask
+
 from askwell import logs
 from askwell.errors import AskwellError
 from askwell.execution.local_pool import LocalPool
 from askwell.execution.process import usable_cores
+from askwell.execution.rehearsals import FOR_THE_API
+from askwell.execution.warm_up import WarmUp
 from askwell.settings import Settings
 from askwell.store import schema
 from askwell.store.database import Database
@@ -61,11 +65,26 @@ def running(settings: Settings, host: str, port: int, workers: int | None) -> It
             schema.migrate(service.database)
             stack.enter_context(LocalPool(service, usable_cores() if workers is None else workers))
         app = create_app(service, open_on_loopback=is_loopback(listener.getsockname()[0]))
+        stack.enter_context(_warming_up(app, settings))
         # A cluster replaces processes under load; on a laptop, a person is waiting.
         grace_seconds = 20 if settings.broker_url else 3
         stack.enter_context(serving(app, listener, settings, grace_seconds))
         shown_host = f"[{host}]" if ":" in host else host
         yield f"http://{shown_host}:{listener.getsockname()[1]}"
+
+
+@contextmanager
+def _warming_up(app: Flask, settings: Settings) -> Iterator[None]:
+    """Get ready for the usual requests, whenever none is being answered."""
+    answering: set[int] = set()
+    app.before_request(lambda: answering.add(threading.get_ident()))
+    app.teardown_request(lambda _: answering.discard(threading.get_ident()))
+    closed = threading.Event()
+    WarmUp(FOR_THE_API, settings, closed, is_busy=lambda: bool(answering))
+    try:
+        yield
+    finally:
+        closed.set()
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,8 @@ DEMO = {
     "budget": 60,
     "repeats": 10,
 }
+_MOST_SPARE_PROCESSES = 3
+"""Started before it is known whether the run will need them."""
 _SAVED_TABLES = ("summary", "trials", "curves", "queries")
 
 
@@ -60,6 +63,7 @@ def demo(
 
 @app.command(rich_help_panel=TRY)
 def run(
+    context: typer.Context,
     spec: Spec,
     output: Annotated[
         Path | None,
@@ -74,6 +78,12 @@ def run(
 ) -> None:
     """Run one experiment to its end, with no service. Data sets may be file paths."""
     with collector.importing():
+        from askwell.execution.process import usable_cores
+        from askwell.execution.spawner import Spawner
+
+        spares = min((workers or usable_cores()) - 1, _MOST_SPARE_PROCESSES)
+        spawner = context.with_resource(closing(Spawner(is_silent=True, spares=spares)))
+
         from askwell.client.in_process import run_unchecked
         from askwell.client.inputs import reporting_file_errors
         from askwell.client.result import write
@@ -84,7 +94,7 @@ def run(
     if output:
         with reporting_file_errors(output):
             output.mkdir(parents=True, exist_ok=True)
-    result = run_unchecked(given_spec(spec), None, workers, progress=True, hints={}, store=store)
+    result = run_unchecked(given_spec(spec), None, workers, True, {}, store, spawner)
     try:
         aimed = result.view(target=target)
         _ = aimed.dashboard

@@ -7,6 +7,7 @@ import struct
 from flask import Flask, request, request_started
 
 from askwell import logs
+from askwell.execution.rehearsals import FOR_THE_API, rehearse
 from askwell.settings import load_settings
 from askwell_api.app import create_app
 from askwell_cli.server import api_service
@@ -26,4 +27,7 @@ def _drop_silent_clients(_app: Flask) -> None:
             client.setsockopt(socket.SOL_SOCKET, direction, struct.pack("ll", _SILENT_SECONDS, 0))
 
 
+# Not in a thread, which the server might fork. A new process takes no request before this ends.
+for name in FOR_THE_API if settings.warm_up else ():
+    rehearse(name)
 gc.freeze()  # A collection would otherwise stall a request to walk all that is imported.

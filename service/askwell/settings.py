@@ -44,6 +44,8 @@ class Settings(BaseSettings, Documented):
     """The size of a machine's copies of data sets."""
     reuse_trials: bool = True
     """Whether a worker may copy a trial from another experiment."""
+    warm_up: bool = True
+    """Whether idle workers and the API compile and load what the defaults need."""
 
     default_learner: Literal["auto", "linear"] = "auto"
     """For jobs that name none. `linear` gives `logistic` or `ridge`, which need far less CPU."""

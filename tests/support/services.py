@@ -130,7 +130,8 @@ class Deployment:
 
     def __init__(self, **settings):
         # Fault tests and benchmarks run one specification several times, and mean to.
-        settings = {"reuse_trials": "false"} | settings
+        # Nor do they want compiling to go on beside what they measure.
+        settings = {"reuse_trials": "false", "warm_up": "false"} | settings
         self.environment = {f"ASKWELL_{key.upper()}": str(at) for key, at in settings.items()}
         self.port = free_port()
         self.api = Api(f"http://127.0.0.1:{self.port}")

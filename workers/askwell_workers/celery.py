@@ -114,8 +114,8 @@ def _publish_queues(instance: Any, **_: Any) -> None:
 
 
 @signals.worker_process_init.connect
-def _start_heartbeat(**_: Any) -> None:
-    _worker()
+def _start_worker(**_: Any) -> None:
+    _worker().warm_up()
 
 
 @signals.task_failure.connect

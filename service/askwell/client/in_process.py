@@ -22,6 +22,7 @@ from askwell.core.source import DataSource
 from askwell.errors import InvalidInput
 from askwell.execution.local_pool import LocalPool
 from askwell.execution.process import usable_cores
+from askwell.execution.spawner import Spawner
 from askwell.fingerprints import forget_fingerprints
 from askwell.learners.estimators import from_estimator
 from askwell.settings import Settings
@@ -32,7 +33,7 @@ from askwell.usecases.service import Service
 from askwell.validation import parse
 from askwell.versions import engine_version
 
-_WORTH_A_PROCESS_SECONDS = 2.5
+_WORTH_A_PROCESS_SECONDS = 1.5
 _BYTES_OF_A_PROCESS = 300 * 1024**2
 
 
@@ -62,7 +63,9 @@ def run_unchecked(
     progress: bool,
     hints: Json,
     store: str | os.PathLike[str] | None = None,
+    spawner: Spawner | None = None,
 ) -> Result:
+    """As `run`, whatever became of the trials. `spawner` may have started processes already."""
     if workers is not None and workers < 1:
         raise InvalidInput.at("workers", "give 1 or more")
     given, folder = inputs.read_spec(spec)
@@ -77,7 +80,7 @@ def run_unchecked(
     forget_fingerprints()
     open_service = kept.for_run if kept else _new_service
     with silenced(), scratch_settings() as settings, open_service(settings) as service:
-        with LocalPool(service, in_thread=True) as pool:
+        with LocalPool(service, in_thread=True, spawner=spawner) as pool:
             upload = telling_label_choices(partial(_upload, service), progress)
             given = inputs.with_uploads(given, folder, upload)
             experiment = _finish(service, pool, parse(ExperimentSpec, given), workers, progress)
@@ -100,15 +103,20 @@ def _finish(
     experiment_id = submission.submit(service, spec, pinned=checked).id
     started, has_grown = time.monotonic(), False
 
+    def most_processes() -> int:
+        fitting = int(_memory_bytes() / 2 / (checked.memory_bytes + _BYTES_OF_A_PROCESS))
+        return (workers or max(1, min(usable_cores(), fitting))) - 1
+
+    if pool.spawner.spares:
+        pool.processes = min(pool.spawner.spares, most_processes())
+
     def look() -> Json:
         nonlocal has_grown
         experiment = experiments.get(service, experiment_id)
         left = (experiment.expected_finish or utc_now()) - utc_now()
         seconds = max(left.total_seconds(), time.monotonic() - started)
         if not has_grown and seconds > _WORTH_A_PROCESS_SECONDS:
-            fitting = int(_memory_bytes() / 2 / (checked.memory_bytes + _BYTES_OF_A_PROCESS))
-            pool.processes = (workers or max(1, min(usable_cores(), fitting))) - 1
-            has_grown = True
+            pool.processes, has_grown = most_processes(), True
         return experiment.model_dump(mode="json")
 
     with collector.frozen():

@@ -31,7 +31,7 @@ _silences: list[dict[str, Any] | None] = []
 def scratch_settings() -> Iterator[Settings]:
     """The user's limits, but none of their data, database or broker."""
     with temporary_folder() as home:
-        own: dict[str, Any] = {"home": home}
+        own: dict[str, Any] = {"home": home, "warm_up": False}
         own |= dict.fromkeys(["database_url", "broker_url", "token", "encoding_queue"])
         given = load_settings()
         if "encoders" not in given.model_fields_set:  # The user is the operator here.

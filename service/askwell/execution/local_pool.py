@@ -1,33 +1,21 @@
-"""Runs tasks on this machine with no broker, for `askwell serve` and `askwell.run`.
+"""Runs tasks on this machine with no broker, for `askwell serve` and `askwell.run`."""
 
-Each worker process has a loky executor of its own, because a death breaks the whole executor.
-loky never imports the user's script, so that needs no `__main__` guard.
-"""
-
-import os
-import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
 from typing import Any, Self
 
 import structlog
 from threadpoolctl import threadpool_limits
 
-from askwell import logs
 from askwell.errors import Unavailable
-from askwell.execution import recovery
-from askwell.execution.process import ONE_THREAD, become_worker, exit_now
+from askwell.execution import local_worker, recovery
+from askwell.execution.spawner import Spawner
 from askwell.execution.worker import Worker
-from askwell.settings import Settings
-from askwell.spec import ExperimentSpec
 from askwell.store import tasks
-from askwell.store.database import Database
 from askwell.store.tasks import Message
 from askwell.usecases.service import Broker, Service
 
@@ -54,14 +42,19 @@ class LocalPool(Broker):
     It starts `processes` workers. `in_thread` adds one in this process, which is ready at once.
     """
 
-    def __init__(self, service: Service, processes: int = 0, in_thread: bool = False) -> None:
+    def __init__(
+        self,
+        service: Service,
+        processes: int = 0,
+        in_thread: bool = False,
+        spawner: Spawner | None = None,
+    ) -> None:
         self.processes = processes
         """May be raised at any time."""
         self._service = service
         self._slots: list[_Slot] = []
         self._wake, self._stopping = threading.Event(), threading.Event()
-        # Children stop when this pipe closes, which it also does if this process is killed.
-        self._parent_alive, self._keep_alive = Pipe(duplex=False)
+        self.spawner = spawner or Spawner(is_silent=in_thread)
         self._thread_worker = Worker(service, self._stopping.is_set) if in_thread else None
         self._dispatcher = threading.Thread(target=self._dispatch, name="dispatcher", daemon=True)
 
@@ -75,7 +68,7 @@ class LocalPool(Broker):
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        self._keep_alive.close()
+        self.spawner.ask_to_stop()
         self._wake.set()
         self._dispatcher.join()
         if not self._thread_worker:  # Otherwise the database is about to be deleted.
@@ -84,7 +77,7 @@ class LocalPool(Broker):
             self._remove(slot, failure=None)
         if self._thread_worker:
             self._thread_worker.close()
-        self._parent_alive.close()
+        self.spawner.close()
 
     def send(self, messages: Sequence[Message]) -> None:
         self._wake.set()
@@ -121,12 +114,9 @@ class LocalPool(Broker):
                 self.processes -= bool(self._thread_worker)
                 self._stopping.wait(0.2)
         for _ in range(self.processes - sum(map(_is_process, self._slots))):
-            from joblib.externals.loky import ProcessPoolExecutor
-
-            setup = (self._parent_alive, bool(self._thread_worker))
-            executor = ProcessPoolExecutor(1, initializer=_set_up, initargs=setup, env=ONE_THREAD)
+            executor = self.spawner.take()
             arguments = (self._service.settings, self._service.cache.pinned)
-            self._add(executor, _run_in_process, executor.submit(_start_worker, *arguments))
+            self._add(executor, local_worker.run, executor.submit(local_worker.start, *arguments))
 
     def _hand_out_tasks(self) -> None:
         busy = {slot.task_id for slot in self._slots if not slot.current.done()}
@@ -157,7 +147,7 @@ class LocalPool(Broker):
 
 
 def _is_process(slot: _Slot) -> bool:
-    return slot.run is _run_in_process
+    return slot.run is local_worker.run
 
 
 def _is_dead(slot: _Slot) -> bool:
@@ -170,44 +160,3 @@ def _single_threaded(run: Callable[[str], None]) -> Callable[[str], None]:
             run(task_id)
 
     return limited
-
-
-# The rest runs in the worker processes.
-_workers: list[Worker] = []
-_parent_has_gone = threading.Event()
-
-
-def _set_up(parent_alive: Connection, is_silent: bool) -> None:
-    from joblib.externals.loky import process_executor
-
-    def stop_with_parent() -> None:
-        parent_alive.poll(None)
-        _parent_has_gone.set()
-        for worker in _workers:
-            while worker.task:
-                time.sleep(0.05)
-            worker.close()
-        exit_now()
-
-    # loky would take a loaded data set for a leak, and restart the process.
-    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)  # The parent says when to stop.
-    for descriptor in (1, 2) if is_silent else ():
-        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-    threading.Thread(target=stop_with_parent, daemon=True).start()
-
-
-def _start_worker(settings: Settings, pinned: dict[str, ExperimentSpec]) -> str:
-    become_worker()
-    logs.configure(settings.log_level)
-    service = Service(settings, Database(settings))
-    service.cache.pinned |= pinned
-    _workers.append(Worker(service, _parent_has_gone.is_set, exit_now))
-    with suppress(Unavailable):
-        recovery.resend(service)  # There is room for one more task now.
-    return _workers[0].name
-
-
-def _run_in_process(task_id: str) -> None:
-    _workers[0].run(task_id)

@@ -16,8 +16,10 @@ from structlog.contextvars import bound_contextvars
 from askwell.errors import Unavailable
 from askwell.execution import recovery
 from askwell.execution.handlers import HANDLERS
+from askwell.execution.rehearsals import FOR_A_WORKER
 from askwell.execution.resuming import TrialCache
 from askwell.execution.task import Interrupted, Task, WorkerState, describe_failure
+from askwell.execution.warm_up import WarmUp
 from askwell.store import tasks, workers
 from askwell.store.database import explain
 from askwell.usecases.service import Service
@@ -90,6 +92,16 @@ class Worker:
                 if self._closed.wait(_RETRY_SECONDS) or self.state.should_stop():
                     break
             self.task = None
+
+    def warm_up(self) -> None:
+        """From now on, use idle time to get ready for the usual experiments."""
+        WarmUp(
+            FOR_A_WORKER,
+            self.service.settings,
+            self._closed,
+            is_busy=lambda: self.task is not None,
+            holds_jobs=lambda: any(self.state.caches.copy().values()),
+        )
 
     def close(self) -> None:
         self._closed.set()

@@ -9,7 +9,6 @@ from askwell.core.points import Points
 from askwell.geometry.neighbours import nearest_rows
 from askwell.geometry.space import Space
 from askwell.numerics.arrays import Float32s, Floats, Matrix
-from askwell.numerics.compiled import compiled
 
 _TINY = 1e-12
 _GRAPH_AXES = 100
@@ -109,13 +108,9 @@ def _edges(sample: Floats, rows: Floats, neighbours: int) -> Matrix:
     return sparse.csr_array((ones, nearest.ravel(), starts), shape=(len(rows), len(sample)))
 
 
-@compiled
 def mid_ranks(sorted_columns: Floats, matrix: Floats) -> Floats:
     """Each value's place in its column, given those sorted, (n_columns, n_sampled)."""
     ranks = np.empty(matrix.shape)
-    for column in range(len(sorted_columns)):
-        known, values = sorted_columns[column], matrix[:, column]
-        ends = np.searchsorted(known, values) + np.searchsorted(known, values, side="right")
-        for row in range(len(matrix)):
-            ranks[row, column] = ends[row] / 2
+    for column, (known, values) in enumerate(zip(sorted_columns, matrix.T, strict=True)):
+        ranks[:, column] = (known.searchsorted(values) + known.searchsorted(values, "right")) / 2
     return ranks

@@ -10,13 +10,11 @@ from math import ceil, log2, sqrt
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from askwell.core.points import PerPoints, Points
 from askwell.core.problem import Problem
-from askwell.ingest.columns.words import count_words
 from askwell.learners.auto.embeddings import PrincipalAxes, unit_rows
 from askwell.learners.auto.inputs import Inputs, Layout
 from askwell.learners.auto.kernel import distances
@@ -227,6 +225,10 @@ class ProblemFeatures:
         return Features(self.map.weighted_terms(counts), dense)
 
     def _words_of(self, phrase: str) -> Matrix:
+        import pyarrow as pa  # Every process imports the learners, and few need Arrow.
+
+        from askwell.ingest.columns.words import count_words
+
         names, words = self._problem.feature_names, self.layout.words
         row = np.zeros((1, len(words)), np.float32)
         if len(names) and "words" in self.map.terms:
