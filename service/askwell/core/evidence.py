@@ -1,23 +1,23 @@
 """The training set that a learner is fitted on."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from askwell.core.lazy import lazy
 from askwell.core.points import Points
 from askwell.core.problem import Problem
 from askwell.core.queries import Answer
 from askwell.numerics.arrays import Floats, Indices, Labels
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Evidence:
     """The labelled examples so far, for one label column.
 
     A learner reads `examples.matrix`, shaped `(labels, columns)`, and `labels`. Unlabelled rows are
-    in `problem.points`.
+    in `problem.points`. Models share it, so nothing may change it.
     """
 
     problem: Problem
@@ -43,17 +43,17 @@ class Evidence:
         """How many classes exist, seen or not; 0 for regression."""
         return self.problem.class_counts[self.task]
 
-    @cached_property
+    @lazy
     def label_counts(self) -> Indices:
         """How many labels each class has, shaped `(classes,)`."""
         return np.bincount(self.labels, minlength=self.class_count)
 
-    @cached_property
+    @lazy
     def seen_classes(self) -> Indices:
         """The codes of the classes that have a label, ascending."""
         return self.label_counts.nonzero()[0]
 
-    @cached_property
+    @lazy
     def wanted_weight(self) -> float:
         """How many others an example of the class to `find` weighs as; 1 without such a class.
 
@@ -68,7 +68,7 @@ class Evidence:
         """Each example's weight, shaped `(labels,)`, for learners that can weigh them."""
         return np.where(self.labels == self.problem.wanted, self.wanted_weight, 1.0)
 
-    @cached_property
+    @lazy
     def examples(self) -> Points:
         """The labelled points, one for each of `labels`."""
         rows = self.problem.points[self.rows]

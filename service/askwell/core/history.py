@@ -1,14 +1,14 @@
 """A run's log, and the running totals derived from it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from askwell.core.evidence import Evidence
 from askwell.core.oracle import Aggregator
 from askwell.core.problem import Problem
-from askwell.core.queries import Answer, Kind, Round
+from askwell.core.queries import Answer, Kind, Label, Round
 from askwell.numerics.arrays import Indices, Labels, Mask
+
+_FIRST_CAPACITY = 256
 
 
 class History:
@@ -30,53 +30,56 @@ class History:
         self._row_answers: list[Answer] = []
         self._feature_answers: tuple[Answer, ...] = ()
         self._vectors: tuple[tuple[float, ...], ...] = ()
-        self._rows: Indices = np.empty(0, np.int64)
+        # Only ever added to, so each round's evidence is a view of their first entries.
+        self._rows: Indices = np.empty(_FIRST_CAPACITY, np.int64)
         label_type = np.int64 if problem.class_counts[0] else np.float64
-        self._row_labels: Labels = np.empty((0, len(problem.class_counts)), label_type)
-        self._vector_labels = self._row_labels
+        self._row_labels: Labels = np.empty(
+            (len(problem.class_counts), _FIRST_CAPACITY), label_type
+        )
+        self._revised_labels: Labels | None = None
+        self._vector_labels: list[Label] = []
         self._absorb(initial)
 
     def append(self, answers: Round) -> None:
         """Add one round of answers."""
         self.log.append(answers)
-        self.spent += sum(answer.cost for answer in answers)
+        self.spent += sum([answer.cost for answer in answers])
         self._absorb(answers)
 
     def evidence(self, problem: Problem, task: int) -> Evidence:
         """The labels so far for one label column, on `problem`'s features."""
-        labels, vectors = self._row_labels[:, task], self._vectors
+        count, vectors = len(self._row_answers), self._vectors
+        if self._revised_labels is None:
+            labels = self._row_labels[task, :count]
+        else:
+            labels = np.ascontiguousarray(self._revised_labels[:, task])
         if vectors:
-            labels = np.concatenate([labels, self._vector_labels[:, task]])
+            added = np.array(self._vector_labels, labels.dtype).reshape(len(vectors), -1)
+            labels = np.concatenate([labels, added[:, task]])
             if problem is not self._problem:
                 carried = self._problem.carried_to(problem, np.array(vectors))
                 vectors = tuple(map(tuple, carried.tolist()))
-        labels = np.ascontiguousarray(labels)
-        return Evidence(problem, self._rows, labels, vectors, self._feature_answers, task)
+        return Evidence(problem, self._rows[:count], labels, vectors, self._feature_answers, task)
 
     def _absorb(self, answers: Round) -> None:
-        about_rows = []
+        known = len(self._row_answers)
         for answer in answers:
             query = answer.query
             if query.row is not None:
                 self.is_unasked[query.row] = False
                 if answer.label is not None:
-                    about_rows.append(answer)
+                    self._add_row(query.row, answer)
             elif query.kind is not Kind.POINT:
                 self._feature_answers += (answer,)
             elif answer.label is not None:
                 self._vectors += (query.point,)
-                self._vector_labels = _with_labels(self._vector_labels, [answer])
-        if not about_rows:
-            return
-        self._row_answers += about_rows
-        new_rows = np.array([answer.query.row for answer in about_rows])
-        self._rows = np.concatenate([self._rows, new_rows])
-        if self._aggregator:
-            self._row_labels = self._aggregator(self._row_answers, self._problem)
-        else:
-            self._row_labels = _with_labels(self._row_labels, about_rows)
+                self._vector_labels.append(answer.label)
+        if self._aggregator and len(self._row_answers) > known:
+            self._revised_labels = self._aggregator(self._row_answers, self._problem)
 
-
-def _with_labels(labels: Labels, answers: Sequence[Answer]) -> Labels:
-    added = np.array([answer.label for answer in answers], labels.dtype)
-    return np.concatenate([labels, added.reshape(len(answers), -1)])
+    def _add_row(self, row: int, answer: Answer) -> None:
+        count = len(self._row_answers)
+        if count == len(self._rows):
+            self._rows, self._row_labels = np.tile(self._rows, 2), np.tile(self._row_labels, 2)
+        self._rows[count], self._row_labels[:, count] = row, answer.label
+        self._row_answers.append(answer)

@@ -80,6 +80,8 @@ class Model:
 
     weighs_classes = False
     """If so, `predict` serves a metric that favours rare classes, and may not be the likeliest."""
+    predicts_whole = False
+    """Whether asking about most rows of a `Points.whole` costs more than asking about them all."""
 
     def __init__(self, learner: Learner, evidence: Evidence) -> None:
         self.learner = learner
@@ -87,10 +89,13 @@ class Model:
 
     def predict(self, points: Points) -> Labels:
         """Class codes or real targets, shaped `(points,)`. By default the likeliest class."""
-        return likeliest(np.ascontiguousarray(self.predict_proba(points)))
+        return likeliest(self.predict_proba(points))
 
     def predict_proba(self, points: Points) -> Floats:
-        """Class probabilities, shaped `(points, classes)`. For `PROBABILITIES`."""
+        """Class probabilities, shaped `(points, classes)`. For `PROBABILITIES`.
+
+        Any memory order will do. Scoring is quickest where each class's column is contiguous.
+        """
         raise NotImplementedError
 
     def decision_values(self, points: Points) -> Floats:

@@ -1,13 +1,13 @@
 """Feature vectors, and selections from them that copy nothing until they must."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
+from askwell.core.lazy import lazy
 from askwell.numerics.arrays import Floats, Indices, Matrix, is_sparse
 from askwell.numerics.distances import to_squared_distances
 from askwell.numerics.sparse_rows import CsrArrays
@@ -41,7 +41,7 @@ class Points:
         selection = Points.__new__(Points)
         selection.rows = self.rows[positions]
         selection.groups, selection.file_rows = self.groups, self.file_rows
-        selection._source = self.whole
+        selection._source = self if self._source is None else self._source
         return selection
 
     @property
@@ -49,7 +49,7 @@ class Points:
         """The points that this is a selection from, or else itself."""
         return self if self._source is None else self._source
 
-    @cached_property
+    @lazy
     def matrix(self) -> Matrix:
         """The features, shaped `(points, dimensions)`: a NumPy array or a SciPy `csr_array`."""
         matrix = self.whole.matrix
@@ -63,7 +63,7 @@ class Points:
     def is_sparse(self) -> bool:
         return is_sparse(self.whole.matrix)
 
-    @cached_property
+    @lazy
     def squared_norms(self) -> Floats:
         """Each point's squared Euclidean length, shaped `(points,)`."""
         if self._source is not None:
@@ -83,14 +83,14 @@ class Points:
             return self.pick_from(row_wise(self.whole.matrix))
         return row_wise(self.matrix)
 
-    @cached_property
+    @lazy
     def row_lists(self) -> CsrArrays:
         """The nonzero columns of each row, such as the words of each document."""
         if self._source is not None and self.is_sparse:
             return self._source.row_lists.selected(self.rows)
         return CsrArrays.of(sparse.csr_array(self.matrix))
 
-    @cached_property
+    @lazy
     def postings(self) -> CsrArrays:
         """The inverted index: for each column, the rows that are nonzero in it, ascending."""
         return self.row_lists.transposed(self.dimensions)

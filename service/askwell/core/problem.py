@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from askwell.core.bags import Bags
 from askwell.core.dataset import Texts
@@ -19,16 +19,14 @@ from askwell.numerics.arrays import Floats, Indices
 T = TypeVar("T")
 
 
-class Memo:
+class Memo(dict[Hashable, Any]):
     """A cache: `memo(key, build)` calls `build()` the first time that it sees `key`."""
 
-    def __init__(self) -> None:
-        self._values: dict[Hashable, Any] = {}
-
     def __call__(self, key: Hashable, build: Callable[[], T]) -> T:
-        if key not in self._values:
-            self._values[key] = build()
-        return cast(T, self._values[key])
+        if key not in self:
+            self[key] = build()
+        value: T = self[key]
+        return value
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,10 +59,11 @@ class Run:
         self.stop_reason: str | None = None
         self.stops: dict[str, Stop] = {}
         """The rules that have fired, watched ones included."""
-        rules = (*plan.stop_when, *plan.watch)
-        self._waiting = {rule.name: self.state.tasks for rule in rules}
+        self._rules = (*plan.stop_when, *plan.watch)
+        self._waiting = {rule.name: self.state.tasks for rule in self._rules}
         """A rule fires once it has done so for every task."""
         self._cheapest = min(self.state.prices.by_kind[kind] for kind in plan.strategy.kinds)
+        self._needs_pool = plan.strategy.kinds == {Kind.ROW} and POOL in plan.strategy.needs
         self._consult_rules()
 
     def ask(self) -> list[Query]:
@@ -85,10 +86,10 @@ class Run:
         """Up to `count` queries, whatever the batch size and the budget. It never stops the run."""
         state, strategy = self.state, self.plan.strategy
         state.scoring_calls = counter()
-        if strategy.uses_model and not any(task.has_model for task in state.tasks):
+        if strategy.uses_model and not (state.has_model or self._other_task_has_model()):
             drawn = self.plan.scenario.draw(state, count)
             return [replace(query, cold_start=True) for query in drawn]
-        if strategy.kinds == {Kind.ROW} and POOL in strategy.needs and not len(state.pool):
+        if self._needs_pool and not len(state.pool):
             return []
         return strategy.ask(state, count)
 
@@ -103,13 +104,17 @@ class Run:
         if not bought:
             self.stop_reason = BUDGET_EXHAUSTED
             return ()
-        self.state.history.append(tuple(bought))
+        told = tuple(bought)
+        self.state.history.append(told)
         self.state.begin_round()
         self._consult_rules()
-        return self.state.log[-1]
+        return told
+
+    def _other_task_has_model(self) -> bool:
+        return any(task.has_model for task in self.state.tasks[1:])
 
     def _consult_rules(self) -> None:
-        for rule in (*self.plan.stop_when, *self.plan.watch):
+        for rule in self._rules:
             if rule.name in self.stops:
                 continue
             waiting = self._waiting[rule.name]

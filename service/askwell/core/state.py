@@ -191,18 +191,18 @@ class State:
 
     def score(self, strategy: Scorer, candidates: Points) -> Floats:
         """`strategy.score`, shaped `(candidates,)`, in blocks that idle workers may take over."""
-        if not len(candidates):
+        if not (size := len(candidates)):
             return np.empty(0)
-        count = strategy.block_count(self, len(candidates))
-        if min(count, len(candidates)) <= 1:
+        count = strategy.block_count(self, size)
+        if count <= 1 or size == 1:
             return self.score_block(strategy, candidates)
-        parts = blocks(len(candidates), ceil(len(candidates) / count))
+        parts = blocks(size, ceil(size / count))
         step = ScoringStep(
             self.round,
             next(self._root.scoring_calls),
             len(parts),
             lambda block: self.score_block(strategy, candidates[parts[block]]),
-            len(candidates),
+            size,
         )
         # A campaign asks twice in a round: for its batch, and for spare queries.
         key = ("scores", strategy, candidates)
@@ -211,7 +211,7 @@ class State:
     def score_block(self, strategy: Scorer, candidates: Points) -> Floats:
         """One call of `strategy.score`. Raises unless it gives a number for each candidate."""
         scores = np.asarray(strategy.score(self, candidates), np.float64)
-        if scores.shape != (len(candidates),):
+        if scores.shape != candidates.rows.shape:
             raise ValueError(
                 f"{strategy.name}.score must give one number for each of its {len(candidates)} "
                 f"candidates, but gave an array of shape {scores.shape}"

@@ -1,4 +1,7 @@
-"""Measures of uncertainty. Each takes `(rows, classes)` and returns `(rows,)`."""
+"""Measures of uncertainty. Each takes `(rows, classes)` and returns `(rows,)`.
+
+Inner loops run over a block of rows, so they vectorise where each class's column is contiguous.
+"""
 
 import numpy as np
 
@@ -6,40 +9,46 @@ from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
 from askwell.numerics.fast_math import log
 
-_BLOCK_ROWS = 128
+_BLOCK_ROWS = 256
 
 
-@compiled
 def least_confidence(probabilities: Floats) -> Floats:
     """One less the largest probability."""
-    doubts = np.empty(len(probabilities))
-    for row in range(len(probabilities)):
-        best = probabilities[row, 0]
-        for column in range(1, probabilities.shape[1]):
-            best = np.maximum(best, probabilities[row, column])
-        doubts[row] = 1 - best
-    return doubts
+    return 1 - _best_and_gap(probabilities)[0]
 
 
-@compiled
 def top_two_gap(values: Floats) -> Floats:
     """Each row's largest value less its second largest."""
-    gaps = np.empty(len(values))
-    for row in range(len(values)):
-        best = second = -np.inf
-        total = 0.0
-        for column in range(values.shape[1]):
-            value = values[row, column]
-            second = max(second, min(best, value))
-            best = max(best, value)
-            total += value
-        gaps[row] = np.nan if np.isnan(total) else best - second
-    return gaps
+    return _best_and_gap(values)[1]
 
 
 def margin(probabilities: Floats) -> Floats:
     """One less the gap between the two largest probabilities."""
     return 1 - top_two_gap(probabilities)
+
+
+def _best_and_gap(values: Floats) -> tuple[Floats, Floats]:
+    best, gaps = np.empty(len(values)), np.empty(len(values))
+    _find_best_and_gap(values, best, gaps)
+    return best, gaps
+
+
+@compiled
+def _find_best_and_gap(values: Floats, best: Floats, gaps: Floats) -> None:
+    """A NaN counts as the largest, so that it is not lost."""
+    second = gaps
+    best.fill(-np.inf)
+    second.fill(-np.inf)
+    for first in range(0, len(values), _BLOCK_ROWS):
+        start, end = np.uint64(first), np.uint64(min(first + _BLOCK_ROWS, len(values)))
+        for column in range(values.shape[1]):
+            for row in range(start, end):
+                value, leader, runner_up = values[row, column], best[row], second[row]
+                beaten = leader if value > leader else value
+                second[row] = beaten if beaten > runner_up else runner_up
+                best[row] = value if (value > leader) | np.isnan(value) else leader
+    for row in range(len(values)):
+        gaps[row] = best[row] - second[row]
 
 
 def entropy(probabilities: Floats) -> Floats:
@@ -65,14 +74,22 @@ def _entropies(probabilities: Floats) -> Floats:
     return entropies
 
 
-@compiled
 def likeliest(probabilities: Floats) -> Indices:
     """`argmax(axis=1)`, which NumPy is slow at for short rows."""
-    labels = np.empty(len(probabilities), np.int64)
-    for row in range(len(probabilities)):
-        best, label = probabilities[row, 0], 0
-        for column in range(1, probabilities.shape[1]):
-            label = column if probabilities[row, column] > best else label
-            best = max(best, probabilities[row, column])
-        labels[row] = label
+    labels = np.zeros(len(probabilities), np.int64)
+    _find_likeliest(probabilities, labels)
     return labels
+
+
+@compiled
+def _find_likeliest(probabilities: Floats, labels: Indices) -> None:
+    best = np.empty(len(labels))
+    for first in range(0, len(labels), _BLOCK_ROWS):
+        start, end = np.uint64(first), np.uint64(min(first + _BLOCK_ROWS, len(labels)))
+        for row in range(start, end):
+            best[row] = probabilities[row, 0]
+        for column in range(1, probabilities.shape[1]):
+            for row in range(start, end):
+                value, leader, label = probabilities[row, column], best[row], labels[row]
+                labels[row] = column if value > leader else label
+                best[row] = value if value > leader else leader

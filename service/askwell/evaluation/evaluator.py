@@ -1,6 +1,6 @@
 """Scoring models on the test rows, whose labels nothing else holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import ClassVar, cast
 
@@ -12,10 +12,9 @@ from askwell.core.dataset import Target
 from askwell.core.history import History
 from askwell.core.learner import Model
 from askwell.core.points import Points
-from askwell.core.problem import Memo
 from askwell.core.queries import Round
 from askwell.core.uncertainty import likeliest
-from askwell.evaluation.metric import Metric, Predictions
+from askwell.evaluation.metric import Predictions
 from askwell.evaluation.metrics import METRICS
 from askwell.evaluation.search import SearchProgress
 from askwell.numerics.arrays import Floats, Indices, Labels
@@ -59,22 +58,23 @@ class Evaluator:
 
     def _scores(self, by_task: list[Predictions]) -> dict[str, float]:
         metrics = self._metrics[by_task[0].probabilities is not None]
-        scored = [{one.name: float(one.score(task)) for one in metrics} for task in by_task]
-        if len(scored) == 1:
-            return scored[0]
+        if len(by_task) == 1:
+            (only,) = by_task
+            return {name: float(score(only)) for name, score in metrics}
+        scored = [self._scores([task]) for task in by_task]
         scores = {name: float(np.mean([task[name] for task in scored])) for name in scored[0]}
         for target, task_scores in zip(self._targets, scored, strict=True):
             scores |= {f"{name}:{target.name}": value for name, value in task_scores.items()}
         return scores
 
     @cached_property
-    def _metrics(self) -> dict[bool, list[Metric]]:
+    def _metrics(self) -> dict[bool, list[tuple[str, Callable[[Predictions], float]]]]:
         """Those to record, by whether the learner gives probabilities."""
         task = {REAL_TARGETS} if self._targets[0].is_real else {CLASSES}
-        known = METRICS.values()
+        known = list(METRICS.values())
         return {
             has_probabilities: [
-                one
+                (one.name, one.score)
                 for one in known
                 if one.name == self._metric or (one.always_recorded and one.needs <= available)
             ]
@@ -84,18 +84,18 @@ class Evaluator:
     def _predict(self, model: Model, task: int) -> Predictions:
         target, probabilities = self._targets[task], None
         if not target.is_real and PROBABILITIES in model.learner.provides:
-            probabilities = np.ascontiguousarray(self._probabilities(model))
+            probabilities = self._probabilities(model)
         if probabilities is None or model.weighs_classes:
             predicted = model.predict(self._points)
         else:
             predicted = likeliest(probabilities)
-        labelled = model.evidence.problem.file_rows[model.evidence.rows]
-        predictions = self._predictions(task, predicted, probabilities, target.values[labelled])
+        labelled = target.values[model.evidence.problem.file_rows[model.evidence.rows]]
         # A model that a round has left unchanged may hand back the very same predictions.
         if (latest := self._latest.get(task)) and latest.predicted is predicted:
-            predictions.shared = latest.shared
-        self._latest[task] = predictions
-        return predictions
+            latest.labelled_truth = labelled
+        else:
+            self._latest[task] = self._predictions(task, predicted, probabilities, labelled)
+        return self._latest[task]
 
     def _guess(self, task: int) -> Predictions:
         truth, target = self._truths[task], self._targets[task]
@@ -144,7 +144,7 @@ class SearchEvaluator:
 
     def scores(self) -> dict[str, float]:
         """Every metric of searches; NaN where one is undefined."""
-        self._given.search, self._given.shared = self.search, Memo()
+        self._given.search = self.search
         return {one.name: float(one.score(self._given)) for one in self._metrics}
 
     def _claims(self, answers: Round) -> list[tuple[int, bool]]:

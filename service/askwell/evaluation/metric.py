@@ -1,16 +1,17 @@
 """The interface of a metric, and the predictions that it scores."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 from askwell.core.component import Component
-from askwell.core.problem import Memo
+from askwell.core.lazy import lazy
+from askwell.evaluation import scores
 from askwell.evaluation.search import SearchProgress
 from askwell.numerics.arrays import Floats, Labels
 
 
-@dataclass(slots=True)
+@dataclass
 class Predictions:
     """What one model says of the test rows, for one label column."""
 
@@ -26,10 +27,24 @@ class Predictions:
     """The code of the class with the fewest rows in the data set; among equals, the last."""
     labelled_truth: Labels
     """The true labels of the rows that the model was trained on."""
-    shared: Memo = field(default_factory=Memo)
-    """`shared(key, build)` computes once what several metrics use."""
     search: SearchProgress | None = None
     """With `find`, how the search is going. There are then no test rows."""
+
+    @lazy
+    def label_scores(self) -> tuple[float, ...]:
+        """Accuracy, balanced accuracy and macro F1."""
+        return scores.label_scores(self.truth, self.predicted, len(self.classes))
+
+    @lazy
+    def probability_scores(self) -> tuple[float, ...]:
+        """ROC AUC, average precision and log loss."""
+        assert self.probabilities is not None
+        return scores.probability_scores(self.truth, self.probabilities, self.rare_class)
+
+    @lazy
+    def regression_scores(self) -> tuple[float, ...]:
+        """RMSE and R²."""
+        return scores.regression_scores(self.truth, self.predicted)
 
 
 class Metric(Component):

@@ -1,6 +1,7 @@
 """The built-in metrics, and the lookup of every metric by name."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from math import nan
 from typing import Literal
 
@@ -10,15 +11,19 @@ from askwell.core.capabilities import CLASSES, FIND, PROBABILITIES, REAL_TARGETS
 from askwell.core.component import registered
 from askwell.core.dataset import Dataset
 from askwell.evaluation.metric import Metric, Predictions
-from askwell.evaluation.scores import label_scores, probability_scores, regression_scores
 
 LOPSIDED_SHARE = 0.75
 """Where a constant guess gets this accuracy, accuracy says too little to be the default."""
 
 
+@cache
+def _instance(metric: type[Metric], name: str) -> Metric:
+    return metric(name=name)
+
+
 class _Registered(Mapping[str, Metric]):
     def __getitem__(self, name: str) -> Metric:
-        return registered(Metric)[name](name=name)
+        return _instance(registered(Metric)[name], name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(registered(Metric))
@@ -45,24 +50,6 @@ def _constant_accuracy(dataset: Dataset) -> float:
     return float(np.mean(commonest)) / max(len(rows), 1)
 
 
-def _of_labels(given: Predictions) -> tuple[float, ...]:
-    return given.shared(
-        "labels", lambda: label_scores(given.truth, given.predicted, len(given.classes))
-    )
-
-
-def _of_probabilities(given: Predictions) -> tuple[float, ...]:
-    probabilities = given.probabilities
-    assert probabilities is not None
-    return given.shared(
-        "probabilities", lambda: probability_scores(given.truth, probabilities, given.rare_class)
-    )
-
-
-def _of_errors(given: Predictions) -> tuple[float, ...]:
-    return given.shared("errors", lambda: regression_scores(given.truth, given.predicted))
-
-
 class _BuiltIn(Metric):
     always_recorded = True
 
@@ -80,7 +67,7 @@ class Accuracy(_Share):
     name: Literal["accuracy"] = "accuracy"
 
     def score(self, predictions: Predictions) -> float:
-        return _of_labels(predictions)[0]
+        return predictions.label_scores[0]
 
 
 class BalancedAccuracy(_Share):
@@ -89,7 +76,7 @@ class BalancedAccuracy(_Share):
     name: Literal["balanced_accuracy"] = "balanced_accuracy"
 
     def score(self, predictions: Predictions) -> float:
-        return _of_labels(predictions)[1]
+        return predictions.label_scores[1]
 
 
 class MacroF1(_Share):
@@ -99,7 +86,7 @@ class MacroF1(_Share):
     title = "macro F1"
 
     def score(self, predictions: Predictions) -> float:
-        return _of_labels(predictions)[2]
+        return predictions.label_scores[2]
 
 
 class RocAuc(_Share):
@@ -111,7 +98,7 @@ class RocAuc(_Share):
     undefined_when = "the test rows hold only one class"
 
     def score(self, predictions: Predictions) -> float:
-        return _of_probabilities(predictions)[0]
+        return predictions.probability_scores[0]
 
 
 class AveragePrecision(_Share):
@@ -128,7 +115,7 @@ class AveragePrecision(_Share):
     def score(self, predictions: Predictions) -> float:
         if predictions.search:
             return predictions.search.average_precision
-        return _of_probabilities(predictions)[1]
+        return predictions.probability_scores[1]
 
 
 class LogLoss(_BuiltIn):
@@ -139,7 +126,7 @@ class LogLoss(_BuiltIn):
     higher_is_better = False
 
     def score(self, predictions: Predictions) -> float:
-        return _of_probabilities(predictions)[2]
+        return predictions.probability_scores[2]
 
 
 class _OfSearch(_Share):
@@ -185,7 +172,7 @@ class Rmse(_BuiltIn):
     higher_is_better = False
 
     def score(self, predictions: Predictions) -> float:
-        return _of_errors(predictions)[0]
+        return predictions.regression_scores[0]
 
 
 class R2(_BuiltIn):
@@ -198,7 +185,7 @@ class R2(_BuiltIn):
     undefined_when = "all test targets are the same"
 
     def score(self, predictions: Predictions) -> float:
-        return _of_errors(predictions)[1]
+        return predictions.regression_scores[1]
 
 
 class BestTarget(_BuiltIn):

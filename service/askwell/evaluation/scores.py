@@ -10,6 +10,8 @@ SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 """Log loss clips here, as scikit-learn does, so that an unseen class costs a finite amount."""
 _PAIRED_ROWS_A_CLASS = 256
 """With up to this many test rows for each class, comparing pairs is quicker than sorting."""
+_STRIDE = 32
+"""How many values one pass of a vectorised loop takes, at most."""
 
 
 @compiled
@@ -41,78 +43,79 @@ def probability_scores(
     The first two are each class's against the rest, averaged. With two classes, average precision
     is that of `rare_class` alone.
     """
-    rows, class_count = probabilities.shape
-    lowest, loss = _own_probabilities(truth, probabilities)
-
-    def ranking_scores(first: int, end: int) -> tuple[float, float]:
-        if rows <= _PAIRED_ROWS_A_CLASS * class_count:
-            return _rank_by_pairs(truth, probabilities, lowest, first, end)
-        keys = _sort_keys(truth, probabilities.view(np.uint64), first, end)
-        keys.sort(axis=1)
-        return _rank_by_sorted_keys(keys)
-
+    by_class = np.ascontiguousarray(probabilities.T)
+    class_count, rows = by_class.shape
     # With two classes, one ROC curve is the other's mirror image.
-    span = (rare_class, rare_class + 1) if class_count == 2 else (0, class_count)
-    return *ranking_scores(*span), loss
+    first, end = (rare_class, rare_class + 1) if class_count == 2 else (0, class_count)
+    if rows <= _PAIRED_ROWS_A_CLASS * class_count:
+        auc, precision = _rank_by_pairs(truth, by_class, first, end)
+    else:
+        keys = _sort_keys(truth, by_class.view(np.uint64), first, end)
+        keys.sort(axis=1)
+        auc, precision = _rank_by_sorted_keys(keys)
+    return auc, precision, _log_loss(truth, by_class)
 
 
 @compiled
-def _own_probabilities(truth: Indices, probabilities: Floats) -> tuple[Floats, float]:
-    """The lowest probability that each class's rows get for it, and log loss."""
-    rows, class_count = probabilities.shape
-    lowest = np.empty(class_count)
-    lowest.fill(np.inf)
+def _log_loss(truth: Indices, by_class: Floats) -> float:
     loss, likelihood = 0.0, 1.0
-    for row in range(rows):
-        label = truth[row]
-        own = probabilities[row, label]
-        lowest[label] = min(lowest[label], own)
+    for row in range(len(truth)):
+        own = by_class[truth[row], row]
         likelihood *= SMALLEST_PROBABILITY if own < SMALLEST_PROBABILITY else own
         # One logarithm serves as many rows as can be multiplied without underflow.
-        if likelihood < 1e-280 or row == rows - 1:
+        if likelihood < 1e-280 or row == len(truth) - 1:
             loss, likelihood = loss - np.log(likelihood), 1.0
-    return lowest, loss / rows
+    return loss / len(truth)
 
 
 @compiled
-def _rank_by_pairs(
-    truth: Indices, probabilities: Floats, lowest: Floats, first: int, end: int
-) -> tuple[float, float]:
+def _rank_by_pairs(truth: Indices, by_class: Floats, first: int, end: int) -> tuple[float, float]:
     """Mean ROC AUC and average precision of the classes from `first` up to `end`.
 
     Compares each positive with the negatives, but for those below every positive.
     """
-    rows = len(probabilities)
-    own, rivals = np.empty(rows), np.empty(rows)
+    class_count, rows = by_class.shape
+    # Both lists end in values below any probability, so that their loops have no scalar tail.
+    own, rivals = np.empty((class_count, rows + _STRIDE)), np.empty(rows + _STRIDE)
+    counts = np.zeros(class_count, np.uint64)
+    for row in range(rows):
+        label = np.uint64(truth[row])
+        own[label, counts[label]] = by_class[label, row]
+        counts[label] += np.uint64(1)
     auc = precision = defined = 0.0
     for label in range(first, end):
-        positives = contenders = np.uint64(0)
+        positives, values, peers = np.int64(counts[label]), by_class[label], own[label]
+        if not 0 < positives < rows:
+            continue
+        lowest, highest, kept = np.inf, -np.inf, np.uint64(0)
+        for positive in range(positives):
+            lowest = min(lowest, peers[positive])
         for row in range(rows):
-            value, is_positive = probabilities[row, label], truth[row] == label
-            own[positives] = rivals[contenders] = value
-            positives += np.uint64(is_positive)
-            contenders += np.uint64((value >= lowest[label]) & (not is_positive))
-        highest, twice_losses, precisions = -np.inf, np.int64(0), 0.0
+            rivals[kept] = values[row]
+            kept += np.uint64((values[row] >= lowest) & (truth[row] != label))
+        contenders = np.int64(kept)
         for rival in range(contenders):
             highest = max(highest, rivals[rival])
+        for padding in range(_STRIDE):
+            rivals[contenders + padding] = peers[positives + padding] = -1.0
+        twice_losses, precisions = np.int64(0), 0.0
         for positive in range(positives):
-            value = own[positive]
+            value = peers[positive]
             if value > highest:
                 precisions += 1
                 continue
             above = false_alarms = hits = np.int64(0)
-            for rival in range(contenders):
+            for rival in range((contenders + _STRIDE - 1) & -_STRIDE):
                 above += np.int64(rivals[rival] > value)
                 false_alarms += np.int64(rivals[rival] >= value)
-            for other in range(positives):
-                hits += np.int64(own[other] >= value)
+            for other in range((positives + _STRIDE - 1) & -_STRIDE):
+                hits += np.int64(peers[other] >= value)
             twice_losses += above + false_alarms
             precisions += hits / max(float(hits + false_alarms), 1.0)
-        pairs = np.int64(positives) * (rows - np.int64(positives))
-        if pairs:
-            auc += (2 * pairs - twice_losses) / (2 * pairs)
-            precision += precisions / positives
-            defined += 1
+        pairs = positives * (rows - positives)
+        auc += (2 * pairs - twice_losses) / (2 * pairs)
+        precision += precisions / positives
+        defined += 1
     return (auc / defined, precision / defined) if defined else (np.nan, np.nan)
 
 
@@ -124,7 +127,7 @@ def _sort_keys(
     keys = np.empty((end - first, len(truth)), np.uint64)
     for label in range(first, end):
         for row in range(len(truth)):
-            shifted = bits[row, label] << np.uint64(1)
+            shifted = bits[label, row] << np.uint64(1)
             keys[label - first, row] = shifted | np.uint64(truth[row] == label)
     return keys
 

@@ -46,7 +46,7 @@ def pool_models(chosen: Learner | None, truth: Truth) -> list[Model]:
     return truth.shared("pool models", fit)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Subject:
     """The row or synthesized point that a query asks about, with its true label and difficulty."""
 

@@ -35,7 +35,7 @@ class Recorder:
     def describe(self, query: Query) -> Record:
         """The record of a query that has no answer yet."""
         row = None if query.row is None else int(self._problem.file_rows[query.row])
-        record: Record = {"kind": query.kind.value, "row": row, "score": query.score}
+        record: Record = {"kind": str(query.kind), "row": row, "score": query.score}
         if query.point:
             record["point"] = list(query.point)
         if query.features:

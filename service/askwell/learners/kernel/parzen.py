@@ -72,6 +72,7 @@ class ParzenModel(Model):
     """A Parzen window classifier: class probabilities are the normalized class masses."""
 
     learner: Parzen
+    predicts_whole = True
 
     def __init__(self, learner: Parzen, evidence: Evidence, previous: Model | None) -> None:
         super().__init__(learner, evidence)
@@ -95,10 +96,10 @@ class ParzenModel(Model):
         return gaussian(left, right, self.gamma)
 
     def predict_proba(self, points: Points) -> Floats:
-        stats, columns = self._stats.at(points, self.evidence)
-        probabilities = np.empty((len(columns), len(stats.masses)))
-        _normalize(stats.masses, columns, probabilities)
-        return probabilities
+        masses = self._masses(points)
+        probabilities = np.empty(masses.shape)
+        _normalize(masses, probabilities)
+        return probabilities.T
 
     def export(self) -> KernelForm:
         evidence, priors = self.evidence, np.full(self.evidence.class_count, self.learner.prior)
@@ -106,12 +107,13 @@ class ParzenModel(Model):
         return KernelForm(evidence.examples.matrix, self.gamma, votes, priors, "normalize")
 
     def _masses(self, points: Points) -> Floats:
+        """Shaped `(classes, points)`, and valid only until a later model is asked."""
         stats, columns = self._stats.at(points, self.evidence)
-        return stats.masses.take(columns, axis=1)
+        return stats.masses if points is points.whole else stats.masses.take(columns, axis=1)
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
         target_masses = self._target_masses(
-            (targets, reduction), lambda: TargetMasses.of(self._masses(targets), reduction)
+            (targets, reduction), lambda: TargetMasses.of(self._masses(targets).copy(), reduction)
         )
         kind = (reduction is Reduction.LOG, reduction is Reduction.CHANGE)
         losses, whole = np.empty((len(candidates), len(target_masses.masses))), targets.whole
@@ -156,10 +158,13 @@ def _add_votes(votes: Floats, slots: Indices, labels: Indices, masses: Floats) -
 
 
 @compiled
-def _normalize(masses: Floats, columns: Indices, probabilities: Floats) -> None:
-    for row in range(len(columns)):
-        column, total = np.uint64(columns[row]), 0.0
-        for label in range(len(masses)):
-            total += masses[label, column]
-        for label in range(len(masses)):
-            probabilities[row, label] = masses[label, column] / total
+def _normalize(masses: Floats, probabilities: Floats) -> None:
+    scales = np.zeros(masses.shape[1])
+    for label in range(len(masses)):
+        for point in range(len(scales)):
+            scales[point] += masses[label, point]
+    for point in range(len(scales)):
+        scales[point] = 1 / scales[point]
+    for label in range(len(masses)):
+        for point in range(len(scales)):
+            probabilities[label, point] = masses[label, point] * scales[point]

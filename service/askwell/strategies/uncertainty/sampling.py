@@ -1,9 +1,11 @@
 """Uncertainty sampling: ask where the model is least sure."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from askwell.core import uncertainty
 from askwell.core.capabilities import CLASSES, POOL, PROBABILITIES
+from askwell.core.learner import Model
 from askwell.core.points import Points
 from askwell.core.state import State
 from askwell.core.strategy import Strategy, vectorized
@@ -23,7 +25,7 @@ class LeastConfidence(UncertaintySampling):
 
     @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
-        return uncertainty.least_confidence(state.model.predict_proba(candidates))
+        return _measured(state.model, candidates, uncertainty.least_confidence)
 
 
 class Margin(UncertaintySampling):
@@ -33,7 +35,7 @@ class Margin(UncertaintySampling):
 
     @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
-        return uncertainty.margin(state.model.predict_proba(candidates))
+        return _measured(state.model, candidates, uncertainty.margin)
 
 
 class Entropy(UncertaintySampling):
@@ -43,4 +45,11 @@ class Entropy(UncertaintySampling):
 
     @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
-        return uncertainty.entropy(state.model.predict_proba(candidates))
+        return _measured(state.model, candidates, uncertainty.entropy)
+
+
+def _measured(model: Model, points: Points, measure: Callable[[Floats], Floats]) -> Floats:
+    whole = points.whole
+    if model.predicts_whole and 2 * len(points.rows) > len(whole.rows):
+        return points.pick_from(measure(model.predict_proba(whole)))
+    return measure(model.predict_proba(points))
