@@ -6,7 +6,6 @@ python -m benchmarks.whole_experiment [--peer-share 0.2] [CASE ...]
 import argparse
 from itertools import count
 from math import ceil
-from time import sleep
 from typing import NamedTuple
 
 import numpy as np
@@ -37,10 +36,10 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "logistic_cancer": Case("breast_cancer", {"name": "logistic"}, "margin", 100, 100, 10),
-    "logistic_digits": Case("digits", {"name": "logistic"}, "margin", 20, 200, 6),
-    "parzen_digits": Case("digits", PARZEN, "margin", 20, 200, 20),
-    "svm_cancer": Case("breast_cancer", {"name": "svm"}, "min_hyperplane", 100, 100, 5),
+    "logistic_cancer": Case("breast_cancer", {"name": "logistic"}, "margin", 100, 100, 40),
+    "logistic_digits": Case("digits", {"name": "logistic"}, "margin", 20, 200, 20),
+    "parzen_digits": Case("digits", PARZEN, "margin", 20, 200, 40),
+    "svm_cancer": Case("breast_cancer", {"name": "svm"}, "min_hyperplane", 100, 100, 8),
 }
 
 
@@ -87,8 +86,9 @@ def run_ours(api, case, seed):
         seed=seed,
         preprocess="standardize",
     )
-    while (status := api.experiment(experiment)["status"]) in ("queued", "running"):
-        sleep(0.03)
+    status = "queued"
+    while status in ("queued", "running"):
+        status = api.fetch(f"/experiments/{experiment}", wait=30)["status"]
     assert status == "succeeded", api.summaries(experiment)
     api.fetch(f"/experiments/{experiment}/dashboard")
     return experiment

@@ -1,8 +1,12 @@
 """An experiment's life, through the API."""
 
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
 from sqlalchemy import event
 
 from askwell.strategies.uncertainty.sampling import Entropy
+from askwell.usecases.waiting import WaitingRoom
 
 SMALL = {
     "datasets": ["iris"],
@@ -11,6 +15,23 @@ SMALL = {
     "repeats": 2,
     "budget": 5,
 }
+
+
+def test_a_reply_can_wait_for_the_end(api):
+    path, is_waiting = f"/experiments/{api.submit(**SMALL)}", Event()
+    assert api.fetch(path, wait=0.01)["status"] == "queued"
+    assert api.get(path, params={"wait": 31}).status_code == 422
+    assert api.get("/experiments/none", params={"wait": 30}).status_code == 404
+
+    api.service.waiting_room = WaitingRoom(0)
+    assert api.fetch(path, wait=30)["status"] == "queued"
+
+    api.service.waiting_room = WaitingRoom(1, lambda count: is_waiting.set())
+    with ThreadPoolExecutor(1) as other_thread:
+        reply = other_thread.submit(api.fetch, path, wait=30)
+        assert is_waiting.wait(30)
+        api.work()
+        assert reply.result()["status"] == "succeeded"
 
 
 def test_an_experiment_runs_to_its_results(any_api):

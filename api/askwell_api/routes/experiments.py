@@ -43,10 +43,11 @@ def page(query: ExperimentQuery) -> ExperimentPage:
 
 
 @blueprint.get("/experiments/<id>")
+@blueprint.input(experiments.Wait, location="query", arg_name="query")
 @blueprint.output(Experiment)
-def get(id: str) -> Experiment:
+def get(id: str, query: experiments.Wait) -> Experiment:
     """Show an experiment and its progress."""
-    return experiments.get(current_service(), id)
+    return experiments.get(current_service(), id, query.wait)
 
 
 @blueprint.delete("/experiments/<id>")

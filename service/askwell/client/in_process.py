@@ -110,9 +110,9 @@ def _finish(
     if pool.spawner.spares:
         pool.processes = min(pool.spawner.spares, most_processes())
 
-    def look() -> Json:
+    def look(wait: float) -> Json:
         nonlocal has_grown
-        experiment = experiments.get(service, experiment_id)
+        experiment = experiments.get(service, experiment_id, wait)
         left = (experiment.expected_finish or utc_now()) - utc_now()
         seconds = max(left.total_seconds(), time.monotonic() - started)
         if not has_grown and seconds > _WORTH_A_PROCESS_SECONDS:

@@ -35,17 +35,16 @@ def bar(shown: bool, *columns: ProgressColumn) -> Progress:
     )
 
 
-def follow(
-    look: Callable[[], Json],
-    shown: bool,
-    pause: Callable[[float], object] = time.sleep,
-    timeout: float | None = None,
-) -> Json:
-    """Poll an experiment until it ends. A log file gets a line now and then in place of a bar."""
+def follow(look: Callable[[float], Json], shown: bool, timeout: float | None = None) -> Json:
+    """Poll an experiment until it ends. A log file gets a line now and then in place of a bar.
+
+    `look` may take up to the seconds that it is given, but no longer than the experiment does.
+    """
     started = said_at = time.monotonic()
     with bar(shown, TextColumn("{task.fields[count]}"), TimeElapsedColumn()) as progress:
         task = progress.add_task("", count="")
-        while (experiment := look())["status"] not in ENDED:
+        seconds, next_look = 0.0, started
+        while (experiment := look(seconds))["status"] not in ENDED:
             done, failed, total = (experiment["progress"][at] for at in ("done", "failed", "total"))
             count = f"{done:,} of {total:,} trials" + (f", {failed:,} failed" if failed else "")
             state = experiment["status"]
@@ -65,5 +64,7 @@ def follow(
                 print(f"{state}: {count}", file=sys.stderr, flush=True)
             if timeout is not None and waited > timeout:
                 raise TimeoutError(f"experiment {experiment['id']} goes on, at {count}")
-            pause(min(max(waited / 20, 0.03), 1.0))
+            time.sleep(max(next_look - time.monotonic(), 0))  # A busy server does not wait.
+            seconds = min(max(waited / 20, 0.25), 1.0)
+            next_look = time.monotonic() + seconds
     return experiment

@@ -156,8 +156,8 @@ class Client:
 
     def follow(self, experiment: str | Json, timeout: float | None = None) -> Json:
         """Show progress until an experiment ends, however it ends. A short outage is waited out."""
-        look = partial(_patiently, self.experiment, self.experiment(experiment))
-        return follow(look, self.shows_progress, timeout=timeout)
+        look = partial(self.experiment, self.experiment(experiment))
+        return follow(partial(_patiently, look), self.shows_progress, timeout)
 
     def run(self, spec: SpecSource, data: Any = None, **hints: Any) -> Result:
         """Upload `data`, submit and wait."""
@@ -169,9 +169,9 @@ class Client:
         """The results so far, by `metric`, `x`, `baseline`, `target` and the two prices."""
         return Result(self, self.experiment(experiment), **query)
 
-    def experiment(self, experiment: str | Json) -> Json:
-        """An experiment's status, progress and whole specification."""
-        return self.request("GET", _path(experiment))
+    def experiment(self, experiment: str | Json, wait: float = 0) -> Json:
+        """An experiment and its progress, once it has ended or `wait` seconds have passed."""
+        return self.request("GET", _path(experiment), params={"wait": wait} if wait else None)
 
     def experiments(self, limit: int | None = None, **filters: Any) -> list[Json]:
         """Newest first, by `status`, `dataset`, `strategy`, `name`, `since` and `until`."""

@@ -27,16 +27,10 @@ def margin(probabilities: Floats) -> Floats:
     return 1 - top_two_gap(probabilities)
 
 
-def _best_and_gap(values: Floats) -> tuple[Floats, Floats]:
-    best, gaps = np.empty(len(values)), np.empty(len(values))
-    _find_best_and_gap(values, best, gaps)
-    return best, gaps
-
-
 @compiled
-def _find_best_and_gap(values: Floats, best: Floats, gaps: Floats) -> None:
+def _best_and_gap(values: Floats) -> tuple[Floats, Floats]:
     """A NaN counts as the largest, so that it is not lost."""
-    second = gaps
+    best, second = np.empty(len(values)), np.empty(len(values))
     best.fill(-np.inf)
     second.fill(-np.inf)
     for first in range(0, len(values), _BLOCK_ROWS):
@@ -48,7 +42,8 @@ def _find_best_and_gap(values: Floats, best: Floats, gaps: Floats) -> None:
                 second[row] = beaten if beaten > runner_up else runner_up
                 best[row] = value if (value > leader) | np.isnan(value) else leader
     for row in range(len(values)):
-        gaps[row] = best[row] - second[row]
+        second[row] = best[row] - second[row]
+    return best, second
 
 
 def entropy(probabilities: Floats) -> Floats:
@@ -74,22 +69,17 @@ def _entropies(probabilities: Floats) -> Floats:
     return entropies
 
 
+@compiled
 def likeliest(probabilities: Floats) -> Indices:
     """`argmax(axis=1)`, which NumPy is slow at for short rows."""
-    labels = np.zeros(len(probabilities), np.int64)
-    _find_likeliest(probabilities, labels)
-    return labels
-
-
-@compiled
-def _find_likeliest(probabilities: Floats, labels: Indices) -> None:
-    best = np.empty(len(labels))
+    labels, best = np.empty(len(probabilities), np.int64), np.empty(len(probabilities))
     for first in range(0, len(labels), _BLOCK_ROWS):
         start, end = np.uint64(first), np.uint64(min(first + _BLOCK_ROWS, len(labels)))
         for row in range(start, end):
-            best[row] = probabilities[row, 0]
+            labels[row], best[row] = 0, probabilities[row, 0]
         for column in range(1, probabilities.shape[1]):
             for row in range(start, end):
                 value, leader, label = probabilities[row, column], best[row], labels[row]
                 labels[row] = column if value > leader else label
                 best[row] = value if value > leader else leader
+    return labels

@@ -133,7 +133,11 @@ class LocalPool(Broker):
             except RuntimeError as broken:  # It died while idle.
                 slot.current = Future()
                 slot.current.set_exception(broken)
-            slot.current.add_done_callback(lambda _: self._wake.set())
+            slot.current.add_done_callback(self._task_ended)
+
+    def _task_ended(self, _: Future[Any]) -> None:
+        self._service.waiting_room.announce()
+        self._wake.set()
 
     def _add(self, executor: Any, run: Callable[[str], None], started: Future[str]) -> None:
         self._slots.append(_Slot(executor, run, started, started))

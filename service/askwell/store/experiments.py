@@ -63,6 +63,11 @@ def get(connection: Connection, experiment_id: str) -> Row[Any] | None:
     return connection.execute(select(experiments).filter_by(id=experiment_id)).first()
 
 
+def is_active(connection: Connection, experiment_id: str) -> bool:
+    """Whether it exists, and has not ended."""
+    return connection.scalar(select(experiments.c.status).filter_by(id=experiment_id)) in ACTIVE
+
+
 def lock(connection: Connection, experiment_id: str, shared: bool = False) -> int | None:
     """Lock an experiment until the commit. Returns about how many trials are unfinished, if any."""
     own = experiments.c

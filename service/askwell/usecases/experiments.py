@@ -1,5 +1,6 @@
 """Reading experiments, and changing those that were submitted."""
 
+import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cache, partial
@@ -9,6 +10,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 from sqlalchemy import ColumnElement, Connection, Row
 
+from askwell.documented import Documented
 from askwell.evaluation import sequential
 from askwell.evaluation.metrics import METRICS
 from askwell.results import notes
@@ -22,6 +24,7 @@ from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.usecases.service import Service
 
 _LONGEST_FORECAST = timedelta(days=3650)
+_POLL_SECONDS = 0.03
 
 
 class Progress(Reply):
@@ -95,6 +98,14 @@ class Experiment(Reply):
     """Why it cannot go on, while no live worker serves its queue."""
 
 
+class Wait(Documented):
+    """How long to hold a reply back."""
+
+    wait: float = Field(0, ge=0, le=30)
+    """Reply once the experiment has ended, or after this many seconds. A busy server replies
+    sooner."""
+
+
 class ExperimentPage(Page[Experiment]):
     pass
 
@@ -134,10 +145,23 @@ class ExperimentQuery(PageQuery):
         )
 
 
-def get(service: Service, experiment_id: str) -> Experiment:
+def get(service: Service, experiment_id: str, wait: float = 0) -> Experiment:
+    """The experiment as it stands, once it has ended or `wait` seconds have passed."""
+    if wait:
+        _wait_for_end(service, experiment_id, wait)
     with service.database.read() as connection:
         row = _row(connection, experiment_id)
         return _replier(connection, [row])(row)
+
+
+def _wait_for_end(service: Service, experiment_id: str, seconds: float) -> None:
+    started = time.monotonic()
+    with service.waiting_room.place() as has_place:
+        while has_place and (waited := time.monotonic() - started) < seconds:
+            with service.database.read() as connection:
+                if not experiments.is_active(connection, experiment_id):
+                    return
+            service.waiting_room.pause(min(_POLL_SECONDS + waited / 20, seconds - waited))
 
 
 def page(service: Service, query: ExperimentQuery) -> ExperimentPage:

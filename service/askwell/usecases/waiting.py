@@ -1,7 +1,8 @@
 """Places for requests that wait long for a worker."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 
 class WaitingRoom:
@@ -14,6 +15,7 @@ class WaitingRoom:
         self._places, self._on_change = places, on_change
         self._waiting = 0
         self._lock = threading.Lock()
+        self._news = threading.Condition()
 
     def enter(self) -> bool:
         """Take a place, unless all are taken."""
@@ -21,6 +23,26 @@ class WaitingRoom:
 
     def leave(self) -> None:
         self._change(-1)
+
+    @contextmanager
+    def place(self) -> Iterator[bool]:
+        """Hold a place for the block. Gives False if all are taken."""
+        has_place = self.enter()
+        try:
+            yield has_place
+        finally:
+            if has_place:
+                self.leave()
+
+    def pause(self, seconds: float) -> None:
+        """Sleep between two looks at the database, or until `announce` is called."""
+        with self._news:
+            self._news.wait(seconds)
+
+    def announce(self) -> None:
+        """Have those who wait look again, as a task has ended. Only local workers can tell."""
+        with self._news:
+            self._news.notify_all()
 
     def _change(self, by: int) -> bool:
         with self._lock:

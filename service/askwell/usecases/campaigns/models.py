@@ -143,7 +143,7 @@ def from_worker(service: Service, read: Callable[[Connection], T | None], meanwh
                 cleanup.callback(service.waiting_room.leave)
             if waited > (_LONGEST_WAIT_SECONDS if has_place else _BRIEF_WAIT_SECONDS):
                 raise Unavailable(f"{meanwhile}; try again shortly")
-            time.sleep(0.003 + min(waited / 20, 0.25))
+            service.waiting_room.pause(0.003 + min(waited / 20, 0.25))
 
 
 def _latest(
