@@ -77,6 +77,15 @@ def test_no_accuracy_shows_without_a_model(api):
     assert campaign["advice"]["reason"] == "no_model"
 
 
+def test_a_new_class_does_not_make_a_labelled_campaign_ask_for_labels(api):
+    campaign = start(api, csv_of(*blobs(), known=range(20)))
+    reply = api.post(f"/campaigns/{campaign}/classes", json={"classes": ["other"]}).json()
+    assert "being refitted" in reply["advice"]["text"]
+    annotator = Annotator(api, campaign)
+    annotator.ask(1)
+    assert "being refitted" not in annotator.campaign()["advice"]["text"]
+
+
 def test_a_target_is_met_from_the_audit_and_lapses_with_its_answers(any_api):
     api, truth = any_api, ["spam" if row % 8 == 0 else "ham" for row in range(400)]
     points = np.random.default_rng(0).normal(size=(400, 3))

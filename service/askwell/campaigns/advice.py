@@ -38,6 +38,7 @@ class Advice(NamedTuple):
 
 
 NO_MODEL = Advice("no_model", "There is no model yet. It needs a few different labels.")
+REFITTING = Advice("no_model", "The classes or rows have changed, so the model is being refitted.")
 NO_AUDIT = Advice(
     "no_audit", "This campaign has no audit, so nothing can say how good the model is."
 )

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row
 from sqlalchemy.exc import IntegrityError
 
+from askwell.campaigns.advice import REFITTING
 from askwell.campaigns.labelling import Labelling
 from askwell.campaigns.labels import LabelUse, relabelled
 from askwell.campaigns.setup import accept
@@ -179,7 +180,8 @@ def locked(connection: Connection, campaign_id: str) -> Row[Any]:
 
 def voided_report(row: Row[Any]) -> dict[str, Any]:
     """For when the classes or rows change. The checks made still count against `score_target`."""
-    return {"checks": {"count": row.report.get("checks", {}).get("count", 0)}}
+    checks = {"count": row.report.get("checks", {}).get("count", 0)}
+    return {"checks": checks, "advice": REFITTING.as_dict()}
 
 
 def spec_of(row: Row[Any]) -> CampaignSpec:
