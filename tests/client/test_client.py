@@ -135,7 +135,7 @@ def test_refusals_and_limits_of_the_client(api, client_of, tmp_path):
     assert (kept.read_text(), list(tmp_path.glob(".*"))) == ("older", [])
 
     token = access.create(api.service.database, "mine", False)
-    with pytest.raises(AskwellError, match="ASKWELL_TOKEN"):
+    with pytest.raises(AskwellError, match=r"set ASKWELL_TOKEN.* makes one$"):
         client.experiments()
     assert client_of(api, token=token).experiments() == []
 

@@ -315,8 +315,7 @@ class Client:
         problem = self._json(reply)
         if fields := problem.get("errors"):
             return InvalidInput(FieldError(one["field"], one["message"]) for one in fields)
-        advice = "; set ASKWELL_TOKEN" if reply.status_code == httpx.codes.UNAUTHORIZED else ""
-        return kind(f"{problem.get('detail')}{advice}")
+        return kind(str(problem.get("detail")))
 
     def _json(self, reply: httpx.Response) -> Json:
         reply.read()
