@@ -1,10 +1,10 @@
-"""What a user of scikit-learn would fit in place of each of askwell's learners."""
+"""What a user of scikit-learn would fit in place of each of askwell's learners, at its quickest."""
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, Perceptron, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
@@ -12,11 +12,15 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC
 
 from askwell.core.learner import Model
-from askwell.learners.estimators import EstimatorLearner
+
+SAME_FIT = ("gradient_boosting", "mlp", "random_forest")
+"""askwell fits scikit-learn's own estimator for these."""
+LEARNERS = ("logistic", "parzen", "naive_bayes", "gaussian_process", "knn", "svm", "ridge")
+LEARNERS += SAME_FIT
 
 
 class ParzenClassifier(ClassifierMixin, BaseEstimator):
-    """scikit-learn has no Parzen classifier, so this is the least that one must do."""
+    """The least that one must do. It is quicker than scikit-activeml's, but for a look-ahead."""
 
     def __init__(self, gamma):
         self.gamma = gamma
@@ -46,30 +50,37 @@ class ProcessClassifier(ParzenClassifier):
         return softmax(8 * self.means_.predict(X), axis=1)
 
 
-def estimator_like(model: Model) -> ClassifierMixin | RegressorMixin | None:
-    """An unfitted estimator with the parameters of `model`, if scikit-learn has its kind."""
+class ProcessRegressor(KernelRidge):
+    """A Gaussian process's mean, around that of the targets."""
+
+    def fit(self, X, y, sample_weight=None):
+        self.level_ = y.mean()
+        return super().fit(X, y - self.level_)
+
+    def predict(self, X):
+        return super().predict(X) + self.level_
+
+
+def estimator_like(model: Model) -> ClassifierMixin | RegressorMixin:
+    """An unfitted estimator with the parameters of `model`, whose learner is in `LEARNERS`."""
     learner, has_classes = model.learner, model.evidence.class_count > 0
-    if isinstance(learner, EstimatorLearner):
-        return learner.build(model.evidence)
     match learner.name:
         case "logistic":
-            return LogisticRegression(C=learner.C)
+            # The quickest solver here: five times the default one's speed on word counts.
+            return LogisticRegression(C=learner.C, solver="newton-cg", warm_start=True)
         case "naive_bayes":
             return MultinomialNB(alpha=learner.alpha)
         case "parzen":
             return ParzenClassifier(model.gamma)
+        case "gaussian_process" if has_classes:
+            return ProcessClassifier(model.shared_posterior.gamma)
         case "gaussian_process":
-            gamma = model.shared_posterior.gamma
-            return (
-                ProcessClassifier(gamma) if has_classes else KernelRidge(kernel="rbf", gamma=gamma)
-            )
+            return ProcessRegressor(0.1, kernel="rbf", gamma=model.shared_posterior.gamma)
         case "knn":
             voting = KNeighborsClassifier if has_classes else KNeighborsRegressor
             return voting(learner.neighbours, weights=learner.weights, algorithm="brute")
         case "svm":
             return OneVsRestClassifier(SVC(C=learner.C, gamma="auto"))
-        case "perceptron":
-            return Perceptron()
         case "ridge":
             return Ridge(learner.alpha)
-    return None
+    return learner.build(model.evidence)

@@ -1,6 +1,7 @@
 """The promises that are made in seconds: starting up, the first demo, and a million rows."""
 
 import subprocess
+from argparse import Namespace
 from contextlib import closing
 from os import environ
 from pathlib import Path
@@ -9,8 +10,8 @@ from time import perf_counter
 
 import numpy as np
 
+from benchmarks import service
 from benchmarks.ingest import watched
-from benchmarks.service import embedded
 from benchmarks.sweep.inputs import table
 from benchmarks.sweep.report import print_head, print_row
 from benchmarks.timing import duration, timed
@@ -48,7 +49,7 @@ def million_rows(folder: Path, seed: int) -> tuple[float, float]:
     features, labels = table(MILLION, seed, columns=20)
     np.savez(path := folder / "million.npz", X=features, y=labels)
     spec = {"strategies": ["margin"], "learner": "logistic", "repeats": 1, "budget": 200}
-    with embedded() as deployment, path.open("rb") as file:
+    with service.embedded() as deployment, path.open("rb") as file:
         api = deployment.api
         api.finish(datasets=["wine"], **spec)
         dataset = api.upload(path.name, file).json()["id"]
@@ -59,7 +60,20 @@ def million_rows(folder: Path, seed: int) -> tuple[float, float]:
             return perf_counter() - started, worst["bytes"]
 
 
-def time_limits(seed: int) -> int:
+def stream_seconds() -> float:
+    """From the POST to the stored result, with the rows generated on the way."""
+    spec = {"strategies": ["dkm_perceptron"], "scenario": "stream", "repeats": 1, "budget": 10**4}
+    rows = -(-MILLION * 10 // 7) + 11  # The default split holds out 30%, and 10 are initial.
+    with service.embedded(workers=1) as deployment:
+        deployment.api.finish(datasets=["sphere"], **spec)
+        started = perf_counter()
+        experiment = deployment.api.finish(datasets=[{"name": "sphere", "rows": rows}], **spec)
+        seconds = perf_counter() - started
+        assert deployment.api.trials(experiment)[0]["stop_reason"] == "pool_exhausted"
+        return seconds
+
+
+def time_limits(options: Namespace) -> int:
     """Returns 1 if one is passed."""
     misses = []
 
@@ -73,9 +87,10 @@ def time_limits(seed: int) -> int:
         show("`askwell --help`", help_seconds(), 0.3)
         show("`askwell serve`, until it is ready", serve_seconds(folder / "home"), 3)
         show("`askwell demo`, with nothing compiled yet", first_demo_seconds(folder), 30)
-        seconds, memory = million_rows(folder, seed)
+        seconds, memory = million_rows(folder, options.seed)
         show(f"200 margin queries on {MILLION:,} rows of 20 columns", seconds, 30)
         show(
             "The whole service's memory meanwhile", memory, 2e9, lambda size: f"{size / 1e9:.2g} GB"
         )
+        show(f"`dkm_perceptron` on a stream of {MILLION:,} rows", stream_seconds(), 5)
     return int(any(misses))

@@ -1,50 +1,69 @@
-"""One round of a trial as the peers run it: fit, score the test rows, and choose.
+"""A trial as scikit-activeml and small-text run it, each by its leanest correct calls.
 
-A peer gets askwell's features and labelled rows for nothing, fits on those rows alone, and
-computes one metric.
+A peer is handed askwell's split and prepared features. It refits one scikit-learn estimator in
+place, on the labelled rows alone and past the library's wrapper, and computes one metric.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from importlib.util import find_spec
-from typing import Any
+from math import inf
+from time import process_time
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from skactiveml import pool, stream
-from skactiveml.classifier import ParzenWindowClassifier, SklearnClassifier
-from skactiveml.regressor import SklearnRegressor
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 
-from askwell.core.run import POOL_EXHAUSTED
-from askwell.core.strategy import sample_size
+from askwell.core.view import View
 from askwell.trials.repeat import Repeat
 from askwell.trials.simulation import Simulation
+from benchmarks.sweep.cases import Case
 from benchmarks.sweep.estimators import ParzenClassifier, estimator_like
 
-HAS_SMALL_TEXT = find_spec("small_text") is not None
-_TIMED_CANDIDATES = 8
+INSTALLED = {
+    name: find_spec(module) is not None
+    for name, module in {"scikit-activeml": "skactiveml", "small-text": "small_text"}.items()
+}
+_FEWEST_ROUNDS = 2
+_STREAM_WINDOW = 64
 
 
 class Task:
-    """A finished trial of ours, in the terms that peers need."""
+    """What a trial of ours starts from, in the terms that peers need."""
 
-    def __init__(self, repeat: Repeat, trial: Simulation) -> None:
-        self.trial, self.plan, state = trial, trial.run.plan, trial.run.state
+    def __init__(self, case: Case, repeat: Repeat, trial: Simulation) -> None:
+        self.state, self.plan, self.method = trial.run.state, trial.run.plan, case.method
         view, labels = self.plan.learner.view, repeat.dataset.targets[0].values
-        self.features, self.tested = map(_narrow, (state.problem.points, repeat.held_out(view)))
+        self.features = _narrow(self.state.problem.points)
+        self.tested = _narrow(repeat.held_out(view))
+        self.scaled = _narrow(repeat.problem(View.KERNEL).points)
+        """What methods measure distances in, whatever the learner sees."""
         self.labels, self.truth = labels[repeat.split.train_rows], labels[repeat.split.test_rows]
-        self.classes = np.arange(state.evidence.class_count)
-        self.estimator = estimator_like(state.model)
-        self._initial, self._rows = len(state.history.initial), state.evidence.rows
+        self.classes = np.arange(self.state.evidence.class_count)
+        self.estimator, self.initial = estimator_like(self.state.model), self.state.evidence.rows
+        self.radius = None
+        if case.method == "probcover":
+            self.radius = self.plan.strategy.balls(self.state.problem).squared_radius ** 0.5
+        self._spread = self.truth.std()
 
-    def labelled(self, rounds: int) -> np.ndarray:
-        return self._rows[: self._initial + rounds * self.plan.batch_size]
+    def score(self, estimator) -> float:
+        """Accuracy; for real targets, one less the RMSE in standard deviations."""
+        predicted = estimator.predict(self.tested)
+        if len(self.classes):
+            return np.mean(predicted == self.truth)
+        return 1 - np.sqrt(np.mean((predicted - self.truth) ** 2)) / self._spread
 
-    def score(self, predicted: np.ndarray) -> float:
-        return np.mean(predicted == self.truth if len(self.classes) else predicted - self.truth)
+    def scores_of(self, trial: Simulation) -> np.ndarray:
+        """The same measure of askwell's models."""
+        if len(self.classes):
+            return np.array(trial.curve["accuracy"])
+        return 1 - np.array(trial.curve["rmse"]) / self._spread
+
+    def fitted(self, estimator, rows):
+        return estimator.fit(self.features[rows], self.labels[rows])
 
 
 def _narrow(points):
@@ -54,191 +73,226 @@ def _narrow(points):
     return sparse.csr_matrix((matrix.data, *sparse.safely_cast_index_arrays(matrix)), matrix.shape)
 
 
+class Outcome(NamedTuple):
+    seconds: float
+    queries: np.ndarray
+    scores: list[float]
+
+
 class Peer:
+    """Subclasses set up their library's objects around `estimator`, and define `choose`."""
+
     name: str
-    scale = 1.0
-    """What its choice's time is multiplied by, where it scores only some of the candidates."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.model = task, clone(task.estimator)
+        self.task, self.labelled = task, task.initial
+        self.estimator = task.fitted(clone(task.estimator), task.initial)
 
-    def learn(self, labelled: np.ndarray) -> float:
-        task = self.task
-        self.model.fit(task.features[labelled], task.labels[labelled])
-        return task.score(self.model.predict(task.tested))
-
-    def choose(self, labelled: np.ndarray) -> Any:
+    def choose(self) -> Any:
+        """The next rows to label; none at the end of a stream."""
         raise NotImplementedError
 
+    @property
+    def pool(self) -> np.ndarray:
+        return np.delete(np.arange(len(self.task.labels)), self.labelled)
 
-class PlainLoop(Peer):
-    """The simplest use of a model. It is no rival to a method, but shows what that method adds."""
-
-    name = "plain loop"
-
-    def choose(self, labelled):
-        features, model = self.task.features, self.model
-        if hasattr(model, "predict_proba"):
-            scores = model.predict_proba(features).max(axis=1)
-        elif hasattr(model, "decision_function"):
-            scores = np.abs(model.decision_function(features)).reshape(features.shape[0], -1).min(1)
-        else:
-            scores = -model.predict(features)
-        scores[labelled] = np.inf
-        return np.argpartition(scores, self.task.plan.batch_size)[: self.task.plan.batch_size]
+    @classmethod
+    def run(cls, task: Task, most_seconds: float = inf) -> Outcome:
+        """The whole loop, set-up included. It ends early once it has taken `most_seconds`."""
+        started, known = process_time(), len(task.initial)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            peer = cls(task)
+            scores = [task.score(peer.estimator)]
+            while len(peer.labelled) - known < task.plan.budget and len(rows := peer.choose()):
+                peer.labelled = np.append(peer.labelled, rows)
+                scores.append(task.score(task.fitted(peer.estimator, peer.labelled)))
+                if len(scores) > _FEWEST_ROUNDS and process_time() - started > most_seconds:
+                    break
+        return Outcome(process_time() - started, peer.labelled[known:], scores)
 
 
 class SmallText(Peer):
     name = "small-text"
+    STRATEGIES = (
+        ("random", "RandomSampling"),
+        ("least_confidence", "LeastConfidence"),
+        ("margin", "BreakingTies"),
+        ("entropy", "PredictionEntropy"),
+    )
 
-    def __init__(self, task: Task, strategy: str) -> None:
+    def __init__(self, task: Task) -> None:
         import small_text
 
-        self.task, self.strategy = task, getattr(small_text, strategy)()
-        self.model = small_text.SklearnClassifier(clone(task.estimator), len(task.classes))
-        as_dataset = partial(small_text.SklearnDataset, target_labels=task.classes)
-        self.pool = as_dataset(task.features, task.labels)
-        self.tested = as_dataset(task.tested, task.truth)
+        super().__init__(task)
+        self.strategy = getattr(small_text, dict(self.STRATEGIES)[task.method])()
+        self.model = small_text.SklearnClassifier(self.estimator, len(task.classes))
+        self.rows = small_text.SklearnDataset(task.features, task.labels, task.classes)
 
-    def learn(self, labelled):
-        return self.task.score(self.model.fit(self.pool[labelled]).predict(self.tested))
-
-    def choose(self, labelled):
-        rest, task = np.delete(np.arange(len(self.pool)), labelled), self.task
-        known = labelled, task.labels[labelled]
-        return self.strategy.query(self.model, self.pool, rest, *known, n=task.plan.batch_size)
-
-
-@dataclass(frozen=True)
-class Method:
-    build: Callable[..., Any]
-    takes: str = "clf"
-    """The argument by which it takes its model, if it takes one."""
-    weights: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
-    """Each row's weight, given a sample of the rows."""
+    def choose(self):
+        known = self.labelled, self.task.labels[self.labelled]
+        count = self.task.plan.batch_size
+        return self.strategy.query(self.model, self.rows, self.pool, *known, n=count)
 
 
 class ScikitActiveml(Peer):
+    """For strategies that take the fitted model. Subclasses call the others."""
+
     name = "scikit-activeml"
 
-    def __init__(self, task: Task, method: Method) -> None:
-        self.task, self.method = task, method
-        self.generator = np.random.default_rng(0)
-        self.model, self.strategy = self._wrapped(), method.build(task, random_state=0)
+    def __init__(self, task: Task) -> None:
+        from skactiveml import classifier, pool, regressor, stream
 
-    def _wrapped(self):
-        estimator, classes = clone(self.task.estimator), self.task.classes
-        if not len(classes):
-            return SklearnRegressor(estimator)
-        if type(estimator) is ParzenClassifier:
-            kernel = {"gamma": estimator.gamma}
-            return ParzenWindowClassifier(classes=classes, metric_dict=kernel, class_prior=0.001)
-        return SklearnClassifier(estimator, classes=classes, random_state=0)
+        self.task, self.labelled = task, task.initial
+        self.strategy = METHODS[task.method][1](pool, stream, task).set_params(random_state=0)
+        if len(task.classes):
+            self.model = classifier.SklearnClassifier(task.estimator, classes=task.classes)
+        else:
+            self.model = regressor.SklearnRegressor(task.estimator)
+        self.estimator = task.fitted(self.model, task.initial).estimator_
 
+    def choose(self):
+        role = "clf" if len(self.task.classes) else "reg"
+        return self.query(self.task.features, **{role: self.model, f"fit_{role}": False})
+
+    def query(self, features, **arguments):
+        known = np.full(len(features), np.nan)
+        known[self.labelled] = self.task.labels[self.labelled]
+        count = self.task.plan.batch_size
+        return self.strategy.query(features, known, batch_size=count, **arguments)
+
+    def query_among(self, candidates, model, **arguments):
+        """Strategies that refit are far quicker when they are given the labelled rows alone."""
+        task = self.task
+        known = task.features[self.labelled], task.labels[self.labelled]
+        rows = task.features[candidates]
+        return candidates[self.strategy.query(*known, model, candidates=rows, **arguments)]
+
+    def parzen(self, gamma, **options):
+        from skactiveml.classifier import ParzenWindowClassifier
+
+        kernel = {"gamma": gamma}
+        return ParzenWindowClassifier(metric_dict=kernel, classes=self.task.classes, **options)
+
+
+class WithoutModel(ScikitActiveml):
+    def choose(self):
+        return self.query(self.task.scaled)
+
+
+class WithDensity(ScikitActiveml):
     @cached_property
-    def _weights(self):
-        features = self.task.features
-        return self.method.weights(features, features[: self.task.plan.strategy.sample])
+    def density(self):
+        rows = self.task.scaled
+        sample = rows[: self.task.plan.strategy.sample]
+        if self.task.method == "mcpal":
+            return rbf_kernel(rows, sample).mean(axis=1)
+        return np.maximum(cosine_similarity(rows, sample), 0).mean(axis=1)
 
-    def _fitted(self, model, rows):
-        return model.fit(self.task.features[rows], self.task.labels[rows])
+    def choose(self):
+        task, rows, model = self.task, self.task.features, self.model
+        if task.method == "mcpal":
+            rows, labels = task.scaled, task.labels[self.labelled]
+            model = self.parzen(1 / rows.shape[1]).fit(rows[self.labelled], labels)
+        return self.query(rows, clf=model, fit_clf=False, utility_weight=self.density)
 
-    def choose(self, labelled):
-        task, takes = self.task, self.method.takes
-        known = np.full(len(task.labels), np.nan)
-        known[labelled] = task.labels[labelled]
-        arguments = {"utility_weight": self._weights} if self.method.weights else {}
-        if takes:
-            arguments |= {takes: self.model, f"fit_{takes}": False}
-        if takes == "ensemble":
-            shape = task.plan.strategy.members, len(labelled)
-            resamples = self.generator.choice(labelled, shape)
-            arguments[takes] = [self._fitted(self._wrapped(), rows) for rows in resamples]
-        return self.strategy.query(
-            task.features, known, batch_size=task.plan.batch_size, **arguments
-        )
+
+class WithCommittee(ScikitActiveml):
+    """Bare estimators inside one wrapper, as a list of wrappers would be copied at each call."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.generator = np.random.default_rng(0)
+        self.model.estimators_ = [clone(task.estimator) for _ in range(task.plan.strategy.members)]
+
+    def choose(self):
+        task, rows = self.task, self.labelled
+        # Within classes, as askwell draws them, so that no member lacks one.
+        groups = [rows[task.labels[rows] == label] for label in task.classes] or [rows]
+        for member in self.model.estimators_:
+            drawn = [
+                group[self.generator.integers(len(group), size=len(group))] for group in groups
+            ]
+            task.fitted(member, np.concatenate(drawn))
+        return self.query(task.features, ensemble=self.model, fit_ensemble=False)
+
+
+class WithRefits(ScikitActiveml):
+    def choose(self):
+        return self.query_among(self.pool, self.model, fit_reg=False)
 
 
 class LookingAhead(ScikitActiveml):
-    def choose(self, labelled):
-        task, ours = self.task, self.task.plan.strategy
-        rest = np.delete(task.features, labelled, axis=0)
-        self.scale = sample_size(ours.candidates, len(rest)) / _TIMED_CANDIDATES
-        known = task.features[labelled], task.labels[labelled]
-        rows = {"candidates": rest[:_TIMED_CANDIDATES], "X_eval": rest[: ours.targets]}
-        return self.strategy.query(*known, self.model, **rows)
+    """On the very candidates and targets that askwell would draw."""
+
+    def sample(self, purpose):
+        pool, size = self.pool, getattr(self.task.plan.strategy, purpose)
+        number = 1 + len(self.labelled) - len(self.task.initial)
+        generator = self.task.state.problem.randomness.generator(purpose, number)
+        return pool[np.sort(generator.choice(len(pool), min(size, len(pool)), replace=False))]
+
+    def choose(self):
+        model = self.model
+        if type(self.estimator) is ParzenClassifier:
+            model = self.parzen(self.estimator.gamma, class_prior=0.001)
+        targets = self.task.features[self.sample("targets")]
+        return self.query_among(self.sample("candidates"), model, X_eval=targets)
 
 
 class Streaming(ScikitActiveml):
-    def choose(self, labelled):
-        trial, features = self.task.trial, self.task.features
-        seen = trial.curve["seen"]
-        last = len(features) if trial.run.stop_reason == POOL_EXHAUSTED else seen[-1]
-        self.scale = (last - seen[0]) / max(trial.rounds, 1) / _TIMED_CANDIDATES
-        for row in range(_TIMED_CANDIDATES):
-            arrived = features[row : row + 1]
-            self.strategy.update(arrived, self.strategy.query(arrived, self.model))
+    """It is shown a window of rows at a time, and keeps its decisions up to the first query."""
 
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.waiting = self.pool
 
-def _method(kind, *arguments, takes="clf", weights=None, **parameters) -> Method:
-    return Method(lambda task, **seed: kind(*arguments, **parameters, **seed), takes, weights)
-
-
-_SCIKIT_ACTIVEML = {
-    "random": _method(pool.RandomSampling, takes=""),
-    "least_confidence": _method(pool.UncertaintySampling, "least_confident"),
-    "margin": _method(pool.UncertaintySampling, "margin_sampling"),
-    "entropy": _method(pool.UncertaintySampling, "entropy"),
-    "information_density": _method(
-        pool.UncertaintySampling,
-        "entropy",
-        weights=lambda *rows: np.maximum(cosine_similarity(*rows), 0).mean(axis=1),
-    ),
-    "committee": _method(pool.QueryByCommittee, "vote_entropy", takes="ensemble"),
-    "committee mean_kl": _method(pool.QueryByCommittee, takes="ensemble"),
-    "committee_variance": _method(pool.QueryByCommittee, takes="ensemble"),
-    "bald": _method(pool.GreedyBALD, takes="ensemble"),
-    "eer": _method(pool.MonteCarloEER, "log_loss"),
-    "eer zero_one": _method(pool.MonteCarloEER),
-    "quire": Method(lambda task, **seed: pool.Quire(task.classes, **seed), ""),
-    "mcpal": _method(
-        pool.ProbabilisticAL, metric="rbf", weights=lambda *rows: rbf_kernel(*rows).mean(axis=1)
-    ),
-    "core_set": _method(pool.CoreSet, takes=""),
-    "badge": _method(pool.Badge),
-    "typiclust": _method(pool.TypiClust, k=20, takes=""),
-    "probcover": Method(lambda task, **seed: pool.ProbCover(len(task.classes), **seed), ""),
-    "model_change": _method(pool.ExpectedModelChangeMaximization, 5, takes="reg"),
-    "greedy_sampling": _method(pool.GreedySamplingTarget, takes="reg"),
-    "greedy_sampling inputs": _method(pool.GreedySamplingX, takes=""),
-    "greedy_sampling targets": _method(pool.GreedySamplingTarget, method="GSy", takes="reg"),
-    "fixed_uncertainty": Method(lambda task, **seed: stream.FixedUncertainty(task.classes, **seed)),
-    "variable_uncertainty": _method(stream.VariableUncertainty),
-}
-_CALLED_BY = {
-    "eer": LookingAhead,
-    "fixed_uncertainty": Streaming,
-    "variable_uncertainty": Streaming,
-}
-_SMALL_TEXT = {
-    "random": "RandomSampling",
-    "least_confidence": "LeastConfidence",
-    "margin": "BreakingTies",
-    "entropy": "PredictionEntropy",
-}
-
-
-def peers_of(method: str, task: Task) -> list[Callable[[], Peer]]:
-    """Those that have the method and can run it here. scikit-activeml takes no sparse rows."""
-    if task.estimator is None:
+    def choose(self):
+        while len(window := self.waiting[:_STREAM_WINDOW]):
+            rows = self.task.features[window]
+            first = np.array(self.strategy.query(rows, self.model)[:1], int)
+            seen = first[0] + 1 if len(first) else len(window)
+            self.strategy.update(rows[:seen], first)
+            self.waiting = self.waiting[seen:]
+            if len(first):
+                return window[first]
         return []
-    has_beliefs = hasattr(task.estimator, "predict_proba")
-    peers = []
-    is_wrappable = has_beliefs or not len(task.classes)
-    if method in _SCIKIT_ACTIVEML and is_wrappable and not sparse.issparse(task.features):
-        kind = _CALLED_BY.get(task.plan.strategy.name, ScikitActiveml)
-        peers.append(partial(kind, task, _SCIKIT_ACTIVEML[method]))
-    # It hands every estimator sample weights, which nearest neighbours refuse.
-    if method in _SMALL_TEXT and HAS_SMALL_TEXT and has_beliefs and task.plan.learner.name != "knn":
-        peers.append(partial(SmallText, task, _SMALL_TEXT[method]))
-    return peers or [partial(PlainLoop, task)]
+
+
+METHODS: dict[str, tuple[type[ScikitActiveml], Callable[..., Any]]] = {
+    "random": (WithoutModel, lambda pool, *_: pool.RandomSampling()),
+    "least_confidence": (ScikitActiveml, lambda pool, *_: pool.UncertaintySampling()),
+    "margin": (ScikitActiveml, lambda pool, *_: pool.UncertaintySampling("margin_sampling")),
+    "entropy": (ScikitActiveml, lambda pool, *_: pool.UncertaintySampling("entropy")),
+    "information_density": (WithDensity, lambda pool, *_: pool.UncertaintySampling("entropy")),
+    "mcpal": (WithDensity, lambda pool, *_: pool.ProbabilisticAL()),
+    "committee": (WithCommittee, lambda pool, *_: pool.QueryByCommittee("vote_entropy")),
+    "committee mean_kl": (WithCommittee, lambda pool, *_: pool.QueryByCommittee()),
+    "committee_variance": (WithCommittee, lambda pool, *_: pool.QueryByCommittee()),
+    "bald": (WithCommittee, lambda pool, *_: pool.GreedyBALD()),
+    "eer": (LookingAhead, lambda pool, *_: pool.MonteCarloEER("log_loss")),
+    "eer zero_one": (LookingAhead, lambda pool, *_: pool.MonteCarloEER()),
+    "quire": (WithoutModel, lambda pool, _, task: pool.Quire(task.classes)),
+    "core_set": (WithoutModel, lambda pool, *_: pool.CoreSet()),
+    "badge": (ScikitActiveml, lambda pool, *_: pool.Badge()),
+    "typiclust": (WithoutModel, lambda pool, *_: pool.TypiClust(k=20)),
+    # It is told the radius that askwell has to find.
+    "probcover": (WithoutModel, lambda pool, _, task: pool.ProbCover(deltas=[task.radius])),
+    # With its default share of rows, each resample would be as long as the labels squared.
+    "model_change": (WithRefits, lambda pool, *_: pool.ExpectedModelChangeMaximization(5, 1)),
+    "greedy_sampling": (ScikitActiveml, lambda pool, *_: pool.GreedySamplingTarget()),
+    "greedy_sampling inputs": (WithoutModel, lambda pool, *_: pool.GreedySamplingX()),
+    "greedy_sampling targets": (
+        ScikitActiveml,
+        lambda pool, *_: pool.GreedySamplingTarget(method="GSy"),
+    ),
+    "fixed_uncertainty": (Streaming, lambda _, stream, task: stream.FixedUncertainty(task.classes)),
+    "variable_uncertainty": (Streaming, lambda _, stream, task: stream.VariableUncertainty()),
+}
+"""How scikit-activeml is called for each method, and its strategy, from its two modules."""
+
+
+def peers_of(case: Case) -> list[type[Peer]]:
+    """The installed peers that can run it. scikit-activeml takes no sparse rows."""
+    peers = [METHODS[case.method][0]] if case.kind == "dense" else []
+    if case.method in dict(SmallText.STRATEGIES) and case.task == "classes":
+        peers.append(SmallText)
+    return [peer for peer in peers if INSTALLED[peer.name]]
