@@ -27,6 +27,7 @@ MOST_BYTES = 2e9
 MOST_GROWTH = 12
 TEST_ROWS = 200
 WIDTH = 384
+ROWS, LABELS, ROUNDS = (10_000, 100_000), (450, 5000), 100
 
 
 def texts(rows, classes):
@@ -70,9 +71,9 @@ def report_rounds():
     print("| 10,000 rows, 450 to 550 labels | Mean round | Slowest | In batches of 10 | First |")
     print("|---|--:|--:|--:|--:|")
     is_missed = False
-    for name, dataset in cases(10_000 + TEST_ROWS):
-        first, single = round_seconds(dataset, 450, 100)
-        _, batched = round_seconds(dataset, 450, 10, batch_size=10)
+    for name, dataset in cases(ROWS[0] + TEST_ROWS):
+        first, single = round_seconds(dataset, LABELS[0], ROUNDS)
+        _, batched = round_seconds(dataset, LABELS[0], ROUNDS // 10, batch_size=10)
         seconds = np.mean(single), max(single), np.mean(batched), first
         print("|", " | ".join([name, *map(duration, seconds)]), "|", flush=True)
         is_missed |= bool(np.mean(single) > MOST_ROUND_SECONDS)
@@ -83,7 +84,7 @@ def report_rounds():
 def at_scale(rows):
     with threadpool_limits(1):
         round_seconds(texts(400, 20), 40, 2)
-        first, later = round_seconds(texts(rows + TEST_ROWS, 20), 5000, 4)
+        first, later = round_seconds(texts(rows + TEST_ROWS, 20), LABELS[1], 4)
     return first, np.mean(later), 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
@@ -91,7 +92,7 @@ def report_scale():
     print("| Texts, with 5,000 labels | First round | Later rounds | Peak of the process |")
     print("|---|--:|--:|--:|")
     found = []
-    for rows in (10_000, 100_000):
+    for rows in ROWS:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             found.append(fresh.submit(at_scale, rows).result())
         first, later, peak = found[-1]

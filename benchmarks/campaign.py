@@ -50,7 +50,7 @@ def measure(api, labels, **spec):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-if __name__ == "__main__":
+def main():
     print("| Learner | Strategy | `ask`, median | 95% | `tell`, median | 95% | Empty | Stand-ins |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     with embedded(workers=2) as laptop:
@@ -60,3 +60,7 @@ if __name__ == "__main__":
                 classes = sorted(set(truth))
                 options = {"learner": learner, "strategy": strategy, "classes": classes}
                 measure(laptop.api, truth, dataset=dataset, **options)
+
+
+if __name__ == "__main__":
+    main()

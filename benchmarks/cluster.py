@@ -18,6 +18,7 @@ SLOW_STEPS = {"datasets": [MOONS], "learner": "parzen", "strategies": [EXACT_EER
 ORDINARY = {"datasets": ["digits"], "strategies": ["random", "margin"], "repeats": 100}
 ORDINARY |= {"learner": "logistic"}
 TINY = {"datasets": ["iris"], "learner": "parzen", "strategies": ["random", "margin"], "budget": 5}
+TINY_TRIALS = 10_000
 
 
 def seconds_for(action):
@@ -76,7 +77,10 @@ def cpu_seconds(process_id):
     return sum(sum(member.cpu_times()[:4]) for member in family)
 
 
-def throughput(servers, count=10_000):
+def throughput(
+    servers,
+):
+    count = TINY_TRIALS
     api = servers.api
     api.finish(**TINY, repeats=50)
     before = cpu_seconds(servers.postgres.pid)
@@ -136,9 +140,13 @@ def responsiveness(servers):
     show(f"A {reply.status_code} while Postgres is down", duration(seconds))
 
 
-if __name__ == "__main__":
+def main():
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[1] / "tests/support/plugin")
     print("| What | Measured | Target |\n|---|---|---|")
     with cluster(workers=1) as deployment:
         for part in (scaling, throughput, responsiveness):
             part(deployment)
+
+
+if __name__ == "__main__":
+    main()

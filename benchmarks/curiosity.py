@@ -89,5 +89,9 @@ def comparisons() -> Iterator[Comparison]:
     yield compare("generated text", *generated_text(), 200, *bayes)
 
 
+def main():
+    return report(comparisons())
+
+
 if __name__ == "__main__":
-    sys.exit(report(comparisons()))
+    sys.exit(main())

@@ -36,6 +36,7 @@ SETS = {
     "movie_review_polarity.jsonl.gz": 64,
 }
 """With the number of texts to draw from each."""
+WARM_UP_ROWS = 300
 MODEL = DEFAULT_ENCODERS[Modality.TEXT]
 
 
@@ -86,7 +87,7 @@ def encoding_seconds(content, workers):
     spec = {"strategies": ["random"], "learner": "logistic", "encoder": MODEL, "repeats": 1}
     with service.cluster(workers) as deployment:
         api = deployment.api
-        for name, file in (("warm-up", content[:300]), ("timed", content)):
+        for name, file in (("warm-up", content[:WARM_UP_ROWS]), ("timed", content)):
             api.upload(name, file.to_csv(index=False)).raise_for_status()
             wait_until(lambda: api.fetch("/datasets")["items"][0]["status"] == "ready", 60)
             experiment_id = api.submit(datasets=[name], budget=1, **spec)
@@ -108,9 +109,13 @@ def on_workers(folder):
     print(f"{one / two:.2f}x (target 1.85x)")
 
 
-if __name__ == "__main__":
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["peer", "workers"])
     parser.add_argument("data", type=Path)
     arguments = parser.parse_args()
     (beside_peer if arguments.part == "peer" else on_workers)(arguments.data)
+
+
+if __name__ == "__main__":
+    main()

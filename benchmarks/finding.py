@@ -30,6 +30,7 @@ from askwell.temporary import temporary_folder
 from askwell.testing.trials import simulation
 
 LARGE_ROWS = 100_000
+LABELS = (100, 2000, 10_000)
 
 
 def read(table):
@@ -120,7 +121,7 @@ def step(options):
     trial = search(replace(dataset, encoding=Encoding(views)))
     print(f"{LARGE_ROWS:,} records: set up in {process_time() - started:.1f} s")
     slowest = 0
-    for labelled in (100, 2000, 10_000):
+    for labelled in LABELS:
         run = trial.run
         while (lacking := labelled - len(run.state.evidence)) > 0:
             trial._tell(run.propose(min(lacking, 1000)))

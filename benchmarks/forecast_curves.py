@@ -28,7 +28,7 @@ HELD_OUT = (
     "movie_review_polarity.jsonl.gz",
 )
 _ONLY_LOGISTIC = ("letter", "adult", "sms", "webkb", "trec", "reuters", "movie", "sonar")
-_SPEC = {
+SPEC = {
     "strategies": ["random", "margin"],
     "encoder": "none",
     "metric": "accuracy",
@@ -48,7 +48,7 @@ def curves(folder: Path, name: str, learner: str, cache: Path) -> pd.DataFrame:
     kept = cache / f"{name}-{learner}.parquet"
     if not kept.exists():
         started = process_time()
-        spec = _SPEC | {
+        spec = SPEC | {
             "learner": learner,
             "datasets": [name if name == "digits" else folder / name],
         }

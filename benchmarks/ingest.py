@@ -25,6 +25,8 @@ from benchmarks.real_data import uploaded
 from benchmarks.service import embedded
 from benchmarks.timing import duration
 
+ROWS = (100_000, 1_000_000)
+
 
 def write_table(path, rows):
     """20 columns: 16 of numbers, one of them with gaps, 3 of categories and a label."""
@@ -108,7 +110,7 @@ def main():
     met = [measure(text.name, text, ["ready"], 10)] if text else []
     with TemporaryDirectory() as scratch:
         table, packed = Path(scratch, "table.csv"), Path(scratch, "table.csv.gz")
-        for rows in (100_000, 1_000_000):
+        for rows in ROWS:
             met.append(
                 measure(f"{rows:,} rows, 20 columns", write_table(table, rows), ["ready"], 20)
             )

@@ -53,7 +53,9 @@ def error_rates():
         wrong = np.mean([rank_tests(one).is_decided.any() for one in noise])
         noise[:, :, -1] -= 100
         against_last = np.triu_indices(arms, 1)[1] == arms - 1
-        found = np.mean([rank_tests(one).is_decided[against_last].any() for one in noise[:1000]])
+        found = np.mean(
+            [rank_tests(one).is_decided[against_last].any() for one in noise[: SIMULATIONS // 4]]
+        )
         print(f"| {datasets} | {arms} | {wrong:.1%} | {found:.1%} |", flush=True)
 
 

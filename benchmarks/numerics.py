@@ -136,6 +136,10 @@ def comparisons():
     yield growing_k_means()
 
 
-if __name__ == "__main__":
+def main():
     with threadpool_limits(1):
-        sys.exit(report(comparisons()))
+        return report(comparisons())
+
+
+if __name__ == "__main__":
+    sys.exit(main())

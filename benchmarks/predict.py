@@ -47,8 +47,12 @@ def measure(deployment, client, name, frame):
     print("|", " | ".join([name, *figures, f"{status['bytes'] / 1e6:.1f} MB"]), "|", flush=True)
 
 
-if __name__ == "__main__":
+def main():
     print("| Data | Median | 95% | The API's CPU | File |\n|---|--:|--:|--:|--:|")
     with embedded(workers=1) as laptop, Client(laptop.api.url, progress=False) as connected:
         for title, table in tables(Path(sys.argv[1])):
             measure(laptop, connected, title, table)
+
+
+if __name__ == "__main__":
+    main()

@@ -33,7 +33,8 @@ def models(given):
         yield "extra trees", ExtraTreesClassifier(min_samples_leaf=2, random_state=0), columns
 
 
-def main(source, destination):
+def main():
+    source, destination = sys.argv[1:]
     warnings.simplefilter("ignore")
     given, doubts = dict(np.load(source)), {}
     for name, estimator, features in models(given):
@@ -42,7 +43,8 @@ def main(source, destination):
             quality = get_label_quality_scores(given["labels"], held_out, method=method)
             doubts[f"{name}, {method}"] = -quality
     np.savez(destination, **doubts)
+    print(f"{len(doubts)} rankings by cleanlab", file=sys.stderr)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -67,7 +67,7 @@ def lock_times(engine):
     return held
 
 
-if __name__ == "__main__":
+def main():
     sys.path.append(str(Path(__file__).parents[1] / "tests/support/plugin"))
     import askwell_faults  # noqa: F401  (registers `paced`)
 
@@ -86,3 +86,7 @@ if __name__ == "__main__":
     print(f"{TRIALS} trials in {duration(seconds)}; the lock was taken {len(held)} times,")
     print(f"typically for {duration(median(held))}: {share:.2%} of the worker's time.")
     print(f"That bounds one experiment at {1 / share:,.0f} workers (target: 100).")
+
+
+if __name__ == "__main__":
+    main()
