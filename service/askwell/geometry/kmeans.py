@@ -8,32 +8,36 @@ from math import sqrt
 import numpy as np
 from scipy import sparse
 
-from askwell.core.points import Points
+from askwell.geometry.nearest_centres import NearestCentres
 from askwell.geometry.space import Space
 from askwell.numerics.arrays import Floats, Indices, Mask, Matrix, is_sparse
 from askwell.numerics.compiled import compiled
+from askwell.numerics.row_sums import add_rows
 
 MAX_ITERATIONS = 20
 _CONVERGED_SHARE = 0.005
 """Iterations stop once fewer of the rows change cluster. The next `grow` takes them up again."""
 _POWER_STEPS = 4
-_CHUNK = 128
 
 
 class KMeans:
     """Lloyd's iterations from a given partition, with clusters numbered from 0.
 
-    Every row's distance to every centre is kept, so an iteration measures only the centres that
-    moved. A centre of sparse rows is sparse too.
+    An iteration measures only the centres that moved. A centre of sparse rows is sparse too.
     """
 
     def __init__(self, space: Space, cluster_of: Indices) -> None:
         self.space = space
         self.cluster_of = cluster_of.copy()
         self.count = int(cluster_of.max()) + 1
-        self._distances = np.full((self.count, len(space)), np.inf)
-        self._assigned_distances = np.full(len(space), -1.0)
+        self._nearest = NearestCentres.of(space)
         self._has_moved = np.ones(self.count, bool)
+        self._sizes = np.bincount(cluster_of)
+        matrix = space.points.matrix
+        self._summed = np.empty((len(space), 0)) if is_sparse(matrix) else matrix
+        """The rows, or none of their columns: the sums of sparse rows are not kept."""
+        self._sums = np.zeros((self.count, self._summed.shape[1]))
+        add_rows(self._summed, space.points.rows, self.cluster_of, 1.0, self._sums)
         self._iterate()
 
     @classmethod
@@ -46,122 +50,114 @@ class KMeans:
     @property
     def sizes(self) -> Indices:
         """The number of rows in each cluster."""
-        return np.bincount(self.cluster_of, minlength=self.count)
+        return self._sizes[: self.count]
 
     def members(self, cluster: int) -> Indices:
         """The rows of one cluster."""
-        return np.flatnonzero(self.cluster_of == cluster)
+        return (self.cluster_of == cluster).nonzero()[0]
 
     def centres(self, clusters: Indices) -> Matrix:
         """The means of `clusters`, none of which may be empty."""
-        matrix, shares = self.space.points.matrix, 1 / self.sizes[clusters][:, None]
+        matrix, shares = self.space.points.matrix, 1 / self._sizes[clusters, None]
         if is_sparse(matrix):
             return sparse.csr_array((self.cluster_of == clusters[:, None]) * shares) @ matrix
-        slots, sums = np.full(self.count, -1), np.zeros((len(clusters), matrix.shape[1]))
-        slots[clusters] = np.arange(len(clusters))
-        _add_rows(matrix, slots[self.cluster_of], sums)
-        return sums * shares
+        return self._sums[clusters] * shares
 
     def grow(self, count: int, generator: np.random.Generator) -> None:
         """Bisect the cluster of largest inertia until there are `count`, then run Lloyd's."""
-        if count > len(self._distances):
-            room = max(count, len(self._distances) * 2) - len(self._distances)
-            grown = np.empty((len(self._distances) + room, len(self.space)))
-            grown[: self.count] = self._distances[: self.count]
-            self._distances = grown
-            self._has_moved = np.append(self._has_moved, np.zeros(room, bool))
-        inertias = np.bincount(self.cluster_of, self._assigned_distances, count)
-        while self.count < count and inertias.max() > 0:
-            widest = int(inertias.argmax())
+        if (added := count - len(self._sizes)) > 0:
+            self._sizes, self._sums, self._has_moved = (
+                np.concatenate([table, np.zeros((added, *table.shape[1:]), table.dtype)])
+                for table in (self._sizes, self._sums, self._has_moved)
+            )
+        inertias = np.bincount(self.cluster_of, self._nearest.squared_distances, count)
+        while self.count < count and inertias[widest := int(inertias.argmax())] > 0:
             members = self.members(widest)
-            is_moving = first_component_scores(self.space.points.matrix[members], generator) > 0
-            inertias[widest] = 0
-            if 0 < is_moving.sum() < len(members):
-                halves = np.array([widest, self.count])
-                self.cluster_of[members[is_moving]] = self.count
+            is_moving = first_component_scores(self.space.points[members].matrix, generator) > 0
+            inertias[widest], moving, new = 0, members[is_moving], self.count
+            if 0 < len(moving) < len(members):
+                self._move(moving, np.full(len(moving), new))
                 self.count += 1
-                self._has_moved[halves] = True
-                self._assigned_distances[members] = -1  # Forces a comparison with every centre.
                 if self.count < count:
-                    inertias[halves] = self._inertias(members[~is_moving], members[is_moving])
+                    inertias[widest] = self._inertia(widest, members[~is_moving])
+                    inertias[new] = self._inertia(new, moving)
         self._iterate()
 
-    def _inertias(self, *groups: Indices) -> list[float]:
-        """Each group's sum of squared distances to its mean."""
+    def _inertia(self, cluster: int, members: Indices) -> float:
+        """The members' sum of squared distances to their mean."""
         points = self.space.points
-        return [
-            points.squared_norms[rows].sum()
-            - np.square(points.matrix[rows].sum(axis=0)).sum() / len(rows)
-            for rows in groups
-        ]
+        sums = points.matrix[members].sum(axis=0) if points.is_sparse else self._sums[cluster]
+        return float(points.squared_norms[members].sum() - sums @ sums / len(members))
+
+    def _move(self, rows: Indices, clusters: Indices) -> None:
+        add_rows(self._summed, rows, self.cluster_of[rows], -1.0, self._sums)
+        add_rows(self._summed, rows, clusters, 1.0, self._sums)
+        _transfer(rows, clusters, self.cluster_of, self._sizes, self._has_moved)
 
     def _iterate(self) -> None:
         for _ in range(MAX_ITERATIONS):
-            moved = np.flatnonzero(self._has_moved)
-            if not len(moved):
+            if not self._has_moved.any():
                 return
-            is_empty = self.sizes[moved] == 0
-            self._distances[moved[is_empty]] = np.inf
-            filled = moved[~is_empty]
-            for block in self.space.blocks(len(filled)):
-                centres = Points(self.centres(filled[block]))
-                self._distances[filled[block]] = self.space.squared_distances(centres)
-            before, distances = self.cluster_of.copy(), self._distances[: self.count]
-            _reassign(distances, self._has_moved, self.cluster_of, self._assigned_distances)
-            (switched,) = (before != self.cluster_of).nonzero()
-            self._has_moved[:] = False
-            self._has_moved[before[switched]] = self._has_moved[self.cluster_of[switched]] = True
-            if len(switched) < _CONVERGED_SHARE * len(before):
+            nearest = self._nearest.update(
+                self.centres, self.cluster_of, self._has_moved, self._sizes > 0
+            )
+            (switched,) = (nearest != self.cluster_of).nonzero()
+            self._has_moved.fill(False)
+            self._move(switched, nearest[switched])
+            if len(switched) < _CONVERGED_SHARE * len(nearest):
                 return
 
 
 def first_component_scores(matrix: Matrix, generator: np.random.Generator) -> Floats:
     """Each row's approximate score on the first principal component, by power iteration."""
     offsets: Floats = generator.standard_normal(matrix.shape[0])
-    offsets -= offsets.sum() / len(offsets)
+    _standardize(offsets)
+    if not is_sparse(matrix):
+        _power_steps(matrix, offsets)
+        return offsets
     transposed = matrix.T
     for _ in range(_POWER_STEPS):
         offsets = matrix @ (transposed @ offsets)
-        offsets -= offsets.sum() / len(offsets)
-        offsets /= sqrt(offsets @ offsets) or 1.0
+        _standardize(offsets)
     return offsets
 
 
 @compiled
-def _add_rows(matrix: Floats, slots: Indices, sums: Floats) -> None:
-    for row in range(len(slots)):
-        if slots[row] >= 0:
-            slot = np.uint64(slots[row])
-            for column in range(sums.shape[1]):
-                sums[slot, column] += matrix[row, column]
+def _transfer(
+    rows: Indices, clusters: Indices, cluster_of: Indices, sizes: Indices, has_moved: Mask
+) -> None:
+    for at in range(len(rows)):
+        old, new = cluster_of[rows[at]], clusters[at]
+        sizes[old] -= 1
+        sizes[new] += 1
+        has_moved[old] = has_moved[new] = True
+        cluster_of[rows[at]] = new
 
 
 @compiled
-def _reassign(distances: Floats, has_moved: Mask, cluster_of: Indices, assigned: Floats) -> None:
-    """Give each row to its nearest centre."""
-    # A centre that did not move can gain only rows whose assigned centre moved away.
-    orphans = np.empty(len(assigned), np.int64)
-    count = 0
-    for row in range(len(assigned)):
-        if has_moved[cluster_of[row]]:
-            distance = distances[cluster_of[row], row]
-            if distance > assigned[row]:
-                orphans[count] = row
-                count += 1
-            assigned[row] = distance
-    for cluster in range(len(distances)):
-        line = distances[cluster]
-        if has_moved[cluster]:
-            # Few rows move, and a vectorised count finds the chunks in which none does.
-            for first in range(0, len(assigned), _CHUNK):
-                new, current, nearer = line[first:], assigned[first : first + _CHUNK], 0
-                for at in range(len(current)):
-                    nearer += new[at] < current[at]
-                for at in range(len(current) if nearer else 0):
-                    if new[at] < current[at]:
-                        current[at], cluster_of[first + at] = new[at], cluster
-        else:
-            for at in range(count):
-                row = orphans[at]
-                if line[row] < assigned[row]:
-                    assigned[row], cluster_of[row] = line[row], cluster
+def _power_steps(matrix: Floats, offsets: Floats) -> None:
+    direction = np.empty(matrix.shape[1])
+    for _ in range(_POWER_STEPS):
+        direction.fill(0.0)
+        for row in range(len(offsets)):
+            for column in range(len(direction)):
+                direction[column] += offsets[row] * matrix[row, column]
+        for row in range(len(offsets)):
+            total = 0.0
+            for column in range(len(direction)):
+                total += direction[column] * matrix[row, column]
+            offsets[row] = total
+        _standardize(offsets)
+
+
+@compiled
+def _standardize(offsets: Floats) -> None:
+    """Centre them, and scale them to length 1."""
+    total = squares = 0.0
+    for offset in offsets:
+        total += offset
+    for row in range(len(offsets)):
+        offsets[row] -= total / len(offsets)
+        squares += offsets[row] ** 2
+    for row in range(len(offsets) if squares else 0):
+        offsets[row] /= sqrt(squares)

@@ -8,13 +8,25 @@ from askwell.core.state import State
 from askwell.geometry.space import Space, space_of
 from askwell.numerics.arrays import Floats, Indices
 
+_DISTANCES = "nearest labelled"
+
 
 def nearest_labelled(state: State) -> Floats:
     """Each row's squared distance to its nearest labelled row; infinite while there is none."""
     space = space_of(state.problem)
-    return min_over_labelled(
-        state, "nearest labelled", space, lambda rows: space.squared_distances(space.points[rows])
-    )
+
+    def measure(rows: Indices) -> Floats:
+        if len(rows) == 1:
+            return space.squared_distances_from(rows[0])[None]
+        return space.squared_distances(space.points[rows])
+
+    return min_over_labelled(state, _DISTANCES, space, measure)
+
+
+def expect_labelled(state: State, rows: list[int], distances: Floats) -> None:
+    """Say what `nearest_labelled` will be if `rows` are labelled next, to spare measuring them."""
+    running = state.remember(_DISTANCES, lambda: _RunningMinimum(len(distances)))
+    running.expected = running.count, rows, distances
 
 
 def min_over_labelled(
@@ -32,6 +44,12 @@ def min_over_labelled(
         initial = sum(answer.label is not None for answer in state.history.initial)
         for block in space.blocks(initial):
             running.update(measure(rows[block]))
+    count, expected_rows, minimum = running.expected
+    if (
+        count == running.count
+        and rows[count : count + len(expected_rows)].tolist() == expected_rows
+    ):
+        running.minimum, running.count = minimum, count + len(expected_rows)
     for position in range(running.count, len(rows)):
         running.update(measure(rows[position : position + 1]))
     return running.minimum.copy()
@@ -41,7 +59,10 @@ class _RunningMinimum:
     def __init__(self, size: int) -> None:
         self.minimum: Floats = np.full(size, np.inf)
         self.count = 0
+        self.expected: tuple[int, list[int], Floats] = -1, [], self.minimum
 
     def update(self, values: Floats) -> None:
-        np.minimum(self.minimum, values.min(axis=0), out=self.minimum)
+        np.minimum(
+            self.minimum, values.min(axis=0) if len(values) > 1 else values[0], out=self.minimum
+        )
         self.count += len(values)

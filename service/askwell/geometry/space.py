@@ -10,14 +10,17 @@ from scipy import sparse
 from askwell.core.learner import View
 from askwell.core.points import Points
 from askwell.core.problem import Problem
-from askwell.numerics.arrays import Floats, Indices, Matrix, blocks
+from askwell.numerics.arrays import Floats, Indices, Matrix, blocks, is_sparse
 from askwell.numerics.compiled import compiled
 from askwell.numerics.distances import to_squared_distances
+from askwell.numerics.small_products import MAX_TILED_VALUES, multiply
 
 T = TypeVar("T")
 
 _BLOCK_VALUES = 2**19
 _MIN_BLOCK_ROWS = 8
+_MIN_TILED_ROWS, _MAX_TILED_COLUMNS = 256, 128
+"""For many short rows, `multiply` takes half of BLAS's time."""
 
 
 class Space:
@@ -25,13 +28,16 @@ class Space:
 
     def __init__(self, matrix: Matrix) -> None:
         self.points = Points(matrix)
+        self.has_short_rows = not is_sparse(matrix) and matrix.shape[1] <= _MAX_TILED_COLUMNS
+        is_tall = matrix.shape[0] >= _MIN_TILED_ROWS
+        self._is_tiled = self.has_short_rows and is_tall and matrix.size <= MAX_TILED_VALUES
 
     def __len__(self) -> int:
-        return len(self.points)
+        return len(self.points.rows)
 
     def part(self, rows: Indices) -> "Space":
         """The space of some of these rows."""
-        return Space(self.points.matrix[rows])
+        return Space(self.points[rows].matrix)
 
     def blocks(self, queries: int) -> list[slice]:
         """Cut a number of queries into blocks whose results stay in the processor's cache."""
@@ -40,10 +46,22 @@ class Space:
     def products(self, queries: Points) -> Floats:
         """Inner products of the queries with the rows."""
         if not self.points.is_sparse:
-            products: Floats = queries.matrix @ self.points.matrix.T
-            return products
+            return self._dense_products(queries.matrix)
         products = np.zeros((len(queries), len(self)))
         return queries.row_lists.add_products(self.points.postings, 1.0, products)
+
+    def _dense_products(self, queries: Floats) -> Floats:
+        if not self._is_tiled:
+            return np.asarray(queries @ self.points.matrix.T)
+        products = np.empty((len(queries), len(self.points.matrix)))
+        multiply(np.ascontiguousarray(queries), self._transposed, None, products)
+        return products
+
+    def products_with(self, row: int) -> Floats:
+        """Inner products of one of the rows with all of them, shaped `(1, rows)`."""
+        if self.points.is_sparse:
+            return self.products(self.points[row : row + 1])
+        return self._dense_products(self.points.matrix[row : row + 1])
 
     def cosines(self, queries: Points) -> Floats:
         """Cosine similarities of the queries to the rows; 0 where either vector is zero."""
@@ -56,13 +74,18 @@ class Space:
 
     def squared_distances_from(self, row: int) -> Floats:
         """Squared distances from one of the rows to all of them, shaped `(rows,)`."""
-        distances: Floats = self.squared_distances(self.points[row : row + 1])[0]
+        products, norms = self.products_with(row), self.points.squared_norms
+        distances: Floats = to_squared_distances(products, norms[row : row + 1], norms)[0]
         return distances
 
     def scan(self, queries: Points) -> Iterator[tuple[slice, Floats]]:
         """Yield each block of the queries, as a slice, with its squared distances."""
-        for block in self.blocks(len(queries)):
-            yield block, self.squared_distances(queries[block])
+        for block in (cuts := self.blocks(len(queries))):
+            yield block, self.squared_distances(queries[block] if len(cuts) > 1 else queries)
+
+    @cached_property
+    def _transposed(self) -> Floats:
+        return np.array(self.points.matrix.T, order="C")
 
     @cached_property
     def _inverse_lengths(self) -> Floats:

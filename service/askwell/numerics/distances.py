@@ -11,7 +11,7 @@ from askwell.numerics.arrays import Floats
 from askwell.numerics.compiled import compiled
 
 _TILE = 128
-_ROUNDING = 1e-14
+ROUNDING = 1e-14
 """A squared distance below this share of the squared norms is rounding error, so it is 0."""
 
 
@@ -26,7 +26,7 @@ def to_squared_distances(products: Floats, left_norms: Floats, right_norms: Floa
         for right in range(len(right_norms)):
             lengths = own + right_norms[right]
             distance = lengths - 2 * output[right]
-            output[right] = distance if distance > _ROUNDING * lengths else 0.0
+            output[right] = distance if distance > ROUNDING * lengths else 0.0
     return products
 
 

@@ -42,16 +42,16 @@ class TypiClust(Strategy):
         label_counts = np.bincount(
             _labelled_clusters(state, sample, clusters), None, clusters.count
         )
-        usable = np.unique(clusters.cluster_of[is_open[sample.rows]])
+        is_askable = is_open[sample.rows]
+        (usable,) = np.bincount(clusters.cluster_of[is_askable]).nonzero()
         ranks = clusters.sizes[usable] - (len(sample.rows) + 1.0) * label_counts[usable]
         queries = []
-        for cluster in usable[state.top(ranks, count)]:
+        for cluster in usable[state.top(ranks, count)].tolist():
             members = clusters.members(cluster)
-            rows = sample.rows[members]
             scores = -self.mean_distances(sample.space.part(members))
-            best = state.top(np.where(is_open[rows], scores, -np.inf))[0]
-            queries.append(Query(int(rows[best]), float(scores[best])))
-            is_open[rows[best]] = False
+            best = state.top(np.where(is_askable[members], scores, -np.inf))[0]
+            queries.append(Query(row := int(sample.rows[members[best]]), float(scores[best])))
+            is_open[row] = False
         if len(queries) < count:
             rest = state.generator("typiclust").permutation(np.flatnonzero(is_open))
             queries += [Query(row) for row in rest[: count - len(queries)].tolist()]
@@ -75,7 +75,8 @@ class TypiClust(Strategy):
         """Each member's mean distance to its nearest neighbours within the cluster."""
         others, sums = min(self.neighbours, len(cluster) - 1), np.empty(len(cluster))
         for block, distances in cluster.scan(cluster.points):
-            distances.partition(others)  # Each row's own 0 is among the first.
+            if others + 1 < len(sums):
+                distances.partition(others)  # Each row's own 0 is among the first.
             sums[block] = np.sqrt(distances[:, : others + 1]).sum(axis=1)
         return sums / max(others, 1)
 
