@@ -10,14 +10,17 @@ def area(cost: Floats, values: Floats, span: float) -> float:
 
     A curve that ends sooner carries its last value on, and one that goes further is cut.
     """
-    is_defined = ~np.isnan(values)
-    if not is_defined[-1]:
-        return np.nan
     end = cost[0] + span
-    cost, values = cost[is_defined], values[is_defined]
+    if (is_undefined := np.isnan(values)).any():
+        if is_undefined[-1]:
+            return np.nan
+        cost, values = cost[~is_undefined], values[~is_undefined]
     if end <= cost[0]:
         return float(values[-1])
-    last = np.interp(end, cost, values)
-    cost, values = cost[cost <= end], values[cost <= end]
-    total = np.diff(cost) @ (values[1:] + values[:-1]) + (end - cost[-1]) * (values[-1] + last)
+    last = values[-1]
+    if cost[-1] > end:
+        last = np.interp(end, cost, values)
+        cost, values = cost[cost <= end], values[cost <= end]
+    widths = cost[1:] - cost[:-1]
+    total = widths @ (values[1:] + values[:-1]) + (end - cost[-1]) * (values[-1] + last)
     return float(total / 2 / (end - cost[0]))

@@ -116,17 +116,17 @@ class ClaimedTrial:
 
 
 def _series(simulation: Simulation) -> list[dict[str, Any]]:
-    run, cost = simulation.run, np.array(simulation.curve["cost"])
+    run, cost = simulation.run, np.array(simulation.curve["cost"], np.float64)
     stop = run.stops.get(run.stop_reason or "")
-    rows = []
+    span, constants, rows = float(simulation.spendable), simulation.constant_scores, []
     for name, points in simulation.curve.items():
-        values = np.array(points, np.float64)
+        values = np.fromiter(points, np.float64, len(points))
         # A rule may keep an earlier model, but what was spent stays spent.
         final = values[stop.kept_round if stop and name not in simulation.axes else -1]
         summary = {
-            "area": area(cost, values, simulation.spendable),
+            "area": area(cost, values, span),
             "final": float(final),
-            "constant": simulation.constant_scores.get(name, np.nan),
+            "constant": constants.get(name, np.nan),
         }
         defined = {key: value if isfinite(value) else None for key, value in summary.items()}
         rows.append({"series": name, "points": pack(values), **defined})

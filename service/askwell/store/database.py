@@ -148,9 +148,10 @@ def _sqlite_now(*_: Any, **__: Any) -> str:
     return "((julianday('now') - 2440587.5) * 86400)"
 
 
-def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
-    """An insert that offers `on_conflict_do_nothing` and `on_conflict_do_update`."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+def upsert(database: Connection | str, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An insert that offers `on_conflict_do_…`, for a connection or the name of its dialect."""
+    dialect = database if isinstance(database, str) else database.dialect.name
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
 def new_id() -> str:

@@ -6,15 +6,19 @@ changes all trials at once takes it alone. That one order rules out deadlocks.
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Executable,
     Integer,
     Row,
+    Select,
     Table,
     Text,
+    bindparam,
     cast,
     delete,
     exists,
@@ -70,14 +74,20 @@ def is_active(connection: Connection, experiment_id: str) -> bool:
 
 def lock(connection: Connection, experiment_id: str, shared: bool = False) -> int | None:
     """Lock an experiment until the commit. Returns about how many trials are unfinished, if any."""
-    own = experiments.c
-    statement = select(own.total - own.done - own.failed).where(own.id == experiment_id)
-    if connection.dialect.name == "postgresql":  # SQLite has only one writer at a time.
-        # Unlike a row lock, this is granted in turn, so many workers cannot starve a cancel.
-        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-        statement = statement.add_columns(take(func.hashtextextended(own.id, 0)))
-    unfinished: int | None = connection.scalar(statement)
+    locking = _locking(connection.dialect.name, shared)
+    unfinished: int | None = connection.scalar(locking, {"experiment": experiment_id})
     return unfinished
+
+
+@cache
+def _locking(dialect: str, shared: bool) -> Select[Any]:
+    own = experiments.c
+    statement = select(own.total - own.done - own.failed).where(own.id == bindparam("experiment"))
+    if dialect != "postgresql":  # SQLite has only one writer at a time.
+        return statement
+    # Unlike a row lock, this is granted in turn, so many workers cannot starve a cancel.
+    take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+    return statement.add_columns(take(func.hashtextextended(own.id, 0)))
 
 
 def with_idempotency_key(connection: Connection, key: str) -> Row[Any] | None:
@@ -272,10 +282,15 @@ def requeue(connection: Connection, experiment_id: str, statuses: Sequence[Statu
 
 def count_finished(connection: Connection, experiment_id: str, **added: float) -> Row[Any]:
     """Add to the experiment's counters, and return them."""
-    values = {name: experiments.c[name] + amount for name, amount in added.items()}
-    counted = update(experiments).filter_by(id=experiment_id).values(**values)
-    columns = experiments.c["id", "status", "repeats", "total", "done", "failed"]
-    return connection.execute(counted.returning(*columns)).one()
+    amounts = {f"more_{name}": amount for name, amount in added.items()}
+    return connection.execute(_adding(*added), amounts | {"experiment": experiment_id}).one()
+
+
+@cache
+def _adding(*counters: str) -> Executable:
+    values = {name: experiments.c[name] + bindparam(f"more_{name}") for name in counters}
+    counted = update(experiments).filter_by(id=bindparam("experiment")).values(**values)
+    return counted.returning(*experiments.c["id", "status", "repeats", "total", "done", "failed"])
 
 
 def routing(connection: Connection, experiment_id: str) -> Row[Any] | None:

@@ -6,9 +6,10 @@ Lock a task's row after the rows of whatever it is about.
 """
 
 from enum import IntEnum, StrEnum
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
-from sqlalchemy import Connection, Row, delete, exists, func, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, delete, exists, func, select, update
 
 from askwell.store.database import new_id, now, upsert
 from askwell.store.tables import tasks, workers
@@ -110,6 +111,13 @@ def holds_lease(connection: Connection, task_id: str) -> bool:
 
 def poll(connection: Connection, task_id: str, queues: list[str] | None) -> bool | None:
     """Whether other jobs wait for a worker of these queues. None if the lease is lost."""
+    asking = _asking_for_others(tuple(queues or ()))
+    row = connection.execute(asking, {"task": task_id}).first()
+    return None if row is None else bool(row[1])
+
+
+@cache
+def _asking_for_others(queues: tuple[str, ...]) -> Select[Any, Any]:
     other = tasks.alias()
     is_waiting = exists().where(
         other.c.worker.is_(None),
@@ -118,9 +126,8 @@ def poll(connection: Connection, task_id: str, queues: list[str] | None) -> bool
         other.c.sent_at < now() - 0.1,  # An idle worker would have taken it by now.
         *([other.c.queue.in_(queues)] if queues else []),
     )
-    own = select(tasks.c.id, is_waiting).where(tasks.c.id == task_id)
-    row = connection.execute(own.where(tasks.c.cancelled_at.is_(None))).first()
-    return None if row is None else bool(row[1])
+    own = select(tasks.c.id, is_waiting).where(tasks.c.id == bindparam("task"))
+    return own.where(tasks.c.cancelled_at.is_(None))
 
 
 def release(connection: Connection, task_id: str, unfinished: bool, losses: int) -> list[Message]:

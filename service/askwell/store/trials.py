@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Insert,
     Row,
     Select,
     bindparam,
@@ -128,6 +130,33 @@ def count_leases(connection: Connection, experiment_id: str) -> int:
     return connection.execute(running).scalar_one()
 
 
+# Statements of every batch are built once: building one takes longer than running it.
+_QUEUED = (
+    select(trials)
+    .filter_by(experiment_id=bindparam("experiment"), status=Status.QUEUED)
+    .where(~encodings.is_waiting(bindparam("experiment")))
+    .order_by(trials.c.position)
+    .limit(bindparam("count"))
+    .with_for_update(skip_locked=True, key_share=True, of=trials)
+)
+_LEASE = (
+    update(trials)
+    .where(trials.c.id.in_(bindparam("ids")))
+    .values(status=Status.RUNNING, lease=bindparam("holder"))
+)
+_START_EXPERIMENT = (
+    update(experiments)
+    .filter_by(id=bindparam("experiment"), status=Status.QUEUED)
+    .values(
+        status=Status.RUNNING,
+        started_at=func.coalesce(
+            experiments.c.started_at, bindparam("moment", type_=experiments.c.started_at.type)
+        ),
+    )
+)
+_SAVE = update(trials).where(trials.c.id == bindparam("trial_id"))
+
+
 def claim(
     connection: Connection,
     experiment_id: str,
@@ -136,26 +165,19 @@ def claim(
     preferred: Sequence[str],
 ) -> list[Row[Any]]:
     """Lease one of the `preferred` trials, or else the experiment's first `count` queued ones."""
-    queued = (
-        select(trials)
-        .filter_by(experiment_id=experiment_id, status=Status.QUEUED)
-        .where(~encodings.is_waiting(experiment_id))
-        .order_by(trials.c.position)
-        .with_for_update(skip_locked=True, key_share=True, of=trials)
-    )
-    own = queued.where(trials.c.id.in_(preferred)).limit(1)
-    claimed = list(connection.execute(own)) if preferred else []
-    claimed = claimed or list(connection.execute(queued.limit(count)))
+    of_experiment = {"experiment": experiment_id}
+    claimed: Sequence[Row[Any]] = []
+    if preferred:
+        own = _QUEUED.where(trials.c.id.in_(preferred))
+        claimed = connection.execute(own, of_experiment | {"count": 1}).all()
+    claimed = claimed or connection.execute(_QUEUED, of_experiment | {"count": count}).all()
     if not claimed:
         return []
     if any(trial.losses for trial in claimed):
-        del claimed[1:]  # Alone, so that a crash is blamed on the trial that caused it.
-    chosen = update(trials).where(trials.c.id.in_([trial.id for trial in claimed]))
-    connection.execute(chosen.values(status=Status.RUNNING, lease=lease))
-    started_at = func.coalesce(experiments.c.started_at, utc_now())
-    unstarted = update(experiments).filter_by(id=experiment_id, status=Status.QUEUED)
-    connection.execute(unstarted.values(status=Status.RUNNING, started_at=started_at))
-    return claimed
+        claimed = claimed[:1]  # Alone, so that a crash is blamed on the trial that caused it.
+    connection.execute(_LEASE, {"ids": [trial.id for trial in claimed], "holder": lease})
+    connection.execute(_START_EXPERIMENT, of_experiment | {"moment": utc_now()})
+    return list(claimed)
 
 
 @dataclass
@@ -172,7 +194,7 @@ class Checkpoint:
 def save(connection: Connection, checkpoints: Sequence[Checkpoint]) -> None:
     """Store checkpoints of trials that the caller still holds, in three statements."""
     connection.execute(
-        update(trials).where(trials.c.id == bindparam("trial_id")),
+        _SAVE,
         [{"trial_id": point.trial_id, **point.columns} for point in checkpoints],
     )
     if logs := [
@@ -182,12 +204,14 @@ def save(connection: Connection, checkpoints: Sequence[Checkpoint]) -> None:
     ]:
         connection.execute(insert(trial_logs), logs)
     if series := [{"trial_id": at.trial_id, **one} for at in checkpoints for one in at.series]:
-        statement = upsert(connection, curves)
-        replacing = {one.name: one for one in statement.excluded if not one.primary_key}
-        connection.execute(
-            statement.on_conflict_do_update(index_elements=curves.primary_key, set_=replacing),
-            series,
-        )
+        connection.execute(_replacing_curves(connection.dialect.name), series)
+
+
+@cache
+def _replacing_curves(dialect: str) -> Insert:
+    statement = upsert(dialect, curves)
+    replacing = {one.name: one for one in statement.excluded if not one.primary_key}
+    return statement.on_conflict_do_update(index_elements=curves.primary_key, set_=replacing)
 
 
 def erase(connection: Connection, trial_id: str) -> Row[Any]:
@@ -212,15 +236,22 @@ def succeeded_with_key(
     connection: Connection, keys: Collection[str], budget: str, outside: str
 ) -> dict[str, Row[Any]]:
     """By key, a trial of an experiment other than `outside`: with `budget`, or else the longest."""
-    best_first = ((trials.c.budget == budget).desc(), trials.c.rounds.desc(), trials.c.id)
+    given = {"keys": list(keys), "wanted_budget": budget, "outside": outside}
+    return {row.key: row for row in connection.execute(_best_of_each_key(), given)}
+
+
+@cache
+def _best_of_each_key() -> Select[Any]:
+    has_budget = trials.c.budget == bindparam("wanted_budget")
+    best_first = (has_budget.desc(), trials.c.rounds.desc(), trials.c.id)
     rank = func.row_number().over(partition_by=trials.c.key, order_by=best_first)
     ranked = select(trials, rank.label("rank")).where(
-        trials.c.key.in_(keys),
+        trials.c.key.in_(bindparam("keys")),
         trials.c.status == Status.SUCCEEDED,
-        trials.c.experiment_id != outside,
+        trials.c.experiment_id != bindparam("outside"),
     )
     found = ranked.subquery()
-    return {row.key: row for row in connection.execute(select(found).where(found.c.rank == 1))}
+    return select(found).where(found.c.rank == 1)
 
 
 def release(
