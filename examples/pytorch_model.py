@@ -1,4 +1,4 @@
-"""A PyTorch network as the learner, through skorch. It needs `pip install torch skorch`."""
+"""A PyTorch network as the learner, through skorch. It needs the `torch` extra."""
 
 from typing import Literal
 

@@ -19,6 +19,27 @@ from tests.support.services import InProcessApi
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+NOT_IN_CI = ("torch", "skorch", "asreview", "cleanlab", "pdflatex", "cannot be mounted")
+"""A test may skip for want of these. In CI any other skip would hide a gap, so it fails."""
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failing_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failing_if_skipped_in_ci((yield))
+
+
+def failing_if_skipped_in_ci(report):
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        *_, reason = report.longrepr
+        if not any(optional in reason for optional in NOT_IN_CI):
+            report.outcome, report.longrepr = "failed", f"CI must run this test. {reason}"
+    return report
+
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated_process(tmp_path_factory):

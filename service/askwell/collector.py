@@ -32,6 +32,12 @@ def importing() -> Iterator[None]:
         gc.freeze()
 
 
+def freeze_survivors() -> None:
+    """Collect, then freeze for good. Call it with no job in memory: frozen cycles stay."""
+    gc.collect()
+    gc.freeze()
+
+
 @contextmanager
 def frozen() -> Iterator[None]:
     """For a user's process: freeze what exists now, until the block ends.

@@ -50,11 +50,11 @@ def test_each_rehearsal_runs_to_its_end(name):
 def start(tmp_path, monkeypatch):
     """Starts a warm-up of one generator."""
     closed = threading.Event()
-    monkeypatch.setattr(warm_up.gc, "freeze", lambda: None)
 
     def started(steps, is_busy=lambda: False):
         monkeypatch.setitem(warm_up.REHEARSALS, "own", steps)
-        warm_up.WarmUp(["own"], Settings(home=tmp_path, warm_up=True), closed, is_busy)
+        settings = Settings(home=tmp_path, warm_up=True)
+        warm_up.WarmUp(["own"], settings, closed, is_busy, freeze=lambda: None)
 
     yield started
     closed.set()

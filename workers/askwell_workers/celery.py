@@ -115,7 +115,7 @@ def _publish_queues(instance: Any, **_: Any) -> None:
 
 @signals.worker_process_init.connect
 def _start_worker(**_: Any) -> None:
-    _worker().warm_up()
+    _worker().own_process()
 
 
 @signals.task_failure.connect

@@ -41,7 +41,7 @@ def start(settings: Settings, pinned: dict[str, ExperimentSpec]) -> str:
     service = Service(settings, Database(settings))
     service.cache.pinned |= pinned
     _workers.append(Worker(service, _parent_has_gone.is_set, exit_now))
-    _workers[0].warm_up()
+    _workers[0].own_process()
     with suppress(Unavailable):
         recovery.resend(service)  # There is room for one more task now.
     return _workers[0].name

@@ -5,7 +5,6 @@ cannot be interrupted, and would hold up a task that came meanwhile. What is not
 compiled by a separate process of the lowest priority, which one worker starts for all.
 """
 
-import gc
 import os
 import subprocess
 import sys
@@ -19,6 +18,7 @@ import structlog
 from filelock import FileLock, Timeout
 from numba.core.event import Listener, install_listener
 
+from askwell import collector
 from askwell.execution.process import exit_now
 from askwell.execution.rehearsals import REHEARSALS, rehearse
 from askwell.settings import Settings
@@ -61,12 +61,12 @@ class WarmUp:
         settings: Settings,
         closed: threading.Event,
         is_busy: Callable[[], bool],
-        holds_jobs: Callable[[], bool] = lambda: False,
+        freeze: Callable[[], None] = collector.freeze_survivors,
     ) -> None:
-        """`holds_jobs` says whether the process keeps any job's objects between its tasks."""
+        """`freeze` is called after each rehearsal, for what that has imported."""
         self._names = names
         self._lock_file = settings.cache / "compiling.lock"
-        self._is_busy, self._holds_jobs, self._closed = is_busy, holds_jobs, closed
+        self._is_busy, self._freeze, self._closed = is_busy, freeze, closed
         if settings.warm_up:
             threading.Thread(target=self._run, name="warm-up", daemon=True).start()
 
@@ -76,9 +76,8 @@ class WarmUp:
             for name in self._names:
                 if not self._rehearse(name):
                     self._compile_once(name)
-                if not (self._holds_jobs() or self._is_busy()):  # Frozen cycles are never freed.
-                    gc.collect()
-                    gc.freeze()
+                self._give_way()
+                self._freeze()
             log.info("warmed up", rehearsals=list(self._names))
         except _Closed:
             pass

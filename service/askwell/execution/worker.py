@@ -51,6 +51,7 @@ class Worker:
         self.task: Task | None = None
         self._outage: str | None = None
         self._when_stuck = when_stuck
+        self._owns_process = False
         self._closed = threading.Event()
         self._try_heartbeat()
         self._thread = threading.Thread(target=self._keep_alive, name="heartbeat", daemon=True)
@@ -93,15 +94,17 @@ class Worker:
                     break
             self.task = None
 
-    def warm_up(self) -> None:
-        """From now on, use idle time to get ready for the usual experiments."""
-        WarmUp(
-            FOR_A_WORKER,
-            self.service.settings,
-            self._closed,
-            is_busy=lambda: self.task is not None,
-            holds_jobs=lambda: any(self.state.caches.copy().values()),
-        )
+    def own_process(self) -> None:
+        """Say that the process is this worker's, to warm up and to keep quick while it is idle."""
+        self._owns_process = True
+        settings, closed = self.service.settings, self._closed
+        WarmUp(FOR_A_WORKER, settings, closed, lambda: self.task is not None, self._collect)
+
+    def _collect(self) -> None:
+        """With no job in memory, also spare later collections what has been imported meanwhile."""
+        gc.collect()
+        if self._owns_process and not (self.task or any(self.state.caches.copy().values())):
+            gc.freeze()
 
     def close(self) -> None:
         self._closed.set()
@@ -123,7 +126,7 @@ class Worker:
                 self._sign_off()
                 return self._when_stuck()
             if now > last_busy + _KEEP_TRIALS_SECONDS and self.state.caches.pop(TrialCache, None):
-                gc.collect()
+                self._collect()
             if now > last_heartbeat + (min(period, _RETRY_SECONDS) if self._outage else period):
                 last_heartbeat = now
                 self._try_heartbeat()
