@@ -5,10 +5,14 @@
 rows are batched, which a BLAS product does not give.
 """
 
+from typing import TypeVar
+
 import numpy as np
 
-from askwell.numerics.arrays import Floats
+from askwell.numerics.arrays import Float32s, Floats
 from askwell.numerics.compiled import compiled
+
+ArrayT = TypeVar("ArrayT", Floats, Float32s)
 
 _TILE = 128
 ROUNDING = 1e-14
@@ -16,7 +20,7 @@ ROUNDING = 1e-14
 
 
 @compiled
-def to_squared_distances(products: Floats, left_norms: Floats, right_norms: Floats) -> Floats:
+def to_squared_distances(products: ArrayT, left_norms: ArrayT, right_norms: ArrayT) -> ArrayT:
     """Overwrite inner products, shaped `(left, right)`, with squared distances and return them.
 
     `left_norms` and `right_norms` are the squared norms of each side's rows.

@@ -8,6 +8,7 @@ import numpy as np
 
 from askwell.learners.auto.features import FeatureMap, Features
 from askwell.numerics.arrays import Float32s
+from askwell.numerics.distances import to_squared_distances
 
 PRIOR_WEIGHTS = {
     "columns": 0.2,
@@ -119,7 +120,7 @@ class Kernel:
 
 def distances(left: Float32s, right: Float32s) -> Float32s:
     """Euclidean, shaped `(len(left), len(right))`."""
-    squares: Float32s = (-2 * left) @ right.T
-    squares += np.einsum("ij,ij->i", left, left)[:, None] + _ROUNDED_TIP
-    squares += np.einsum("ij,ij->i", right, right)
-    return np.sqrt(np.maximum(squares, _ROUNDED_TIP, out=squares), out=squares)
+    norms = (np.einsum("ij,ij->i", side, side) for side in (left, right))
+    squares: Float32s = to_squared_distances(left @ right.T, *norms)
+    squares += _ROUNDED_TIP
+    return np.sqrt(squares, out=squares)
