@@ -8,6 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from askwell.geometry import neighbours, ward
 from askwell.geometry.kmeans import KMeans
+from askwell.geometry.nearest_centres import NearestCentres
 from askwell.geometry.nearest_labelled import nearest_labelled
 from askwell.geometry.space import Space, space_of
 from askwell.numerics.arrays import dense
@@ -90,6 +91,21 @@ def test_grown_clusters_are_settled(form):
         clusters.grow(count, generator)
         centres = dense(clusters.centres(np.arange(count)))
         np.testing.assert_array_equal(clusters.cluster_of, cdist(dense(matrix), centres).argmin(1))
+
+
+@pytest.mark.parametrize("columns", [4, 200], ids=["recomputed", "cached"])
+def test_only_moved_centres_are_measured_and_every_row_still_finds_its_nearest(columns):
+    generator = np.random.default_rng(0)
+    rows, centres = generator.normal(size=(300, columns)), generator.normal(size=(23, columns))
+    nearest, found = NearestCentres.of(Space(rows)), np.zeros(300, np.int64)
+    is_filled = np.arange(23) != 7
+    for moved in (23, 3, 1, 15):
+        has_moved = generator.permutation(23) < moved
+        centres[has_moved] += generator.normal(size=(moved, columns))
+        found = nearest.update(centres.__getitem__, found, has_moved, is_filled)
+        distances = np.where(is_filled, cdist(rows, centres, "sqeuclidean"), np.inf)
+        np.testing.assert_array_equal(found, distances.argmin(axis=1))
+        np.testing.assert_allclose(nearest.squared_distances, distances.min(axis=1))
 
 
 def test_k_means_makes_no_more_clusters_than_there_are_distinct_rows():

@@ -95,6 +95,11 @@ class Points:
         """The inverted index: for each column, the rows that are nonzero in it, ascending."""
         return self.row_lists.transposed(self.dimensions)
 
+    @lazy
+    def transposed(self) -> Floats:
+        """A copy of dense features, shaped `(dimensions, points)`: loops over points vectorise."""
+        return np.array(self.matrix.T, order="C")
+
     def dot(self, other: "Points") -> Floats:
         """Inner products, shaped `(len(self), len(other))`."""
         if not (self.is_sparse and other.is_sparse):

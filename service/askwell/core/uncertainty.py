@@ -48,25 +48,18 @@ def _best_and_gap(values: Floats) -> tuple[Floats, Floats]:
 
 def entropy(probabilities: Floats) -> Floats:
     """Shannon entropy in nats, over the last axis of an array of any shape."""
-    rows = np.ascontiguousarray(probabilities, np.float64).reshape(-1, probabilities.shape[-1])
-    return _entropies(rows).reshape(probabilities.shape[:-1])[()]
+    rows = np.asarray(probabilities, np.float64).reshape(-1, probabilities.shape[-1])
+    entropies = np.zeros(len(rows))
+    _subtract_terms(np.ascontiguousarray(rows.T), entropies)
+    return entropies.reshape(probabilities.shape[:-1])[()]
 
 
 @compiled
-def _entropies(probabilities: Floats) -> Floats:
-    rows, columns = probabilities.shape
-    entropies, terms = np.empty(rows), np.empty(_BLOCK_ROWS * columns)
-    for first in range(0, rows, _BLOCK_ROWS):
-        # One long loop takes the logarithms, so that it vectorises however few the classes.
-        block = probabilities[first : first + _BLOCK_ROWS].reshape(-1)
-        for at in range(len(block)):
-            terms[at] = block[at] * log(block[at])
-        for row in range(len(block) // columns):
-            total = 0.0
-            for column in range(columns):
-                total -= terms[np.uint64(row * columns + column)]
-            entropies[first + row] = total
-    return entropies
+def _subtract_terms(by_class: Floats, entropies: Floats) -> None:
+    for label in range(len(by_class)):
+        line = by_class[label]
+        for row in range(len(line)):
+            entropies[row] -= line[row] * log(line[row])
 
 
 @compiled

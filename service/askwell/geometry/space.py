@@ -1,12 +1,12 @@
 """Distances to a fixed set of rows, dense or sparse, a block at a time."""
 
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
+from askwell.core.lazy import lazy
 from askwell.core.learner import View
 from askwell.core.points import Points
 from askwell.core.problem import Problem
@@ -26,8 +26,10 @@ _MIN_TILED_ROWS, _MAX_TILED_COLUMNS = 256, 128
 class Space:
     """A fixed set of rows to measure queries against. Results are shaped `(queries, rows)`."""
 
-    def __init__(self, matrix: Matrix) -> None:
-        self.points = Points(matrix)
+    def __init__(self, rows: Matrix | Points) -> None:
+        """Given whole `Points`, it shares their norms, inverted index and transpose."""
+        self.points = rows if isinstance(rows, Points) else Points(rows)
+        matrix = self.points.matrix
         self.has_short_rows = not is_sparse(matrix) and matrix.shape[1] <= _MAX_TILED_COLUMNS
         is_tall = matrix.shape[0] >= _MIN_TILED_ROWS
         self._is_tiled = self.has_short_rows and is_tall and matrix.size <= MAX_TILED_VALUES
@@ -54,7 +56,7 @@ class Space:
         if not self._is_tiled:
             return np.asarray(queries @ self.points.matrix.T)
         products = np.empty((len(queries), len(self.points.matrix)))
-        multiply(np.ascontiguousarray(queries), self._transposed, None, products)
+        multiply(np.ascontiguousarray(queries), self.points.transposed, None, products)
         return products
 
     def products_with(self, row: int) -> Floats:
@@ -65,7 +67,11 @@ class Space:
 
     def cosines(self, queries: Points) -> Floats:
         """Cosine similarities of the queries to the rows; 0 where either vector is zero."""
-        return _scale(self.products(queries), _inverse_lengths(queries), self._inverse_lengths)
+        if queries.whole is self.points:
+            factors = queries.pick_from(self._inverse_lengths)
+        else:
+            factors = _inverse_lengths(queries)
+        return _scale(self.products(queries), factors, self._inverse_lengths)
 
     def squared_distances(self, queries: Points) -> Floats:
         """Squared Euclidean distances from the queries to the rows."""
@@ -83,11 +89,7 @@ class Space:
         for block in (cuts := self.blocks(len(queries))):
             yield block, self.squared_distances(queries[block] if len(cuts) > 1 else queries)
 
-    @cached_property
-    def _transposed(self) -> Floats:
-        return np.array(self.points.matrix.T, order="C")
-
-    @cached_property
+    @lazy
     def _inverse_lengths(self) -> Floats:
         return _inverse_lengths(self.points)
 
@@ -103,12 +105,12 @@ def built_once(problem: Problem, key: Hashable, build: Callable[[], T]) -> T:
     return problem.seen_as(View.KERNEL).shared(key, build)
 
 
-def _with_empty_texts_apart(points: Points) -> Matrix:
+def _with_empty_texts_apart(points: Points) -> Matrix | Points:
     """Give empty texts a word of their own, or each would be every unit vector's neighbour."""
     is_empty = points.squared_norms == 0
     if points.is_sparse and is_empty.any() and np.allclose(points.squared_norms[~is_empty], 1):
         return sparse.hstack([points.matrix, sparse.csr_array(is_empty[:, None] * 1.0)], "csr")
-    return points.matrix
+    return points
 
 
 def _inverse_lengths(points: Points) -> Floats:

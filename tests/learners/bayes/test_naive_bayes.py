@@ -21,8 +21,8 @@ from tests.support.reference_learners import (
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(
     ("classes", "labelled", "rate"),
-    [(2, 7, 0.4), (11, 14, 0.4), (11, 9, 0.4), (2, 7, 400), (4, 9, 400)],
-    ids=["two", "many", "unseen", "long", "long-several"],
+    [(2, 7, 0.4), (11, 14, 0.4), (11, 9, 0.4), (2, 7, 400), (4, 9, 400), (3, 9, 0.05)],
+    ids=["two", "many", "unseen", "long", "long-several", "mostly-zeros"],
 )
 def test_predictions_and_look_aheads_match_scikit_learn(layout, classes, labelled, rate):
     counts, labels = documents(classes, rate)
@@ -43,6 +43,15 @@ def test_a_model_has_the_same_bits_however_it_was_reached():
     counts, labels = documents(3)
     state = state_of(sparse.csr_array(counts), labels, list(range(30)), learner=NAIVE_BAYES)
     assert_same_bits_by_any_route(state)
+
+
+def test_dense_rows_give_the_same_bits_after_any_steps():
+    counts, labels = documents(3)
+    state = state_of(counts + 0.1, labels, list(range(30)), learner=NAIVE_BAYES)
+    model, points = None, state.problem.points
+    for size in (3, 4, 9, 30):
+        model = state.learner.fit(state.evidence.subset(np.arange(size)), model)
+    assert (model.predict_proba(points) == state.model.predict_proba(points)).all()
 
 
 def test_any_counts_make_a_model_and_can_be_looked_ahead_from_without_moving_the_prior():

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from askwell.geometry.space import Space
-from askwell.strategies.batch.badge import GradientEmbeddings
+from askwell.strategies.batch.badge import GradientEmbeddings, weighted_draw
 from askwell.strategies.batch.probcover import pure_squared_radius
 from askwell.testing.trials import dataset_of, simulation
 from tests.support.geometry import asked, blobs, logged, played, rows_of, scores_of, thinned
@@ -136,6 +136,15 @@ def test_badge_draws_in_proportion_to_squared_distance():
     assert len(weights) == 2 and max(weights.values()) > 2 * min(weights.values())
     share = np.mean([second.row == min(weights) for _, second in batches])
     assert share == pytest.approx(weights[min(weights)] / sum(weights.values()), abs=0.1)
+
+
+def test_a_weighted_draw_is_a_search_of_the_running_sum():
+    weights = np.random.default_rng(0).random(700) * (np.arange(700) % 300 > 140)
+    running = weights.cumsum()
+    for share in np.linspace(0, 1, 50, endpoint=False):
+        assert weighted_draw(weights, share) == running.searchsorted(share * running[-1], "right")
+    assert weighted_draw(weights, 1.0) == 599
+    assert weighted_draw(0 * weights, 0.5) == -1
 
 
 def test_badge_agrees_with_scikit_activeml(peer):

@@ -1,14 +1,15 @@
 """Multinomial naive Bayes."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Annotated, Literal
+from math import inf, log
+from typing import Annotated, Literal, cast
 
 import numpy as np
 from pydantic import Field
 
 from askwell.core.capabilities import CLASSES, COUNTS, PROBABILITIES
 from askwell.core.evidence import Evidence
+from askwell.core.lazy import lazy
 from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction, View
 from askwell.core.points import PerPoints, Points
 from askwell.core.problem import Memo
@@ -28,8 +29,11 @@ from askwell.learners.bayes.naive_bayes_look_ahead import (
 )
 from askwell.learners.distinct_rows import without_repeats
 from askwell.learners.exported import LinearForm
+from askwell.learners.kernel.kernel_expansion import linear_outputs
 from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix, blocks
 from askwell.numerics.fast_math import empty_lanes, softmax_in_place
+from askwell.numerics.row_sums import add_rows
+from askwell.numerics.softmax import softmax_by_class
 from askwell.numerics.sparse_rows import CsrArrays, row_lists
 
 Alpha = Annotated[float, Field(ge=1e-10, le=1e10)]
@@ -54,10 +58,17 @@ class NaiveBayes(Learner):
     """The count that every word starts with in every class."""
 
     def fit(self, evidence: Evidence, previous: Model | None = None) -> "NaiveBayesModel":
-        by_class, known = [WordCounts()] * evidence.class_count, 0
-        if isinstance(previous, NaiveBayesModel) and evidence.extends(previous.evidence):
-            by_class, known = list(previous.by_class), len(previous.evidence)
-        by_class = with_documents(by_class, evidence.examples_from(known), evidence.labels[known:])
+        is_step = isinstance(previous, NaiveBayesModel) and evidence.extends(previous.evidence)
+        known = len(previous.evidence) if previous and is_step else 0
+        documents, labels = evidence.examples_from(known), evidence.labels[known:]
+        if _is_filled(evidence.problem.points):
+            shape = evidence.class_count, documents.dimensions
+            table = cast(_DenseModel, previous).table.copy() if known else np.zeros(shape)
+            add_rows(np.maximum(documents.matrix, 0), np.arange(len(labels)), labels, 1.0, table)
+            return _DenseModel(self, evidence, table)
+        empty = [WordCounts()] * evidence.class_count
+        before = cast(NaiveBayesModel, previous).by_class if known else empty
+        by_class = with_documents(before, documents, labels)
         weights = evidence.label_counts.astype(np.float64)
         return NaiveBayesModel(self, evidence, self.alpha, by_class, weights, previous)
 
@@ -67,12 +78,20 @@ class NaiveBayes(Learner):
         return shape.rows * each_row + 40.0 * shape.dimensions + 24 * met * shape.outputs
 
 
+@PerPoints
+def _is_filled(points: Points) -> bool:
+    """Whether so few counts are 0 that a dense product beats following each word's rows."""
+    return not points.is_sparse and bool(np.mean(points.matrix[:64] != 0) >= 1 / 8)
+
+
 class NaiveBayesModel(Model):
     """Naive Bayes from any counts: of labelled documents, soft labels or pseudocounts.
 
     `weights` are proportional to the class prior, and a document weighs 1. With `previous`, only
     the words whose counts differ from its own are scored again.
     """
+
+    predicts_whole = True
 
     def __init__(
         self,
@@ -85,17 +104,28 @@ class NaiveBayesModel(Model):
     ) -> None:
         super().__init__(learner, evidence)
         self.alpha, self.by_class, self.weights = alpha, by_class, weights
-        self._words = evidence.problem.points.dimensions
-        self._slopes = np.log(
-            [self._words + counts_of_class.total / alpha for counts_of_class in by_class]
+        self._is_reused = isinstance(previous, NaiveBayesModel) and previous.alpha == alpha
+        self._scores: PerPoints[WordScores] = (
+            cast(NaiveBayesModel, previous)._scores
+            if self._is_reused
+            else PerPoints(lambda points: WordScores(points, len(weights), alpha))
         )
-        with np.errstate(divide="ignore"):
-            self._log_weights = np.log(weights)
-        self._odds = Memo()
-        self._is_reused = False
-        self._scores = PerPoints(lambda points: WordScores(points, len(weights), alpha))
-        if isinstance(previous, NaiveBayesModel) and previous.alpha == alpha:
-            self._is_reused, self._scores = True, previous._scores
+
+    @property
+    def _words(self) -> int:
+        return self.evidence.problem.points.dimensions
+
+    @lazy
+    def _slopes(self) -> Floats:
+        return np.log([self._words + counts.total / self.alpha for counts in self.by_class])
+
+    @lazy
+    def _log_weights(self) -> Floats:
+        return np.array([log(weight) if weight else -inf for weight in self.weights.tolist()])
+
+    @lazy
+    def _odds(self) -> Memo:
+        return Memo()
 
     @staticmethod
     def word_features(points: Points) -> Points:
@@ -104,21 +134,26 @@ class NaiveBayesModel(Model):
 
     def log_joint(self, points: Points) -> Floats:
         """`ln(weight·p(words | class))`, shaped `(points, classes)`; `-inf` for weight 0."""
-        return self._log_joint(points, self._log_weights)
+        return np.add(self._log_likelihoods(points).T, self._log_weights, order="C")
 
-    def _log_joint(self, points: Points, log_weights: Floats) -> Floats:
+    def _log_likelihoods(self, points: Points) -> Floats:
+        """A new array of `ln p(words | class)`, shaped `(classes, points)`."""
         points = self.word_features(points)
+        whole = points.whole
         # Both ways give the same bits. A model that is used once scores only what it is asked.
-        if self._is_reused or 2 * len(points) > len(points.whole):
-            scores, rows = self._scores(points.whole), points.rows
-        else:
-            scores, rows = self._scores(points), np.arange(len(points))
-        return scores.log_joint(self.by_class, rows, self._slopes, log_weights)
+        if points is not whole and (self._is_reused or 2 * len(points) > len(whole)):
+            return self._scores(whole).log_likelihoods(self.by_class, self._slopes, points.rows)
+        return self._scores(points).log_likelihoods(self.by_class, self._slopes)
+
+    def predict(self, points: Points) -> Labels:
+        joint = self._log_likelihoods(points)
+        joint += self._log_weights[:, None]
+        return likeliest(joint.T)
 
     def predict_proba(self, points: Points) -> Floats:
-        probabilities = self.log_joint(points)
-        softmax_in_place(probabilities)
-        return probabilities
+        by_class = self._log_likelihoods(points)
+        softmax_by_class(by_class, self._log_weights)
+        return by_class.T
 
     def export(self) -> LinearForm:
         weights = np.zeros((self._words, len(self.weights)))
@@ -186,10 +221,10 @@ class NaiveBayesModel(Model):
         distinct, positions = without_repeats(candidates)
         documents = self.word_features(distinct).row_lists
         joint_after = self._shifts(documents, positions, np.ascontiguousarray(labels), targets)
-        likelihoods = self._log_joint(targets, np.zeros(len(self.weights)))
-        joint_after += likelihoods.T[labels]
+        likelihoods = self._log_likelihoods(targets)
+        joint_after += likelihoods[labels]
         joint_after += np.log(self.weights[labels] + 1)[:, None]
-        return likelihoods + self._log_weights, joint_after
+        return np.add(likelihoods.T, self._log_weights, order="C"), joint_after
 
     def _shifts(
         self, documents: CsrArrays, positions: Indices, labels: Indices, targets: Points
@@ -199,6 +234,25 @@ class NaiveBayesModel(Model):
         likelihood_shifts(self._table, *pairs, targets.postings, lengths(targets), gains, shifts)
         return shifts
 
-    @cached_property
+    @lazy
     def _table(self) -> CountTable:
         return CountTable.of(self.by_class, self._words, self.alpha)
+
+
+class _DenseModel(NaiveBayesModel):
+    """A linear model of dense rows, from a `table` of counts shaped `(classes, words)`."""
+
+    def __init__(self, learner: NaiveBayes, evidence: Evidence, table: Floats) -> None:
+        Model.__init__(self, learner, evidence)
+        self.alpha, self.table = learner.alpha, table
+        self.weights = evidence.label_counts.astype(np.float64)
+        shares = table + self.alpha
+        shares /= shares.sum(axis=1, keepdims=True)
+        self._log_shares = np.log(shares)
+
+    @lazy
+    def by_class(self) -> Sequence[WordCounts]:  # type: ignore[override]
+        return [WordCounts.of(counts) for counts in self.table]
+
+    def _log_likelihoods(self, points: Points) -> Floats:
+        return linear_outputs(points, self._log_shares.T)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import log1p
 
 import numpy as np
 from numpy.typing import NDArray
 
+from askwell.core.lazy import lazy
 from askwell.core.points import PerPoints, Points
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
@@ -28,7 +28,7 @@ class WordCounts:
         words = np.flatnonzero(counts)
         return cls(words, counts[words])
 
-    @cached_property
+    @lazy
     def total(self) -> float:
         return float(self.counts.sum())
 
@@ -47,9 +47,11 @@ def with_documents(
     """Each class's counts once `documents` are added under `labels`."""
     starts, words, counts = documents.row_lists
     # Only a synthesized point can be negative.
-    counts = np.maximum(counts, 0)
+    counts, updated = np.maximum(counts, 0), list(by_class)
+    if len(labels) == 1:
+        updated[labels[0]] = updated[labels[0]].plus(words, counts)
+        return updated
     word_labels = np.repeat(labels, np.diff(starts).astype(np.int64))
-    updated = list(by_class)
     for label in set(labels.tolist()):
         in_class = word_labels == label
         updated[label] = updated[label].plus(words[in_class], counts[in_class])
@@ -78,19 +80,21 @@ class WordScores:
         self._sums = np.zeros((class_count, len(documents)), np.int64)
         self._counted = [WordCounts()] * class_count
 
-    def log_joint(
-        self, by_class: Sequence[WordCounts], rows: Indices, slopes: Floats, offsets: Floats
+    def log_likelihoods(
+        self, by_class: Sequence[WordCounts], slopes: Floats, rows: Indices | None = None
     ) -> Floats:
-        """`sum - length·slope + offset`, shaped `(rows, classes)`."""
+        """`sum - length·slope` for `rows` or all documents, shaped `(classes, those)`."""
         for label, (old, new) in enumerate(zip(self._counted, by_class, strict=True)):
             if old is not new:
                 change = (old.words, old.counts, new.words, new.counts)
                 _update_sums(self._sums[label], self._scales, self._postings, self._alpha, *change)
         self._counted = list(by_class)
-        joint = np.empty((len(rows), len(offsets)))
-        rows = np.ascontiguousarray(rows)
-        _read_log_joint(self._sums, self._scales, self._lengths, rows, slopes, offsets, joint)
-        return joint
+        sums, scales, totals = self._sums, self._scales, self._lengths
+        if rows is not None:
+            sums, scales, totals = sums.take(rows, axis=1), scales[rows], totals[rows]
+        likelihoods = np.empty(sums.shape)
+        _read_sums(sums, scales, totals, slopes, likelihoods)
+        return likelihoods
 
 
 @compiled
@@ -136,18 +140,10 @@ def _update_sums(
 
 
 @compiled
-def _read_log_joint(
-    sums: Indices,
-    scales: Floats,
-    lengths: Floats,
-    rows: Indices,
-    slopes: Floats,
-    offsets: Floats,
-    joint: Floats,
+def _read_sums(
+    sums: Indices, scales: Floats, lengths: Floats, slopes: Floats, likelihoods: Floats
 ) -> None:
-    for position in range(len(rows)):
-        row = rows[position]
-        unit, length = 1 / scales[row], lengths[row]
-        for label in range(len(offsets)):
-            likelihood = sums[label, row] * unit - length * slopes[label]
-            joint[position, label] = likelihood + offsets[label]
+    for label in range(len(slopes)):
+        line, output, slope = sums[label], likelihoods[label], slopes[label]
+        for row in range(len(line)):
+            output[row] = line[row] / scales[row] - lengths[row] * slope

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from askwell.core.evidence import Evidence
-from askwell.core.points import PerPoints, Points
+from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.numerics.arrays import Floats, Indices, blocks
 from askwell.numerics.small_products import MAX_TILED_VALUES, multiply
@@ -135,13 +135,8 @@ def linear_outputs(points: Points, coefficients: Floats) -> Floats:
     whole = points.whole
     is_most = 2 * len(points) > len(whole)
     if is_most and not whole.is_sparse and whole.matrix.size <= MAX_TILED_VALUES:
-        return _combine(coefficients.T, _transposed(whole), points)
+        return _combine(coefficients.T, whole.transposed, points)
     return np.ascontiguousarray(points.apply(lambda matrix: matrix @ coefficients).T)
-
-
-@PerPoints
-def _transposed(points: Points) -> Floats:
-    return np.array(points.matrix.T, order="C")
 
 
 def _combine(weights: Floats, values: Floats, points: Points) -> Floats:

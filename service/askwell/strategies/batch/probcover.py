@@ -1,9 +1,9 @@
 """ProbCover: greedy maximum coverage of the pool by balls small enough to hold one class."""
 
-from copy import copy
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from askwell.core.problem import Problem
@@ -15,7 +15,7 @@ from askwell.geometry.kmeans import KMeans
 from askwell.geometry.nearest_labelled import nearest_labelled
 from askwell.geometry.sample import in_pool, sample_of
 from askwell.geometry.space import Space, built_once
-from askwell.numerics.arrays import Indices, Mask, blocks
+from askwell.numerics.arrays import Indices, Mask
 from askwell.strategies.batch.core_set import farthest_first
 
 PURITY = 0.95
@@ -44,16 +44,20 @@ class ProbCover(Strategy):
 
     def ask(self, state: State, count: int) -> list[Query]:
         rows, balls = sample_of(state.problem, self.sample).rows, self.balls(state.problem)
-        cover = state.remember(self, lambda: _Cover(balls))
+        cover = state.remember(self, lambda: _Cover(balls, balls.sizes, np.zeros(len(rows), bool)))
         cover.add(nearest_labelled(state)[rows] <= balls.squared_radius)
-        cover, is_askable = copy(cover), in_pool(state)[rows]
+        if count > 1:
+            cover = _Cover(balls, cover.gains, cover.is_covered)
         # Gains are whole numbers that often tie, so one draw of fractions settles every pick.
         fractions = state.generator("ties").random(len(rows))
+        fractions[~in_pool(state)[rows]] = -np.inf
         queries: list[Query] = []
-        while len(queries) < count and (gains := cover.gains * is_askable).any():
-            best = int((gains + fractions).argmax())
-            queries.append(Query(int(rows[best]), float(gains[best])))
-            is_askable[best] = False
+        while len(queries) < count:
+            best = int((cover.gains + fractions).argmax())
+            if not cover.gains[best] or fractions[best] < 0:
+                break
+            queries.append(Query(int(rows[best]), float(cover.gains[best])))
+            fractions[best] = -np.inf
             if len(queries) < count:
                 cover.add(balls.members(best))
         return queries if len(queries) == count else farthest_first(state, count, queries)
@@ -96,32 +100,29 @@ class Balls:
     def __init__(self, space: Space, squared_radius: float) -> None:
         self.squared_radius = squared_radius
         self._bits = np.empty((len(space), (len(space) + 7) // 8), np.uint8)
+        self.sizes = np.empty(len(space), np.int32)
         for block, distances in space.scan(space.points):
             self._bits[block] = np.packbits(distances <= squared_radius, axis=1)
-        self.sizes = self.counts_within(space.points.rows)
+            self.sizes[block] = np.bitwise_count(self._bits[block]).sum(axis=1)
 
     def members(self, row: int) -> Mask:
         """A mask of the rows in the ball around `row`."""
-        return np.unpackbits(self._bits[row], count=len(self._bits)).astype(bool)
+        return np.unpackbits(self._bits[row], count=len(self._bits)).view(bool)
 
-    def counts_within(self, rows: Indices) -> Indices:
-        """How many of `rows` each ball holds."""
-        counts = np.zeros(len(self._bits), np.int64)
-        for block in blocks(len(rows), _UNPACKED_ROWS):
-            bits = np.unpackbits(self._bits[rows[block]], axis=1, count=len(self._bits))
-            counts += bits.sum(axis=0, dtype=np.uint8)
-        return counts
+    def counts_within(self, rows: Indices) -> NDArray[np.integer]:
+        """How many of `rows`, at most `_UNPACKED_ROWS` of them, each ball holds."""
+        bits = np.unpackbits(self._bits.take(rows, axis=0), axis=1, count=len(self._bits))
+        return np.asarray(np.add.reduce(bits, 0, np.uint8))
 
 
 class _Cover:
     """The rows covered so far, and how many more each ball would cover."""
 
-    def __init__(self, balls: Balls) -> None:
-        self.balls, self.gains = balls, balls.sizes
-        self.is_covered = np.zeros(len(self.gains), bool)
+    def __init__(self, balls: Balls, gains: NDArray[np.integer], is_covered: Mask) -> None:
+        self.balls, self.gains, self.is_covered = balls, gains.copy(), is_covered.copy()
 
     def add(self, is_covered: Mask) -> None:
-        self.gains = self.gains - self.balls.counts_within(
-            np.flatnonzero(is_covered & ~self.is_covered)
-        )
-        self.is_covered = self.is_covered | is_covered
+        (rows,) = (is_covered > self.is_covered).nonzero()
+        self.is_covered[rows] = True
+        for first in range(0, len(rows), _UNPACKED_ROWS):
+            self.gains -= self.balls.counts_within(rows[first : first + _UNPACKED_ROWS])

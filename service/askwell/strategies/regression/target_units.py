@@ -1,7 +1,5 @@
 """Ranking scores that are measured in a real target's units."""
 
-import numpy as np
-
 from askwell.core.capabilities import POOL, REAL_TARGETS
 from askwell.core.queries import Query
 from askwell.core.state import State, row_queries
@@ -11,7 +9,8 @@ from askwell.numerics.arrays import Floats, Indices
 
 def top_at_any_scale(state: State, scores: Floats, count: int) -> Indices:
     """`state.top`, except that scores do not tie just because all of them are tiny."""
-    return state.top(scores / np.clip(abs(scores.max()), 1e-100, 1), count)
+    scale = max(abs(float(scores[scores.argmax()])), 1e-100)
+    return state.top(scores / scale if scale < 1 else scores, count)
 
 
 class InTargetUnits(Strategy):

@@ -1,6 +1,7 @@
 """Query by committee, BALD and their forms for regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Annotated, Literal, cast
 
 import numpy as np
@@ -24,8 +25,10 @@ from askwell.core.validation_context import ValidationContext
 from askwell.learners.ensemble import DRAWS, DrawingModel, bootstrap_models
 from askwell.learners.kernel.kernel_cache import kernel_cache_bytes
 from askwell.learners.views import rows_as
-from askwell.numerics.arrays import Floats, Labels
+from askwell.numerics.arrays import Floats, Indices, Labels
+from askwell.numerics.compiled import compiled
 from askwell.strategies.regression.target_units import InTargetUnits
+from askwell.strategies.uncertainty.sampling import measured
 
 MAX_MEMBERS = 200
 Size = Annotated[StrictInt, Field(ge=2, le=MAX_MEMBERS)]
@@ -36,18 +39,34 @@ Members = Annotated[
 ]
 
 
-def mean_divergence(probabilities: Floats) -> Floats:
-    """The members' mean KL divergence from their mean, given `(members, rows, classes)`."""
-    divergences = entropy(probabilities.mean(axis=0)) - entropy(probabilities).mean(axis=0)
-    return np.asarray(np.maximum(divergences, 0))
+def mean_divergence(members: Iterable[Floats]) -> Floats:
+    """The members' mean KL divergence from their mean, given `(rows, classes)` for each."""
+    each = iter(members)
+    count, total = 1, np.array(next(each))
+    entropies = entropy(total)
+    for probabilities in each:
+        count += 1
+        total += probabilities
+        entropies += entropy(probabilities)
+    return np.asarray(np.maximum(entropy(total / count) - entropies / count, 0))
 
 
 def vote_entropy(votes: Labels, class_count: int) -> Floats:
     """The entropy of the class codes in each column of `(members, rows)`."""
-    members, rows = votes.shape
-    cells = (votes + class_count * np.arange(rows)).ravel()
-    counts = np.bincount(cells, minlength=rows * class_count).reshape(rows, class_count)
-    return entropy(counts / members)
+    shares = np.zeros((class_count, votes.shape[1]))
+    _count_votes(np.ascontiguousarray(votes), shares)
+    return entropy(shares.T)
+
+
+@compiled
+def _count_votes(votes: Indices, shares: Floats) -> None:
+    for label in range(len(shares)):
+        line = shares[label]
+        for member in range(len(votes)):
+            for row in range(len(line)):
+                line[row] += votes[member, row] == label
+        for row in range(len(line)):
+            line[row] /= len(votes)
 
 
 class Resampling(Strategy):
@@ -77,10 +96,19 @@ class Resampling(Strategy):
             [model.predict(rows) for model, rows in self._models_and_rows(state, candidates)]
         )
 
-    def probabilities(self, state: State, candidates: Points) -> Floats:
-        """The members' class probabilities, shaped `(members, candidates, classes)`."""
-        asked = self._models_and_rows(state, candidates)
-        return np.array([model.predict_proba(rows) for model, rows in asked])
+    def probabilities(self, state: State, candidates: Points) -> Iterator[Floats]:
+        """Each member's class probabilities, shaped `(candidates, classes)`."""
+        return (
+            model.predict_proba(rows) for model, rows in self._models_and_rows(state, candidates)
+        )
+
+    def disagreement(self, state: State, rows: Points) -> Floats:
+        """The score of each of `rows`."""
+        raise NotImplementedError
+
+    @vectorized
+    def score(self, state: State, candidates: Points) -> Floats:
+        return measured(self.models(state), candidates, partial(self.disagreement, state))
 
     def _models_and_rows(self, state: State, candidates: Points) -> Iterator[tuple[Model, Points]]:
         for model in self.models(state):
@@ -129,14 +157,13 @@ class Committee(Resampling):
     def member_needs(self) -> frozenset[Capability]:
         return frozenset() if self.measure == "vote_entropy" else frozenset({PROBABILITIES})
 
-    @vectorized
-    def score(self, state: State, candidates: Points) -> Floats:
+    def disagreement(self, state: State, rows: Points) -> Floats:
         if self.measure == "vote_entropy":
-            return vote_entropy(self.predictions(state, candidates), state.evidence.class_count)
-        probabilities = self.probabilities(state, candidates)
+            return vote_entropy(self.predictions(state, rows), state.evidence.class_count)
+        probabilities = self.probabilities(state, rows)
         if self.measure == "mean_kl":
             return mean_divergence(probabilities)
-        return entropy(probabilities.mean(axis=0))
+        return entropy(np.mean(list(probabilities), axis=0))
 
 
 class Bald(Resampling):
@@ -163,7 +190,10 @@ class Bald(Resampling):
     def score(self, state: State, candidates: Points) -> Floats:
         if count := self._own_draws(state.learner):
             return mean_divergence(cast(DrawingModel, state.model).draw_proba(candidates, count))
-        return mean_divergence(self.probabilities(state, candidates))
+        return super().score(state, candidates)
+
+    def disagreement(self, state: State, rows: Points) -> Floats:
+        return mean_divergence(self.probabilities(state, rows))
 
 
 class CommitteeVariance(Resampling, InTargetUnits):
@@ -175,9 +205,10 @@ class CommitteeVariance(Resampling, InTargetUnits):
 
     name: Literal["committee_variance"] = "committee_variance"
 
-    @vectorized
-    def score(self, state: State, candidates: Points) -> Floats:
-        return np.asarray(self.predictions(state, candidates).var(axis=0))
+    def disagreement(self, state: State, rows: Points) -> Floats:
+        offsets = self.predictions(state, rows)
+        offsets -= offsets.sum(axis=0) / len(offsets)
+        return np.asarray(np.einsum("ij,ij->j", offsets, offsets) / len(offsets))
 
 
 class ModelChange(Resampling, InTargetUnits):
@@ -190,7 +221,8 @@ class ModelChange(Resampling, InTargetUnits):
     name: Literal["model_change"] = "model_change"
     needs = frozenset({POOL, REAL_TARGETS, LINEAR})
 
-    @vectorized
-    def score(self, state: State, candidates: Points) -> Floats:
-        errors = np.abs(self.predictions(state, candidates) - state.model.predict(candidates))
-        return np.asarray(np.sqrt(candidates.squared_norms + 1) * errors.mean(axis=0))
+    def disagreement(self, state: State, rows: Points) -> Floats:
+        errors = self.predictions(state, rows)
+        errors -= state.model.predict(rows)
+        lengths = np.sqrt(rows.squared_norms + 1) / len(errors)
+        return np.asarray(lengths * np.abs(errors, out=errors).sum(axis=0))

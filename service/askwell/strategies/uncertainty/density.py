@@ -30,11 +30,19 @@ def _reference_rows(problem: Problem, size: SampleSize) -> Indices:
 
 
 def _summed(problem: Problem, rows: Indices, similarities: Callable[[Indices], Floats]) -> Floats:
-    """For every row, the sum of its similarities to `rows`."""
+    """For every row, the sum of its similarities to `rows`, clipped at 0."""
     totals = np.zeros(len(problem.points))
     for block in space_of(problem).blocks(len(rows)):
-        totals += similarities(rows[block]).sum(axis=0)
+        _add_clipped(similarities(rows[block]), 1.0, totals)
     return totals
+
+
+@compiled
+def _add_clipped(similarities: Floats, sign: float, totals: Floats) -> None:
+    for at in range(len(similarities)):
+        line = similarities[at]
+        for row in range(len(totals)):
+            totals[row] += sign * line[row] if line[row] > 0 else 0.0
 
 
 class InformationDensity(Strategy):
@@ -75,8 +83,12 @@ class InformationDensity(Strategy):
         cosines = state.remember(
             ("pool cosines", self.sample), lambda: _PoolCosines(problem, self.sample)
         )
-        weights = cosines.means(state.evidence.rows, candidates.rows) ** self.beta
+        weights = cosines.means(state.evidence.rows)[candidates.rows]
+        if self.beta != 1:
+            weights **= self.beta
         scores = state.score_block(self.base, candidates)
+        if scores.min(initial=0) >= 0:
+            return scores * weights
         return np.where(scores < 0, scores / np.maximum(weights, 1e-12), scores * weights)
 
     def memory_bytes(self, shape: ProblemSize) -> float:
@@ -95,21 +107,34 @@ class _PoolCosines:
         self._totals = problem.shared(
             ("summed cosines", sample), lambda: _summed(problem, reference, self._to_others)
         ).copy()
+        self._means: Floats | None = None
 
     def _to_others(self, rows: Indices) -> Floats:
         cosines = self._space.cosines(self._space.points[rows])
         cosines[np.arange(len(rows)), rows] = 0
-        return np.maximum(cosines, 0, out=cosines)
+        return cosines
 
-    def means(self, labelled: Indices, rows: Indices) -> Floats:
+    def means(self, labelled: Indices) -> Floats:
+        """Every row's mean similarity to the others."""
         # One at a time, so that a replay has the same rounding errors.
         for row in labelled[self._labels_seen :]:
             if self._is_counted[row]:
                 self._is_counted[row], self._count = False, self._count - 1
-                self._totals -= self._to_others(np.array([row]))[0]
+                _add_clipped(self._to_others(np.array([row])), -1.0, self._totals)
+                self._means = None
         self._labels_seen = len(labelled)
-        others = self._count - self._is_counted[rows]
-        return np.where(others > 0, np.maximum(self._totals[rows], 0) / np.maximum(others, 1), 1)
+        if self._means is None:
+            self._means = _means(self._totals, self._is_counted, self._count)
+        return self._means
+
+
+@compiled
+def _means(totals: Floats, is_counted: Mask, count: int) -> Floats:
+    means = np.empty(len(totals))
+    for row in range(len(totals)):
+        others, total = count - is_counted[row], totals[row]
+        means[row] = (total if total > 0 else 0.0) / others if others > 0 else 1.0
+    return means
 
 
 class McPal(Strategy):
@@ -139,7 +164,9 @@ class McPal(Strategy):
         gamma, space = self.gamma or 1 / spread(problem), space_of(problem)
 
         def kernel(rows: Indices) -> Floats:
-            return np.exp(-gamma * space.squared_distances(space.points[rows]))
+            values = space.squared_distances(space.points[rows])
+            values *= -gamma
+            return np.exp(values, out=values)
 
         def measure_density() -> Floats:
             reference = _reference_rows(problem, self.sample)
