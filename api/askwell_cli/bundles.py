@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from askwell import collector
 from askwell_cli.options import TALK, TRY, Id, Url, connect
 from askwell_cli.standalone import clean_up_when_terminated
 
@@ -42,8 +43,9 @@ def reproduce(
     workers: Annotated[int | None, typer.Option(min=1, help="By default one a core.")] = None,
 ) -> None:
     """Run a bundle's experiment again, with no service, and report any difference."""
-    from askwell.client import reproduction
-    from askwell_cli import display
+    with collector.importing():
+        from askwell.client import reproduction
+        from askwell_cli import display
 
     clean_up_when_terminated()
     report = reproduction.reproduce(file, data or (), workers=workers)

@@ -45,8 +45,18 @@ def test_a_default_run_imports_only_what_it_needs(tmp_path, auto_by_default):
         assert not modules_on("iris") & unwanted  # The first may have had to compile.
 
 
-def test_help_imports_no_numerical_library():
-    assert not modules_of("--help") & {"numpy", "sqlalchemy", *NEVER_IN_A_RUN}
+@pytest.mark.parametrize(
+    ("modules", "unwanted"),
+    [
+        ("askwell_cli.main", {"numpy", "sqlalchemy", *NEVER_IN_A_RUN}),
+        ("askwell.client.remote, askwell_cli.display", {"numpy", "sqlalchemy", "flask"}),
+        ("askwell.models.files", {"sqlalchemy", *NEVER_IN_A_RUN}),
+    ],
+    ids=["help", "talking to a service", "predict"],
+)
+def test_other_commands_import_only_what_they_need(modules, unwanted):
+    command = [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"]
+    assert not set(subprocess.check_output(command, text=True).split()) & unwanted
 
 
 @pytest.mark.parametrize("has_frozen", [False, True])

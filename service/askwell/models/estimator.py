@@ -4,27 +4,22 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from askwell.core.exported import ModelOutputs
-from askwell.errors import AskwellError
 from askwell.ingest.hints import Hints
 from askwell.ingest.in_memory import as_table
-from askwell.ingest.new_rows import read_table
 from askwell.ingest.table import Table
+from askwell.models.files import load_pipeline, rows_in
 from askwell.models.pipeline import Pipeline, prediction_table
 from askwell.numerics.arrays import Floats
 from askwell.settings import load_settings
-from askwell.temporary import temporary_folder
 
 
 def load_model(source: str | os.PathLike[str] | bytes) -> "Classifier | Regressor":
@@ -33,14 +28,7 @@ def load_model(source: str | os.PathLike[str] | bytes) -> "Classifier | Regresso
     >>> model = askwell.load_model("tickets.askwell")  # doctest: +SKIP
     >>> model.predict(pd.DataFrame({"text": ["My card has not come"]}))  # doctest: +SKIP
     """
-    try:
-        file = (
-            BytesIO(source) if isinstance(source, bytes) else Path(source).expanduser().open("rb")
-        )
-    except OSError as error:
-        raise AskwellError(f"{error.filename}: {error.strerror}") from None
-    with file:
-        pipeline = Pipeline.load(file, load_settings())
+    pipeline = load_pipeline(source, load_settings())
     return Classifier(pipeline) if pipeline.classes else Regressor(pipeline)
 
 
@@ -78,31 +66,18 @@ class _Fitted(BaseEstimator):  # type: ignore[misc]
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """The columns that a campaign exports: `prediction`, `confidence`, `low` and `high`."""
-        frame: pd.DataFrame = self._described(self._outputs(X)).to_pandas()
+        table = prediction_table(self._outputs(X), self.pipeline.classes, self.pipeline.half_width)
+        frame: pd.DataFrame = table.to_pandas()
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else frame
 
-    def predict_file(self, path: Path, hints: Hints) -> tuple[pa.Table, pa.Table | None]:
-        """The columns of `predict_table` for a file, and its own columns if it is a table."""
-        with self._reading(path, hints) as table:
-            own = self._described(self.pipeline.predict(table, self._settings))
-        return own, pa.table(table.columns, table.names) if table.matrix is None else None
-
-    def _described(self, outputs: ModelOutputs) -> pa.Table:
-        return prediction_table(outputs, self.pipeline.classes, self.pipeline.half_width)
-
     @contextmanager
-    def _reading(self, X: Any, hints: Hints | None = None) -> Iterator[Table]:
+    def _reading(self, X: Any) -> Iterator[Table]:
         """The rows as a table. What is doubtful about their cells is warned of afterwards."""
-        schema = self.pipeline.schema
         if isinstance(X, str | os.PathLike):
-            path = Path(X).expanduser()
-            if not os.path.isfile(path):  # noqa: PTH113  (never raises)
-                raise AskwellError(f"there is no file {str(X)[:80]!r}; give texts in a list")
-            with temporary_folder() as scratch:
-                given = hints or Hints()
-                yield (table := read_table(path, path.name, schema, given, self._settings, scratch))
+            with rows_in(X, self.pipeline, Hints(), self._settings) as table:
+                yield table
         else:
-            yield (table := as_table(X, schema, self._settings, opens_files=True))
+            yield (table := as_table(X, self.pipeline.schema, self._settings, opens_files=True))
         for message in table.warnings:
             warnings.warn(message, stacklevel=5)
 

@@ -6,7 +6,7 @@ from math import ceil
 from typing import NamedTuple
 
 from askwell.errors import InvalidInput
-from askwell.results import paper_tables, tables
+from askwell.results import paper_tables
 from askwell.results.replies import Cell, Dashboard, Table, TableRow
 
 _MOST_SCORE_COLUMNS = 9
@@ -78,6 +78,8 @@ def _rankings(board: Dashboard) -> Iterator[Section]:
             sentence = dataset.best_pair.sentence if dataset.best_pair else ""
             yield _section(f"{dataset.name}: stopping", sentence, (), dataset.stopping_table)
     if board.across:
+        from askwell.results import tables  # It imports NumPy, which no other section needs.
+
         table = tables.across(board)
         yield _section("Across data sets", board.headline, board.notes, table)
 

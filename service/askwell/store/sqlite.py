@@ -12,6 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, event
 
 from askwell.errors import AskwellError, Unavailable
+from askwell.temporary import is_temporary
 
 RESERVE_BYTES = 16 * 1024**2
 """The size of a file that is given up when a deletion needs room for its log."""
@@ -42,6 +43,8 @@ class Sqlite:
                 "use a newer Python build, or Postgres (ASKWELL_DATABASE_URL)"
             )
         self._reserve = Path(f"{engine.url.database}-reserve")
+        # A run's temporary database need not survive a power cut, so it waits for no disk.
+        self._synchronous = "OFF" if is_temporary(self._reserve.parent.parent) else "FULL"
         self._options = {"timeout": timeout_seconds, "isolation_level": None}
         event.listen(engine, "do_connect", self._connect)
 
@@ -60,7 +63,7 @@ class Sqlite:
                 elif error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
                     raise
                 time.sleep(0.05)
-        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA synchronous = {self._synchronous}")
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute(f"PRAGMA journal_size_limit = {64 * 1024**2}")
         return connection
