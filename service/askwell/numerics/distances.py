@@ -11,6 +11,7 @@ import numpy as np
 
 from askwell.numerics.arrays import Float32s, Floats
 from askwell.numerics.compiled import compiled
+from askwell.numerics.simd import aligned_zeros
 
 ArrayT = TypeVar("ArrayT", Floats, Float32s)
 
@@ -34,17 +35,17 @@ def to_squared_distances(products: ArrayT, left_norms: ArrayT, right_norms: Arra
     return products
 
 
-def to_tiles(matrix: Floats) -> Floats:
+def to_tiles(matrix: Floats, size: int = _TILE) -> Floats:
     """Rearrange `(rows, columns)` as `(tiles, columns, rows in a tile)`, padded with zeros.
 
     In that layout the inner loop of `sum_squared_differences` vectorises and stays in the cache.
     """
-    full, left_over = divmod(len(matrix), _TILE)
-    tiles = np.zeros((full + bool(left_over), matrix.shape[1], _TILE))
+    full, left_over = divmod(len(matrix), size)
+    tiles = aligned_zeros(full + bool(left_over), matrix.shape[1], size)
     by_row = tiles.transpose(0, 2, 1)
     if full:
-        by_row[:full] = matrix[: full * _TILE].reshape(full, _TILE, -1)
-    by_row[full:, :left_over] = matrix[full * _TILE :]
+        by_row[:full] = matrix[: full * size].reshape(full, size, -1)
+    by_row[full:, :left_over] = matrix[full * size :]
     return tiles
 
 

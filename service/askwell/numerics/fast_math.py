@@ -6,7 +6,7 @@ and no call, so the loop around them vectorises. Both are accurate to about 4e-1
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -15,94 +15,100 @@ from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 
 from askwell.numerics.arrays import Floats
-from askwell.numerics.compiled import compiled, compiled_with
-
-LANES = 8
-"""How many values `add_lanes` handles: one cache line."""
+from askwell.numerics.compiled import compiled, compiled_inline
+from askwell.numerics.simd import VECTOR, Vector, Vectors, splat
 
 _LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
 _LOG2_E = 1.4426950408889634
 _ROUNDER = 1.5 * 2.0**52
 """Adding this rounds to a whole number, which then stands in the sum's lowest bits."""
 _ROOT_HALF_BITS = int(np.float64(np.sqrt(0.5)).view(np.int64))
-_EXP_SERIES = tuple(1 / np.cumprod([1.0, *range(1, 13)])[::-1])
+_EXP_SERIES = tuple((1 / np.cumprod([1.0, *range(1, 13)])[::-1]).tolist())
 # Economized for the squared ratios that `log` meets, seven terms of the tail do the work of ten.
 _ATANH_TAIL = Polynomial(2 / np.arange(3.0, 40, 2)).convert([0, 0.0295], Chebyshev).cutdeg(6)
-_ATANH_SERIES = (*_ATANH_TAIL.convert(kind=Polynomial).coef[::-1], 2.0)
+_ATANH_SERIES = (*_ATANH_TAIL.convert(kind=Polynomial).coef[::-1].tolist(), 2.0)
 
 
-def _inlined(function: Callable[[float], float]) -> Callable[[float], float]:
-    # Not `compiled`, whose reordering of sums would cancel the rounding steps below.
-    return compiled_with(function, forceinline=True, fastmath={"contract"})
+# Steps that have flags of their own are spared the caller's reordering, which would cancel the
+# rounding in `exp`.
+_IN_ORDER = ("contract",)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _polynomial(typing_context: Any, coefficients: Any, at: Any) -> Any:
-    """Horner's rule, highest power first, written out: an inner loop would stop vectorising."""
+def _elementwise(emit: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
+    """From an emitter of LLVM code, make a function of a float or a `Vector` for compiled code."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        total = builder.extract_value(arguments[0], 0)
-        for position in range(1, len(coefficients)):
-            term = builder.extract_value(arguments[0], position)
-            total = builder.fadd(builder.fmul(total, arguments[1]), term)
-        return total
+    def typer(typing_context: Any, value: Any) -> Any:
+        kind = VECTOR if value == VECTOR else numba.float64
+        return kind(kind), lambda context, builder, signature, values: emit(builder, *values)
 
-    return numba.float64(coefficients, numba.float64), generate
+    return cast(Callable[[Any], Any], intrinsic(typer))
 
 
-@_inlined
-def exp(value: float) -> float:
+def _integer_type(floats: Any) -> Any:
+    integer = ir.IntType(64)
+    return ir.VectorType(integer, floats.count) if isinstance(floats, ir.VectorType) else integer
+
+
+def _multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    return builder.fadd(builder.fmul(left, right, flags=_IN_ORDER), addend, flags=_IN_ORDER)
+
+
+def _polynomial(builder: Any, coefficients: tuple[float, ...], at: Any) -> Any:
+    """Horner's rule, highest power first."""
+    total = at.type(coefficients[0])
+    for coefficient in coefficients[1:]:
+        total = _multiply_add(builder, total, at, at.type(coefficient))
+    return total
+
+
+@_elementwise
+def exp(builder: Any, value: Any) -> Any:
     """`e**value` up to 709, and exactly 0 below -708."""
-    bounded = 709.0 if value > 709.0 else value
-    rounded = bounded * _LOG2_E + _ROUNDER
-    twos = rounded - _ROUNDER
-    rest = bounded - twos * _LN2_HIGH - twos * _LN2_LOW
-    power = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
-    result: float = _polynomial(_EXP_SERIES, rest) * power
-    return 0.0 if value < -708.0 else result
+    floats, integers = value.type, _integer_type(value.type)
+    bounded = builder.select(builder.fcmp_ordered(">", value, floats(709.0)), floats(709.0), value)
+    rounded = _multiply_add(builder, bounded, floats(_LOG2_E), floats(_ROUNDER))
+    twos = builder.fsub(rounded, floats(_ROUNDER), flags=_IN_ORDER)
+    rest = _multiply_add(builder, twos, floats(-_LN2_HIGH), bounded)
+    rest = _multiply_add(builder, twos, floats(-_LN2_LOW), rest)
+    exponent = builder.add(builder.bitcast(rounded, integers), integers(1023))
+    power = builder.bitcast(builder.shl(exponent, integers(52)), floats)
+    result = builder.fmul(_polynomial(builder, _EXP_SERIES, rest), power, flags=_IN_ORDER)
+    return builder.select(builder.fcmp_ordered("<", value, floats(-708.0)), floats(0.0), result)
 
 
-@_inlined
-def log(value: float) -> float:
+@_elementwise
+def log(builder: Any, value: Any) -> Any:
     """The natural logarithm of a finite number of at least 2.3e-308. For 0 it gives -709.09."""
-    bits = np.float64(value).view(np.int64)
-    twos = (bits - _ROOT_HALF_BITS) >> 52
-    near_one = np.int64(bits - (twos << 52)).view(np.float64)
-    ratio = (near_one - 1.0) / (near_one + 1.0)
-    series = _polynomial(_ATANH_SERIES, ratio * ratio)
-    result: float = twos * (_LN2_HIGH + _LN2_LOW) + ratio * series
-    return result
+    floats, integers = value.type, _integer_type(value.type)
+    bits = builder.bitcast(value, integers)
+    twos = builder.ashr(builder.sub(bits, integers(_ROOT_HALF_BITS)), integers(52))
+    near_one = builder.bitcast(builder.sub(bits, builder.shl(twos, integers(52))), floats)
+    below = builder.fsub(near_one, floats(1.0), flags=_IN_ORDER)
+    above = builder.fadd(near_one, floats(1.0), flags=_IN_ORDER)
+    ratio = builder.fdiv(below, above, flags=_IN_ORDER)
+    series = _polynomial(builder, _ATANH_SERIES, builder.fmul(ratio, ratio, flags=_IN_ORDER))
+    whole = builder.fmul(
+        builder.sitofp(twos, floats), floats(_LN2_HIGH + _LN2_LOW), flags=_IN_ORDER
+    )
+    return _multiply_add(builder, ratio, series, whole)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def add_lanes(typing_context: Any, totals: Any, row: Any, factor: Any, weights: Any) -> Any:
-    """`totals[row] += factor * weights` for rows of `LANES` values, as one vector operation.
+@compiled_inline
+def softmax_at(logits: Vectors, probabilities: Vectors, at: int) -> tuple[Vector, Vector]:
+    """Fill in the softmax of column `at` of `packed` logits, shaped `(classes, points)`.
 
-    numba leaves a loop this short scalar.
+    Returns the largest logit, and the sum of `exp(logit - largest)`.
     """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, index = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
-
-        def vectors(position: int) -> Any:
-            array = context.make_array(signature.args[position])
-            data = array(context, builder, arguments[position]).data
-            return builder.bitcast(data, vector.as_pointer())
-
-        place = builder.gep(vectors(0), [arguments[1]])
-        first = builder.insert_element(vector(ir.Undefined), arguments[2], index(0))
-        factors = builder.shuffle_vector(first, first, ir.VectorType(index, LANES)(None))
-        product = builder.fmul(factors, builder.load(vectors(3), align=8))
-        builder.store(builder.fadd(builder.load(place, align=8), product), place, align=8)
-
-    return numba.void(totals, numba.int64, numba.float64, weights), generate
-
-
-def empty_lanes(rows: int) -> Floats:
-    """An uninitialized `(rows, LANES)` array for `add_lanes`, aligned to cache lines."""
-    room = np.empty((rows + 1) * LANES)
-    start = -(room.ctypes.data // room.itemsize) % LANES
-    return room[start : start + rows * LANES].reshape(rows, LANES)
+    largest, total = logits[0, at], splat(0.0)
+    for label in range(1, len(logits)):
+        largest = max(largest, logits[label, at])
+    for label in range(len(logits)):
+        probabilities[label, at] = odds = exp(logits[label, at] - largest)
+        total += odds
+    inverse = 1 / total
+    for label in range(len(logits)):
+        probabilities[label, at] *= inverse
+    return largest, total
 
 
 @compiled

@@ -15,15 +15,21 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from askwell.numerics.arrays import Floats, Matrix, is_sparse
-from askwell.numerics.compiled import compiled
+from askwell.numerics.compiled import compiled, compiled_helper, compiled_kernel
+from askwell.numerics.simd import LANES, packed, repeated, splat
 from askwell.numerics.sparse_rows import row_lists
 
-Pattern: TypeAlias = tuple[NDArray[np.uint64], NDArray[np.uint32]] | None
+_Starts: TypeAlias = NDArray[np.uint64]
+_Positions: TypeAlias = NDArray[np.uint32]
+Pattern: TypeAlias = tuple[_Starts, _Positions] | None
 """A sparse matrix's column starts and row numbers. Its values are then one long row."""
 Operand: TypeAlias = tuple[Floats, Pattern]
 
-_TILE_ROWS = 5
-_TILE_COLUMNS = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+# A tile's sums must fit the vector registers, and be enough to keep the multipliers busy.
+_HAS_AVX512 = binding.get_host_cpu_features().get("avx512f")
+_TILE_ROWS, _TILE_COLUMNS = 5, 16 if _HAS_AVX512 else 8
+_NARROW_TILE_ROWS = 10 if _HAS_AVX512 else 5
+_MAX_ONE_ROW_VALUES = 2**16
 MAX_TILED_VALUES = 2**22
 """A right side larger than this does not fit the CPU cache, and BLAS is faster."""
 
@@ -36,42 +42,106 @@ def operand(matrix: Matrix) -> Operand:
     return values[None], (starts, positions)
 
 
-@compiled
+@compiled_kernel
 def multiply(left: Floats, right: Floats, pattern: Pattern, result: Floats) -> None:
-    """`result[:] = left @ right`, for C-ordered arrays."""
+    """`result[:] = left @ right`, for C-ordered arrays.
+
+    If `right` has at least `LANES` columns, `left` may end in padding, which is skipped.
+    """
     rows, columns = result.shape
+    most_tiled = MAX_TILED_VALUES if rows > 1 else _MAX_ONE_ROW_VALUES
     if pattern is not None:
         starts, positions = pattern
-        for row in range(0, rows, 4):
-            # Four rows share each look at the pattern. Past the end, the last row is repeated.
-            second, third, fourth = (
-                min(row + 1, rows - 1),
-                min(row + 2, rows - 1),
-                min(row + 3, rows - 1),
-            )
+        if rows > 2:
+            _multiply_sparse(left, right[0], starts, positions, result)
+            return
+        for row in range(rows):
             for column in range(columns):
-                one = two = three = four = 0.0
+                total = 0.0
                 for entry in range(starts[column], starts[column + 1]):
-                    value, position = right[0, entry], positions[entry]
-                    one += value * left[row, position]
-                    two += value * left[second, position]
-                    three += value * left[third, position]
-                    four += value * left[fourth, position]
-                result[row, column], result[second, column] = one, two
-                result[third, column], result[fourth, column] = three, four
-    elif rows == 1 or columns < _TILE_COLUMNS or right.size > MAX_TILED_VALUES:
-        np.dot(left, right, result)
+                    total += right[0, entry] * left[row, positions[entry]]
+                result[row, column] = total
+    elif left.shape[1] == len(right) and (columns < LANES or right.size > most_tiled):
+        _multiply_by_blas(left, right, result)
     else:
-        for column in range(0, columns, _TILE_COLUMNS):
-            for row in range(0, rows, _TILE_ROWS):
-                _tile(left, right, result, row, min(column, columns - _TILE_COLUMNS))
+        multiply_tiled(left, right, result)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _tile(typing_context: Any, left: Any, right: Any, result: Any, row: Any, column: Any) -> Any:
-    """The tile of the product that starts at `row` and `column`, less any rows past the end."""
-    if any(array.layout != "C" for array in (left, right, result)):
-        return None
+@compiled
+def _multiply_sparse(
+    left: Floats, values: Floats, starts: _Starts, positions: _Positions, result: Floats
+) -> None:
+    """`LANES` rows at a time are interleaved, so that each stored value meets them all at once."""
+    room = np.zeros((left.shape[1] + 1) * LANES)
+    vectors = packed(room)
+    for first in range(0, len(left), LANES):
+        some = left[first : first + LANES]
+        for position in range(left.shape[1]):
+            for lane in range(len(some)):
+                room[np.uint64(position * LANES + lane)] = some[lane, position]
+        sums = room[left.shape[1] * LANES :]
+        for column in range(result.shape[1]):
+            totals = splat(0.0)
+            for entry in range(starts[column], starts[column + 1]):
+                totals += values[entry] * vectors[positions[entry]]
+            packed(sums)[0] = totals
+            for lane in range(len(some)):
+                result[first + lane, column] = sums[lane]
+
+
+@compiled
+def _multiply_by_blas(left: Floats, right: Floats, result: Floats) -> None:
+    np.dot(left, right, result)
+
+
+@compiled_helper
+def multiply_tiled(left: Floats, right: Floats, result: Floats) -> None:
+    """`multiply` for a dense `right` that fits the CPU cache and has at least `LANES` columns."""
+    rows, columns = result.shape
+    if rows == 1:
+        multiply_row(left[0], right, result[0])
+        return
+    column = 0
+    while column + _TILE_COLUMNS <= columns:
+        for row in range(0, rows, _TILE_ROWS):
+            _tile(left, right, result, row, column)
+        column += _TILE_COLUMNS
+    for start in range(column, columns, LANES):
+        for row in range(0, rows, _NARROW_TILE_ROWS):
+            _narrow_tile(left, right, result, row, min(start, columns - LANES))
+
+
+@compiled_helper
+def multiply_row(left: Floats, right: Floats, result: Floats) -> None:
+    """`result[:] = left @ right` for a single row, reading `right` in order."""
+    totals, last = packed(result), len(right) - 1
+    rest = range(len(totals) * LANES, len(result))
+    for at in range(len(totals)):
+        totals[at] = splat(0.0)
+    for row in range(0, len(right), 4):
+        # Four rows share each visit to the totals. Past the end, the last is repeated with 0.
+        a, one = left[row], packed(right[row])
+        b, two = left[min(row + 1, last)] * (row + 1 <= last), packed(right[min(row + 1, last)])
+        c, three = left[min(row + 2, last)] * (row + 2 <= last), packed(right[min(row + 2, last)])
+        d, four = left[min(row + 3, last)] * (row + 3 <= last), packed(right[min(row + 3, last)])
+        for at in range(len(totals)):
+            totals[at] += a * one[at] + b * two[at] + c * three[at] + d * four[at]
+    for column in rest:
+        total = 0.0
+        for row in range(len(right)):
+            total += left[row] * right[row, column]
+        result[column] = total
+
+
+def _tile_product(height: int, width: int) -> Any:
+    """A function that fills in the tile at `row` and `column`, less any rows past the end."""
+
+    def typer(
+        typing_context: Any, left: Any, right: Any, result: Any, row: Any, column: Any
+    ) -> Any:
+        if any(array.layout != "C" for array in (left, right, result)):
+            return None
+        return numba.void(left, right, result, numba.intp, numba.intp), generate
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, right, result = (
@@ -79,17 +149,17 @@ def _tile(typing_context: Any, left: Any, right: Any, result: Any, row: Any, col
             for kind, value in zip(signature.args[:3], arguments[:3], strict=True)
         )
         first_row, column = arguments[3:]
-        vector, lane = ir.VectorType(ir.DoubleType(), _TILE_COLUMNS), ir.IntType(32)
+        vector = ir.VectorType(ir.DoubleType(), width)
 
         def address(array: Any, row: Any, column: Any) -> Any:
-            width = builder.extract_value(array.shape, 1)
-            return builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
+            stride = builder.extract_value(array.shape, 1)
+            return builder.gep(array.data, [builder.add(builder.mul(row, stride), column)])
 
         def strip(array: Any, row: Any) -> Any:
             return builder.bitcast(address(array, row, column), vector.as_pointer())
 
-        row_count, inner_count = cgutils.unpack_tuple(builder, left.shape)
-        wanted = [builder.add(first_row, first_row.type(offset)) for offset in range(_TILE_ROWS)]
+        row_count, inner_count = (builder.extract_value(one.shape, 0) for one in (left, right))
+        wanted = [builder.add(first_row, first_row.type(offset)) for offset in range(height)]
         rows = [
             builder.select(builder.icmp_signed("<", row, row_count), row, first_row)
             for row in wanted
@@ -98,15 +168,15 @@ def _tile(typing_context: Any, left: Any, right: Any, result: Any, row: Any, col
         with cgutils.for_range(builder, inner_count) as loop:
             values = builder.load(strip(right, loop.index), align=8)
             for row, total in zip(rows, totals, strict=True):
-                factor = builder.load(address(left, row, loop.index))
-                first = builder.insert_element(vector(ir.Undefined), factor, lane(0))
-                factors = builder.shuffle_vector(
-                    first, first, ir.VectorType(lane, _TILE_COLUMNS)(None)
-                )
+                factors = repeated(builder, builder.load(address(left, row, loop.index)), width)
                 builder.store(
                     builder.fadd(builder.load(total), builder.fmul(factors, values)), total
                 )
         for row, total in zip(rows, totals, strict=True):
             builder.store(builder.load(total), strip(result, row), align=8)
 
-    return numba.void(left, right, result, numba.intp, numba.intp), generate
+    return intrinsic(typer)
+
+
+_tile = _tile_product(_TILE_ROWS, _TILE_COLUMNS)
+_narrow_tile = _tile_product(_NARROW_TILE_ROWS, LANES)

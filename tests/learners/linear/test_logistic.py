@@ -19,6 +19,7 @@ from askwell.testing.trials import dataset_of, simulation, state_of
 LAYOUTS = {
     "narrow": (40, 6, 1),
     "narrow sparse": (40, 30, 0.2),
+    "tall": (150, 130, 1),
     "wide": (30, 200, 1),
     "wide sparse": (30, 300, 0.2),
     "many sparse rows": (120, 300, 0.01),
@@ -166,6 +167,16 @@ def test_gross_outliers_give_one_model_from_any_start(classes, C):
         np.testing.assert_allclose(warm, state.model.predict_proba(state.pool), atol=1e-5)
 
 
+def test_columns_of_very_different_scales_with_almost_no_penalty():
+    generator, labels = np.random.default_rng(0), np.arange(60) % 6
+    features = generator.normal(size=(60, 20)) + 0.3 * generator.normal(size=(6, 20))[labels]
+    features *= np.logspace(-3, 5, 20)
+    for C in (1e-2, 1e8):
+        state = state_of(features, labels, range(50), learner={"name": "logistic", "C": C})
+        warm = grown(state.evidence, state.learner).predict_proba(state.pool)
+        np.testing.assert_allclose(warm, state.model.predict_proba(state.pool), atol=1e-3)
+
+
 def test_separable_rows_with_almost_no_penalty():
     from scipy.optimize import brentq
 
@@ -217,8 +228,9 @@ def test_a_step_of_the_hyperplane_distance_reaches_another_class(classes):
     np.testing.assert_allclose(model.decision_values(point), np.log(odds))
 
 
-def test_a_resumed_trial_on_wide_data_has_the_same_bits():
-    features, labels, _ = sample("wide sparse", 4)
+@pytest.mark.parametrize("layout", ["narrow", "wide sparse"])
+def test_a_resumed_trial_has_the_same_bits(layout):
+    features, labels, _ = sample(layout, 4)
     whole, resumed = (simulation(dataset_of(features, labels), "margin", budget=9) for _ in "ab")
     whole.finish()
     resumed.replay(whole.queries[:5], {name: values[:6] for name, values in whole.curve.items()})
@@ -226,11 +238,23 @@ def test_a_resumed_trial_on_wide_data_has_the_same_bits():
     assert resumed.curve == whole.curve
 
 
+def test_a_model_outlives_the_fits_that_start_from_it():
+    features, labels, labelled = sample("narrow", 3)
+    state = state_of(features, labels, range(labelled))
+    model, pool = state.model, state.pool
+    before = model.predict_proba(pool)
+    for row, label in [(labelled, 0), (labelled + 1, 2)]:
+        later = state.learner.fit(state.evidence.plus(row, label), model)
+        expected = plain_probabilities(later.evidence, pool)
+        np.testing.assert_allclose(later.predict_proba(pool), expected, atol=1e-6)
+    np.testing.assert_array_equal(model.predict_proba(pool), before)
+
+
 @pytest.mark.filterwarnings("ignore:overflow")
 def test_a_fit_that_cannot_converge_fails_with_advice():
-    design = logistic_solver.Design.of(np.array([[1e200], [-1e200]]))
+    solver = logistic_solver.Solver(np.array([[1e200], [-1e200]]), 2, 1.0, has_blocks=True)
     with pytest.raises(ArithmeticError, match="standardize"):
-        design.minimise(np.array([0, 1]), 1.0, np.zeros((1, 2)), 1e-6)
+        solver.minimise(np.array([0, 1]), logistic_solver.zero_weights(2, 1), 1e-6)
 
 
 def test_on_noisy_embeddings_the_default_keeps_up_with_scikit_learns():

@@ -31,8 +31,9 @@ from askwell.learners.distinct_rows import without_repeats
 from askwell.learners.exported import LinearForm
 from askwell.learners.kernel.kernel_expansion import linear_outputs
 from askwell.numerics.arrays import Floats, Indices, Labels, Mask, Matrix, blocks
-from askwell.numerics.fast_math import empty_lanes, softmax_in_place
+from askwell.numerics.fast_math import softmax_in_place
 from askwell.numerics.row_sums import add_rows
+from askwell.numerics.simd import LANES, aligned_zeros
 from askwell.numerics.softmax import softmax_by_class
 from askwell.numerics.sparse_rows import CsrArrays, row_lists
 
@@ -229,7 +230,7 @@ class NaiveBayesModel(Model):
     def _shifts(
         self, documents: CsrArrays, positions: Indices, labels: Indices, targets: Points
     ) -> Floats:
-        shifts, gains = np.empty((len(labels), len(targets))), empty_lanes(len(targets))
+        shifts, gains = np.empty((len(labels), len(targets))), aligned_zeros(len(targets), LANES)
         pairs, targets = (documents, positions, labels), self.word_features(targets)
         likelihood_shifts(self._table, *pairs, targets.postings, lengths(targets), gains, shifts)
         return shifts

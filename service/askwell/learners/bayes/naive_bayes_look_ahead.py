@@ -16,7 +16,8 @@ from askwell.core.learner import Reduction
 from askwell.learners.bayes.naive_bayes_counts import WordCounts
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled
-from askwell.numerics.fast_math import LANES, add_lanes, exp, log, softmax_in_place
+from askwell.numerics.fast_math import exp, log, softmax_in_place
+from askwell.numerics.simd import LANES, packed
 from askwell.numerics.sparse_rows import CsrArrays
 
 _CERTAIN = 1e300
@@ -67,6 +68,7 @@ def likelihood_shifts(
     """
     starts, targets, values = postings
     weights, flat_gains = np.zeros(LANES), gains.reshape(-1)
+    packed_weights, packed_gains = packed(weights), packed(flat_gains)
     first = 0
     while first < len(positions):
         document, width = positions[first], 1
@@ -81,8 +83,9 @@ def likelihood_shifts(
                 slot = table.slots[word]
                 for lane in range(width):
                     weights[lane] = log(1 + count / table.counts[slot, labels[first + lane]])
+                by_lane = packed_weights[0]
                 for at in range(starts[word], starts[word + 1]):
-                    add_lanes(gains, targets[at], values[at], weights)
+                    packed_gains[targets[at]] += values[at] * by_lane
         for lane in range(width):
             dilution = log1p(length / table.totals[labels[first + lane]])
             for target in range(len(lengths)):

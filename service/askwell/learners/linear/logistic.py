@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,8 +9,9 @@ from pydantic import Field
 
 from askwell.core.capabilities import HYPERPLANE, KERNEL, LINEAR, PROBABILITIES
 from askwell.core.evidence import Evidence
+from askwell.core.lazy import lazy
 from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction
-from askwell.core.points import Points
+from askwell.core.points import PerPoints, Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import likeliest
 from askwell.core.view import View
@@ -19,13 +19,18 @@ from askwell.learners.exported import LinearForm
 from askwell.learners.kernel.kernel_expansion import CachedKernel
 from askwell.learners.linear import logistic_basis as bases
 from askwell.learners.linear.logistic_look_ahead import LookAhead
-from askwell.learners.linear.logistic_solver import Design, softmax
+from askwell.learners.linear.logistic_solver import Solver, zero_weights
 from askwell.numerics.arrays import Floats, Indices, Labels
-from askwell.numerics.compiled import compiled
+from askwell.numerics.compiled import compiled, compiled_helper
+from askwell.numerics.distances import to_tiles
+from askwell.numerics.fast_math import softmax_at
+from askwell.numerics.simd import LANES, packed
+from askwell.numerics.small_products import MAX_TILED_VALUES, multiply_tiled
 
 _PASSES_PER_REFIT = 4
 _TOLERANCE = 1e-6
-_BLOCK = 256
+_BLOCK = 72
+_TILE = 32
 
 
 class Logistic(Learner):
@@ -72,29 +77,52 @@ class LogisticModel(Model):
         self, learner: Logistic, evidence: Evidence, previous: "LogisticModel | None"
     ) -> None:
         super().__init__(learner, evidence)
-        seen = evidence.seen_classes
-        self._labels = seen.searchsorted(evidence.labels)
-        self._basis: bases.Basis = bases.basis_for(
-            evidence, learner.C, previous._basis if previous else None
-        )
-        design = Design.of(self._basis.coordinates)
-        weights = np.zeros((1 if len(seen) == 2 else len(seen), len(design.centre) + 1))
-        slopes = weights[:, :-1]
-        if previous is not None and previous.evidence.seen_classes.tobytes() == seen.tobytes():
-            slopes[:] = self._basis.weights(previous._functions)
-            weights[:, -1] = previous._offsets + slopes @ design.centre
-        costs = evidence.weights if evidence.wanted_weight > 1 else None
-        design.minimise(self._labels, learner.C, weights, _TOLERANCE, costs)
-        self._functions: bases.Linear = self._basis.functions(slopes)
-        self._offsets: Floats = weights[:, -1] - slopes @ design.centre
+        seen, labels = evidence.seen_classes, evidence.labels
+        self._labels = labels if len(seen) == evidence.class_count else seen.searchsorted(labels)
+        has_same_classes = previous and previous.evidence.seen_classes.tobytes() == seen.tobytes()
+        self._basis: bases.Basis
+        self._weights: Floats
+        if previous and has_same_classes and (solver := previous._solver_for(evidence)):
+            self._basis, self._weights = previous._basis, previous._weights.copy()
+            solver.add(self._basis.project(evidence.examples_from(solver.count)))
+        else:
+            self._basis = bases.basis_for(evidence, learner.C, previous and previous._basis)
+            has_blocks = isinstance(self._basis, bases.AllColumns)
+            solver = Solver(self._basis.coordinates, len(seen), learner.C, has_blocks)
+            self._weights = zero_weights(len(seen), self._width)
+            if previous and has_same_classes:
+                self._weights[:, : self._width] = self._basis.weights(previous._functions)
+                self._weights[:, self._width] = previous._offsets
+        costs = None if evidence.problem.wanted is None else evidence.weights
+        solver.minimise(self._labels, self._weights, _TOLERANCE, costs)
+        self._solver = solver if self._basis.max_examples else None
         self._look_ahead: LookAhead | None = None
+        self.predicts_whole = type(self._basis) is bases.AllColumns
 
-    @cached_property
+    def _solver_for(self, evidence: Evidence) -> Solver | None:
+        """Hand the solver on, if `evidence` only adds examples that suit the basis."""
+        solver, self._solver = self._solver, None
+        is_kept = len(evidence.labels) <= self._basis.max_examples
+        return solver if is_kept and evidence.extends(self.evidence) else None
+
+    @property
+    def _width(self) -> int:
+        return int(self._basis.coordinates.shape[1])
+
+    @lazy
+    def _functions(self) -> bases.Linear:
+        return self._basis.functions(self._weights[:, : self._width])
+
+    @lazy
+    def _offsets(self) -> Floats:
+        return self._weights[:, self._width].copy()
+
+    @lazy
     def coefficients(self) -> Floats:
         """Shaped `(dimensions, classes)`; 0 for an unseen class."""
         return self._by_class(self._functions.coefficients, 0.0)
 
-    @cached_property
+    @lazy
     def intercepts(self) -> Floats:
         """Shaped `(classes,)`; `-inf` for an unseen class."""
         return self._by_class(self._offsets, -np.inf)
@@ -114,12 +142,19 @@ class LogisticModel(Model):
         return self._by_class((self._functions(points) + self._offsets[:, None]).T, -np.inf)
 
     def predict_proba(self, points: Points) -> Floats:
-        return self._probabilities(self._functions(points), self._offsets)
+        whole = points.whole
+        is_most = 2 * len(points.rows) > len(whole.rows)
+        tiles = _tiles(whole) if is_most and self.predicts_whole else _NO_TILES
+        if tiles is _NO_TILES:
+            return self._probabilities(self._functions(points), self._offsets)
+        by_class = np.empty((self.evidence.class_count, len(whole.rows)))
+        _predict_tiles(self._weights, tiles, self.evidence.seen_classes, by_class)
+        return (by_class if points is whole else by_class.take(points.rows, axis=1)).T
 
     def _probabilities(self, outputs: Floats, offsets: Floats) -> Floats:
-        probabilities = np.zeros((outputs.shape[1], self.evidence.class_count))
-        _predict(outputs, offsets, self.evidence.seen_classes, probabilities)
-        return probabilities
+        by_class = np.empty((self.evidence.class_count, outputs.shape[1]))
+        _predict(outputs, offsets, self.evidence.seen_classes, by_class)
+        return by_class.T
 
     def decision_values(self, points: Points) -> Floats:
         """The log odds of each class."""
@@ -196,27 +231,75 @@ class LogisticModel(Model):
                 return None
             before = np.ascontiguousarray(self.predict_proba(targets).T[evidence.seen_classes])
             curvatures = 1 - (self.predict_proba(evidence.examples) ** 2).sum(axis=1)
+            is_span = isinstance(basis, bases.Span)
+            examples = basis.coordinates if is_span else basis.project(evidence.examples)
             self._look_ahead = LookAhead(
-                basis, self._labels, C, self._functions, self._offsets, targets, before, curvatures
+                basis,
+                examples,
+                self._labels,
+                C,
+                self._functions,
+                self._offsets,
+                targets,
+                before,
+                curvatures,
             )
         return self._look_ahead
 
 
+_NO_TILES = np.empty(0)
+
+
+@PerPoints
+def _tiles(whole: Points) -> Floats:
+    """Dense rows that fit the CPU cache, each with a 1 for the intercept, as tiles."""
+    if whole.is_sparse or whole.matrix.size > MAX_TILED_VALUES:
+        return _NO_TILES
+    return to_tiles(np.column_stack([whole.matrix, np.ones(len(whole))]), _TILE)
+
+
 @compiled
-def _predict(outputs: Floats, offsets: Floats, seen: Indices, probabilities: Floats) -> None:
-    """Fill in the columns `seen`, a block of points at a time so as to stay in the cache."""
-    for first in range(0, len(probabilities), _BLOCK):
-        count = min(_BLOCK, len(probabilities) - first)
-        logits, block = np.zeros((len(seen), count)), np.empty((len(seen), count))
+def _predict_tiles(weights: Floats, tiles: Floats, seen: Indices, by_class: Floats) -> None:
+    logits, room = np.zeros((len(seen), _TILE)), np.zeros((len(seen), _TILE))
+    outputs = logits[len(seen) - len(weights) :]
+    for tile in range(len(tiles)):
+        multiply_tiled(weights, tiles[tile], outputs)
+        _store_softmax(logits, room, seen, tile * _TILE, by_class)
+
+
+@compiled
+def _predict(outputs: Floats, offsets: Floats, seen: Indices, by_class: Floats) -> None:
+    logits, room = np.zeros((len(seen), _BLOCK)), np.zeros((len(seen), _BLOCK))
+    for first in range(0, by_class.shape[1], _BLOCK):
         for function in range(len(outputs)):
             source, logit = outputs[function][first:], logits[len(seen) - len(outputs) + function]
-            for point in range(count):
+            for point in range(min(_BLOCK, len(source))):
                 logit[point] = source[point] + offsets[function]
-        softmax(logits, block, np.empty(count))
-        filled = probabilities[first:]
-        for position, label in enumerate(seen):
+        _store_softmax(logits, room, seen, first, by_class)
+
+
+@compiled_helper
+def _store_softmax(
+    logits: Floats, room: Floats, seen: Indices, first: int, by_class: Floats
+) -> None:
+    """Fill in a block of points from `first` on. Classes that are not `seen` get 0."""
+    count = min(logits.shape[1], by_class.shape[1] - first)
+    given, probabilities = packed(logits), packed(room)
+    for at in range(-(-count // LANES)):
+        softmax_at(given, probabilities, at)
+    position = 0
+    for label in range(len(by_class)):
+        filled = by_class[label][first:]
+        if position == len(seen) or seen[position] != label:
             for point in range(count):
-                filled[point, label] = block[position, point]
+                filled[point] = 0.0
+            continue
+        vectors = packed(filled)
+        for at in range(count // LANES):
+            vectors[at] = probabilities[position, at]
+        for point in range(count - count % LANES, count):
+            filled[point] = room[position, point]
+        position += 1
 
 
 @compiled

@@ -12,13 +12,21 @@ import numpy as np
 
 from askwell.core.evidence import Evidence
 from askwell.core.points import Points
+from askwell.core.problem import Problem
 from askwell.core.problem_size import ProblemSize
-from askwell.learners.kernel.kernel_expansion import CachedKernel, KernelExpansion, linear_outputs
+from askwell.learners.kernel.kernel_expansion import (
+    CachedKernel,
+    KernelExpansion,
+    function_count,
+    linear_outputs,
+)
 from askwell.numerics.arrays import Floats, Matrix, dense
 
 MAX_SPAN_LABELS = 2048
 FEW_COLUMNS = 128
 _MAX_ROTATED_COLUMNS = 2048
+_MAX_BLOCK_VALUES = 2**17
+"""Larger preconditioners fall out of the CPU cache, and cost more than they save."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +47,17 @@ class Basis(ABC):
     """An orthonormal basis in which to fit. It converts weights to and from linear functions."""
 
     coordinates: Matrix
-    """The examples in this basis."""
+    """The examples that it was made for, in this basis."""
+    max_examples: float = 0
+    """Later rounds keep this basis, and add to its solver, while they have no more examples."""
+
+    @abstractmethod
+    def __init__(self, evidence: Evidence, previous: "Basis | None" = None) -> None:
+        """A basis for `evidence`, which may reuse what it can of the `previous` round's."""
+
+    def project(self, points: Points) -> Floats:
+        """The coordinates of `points`' projections, shaped `(points, basis vectors)`."""
+        raise NotImplementedError
 
     @abstractmethod
     def functions(self, weights: Floats) -> Linear:
@@ -50,31 +68,35 @@ class Basis(ABC):
         """An earlier fit's functions as weights in this basis, approximately, for a warm start."""
 
 
-class PrincipalAxes(Basis):
-    """The examples' principal axes, for few columns. Decorrelating speeds up conjugate
-    gradients."""
+class AllColumns(Basis):
+    """The original columns, where they are so few that the solver can precondition by blocks."""
+
+    max_examples = np.inf
 
     def __init__(self, evidence: Evidence, previous: Basis | None = None) -> None:
-        self._evidence = evidence
-        examples = evidence.examples
-        if (
-            isinstance(previous, PrincipalAxes)
-            and len(evidence) <= previous._good_until
-            and evidence.extends(previous._evidence)
-        ):
-            self._axes: Floats = previous._axes
-            self._good_until: float = previous._good_until
-            added = self.project(examples[len(previous._evidence) :])
-            self.coordinates = np.concatenate([previous.coordinates, added])
-        else:
-            matrix = dense(examples.matrix)
-            centred = matrix - matrix.mean(axis=0)
-            self._axes = np.linalg.eigh(centred.T @ centred).eigenvectors
-            self._good_until = 1.25 * len(evidence)
-            self.coordinates = matrix @ self._axes
+        self.coordinates = self.project(evidence.examples)
 
     def project(self, points: Points) -> Floats:
-        """The coordinates of `points`, shaped `(points, dimensions)`."""
+        return dense(points.matrix)
+
+    def functions(self, weights: Floats) -> Linear:
+        return PrimalWeights(np.ascontiguousarray(weights.T))
+
+    def weights(self, functions: Linear) -> Floats:
+        return functions.coefficients.T
+
+
+class PrincipalAxes(Basis):
+    """The examples' principal axes. Decorrelating speeds up conjugate gradients."""
+
+    def __init__(self, evidence: Evidence, previous: Basis | None = None) -> None:
+        matrix = dense(evidence.examples.matrix)
+        centred = matrix - matrix.mean(axis=0)
+        self._axes: Floats = np.linalg.eigh(centred.T @ centred).eigenvectors
+        self.coordinates = matrix @ self._axes
+        self.max_examples = 1.25 * len(evidence)
+
+    def project(self, points: Points) -> Floats:
         coordinates: Floats = points.matrix @ self._axes
         return coordinates
 
@@ -103,7 +125,6 @@ class Span(Basis):
         self.coordinates = np.linalg.cholesky(gram)
 
     def project(self, points: Points) -> Floats:
-        """The coordinates of `points`' projections on the span, shaped `(points, examples)`."""
         return self._solve_triangular(points.dot(self._evidence.examples), "N")
 
     def functions(self, weights: Floats) -> Linear:
@@ -148,10 +169,11 @@ class UsedColumns(Basis):
         return functions.coefficients[self._columns].T
 
 
-def fastest_basis(shape: ProblemSize, labelled: int) -> type[PrincipalAxes | Span | UsedColumns]:
+def fastest_basis(shape: ProblemSize, labelled: int) -> type[Basis]:
     """The kind of basis in which a fit on `labelled` examples is expected to be fastest."""
     if shape.dimensions <= FEW_COLUMNS:
-        return PrincipalAxes
+        block_values = function_count(shape) * shape.dimensions**2
+        return AllColumns if block_values <= _MAX_BLOCK_VALUES else PrincipalAxes
     if shape.sparse:
         break_even = 64 + 2 * shape.row_values * min(shape.outputs, 8)
         return Span if labelled <= min(break_even, MAX_SPAN_LABELS) else UsedColumns
@@ -165,20 +187,28 @@ def is_gram_precise(evidence: Evidence, C: float) -> bool:
     return bool(C * evidence.examples.squared_norms.max() <= 1e6)
 
 
+def are_blocks_precise(problem: Problem, C: float) -> bool:
+    """Whether the Hessian's blocks can be inverted with digits to spare, whatever is labelled."""
+    longest = problem.shared("largest squared norm", lambda: problem.points.squared_norms.max())
+    return bool(C * longest <= 1e9)
+
+
 def basis_for(evidence: Evidence, C: float, previous: Basis | None) -> Basis:
     """The basis to fit `evidence` in, reusing what it can of the `previous` round's."""
     shape = evidence.problem.shape
     kind = fastest_basis(shape, len(evidence))
     if kind is Span and not is_gram_precise(evidence, C):
         kind = PrincipalAxes if shape.dimensions <= _MAX_ROTATED_COLUMNS else UsedColumns
+    if kind is AllColumns and not are_blocks_precise(evidence.problem, C):
+        kind = PrincipalAxes
     return kind(evidence, previous)
 
 
-def dense_basis_for(evidence: Evidence, C: float, fitted: Basis) -> PrincipalAxes | Span | None:
+def dense_basis_for(evidence: Evidence, C: float, fitted: Basis) -> Basis | None:
     """A dense basis for the look-ahead, given the `fitted` one; None if it would be too large."""
     if isinstance(fitted, Span):
         return fitted
     is_wide = len(evidence) < min(evidence.examples.dimensions, MAX_SPAN_LABELS)
     if is_wide and is_gram_precise(evidence, C):
         return Span(evidence)
-    return fitted if isinstance(fitted, PrincipalAxes) else None
+    return None if isinstance(fitted, UsedColumns) else fitted

@@ -6,10 +6,12 @@ import numpy as np
 
 from askwell.core.learner import Reduction
 from askwell.core.points import Points
-from askwell.learners.linear.logistic_basis import Linear, PrincipalAxes, Span
-from askwell.learners.linear.logistic_solver import Design, softmax
+from askwell.learners.linear.logistic_basis import Basis, Linear, Span
+from askwell.learners.linear.logistic_solver import Solver, zero_weights
 from askwell.numerics.arrays import Floats, Indices, Mask, blocks
 from askwell.numerics.compiled import compiled
+from askwell.numerics.fast_math import log, softmax_at
+from askwell.numerics.simd import LANES, packed
 from askwell.numerics.small_products import multiply, operand
 
 _TOLERANCE = 1e-4
@@ -27,7 +29,8 @@ class LookAhead:
 
     def __init__(
         self,
-        basis: PrincipalAxes | Span,
+        basis: Basis,
+        coordinates: Floats,
         labels: Indices,
         C: float,
         functions: Linear,
@@ -41,14 +44,16 @@ class LookAhead:
         self._labels = np.append(labels, 0)
         self._before = before
         # Uncertain examples make up most of the Hessian, which is nearly diagonal along their axes.
-        centre = np.average(basis.coordinates, axis=0, weights=curvatures + 1e-9)
-        centred = basis.coordinates - centre
+        centre = np.average(coordinates, axis=0, weights=curvatures + 1e-9)
+        centred = coordinates - centre
         self._axes = np.linalg.eigh(centred.T * curvatures @ centred).eigenvectors
         # The last row is rewritten for each candidate.
-        padded = np.pad(basis.coordinates @ self._axes, (0, 1))
-        self._design = Design.of(padded, np.append(centre @ self._axes, 0))
-        weights = np.pad(basis.weights(functions) @ self._axes, [(0, 0), (0, 1)])
-        self._start = np.column_stack([weights, intercepts + weights @ self._design.centre])
+        padded = np.pad(coordinates @ self._axes, (0, 1))
+        self._solver = Solver(padded, len(before), C, has_blocks=False)
+        self._width = padded.shape[1]
+        self._start = zero_weights(len(before), self._width)
+        self._start[:, : self._width - 1] = basis.weights(functions) @ self._axes
+        self._start[:, self._width] = intercepts
         self._projected = basis.project(targets) @ self._axes
         self._target_blocks = [
             (block.start, operand(self._projected[block].T))
@@ -88,7 +93,7 @@ class LookAhead:
             projected = self._basis.project(some) @ self._axes
             remainders, along = self._remainders(some, projected)
             for position, coordinates in enumerate(np.column_stack([projected, remainders])):
-                self._design.replace_last(coordinates)
+                self._solver.replace_last(coordinates[None])
                 yield along[position]
 
     def _remainders(self, candidates: Points, projected: Floats) -> tuple[Floats, Floats]:
@@ -105,9 +110,8 @@ class LookAhead:
         refits = np.repeat(self._start[None], len(labels), axis=0)
         for label, weights in zip(labels.tolist(), refits, strict=True):
             self._labels[-1] = label
-            self._design.minimise(self._labels, self._C, weights, _TOLERANCE)
-        refits[:, :, -1] -= refits[:, :, :-1] @ self._design.centre
-        return refits
+            self._solver.minimise(self._labels, weights, _TOLERANCE)
+        return np.ascontiguousarray(refits[:, :, : self._width + 1])
 
 
 @compiled
@@ -124,17 +128,20 @@ def _reduce(
 ) -> None:
     """Add to each refit's total the reduction over a block of targets that starts at `first`."""
     classes, functions, count = len(before), refits.shape[1], block.shape[1]
-    logits, after = np.zeros((classes, count)), np.empty((classes, count))
-    log_totals, best = np.empty(count), np.empty(count)
+    room = -(-count // LANES) * LANES
+    logits, after = np.zeros((classes, room)), np.empty((classes, room))
+    log_totals, best, outputs = np.empty(room), np.empty(count), np.empty((functions, count))
     along = along[first:]
     for refit in range(len(refits)):
-        outputs = logits[classes - functions :]
         multiply(slopes[refit], block, None, outputs)
         for function in range(functions):
             slope, intercept = refits[refit, function, -2], refits[refit, function, -1]
             for target in range(count):
-                outputs[function, target] += slope * along[target] + intercept
-        softmax(logits, after, log_totals)
+                logit = outputs[function, target] + slope * along[target] + intercept
+                logits[classes - functions + function, target] = logit
+        for at in range(room // LANES):
+            largest, odds = softmax_at(packed(logits), packed(after), at)
+            packed(log_totals)[at] = largest + log(odds)
         total = 0.0
         best.fill(0.0)
         for label in range(classes):

@@ -1,18 +1,25 @@
-"""Softmax regression by damped Newton steps, each found with conjugate gradients.
+"""Softmax regression by damped Newton steps, each found with preconditioned conjugate gradients.
 
-Arrays have a row for each class, so that the innermost loops run over examples or coordinates.
-With two classes only the second has weights, as in scikit-learn; the first's logits stay 0.
+Arrays have a row for each class, and are padded with zeros so that the innermost loops run over
+whole `Vector`s of examples or of coordinates. A row of weights is the slopes, the intercept, then
+padding. With two classes only the second has weights, as in scikit-learn; the first's logits are 0.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from askwell.learners.linear.logistic_preconditioner import (
+    apply_blocks,
+    apply_diagonal,
+    invert_block,
+    invert_diagonal,
+    update_block,
+)
 from askwell.numerics.arrays import Floats, Indices, Matrix, is_sparse
-from askwell.numerics.compiled import compiled
-from askwell.numerics.fast_math import exp, log
-from askwell.numerics.small_products import Operand, multiply, operand
+from askwell.numerics.compiled import compiled_helper, compiled_kernel
+from askwell.numerics.fast_math import log, softmax_at
+from askwell.numerics.simd import aligned_zeros, lane_max, lane_sum, packed, padded, splat
+from askwell.numerics.small_products import Pattern, multiply, operand
 
 _MAX_NEWTON_STEPS = 500
 _MAX_CG_STEPS = 2000
@@ -20,301 +27,377 @@ _NEGLIGIBLE_CHANGE = 1e-6
 _ROUNDING = 1e-15
 _SAFE_CHANGE = 0.5
 """A Newton step that moves no logit further than this is sure to lower the objective."""
+_EXAMPLE_MULTIPLE = 16
 
 
-class Design(NamedTuple):
-    """The design matrix: the examples' coordinates minus `centre`, then a column of ones."""
+def zero_weights(classes: int, width: int) -> Floats:
+    """The weights that a fit on `width` coordinates starts from, shaped `(functions, padded)`."""
+    return np.zeros((1 if classes == 2 else classes, padded(width + 1)))
 
-    values: Operand
-    transposed: Operand
-    squares: Operand
-    centre: Floats
 
-    @classmethod
-    def of(cls, coordinates: Matrix, centre: Floats | None = None) -> "Design":
-        """From `coordinates` shaped `(examples, width)`. Dense ones are centred, by default on
-        their mean."""
-        count, width = coordinates.shape
+class Solver:
+    """Fits weights to some examples, shaped `(examples, width)`. Dense ones can be added to.
+
+    Its design matrix is the examples less their first mean, then a column of ones. The intercept
+    has no penalty, so centring changes only the speed of convergence.
+    """
+
+    def __init__(self, coordinates: Matrix, classes: int, C: float, has_blocks: bool) -> None:
+        """`has_blocks` chooses the preconditioner."""
+        count, self._width = coordinates.shape
+        self._classes = classes
+        functions, columns = zero_weights(classes, self._width).shape
+        self._by_weight = aligned_zeros(8, functions, columns)
+        self._ridge = 1 / C
+        self._ridges, self._centre = np.full(columns, 1 / C), np.zeros(columns)
+        self._ridges[self._width] = 0.0
+        self._inverses = aligned_zeros(functions * has_blocks, self._width + 1, columns)
+        self._by_class = np.zeros((3, functions))
+        self._patterns: tuple[Pattern, Pattern] = (None, None)
+        self._total_square = 0.0
+        self.count = 0
+        """How many examples it holds."""
         if is_sparse(coordinates):
-            centre = np.zeros(width)
-            matrix = sparse.hstack([coordinates, sparse.csr_array(np.ones((count, 1)))], "csr")
+            self._store_sparse(coordinates)
         else:
-            # The intercept has no penalty, so centring changes only the speed of convergence.
-            if centre is None:
-                centre = np.full(count, 1 / count) @ coordinates
-            matrix = np.ones((count, width + 1))
-            np.subtract(coordinates, centre, out=matrix[:, :-1])
-        values, pattern = operand(matrix)
-        return cls((values, pattern), operand(matrix.T), (values * values, pattern), centre)
+            self._centre[: self._width] = np.full(count, 1 / count) @ coordinates
+            self.add(coordinates)
+
+    def _store_sparse(self, coordinates: Matrix) -> None:
+        self.count = coordinates.shape[0]
+        design = sparse.hstack([coordinates, sparse.csr_array(np.ones((self.count, 1)))], "csr")
+        design.resize(padded(self.count), len(self._centre))
+        (self._values, by_column), (self._transposed, by_row) = operand(design), operand(design.T)
+        self._squares, self._patterns = self._values**2, (by_column, by_row)
+        self._total_square = self._squares.sum()
+        self._by_example = aligned_zeros(8, self._classes, design.shape[0])
+
+    def add(self, coordinates: Floats) -> None:
+        """Append dense examples."""
+        start, end = self.count, self.count + len(coordinates)
+        if not start or end > len(self._values):
+            self._grow(padded(end, _EXAMPLE_MULTIPLE))
+        self._total_square += self._store(coordinates, start)
+        self.count = end
 
     def replace_last(self, coordinates: Floats) -> None:
-        """Overwrite the last example of a dense design."""
-        row = coordinates - self.centre
-        self.values[0][-1, :-1] = self.transposed[0][:-1, -1] = row
-        self.squares[0][-1, :-1] = row * row
+        """Overwrite the last example with `coordinates[0]`. Not for a solver that has blocks."""
+        self._store(coordinates, self.count - 1)
+
+    def _store(self, coordinates: Floats, start: int) -> float:
+        arrays = self._values, self._transposed, self._squares
+        return _store(np.ascontiguousarray(coordinates), self._centre, start, *arrays)
+
+    def _grow(self, capacity: int) -> None:
+        values, squares = aligned_zeros(2, capacity, len(self._centre))
+        # Few columns' products skip the padding. Larger ones may go to BLAS, which needs it.
+        rows = self._width + 1 if len(self._inverses) else len(self._centre)
+        transposed = aligned_zeros(rows, capacity)
+        by_example = aligned_zeros(8, self._classes, capacity)
+        if count := self.count:
+            values[:count], squares[:count] = self._values[:count], self._squares[:count]
+            transposed[:, :count] = self._transposed[:, :count]
+            by_example[-1, :, :count] = self._by_example[-1, :, :count]
+        self._values, self._transposed, self._squares = values, transposed, squares
+        self._by_example = by_example
 
     def minimise(
-        self,
-        labels: Indices,
-        C: float,
-        weights: Floats,
-        tolerance: float,
-        costs: Floats | None = None,
+        self, labels: Indices, weights: Floats, tolerance: float, costs: Floats | None = None
     ) -> None:
-        """Optimize `weights`, shaped `(functions, width + 1)`, in place from their current values.
+        """Optimize `weights` in place, from their current values.
 
         It stops once the logits are provably within about `tolerance`, or raises `ArithmeticError`.
-        `costs` multiply the examples' losses.
+        `labels` count from 0 up to the classes, and `costs` multiply the examples' losses.
         """
-        costs = np.ones(len(labels)) if costs is None else costs
         if not _minimise(
-            self.values, self.transposed, self.squares, labels, costs, 1 / C, weights, tolerance
+            self._values,
+            self._transposed,
+            self._squares,
+            *self._patterns,
+            self._ridges,
+            self._centre,
+            self._inverses,
+            self._by_class,
+            self._by_example,
+            self._by_weight,
+            labels,
+            _EQUAL_COSTS if costs is None else costs,
+            weights,
+            self._ridge,
+            self._total_square / self.count,
+            tolerance,
         ):
             raise ArithmeticError(
                 "logistic regression did not converge; lower C, or use `preprocess: standardize`"
             )
 
 
-@compiled
-def softmax(logits: Floats, probabilities: Floats, log_totals: Floats) -> None:
-    """Fill in the softmax and log-sum-exp of each column of `logits`, shaped `(classes,
-    points)`."""
-    classes, count = logits.shape
-    totals = np.zeros(count)
-    for point in range(count):
-        log_totals[point] = logits[0, point]
-    for label in range(1, classes):
-        for point in range(count):
-            log_totals[point] = max(log_totals[point], logits[label, point])
-    for label in range(classes):
-        for point in range(count):
-            probabilities[label, point] = exp(logits[label, point] - log_totals[point])
-            totals[point] += probabilities[label, point]
-    for point in range(count):
-        log_totals[point] += log(totals[point])
-        totals[point] = 1 / totals[point]
-    for label in range(classes):
-        for point in range(count):
-            probabilities[label, point] *= totals[point]
+_EQUAL_COSTS = np.empty(0)
 
 
-@compiled
-def _zero_column_sums(by_example: Floats, labels: Indices, sums: Floats) -> None:
-    """Set each example's entry for its own class so that its column sums to 0.
-
-    Computed directly, that entry would cancel to nothing once the class is nearly certain.
-    """
-    for example in range(len(labels)):
-        by_example[labels[example], example] = sums[example] = 0.0
-    for label in range(len(by_example)):
-        for example in range(len(labels)):
-            sums[example] += by_example[label, example]
-    for example in range(len(labels)):
-        by_example[labels[example], example] = -sums[example]
-
-
-@compiled
-def _objective(
-    weights: Floats,
-    logits: Floats,
-    labels: Indices,
-    costs: Floats,
-    ridge: float,
-    probabilities: Floats,
+@compiled_kernel
+def _store(
+    rows: Floats, centre: Floats, start: int, values: Floats, transposed: Floats, squares: Floats
 ) -> float:
-    """The penalised loss. Fills in `probabilities` on the way."""
-    log_totals = np.empty(len(labels))
-    softmax(logits, probabilities, log_totals)
-    loss = squares = 0.0
-    for example in range(len(labels)):
-        # The difference cancels where logits are large, and the probability may underflow.
-        own = probabilities[labels[example], example]
-        fit = log(own) if own > 1e-300 else logits[labels[example], example] - log_totals[example]
-        loss -= costs[example] * fit
-    for label in range(len(weights)):
-        for column in range(weights.shape[1] - 1):
-            squares += weights[label, column] * weights[label, column]
-    return loss + ridge * squares / 2
-
-
-@compiled
-def _add(target: Floats, factor: float, addend: Floats) -> None:
-    flat_target, flat_addend = target.ravel(), addend.ravel()
-    for position in range(len(flat_target)):
-        flat_target[position] += factor * flat_addend[position]
-
-
-@compiled
-def _inner(left: Floats, right: Floats) -> float:
-    flat_left, flat_right = left.ravel(), right.ravel()
     total = 0.0
-    for position in range(len(flat_left)):
-        total += flat_left[position] * flat_right[position]
+    for row in range(len(rows)):
+        for column in range(rows.shape[1] + 1):
+            value = rows[row, column] - centre[column] if column < rows.shape[1] else 1.0
+            values[start + row, column] = transposed[column, start + row] = value
+            squares[start + row, column] = value * value
+            total += value * value
     return total
 
 
-@compiled
-def _add_penalty(target: Floats, ridge: float, weights: Floats) -> None:
-    for label in range(len(weights)):
-        for column in range(weights.shape[1] - 1):
-            target[label, column] += ridge * weights[label, column]
+@compiled_helper
+def _combine(target: Floats, keep: float, factor: float, addend: Floats) -> None:
+    """`target = keep * target + factor * addend`."""
+    into, added = packed(target), packed(addend)
+    for row in range(len(into)):
+        for at in range(into.shape[1]):
+            into[row, at] = keep * into[row, at] + factor * added[row, at]
 
 
-@compiled
-def _precondition(residual: Floats, scales: Floats, result: Floats, means: Floats) -> None:
-    """Scale by the Hessian's diagonal, keeping each coordinate's sum over the classes at 0.
-
-    Moving all classes together changes no probability, and would only slow the search.
-    """
-    classes, width = residual.shape
-    for column in range(width):
-        means[0, column] = 0.0
-    for label in range(classes if classes > 1 else 0):
-        for column in range(width):
-            means[0, column] += scales[label, column] * residual[label, column] * means[1, column]
-    for label in range(classes):
-        for column in range(width):
-            result[label, column] = scales[label, column] * (
-                residual[label, column] - means[0, column]
-            )
+@compiled_helper
+def _clear(target: Floats) -> None:
+    into = packed(target)
+    for row in range(len(into)):
+        for at in range(into.shape[1]):
+            into[row, at] = splat(0.0)
 
 
-@compiled
-def _newton_step(
-    values: Operand,
-    transposed: Operand,
-    labels: Indices,
-    costs: Floats,
-    ridge: float,
-    probabilities: Floats,
-    gradient: Floats,
-    scales: Floats,
-    accuracy: float,
-) -> Floats:
-    """`-Hessian⁻¹ @ gradient`, with a residual of `accuracy` times the gradient."""
-    classes, count = probabilities.shape
-    shape, fixed = gradient.shape, classes - len(gradient)
-    step, direction, scaled, product = (
-        np.zeros(shape),
-        np.zeros(shape),
-        np.empty(shape),
-        np.empty(shape),
-    )
-    logit_steps, curvature_terms, sums = (
-        np.zeros((classes, count)),
-        np.empty((classes, count)),
-        np.empty(count),
-    )
-    means = np.zeros((2, shape[1]))
-    for column in range(shape[1]):
-        for label in range(shape[0]):
-            means[1, column] += scales[label, column]
-        means[1, column] = 1 / means[1, column]
-    residual = np.zeros(shape)
-    _add(residual, -1.0, gradient)
-    last = goal = np.inf
-    for iteration in range(_MAX_CG_STEPS):
-        _precondition(residual, scales, scaled, means)
-        size = _inner(residual, scaled)
-        if iteration == 0:
-            goal = accuracy * accuracy * size
-        if size <= max(goal, 0.0):
-            break
-        _add(scaled, size / last, direction)
-        direction, scaled, last = scaled, direction, size
-        multiply(direction, *transposed, logit_steps[fixed:])
-        sums.fill(0.0)
-        for label in range(classes):
-            for example in range(count):
-                sums[example] += probabilities[label, example] * logit_steps[label, example]
-        for label in range(classes):
-            for example in range(count):
-                move = logit_steps[label, example] - sums[example]
-                curvature_terms[label, example] = (
-                    costs[example] * probabilities[label, example] * move
-                )
-        _zero_column_sums(curvature_terms, labels, sums)
-        multiply(curvature_terms[fixed:], *values, product)
-        _add_penalty(product, ridge, direction)
-        length = size / max(_inner(direction, product), 1e-12 * size)
-        _add(step, length, direction)
-        _add(residual, -length, product)
-    return step
+@compiled_helper
+def _inner(left: Floats, right: Floats) -> float:
+    ones, others, totals = packed(left), packed(right), splat(0.0)
+    for row in range(len(ones)):
+        for at in range(ones.shape[1]):
+            totals += ones[row, at] * others[row, at]
+    total: float = lane_sum(totals)
+    return total
 
 
-@compiled
+@compiled_helper
+def _add_penalty(target: Floats, ridges: Floats, weights: Floats) -> float:
+    """`target += ridges * weights`. Returns the inner product of that with `weights`."""
+    into, penalties, given, totals = packed(target), packed(ridges), packed(weights), splat(0.0)
+    for row in range(len(into)):
+        for at in range(len(penalties)):
+            into[row, at] += penalties[at] * given[row, at]
+            totals += into[row, at] * given[row, at]
+    total: float = lane_sum(totals)
+    return total
+
+
+@compiled_helper
+def _loss(
+    logits: Floats, is_own: Floats, costs: Floats, probabilities: Floats, errors: Floats
+) -> float:
+    """The examples' total loss. Fills in `probabilities`, and its gradient as `errors`."""
+    given, own, weights = packed(logits), packed(is_own), packed(costs)
+    chances, slopes, losses = packed(probabilities), packed(errors), splat(0.0)
+    for at in range(len(weights)):
+        largest, total = softmax_at(given, chances, at)
+        # The error of an example's own class would cancel to nothing once that is nearly certain,
+        # so it is taken from the others'.
+        shortfall, others = splat(0.0), splat(0.0)
+        for label in range(len(given)):
+            shortfall += own[label, at] * (largest - given[label, at])
+            slopes[label, at] = error = weights[at] * chances[label, at] * (1 - own[label, at])
+            others += error
+        for label in range(len(given)):
+            slopes[label, at] -= own[label, at] * others
+        losses += weights[at] * (log(total) + shortfall)
+    loss: float = lane_sum(losses)
+    return loss
+
+
+@compiled_helper
+def _error_changes(
+    moves: Floats, probabilities: Floats, is_own: Floats, costs: Floats, result: Floats
+) -> None:
+    """How the errors change as the logits make these `moves`, to first order."""
+    given, chances, own = packed(moves), packed(probabilities), packed(is_own)
+    weights, changes = packed(costs), packed(result)
+    for at in range(len(weights)):
+        mean, others = splat(0.0), splat(0.0)
+        for label in range(len(given)):
+            mean += chances[label, at] * given[label, at]
+        for label in range(len(given)):
+            share = weights[at] * chances[label, at] * (1 - own[label, at])
+            changes[label, at] = change = share * (given[label, at] - mean)
+            others += change
+        for label in range(len(given)):
+            changes[label, at] -= own[label, at] * others
+
+
+@compiled_helper
+def _to_curvatures(errors: Floats, costs: Floats) -> float:
+    """Overwrite one class's `errors` with its `cost·p·(1 - p)`, and return their total."""
+    slopes, weights, totals = packed(errors), packed(costs), splat(0.0)
+    for at in range(len(slopes)):
+        error = abs(slopes[at])
+        slopes[at] = error * abs(1 - error / max(weights[at], 1e-300))
+        totals += slopes[at]
+    total: float = lane_sum(totals)
+    return total
+
+
+@compiled_helper
+def _largest(values: Floats) -> float:
+    given, largest = packed(values), splat(0.0)
+    for row in range(len(given)):
+        for at in range(given.shape[1]):
+            largest = max(largest, abs(given[row, at]))
+    result: float = lane_max(largest)
+    return result
+
+
+@compiled_kernel
 def _minimise(
-    values: Operand,
-    transposed: Operand,
-    squares: Operand,
+    values: Floats,
+    transposed: Floats,
+    squares: Floats,
+    by_column: Pattern,
+    by_row: Pattern,
+    ridges: Floats,
+    centre: Floats,
+    inverses: Floats,
+    by_class: Floats,
+    by_example: Floats,
+    by_weight: Floats,
     labels: Indices,
-    costs: Floats,
+    given_costs: Floats,
+    solution: Floats,
     ridge: float,
-    weights: Floats,
+    mean_square: float,
     tolerance: float,
 ) -> bool:
-    outputs, width = weights.shape
-    classes, count = max(outputs, 2), len(labels)
-    logits, logit_steps = np.zeros((classes, count)), np.zeros((classes, count))
-    probabilities, errors = np.empty((classes, count)), np.empty((classes, count))
-    gradient, scales, sums = np.empty((outputs, width)), np.empty((outputs, width)), np.empty(count)
-    fixed = classes - outputs
-    # The penalty makes the weights' error at most the gradient over `ridge`.
-    logits_per_gradient = np.sqrt(_inner(values[0], values[0]) / count) / ridge
+    """The arrays from `by_class` to `by_weight` are stacks of working arrays."""
+    functions, count, intercept = len(solution), len(labels), inverses.shape[1] - 1
+    fixed, width = by_example.shape[1] - functions, intercept + 1
+    totals, drifts, debts = by_class[0], by_class[1], by_class[2]
+    logits, logit_step, moves = by_example[0], by_example[1], by_example[2]
+    probabilities, errors, is_own = by_example[3], by_example[4], by_example[5]
+    costs, assumed = by_example[6, 0], by_example[7]
+    weights, gradient, scales, step = by_weight[0], by_weight[1], by_weight[2], by_weight[3]
+    residual, scaled, direction, product = by_weight[4], by_weight[5], by_weight[6], by_weight[7]
+    own_logits, own_moves, own_errors = logits[fixed:], moves[fixed:], errors[fixed:]
 
-    multiply(weights, *transposed, logits[fixed:])
-    objective = _objective(weights, logits, labels, costs, ridge, probabilities)
-    if not objective <= 4 * costs.sum() * classes:
-        # A start that is confidently wrong has no curvature to steer by.
-        weights.fill(0.0)
-        logits.fill(0.0)
-        objective = _objective(weights, logits, labels, costs, ridge, probabilities)
+    _clear(is_own)
+    total_cost = 0.0
+    for example in range(count):
+        is_own[labels[example], example] = 1.0
+        costs[example] = given_costs[example] if len(given_costs) else 1.0
+        total_cost += costs[example]
+    _shift_intercepts(solution, centre, intercept, 1.0, weights)
+    _clear(direction)
+    multiply(weights, transposed, by_row, own_logits)
 
-    change, idle_steps = np.inf, 0
-    for _ in range(_MAX_NEWTON_STEPS):
-        for label in range(classes):
-            for example in range(count):
-                errors[label, example] = costs[example] * probabilities[label, example]
-        _zero_column_sums(errors, labels, sums)
-        multiply(errors[fixed:], *values, gradient)
-        _add_penalty(gradient, ridge, weights)
-        for label in range(classes):
-            for example in range(count):
-                error = abs(errors[label, example])
-                errors[label, example] = error * abs(1 - error / costs[example])
-        multiply(errors[fixed:], *squares, scales)
-        error_bound = logits_per_gradient * np.sqrt(_inner(gradient, gradient))
-        for label in range(outputs):
-            for column in range(width - 1):
-                scales[label, column] = 1 / (scales[label, column] + ridge)
-            scales[label, -1] = 1 / (scales[label, -1] + 1e-12 * objective + 1e-100)
-            error_bound = max(error_bound, abs(gradient[label, -1]) * scales[label, -1])
-        if not tolerance < error_bound < np.inf:
-            return bool(error_bound <= tolerance)
+    change, allowed, slope, length = np.inf, 4 * total_cost * len(logits), 0.0, 0.0
+    newton_steps = idle_steps = 0
+    while newton_steps < _MAX_NEWTON_STEPS:
+        _clear(product)
+        penalty = _add_penalty(product, ridges, weights) / 2
+        objective = _loss(logits, is_own, costs, probabilities, errors) + penalty
+        if not (objective <= allowed + 0.1 * length * slope or length * change <= _SAFE_CHANGE):
+            if newton_steps:
+                length /= 2
+                _combine(weights, 1.0, -length, step)
+                _combine(logits, 1.0, -length, logit_step)
+            else:
+                # A start that is confidently wrong has no curvature to steer by.
+                _clear(weights)
+                _clear(logits)
+            continue
+
+        multiply(own_errors, values, by_column, gradient)
+        _combine(gradient, 1.0, 1.0, product)
+        # The penalty makes the slopes' error at most the gradient over the ridge.
+        steepness = _inner(gradient, gradient)
+        error_bound = np.sqrt(mean_square * steepness) / ridge
+        if not error_bound < np.inf:
+            return False
+        for label in range(functions):
+            totals[label] = _to_curvatures(own_errors[label], costs) + 1e-12 * objective + 1e-100
+            error_bound = max(error_bound, abs(gradient[label, intercept]) / totals[label])
+        # On unscaled features, rounding keeps the gradient from ever proving the tolerance.
+        if error_bound <= tolerance or idle_steps >= (3 if change <= _NEGLIGIBLE_CHANGE else 20):
+            _shift_intercepts(weights, centre, intercept, -1.0, solution)
+            return True
+
+        # Blocks are inverted, at first and again, once going without has cost as much as that.
+        inversion_work = width * (count + 2 * width)
+        has_blocks = len(inverses) > 0 and (inverses[0, 0, 0] > 0 or debts[0] >= inversion_work)
+        iteration_work = 2 * (count + width * has_blocks)
+        if has_blocks:
+            for label in range(functions):
+                block = inverses[label], assumed[label], own_errors[label]
+                floor = totals[label] / width + ridge / mean_square
+                drift = np.inf
+                if debts[label] < inversion_work:
+                    drift = update_block(*block, floor, values, squares)
+                if drift == np.inf:
+                    invert_block(*block, ridges, values, transposed, squares)
+                    drift = debts[label] = 0.0
+                drifts[label] = min(drift / width, 1.0)
+        else:
+            multiply(own_errors, squares, by_column, scales)
+            invert_diagonal(scales, ridges)
+            for label in range(functions):
+                scales[label, intercept], drifts[label] = 1 / totals[label], 1.0
 
         # Solve more exactly as the optimum nears, but no more than is needed to finish.
         accuracy = max(min(0.2, 0.1 * change), 0.5 * tolerance / error_bound, 1e-4)
-        step = _newton_step(
-            values, transposed, labels, costs, ridge, probabilities, gradient, scales, accuracy
-        )
-        multiply(step, *transposed, logit_steps[fixed:])
-        change = 0.0
-        for move in logit_steps.ravel():
-            change = max(change, abs(move))
-        slope, allowed = _inner(gradient, step), objective + _ROUNDING * (objective + count)
-        if not np.isfinite(slope + change):
-            return False
-        length, taken = 1.0, 0.0
-        while True:
-            _add(weights, length - taken, step)
-            _add(logits, length - taken, logit_steps)
-            objective = _objective(weights, logits, labels, costs, ridge, probabilities)
-            if objective <= allowed + 0.1 * length * slope or length * change <= _SAFE_CHANGE:
+        _clear(step)
+        _clear(logit_step)
+        _clear(residual)
+        _combine(residual, 0.0, -1.0, gradient)
+        last = goal = np.inf
+        for iteration in range(_MAX_CG_STEPS):
+            if has_blocks:
+                apply_blocks(inverses, residual, scaled)
+            else:
+                apply_diagonal(scales, residual, scaled)
+            size = _inner(residual, scaled)
+            if iteration == 0:
+                goal = accuracy * accuracy * size
+            if not size > max(goal, 0.0):
                 break
-            length, taken = length / 2, length
-        # On unscaled features, rounding keeps the gradient from ever proving the tolerance.
-        is_still = change <= _NEGLIGIBLE_CHANGE
-        idle_steps = idle_steps + 1 if is_still or -slope <= 100 * _ROUNDING * objective else 0
-        if idle_steps >= (3 if is_still else 20):
-            return True
+            _combine(direction, size / last, 1.0, scaled)
+            multiply(direction, transposed, by_row, own_moves)
+            _error_changes(moves, probabilities, is_own, costs, errors)
+            multiply(own_errors, values, by_column, product)
+            curvature = _add_penalty(product, ridges, direction)
+            length, last = size / max(curvature, 1e-12 * size), size
+            _combine(step, 1.0, length, direction)
+            _combine(logit_step, 1.0, length, moves)
+            _combine(residual, 1.0, -length, product)
+            for label in range(len(inverses)):
+                debts[label] += drifts[label] * iteration_work
+            # This spares applying the blocks only to learn that the goal is met.
+            if has_blocks and _inner(residual, residual) <= accuracy * accuracy * steepness:
+                break
+
+        change, slope, length = _largest(logit_step), _inner(gradient, step), 1.0
+        if not abs(slope) + change < np.inf:  # Reordering would optimize `isfinite` away.
+            return False
+        allowed = objective + _ROUNDING * (objective + count)
+        _combine(weights, 1.0, 1.0, step)
+        _combine(logits, 1.0, 1.0, logit_step)
+        is_idle = change <= _NEGLIGIBLE_CHANGE or -slope <= 100 * _ROUNDING * objective
+        newton_steps, idle_steps = newton_steps + 1, idle_steps + 1 if is_idle else 0
     return False
+
+
+@compiled_helper
+def _shift_intercepts(
+    weights: Floats, centre: Floats, intercept: int, sign: float, result: Floats
+) -> None:
+    """Copy `weights` as for centred coordinates or, with a `sign` of -1, back."""
+    for label in range(len(weights)):
+        given, means, copied = packed(weights[label]), packed(centre), packed(result[label])
+        shifts = splat(0.0)
+        for at in range(len(given)):
+            copied[at] = given[at]
+            shifts += given[at] * means[at]
+        result[label, intercept] += sign * lane_sum(shifts)
