@@ -30,7 +30,7 @@ _IN_BATCHES_TOO = ("margin", "badge", "core_set", "probcover", "typiclust")
 _PARAMETERS = {"committee": "measure", "eer": "loss", "greedy_sampling": "distance"}
 _EER_CANDIDATES, _SAME_FIT_CANDIDATES = 32, 2
 """On both sides, as the peer refits for each."""
-_SLOW_PEERS = {"probcover": 8, "quire": 1}
+_SLOW_PEERS = {"probcover": 10, "quire": 1}
 """The peer's seconds are multiplied by this. They use no model, so two learners are enough."""
 _SHOWN = 15
 
@@ -70,8 +70,8 @@ def cases(words: list[str]) -> Iterator[Case]:
 
 def compare(options: Namespace, case: Case) -> list[Run]:
     """For each size, the run beside the peer that comes closest."""
-    # The peer's QUIRE grows with the cube of the rows: an hour a round on the large input.
-    sizes = options.sizes[:1] if case.method == "quire" else options.sizes
+    # The peer's QUIRE grows with the cube of the rows, and the same fit does not grow with them.
+    sizes = options.sizes[:1] if case.method == "quire" or _is_same_fit(case) else options.sizes
     return [
         min((_beside(peer, case, rows, options) for peer in peers_of(case)), key=Run.ratio.fget)
         for rows in sizes
@@ -80,7 +80,7 @@ def compare(options: Namespace, case: Case) -> list[Run]:
 
 def _beside(peer: type[Peer], case: Case, rows: int, options: Namespace) -> Run:
     task = Task(case, *case.start(case.spec(rows, options.seed), rows))
-    allowed = options.seconds * _SLOW_PEERS.get(case.method, 1) / (1 + 3 * _is_same_fit(case))
+    allowed = options.seconds * _SLOW_PEERS.get(case.method, 1) / (1 + 9 * _is_same_fit(case))
     theirs = warm(lambda: peer.run(task, allowed))
     # A stream that the peer saw to its end is seen to its end by askwell too.
     is_whole = theirs.seconds <= allowed or not len(theirs.queries)

@@ -2,13 +2,14 @@
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from askwell.core.learner import Model
@@ -61,6 +62,17 @@ class ProcessRegressor(KernelRidge):
         return super().predict(X) + self.level_
 
 
+class UsedColumns(TransformerMixin, BaseEstimator):
+    """Drops the sparse columns that no labelled row uses, as askwell does for `SAME_FIT`."""
+
+    def fit(self, X, y=None):
+        self.columns_ = np.unique(X.indices)
+        return self
+
+    def transform(self, X):
+        return X[:, self.columns_]
+
+
 def estimator_like(model: Model) -> ClassifierMixin | RegressorMixin:
     """An unfitted estimator with the parameters of `model`, whose learner is in `LEARNERS`."""
     learner, has_classes = model.learner, model.evidence.class_count > 0
@@ -83,4 +95,7 @@ def estimator_like(model: Model) -> ClassifierMixin | RegressorMixin:
             return OneVsRestClassifier(SVC(C=learner.C, gamma="auto"))
         case "ridge":
             return Ridge(learner.alpha)
-    return learner.build(model.evidence)
+    estimator = learner.build(model.evidence)
+    if model.evidence.problem.points.is_sparse:
+        return make_pipeline(UsedColumns(), estimator)
+    return estimator

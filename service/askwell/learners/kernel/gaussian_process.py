@@ -24,6 +24,7 @@ from askwell.learners.kernel.posterior import (
 )
 from askwell.learners.kernel.rbf import gaussian
 from askwell.numerics.arrays import Floats, Indices, Labels, blocks
+from askwell.numerics.softmax import softmax_by_class
 
 Gamma = Annotated[float, Field(gt=0, le=1e12)]
 Noise = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -86,6 +87,7 @@ class GaussianProcessModel(IndicatorRegression):
     """One round's view of a `Posterior` that all rounds of a run share."""
 
     learner: GaussianProcess
+    predicts_whole = True
 
     def __init__(self, learner: GaussianProcess, evidence: Evidence, posterior: Posterior) -> None:
         super().__init__(learner, evidence)
@@ -97,12 +99,23 @@ class GaussianProcessModel(IndicatorRegression):
         return self.shared_posterior.given(self.evidence).at(points)
 
     def means(self, points: Points) -> Floats:
+        return np.ascontiguousarray(self._means_by_output(points).T)
+
+    def _means_by_output(self, points: Points) -> Floats:
+        """Shaped `(outputs, points)`, and valid only until a later model is asked."""
         if self.evidence.member and 2 * len(points) > len(points.whole):
             # A committee member predicts once and needs no variances.
             means = self.shared_posterior.given(self.evidence).means_alone(points.whole)
-            return points.pick_from(means)
-        marginals, rows = self._at(points)
-        return marginals.means.take(rows, axis=0)
+            rows = points.rows
+        else:
+            marginals, rows = self._at(points)
+            means = marginals.means
+        return means if points is points.whole else means[:, rows]
+
+    def predict_proba(self, points: Points) -> Floats:
+        logits = np.multiply(self._means_by_output(points), self.sharpness, order="C")
+        softmax_by_class(logits, self._class_offsets)
+        return logits.T
 
     def kernel(self, left: Points, right: Points) -> Floats:
         return gaussian(left, right, self.shared_posterior.gamma)
@@ -110,7 +123,7 @@ class GaussianProcessModel(IndicatorRegression):
     def predict(self, points: Points) -> Labels:
         if self.evidence.class_count:
             return super().predict(points)
-        of_targets, of_ones = self.means(points).T
+        of_targets, of_ones = self._means_by_output(points)
         return np.asarray(of_targets + self.evidence.labels.mean() * (1 - of_ones))
 
     def export(self) -> KernelForm:
@@ -130,9 +143,11 @@ class GaussianProcessModel(IndicatorRegression):
 
     def draw_proba(self, points: Points, count: int) -> Floats:
         shocks = self.evidence.generator().normal(size=(count, 1, self.evidence.class_count))
-        means = shocks * self.predict_deviation(points)[:, None]
-        means += self.means(points) + self._class_offsets
-        return self._probabilities(means)
+        logits = (self.sharpness * shocks.transpose(0, 2, 1)) * self.predict_deviation(points)
+        logits += self.sharpness * self._means_by_output(points)
+        for draw in (logits := np.ascontiguousarray(logits)):
+            softmax_by_class(draw, self._class_offsets)
+        return logits.transpose(0, 2, 1)
 
     def _gains(self, candidates: Points, targets: Points) -> Iterator[tuple[slice, Floats]]:
         (at_candidates, rows), (at_targets, target_rows) = self._at(candidates), self._at(targets)

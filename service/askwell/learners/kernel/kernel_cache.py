@@ -63,7 +63,10 @@ class _RowCache:
         self._slot_of, self._used = np.full(len(points), -1), 0
 
     def slots(self, rows: Indices) -> Indices:
-        missing = np.unique(rows[self._slot_of[rows] < 0])
+        known = self._slot_of[rows]
+        if not len(missing := rows[known < 0]):
+            return known
+        missing = np.unique(missing) if len(missing) > 1 else missing
         if self._used + len(missing) > len(self.values):  # Other arms have filled it.
             self._slot_of[:], self._used, missing = -1, 0, np.unique(rows)
         for block in row_blocks(len(missing), len(self._points)):

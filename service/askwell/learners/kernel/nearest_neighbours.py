@@ -68,6 +68,7 @@ class NeighboursModel(Model):
     """Predicts from each point's cached nearest neighbours."""
 
     learner: NearestNeighbours
+    predicts_whole = True
 
     def __init__(
         self, learner: NearestNeighbours, evidence: Evidence, previous: Model | None
@@ -96,10 +97,10 @@ class NeighboursModel(Model):
         """The weighted mean of the neighbours' class indicators, or of their targets."""
         nearest, places = self._stats.at(points, self.evidence)
         labels, classes = self.evidence.labels.astype(np.float64), self.evidence.class_count
-        means = np.zeros((len(points), classes or 1))
-        is_weighted = self.learner.weights == "distance"
-        _vote(nearest.keys[: len(labels)], places, labels, is_weighted, classes, means)
-        return means
+        keys, means = nearest.keys[: len(labels)], np.zeros((classes or 1, len(points)))
+        keys = keys if points is points.whole else keys.take(places, axis=1)
+        _vote(keys, labels, self.learner.weights == "distance", classes, means)
+        return means.T
 
 
 @compiled
@@ -107,7 +108,7 @@ def _insert(distances: Floats, slots: Indices, known: int, keys: Floats) -> None
     moving = np.empty(_TILE)
     for first in range(0, keys.shape[1], _TILE):
         for example in range(len(slots)):
-            line, place = distances[slots[example], first : first + _TILE], known + example
+            line, place = distances[slots[example]][first : first + _TILE], known + example
             for at in range(len(line)):
                 bits = np.float64(line[at] if line[at] > _MIN_DISTANCE else _MIN_DISTANCE).view(
                     np.int64
@@ -115,7 +116,7 @@ def _insert(distances: Floats, slots: Indices, known: int, keys: Floats) -> None
                 moving[at] = np.int64(bits & ~_INDEX_BITS | place).view(np.float64)
             # A branch-free insertion sort vectorises, and beats testing each distance first.
             for rank in range(min(place + 1, len(keys))):
-                ranked = keys[rank, first:]
+                ranked = keys[rank][first:]
                 for at in range(len(line)):
                     current, incoming = np.inf if rank == place else ranked[at], moving[at]
                     ranked[at] = incoming if incoming < current else current
@@ -123,20 +124,24 @@ def _insert(distances: Floats, slots: Indices, known: int, keys: Floats) -> None
 
 
 @compiled
-def _vote(
-    keys: Floats, places: Indices, labels: Floats, is_weighted: bool, classes: int, means: Floats
-) -> None:
-    for row in range(len(places)):
-        point, total = np.uint64(places[row]), 0.0
+def _vote(keys: Floats, labels: Floats, is_weighted: bool, classes: int, means: Floats) -> None:
+    """Fill in `means`, shaped `(outputs, points)`."""
+    weights, totals = np.empty(_TILE), np.empty(_TILE)
+    for first in range(0, keys.shape[1], _TILE):
+        count = min(_TILE, keys.shape[1] - first)
+        totals.fill(0.0)
         for rank in range(len(keys)):
-            bits = np.float64(keys[rank, point]).view(np.int64)
-            distance = np.int64(bits & ~_INDEX_BITS).view(np.float64)
-            weight = 1 / np.sqrt(distance) if is_weighted else 1.0
-            total += weight
-            label = labels[np.uint64(bits & _INDEX_BITS)]
-            if classes:
-                means[row, np.uint64(label)] += weight
-            else:
-                means[row, 0] += weight * label
-        for column in range(means.shape[1]):
-            means[row, column] /= total
+            ranked = keys[rank][first:]
+            for at in range(count):
+                bits = np.float64(ranked[at]).view(np.int64)
+                distance = np.int64(bits & ~_INDEX_BITS).view(np.float64)
+                weights[at] = weight = 1 / np.sqrt(distance) if is_weighted else 1.0
+                totals[at] += weight
+            for at in range(count):
+                label = labels[np.uint64(np.float64(ranked[at]).view(np.int64) & _INDEX_BITS)]
+                output = np.uint64(label if classes else 0.0)
+                means[output, np.uint64(first + at)] += weights[at] * (1.0 if classes else label)
+        for output in range(len(means)):
+            line = means[output][first:]
+            for at in range(count):
+                line[at] /= totals[at]

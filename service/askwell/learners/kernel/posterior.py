@@ -15,13 +15,12 @@ from askwell.core.problem_size import ProblemSize
 from askwell.learners.kernel.kernel_cache import kernel_rows
 from askwell.learners.kernel.rbf import gaussian
 from askwell.numerics.arrays import Floats, Indices
-from askwell.numerics.compiled import compiled
+from askwell.numerics.compiled import compiled, compiled_kernel
+from askwell.numerics.simd import LANES, aligned_zeros, packed, padded
 
 _KERNEL_VALUES_AT_ONCE = 2**22
 _TILE = 512
-_FEW_POINTS = 32
-_VECTOR = 16
-"""Sums run on to a multiple of this, so the factor keeps as many columns to spare."""
+_PANEL_POINTS = 4 * LANES
 _PANEL = 64
 """Labels to a panel. Adding a panel copies nothing, where widening one table would double it."""
 
@@ -40,18 +39,24 @@ def spread(problem: Problem) -> float:
 
 
 class Marginals:
-    """The posterior `means`, shaped `(points, outputs)`, and `variances` after `count` labels."""
+    """The posterior `means`, shaped `(outputs, points)`, and `variances` after `count` labels."""
 
     def __init__(self, rows: int, outputs: int) -> None:
         self.count = 0
-        self.means = np.zeros((rows, outputs))
-        self.variances = np.ones(rows)
+        self.moments = aligned_zeros(1 + outputs, padded(rows, _PANEL_POINTS))
+        self.moments[0] = 1
+        self.variances, self.means = self.moments[0, :rows], self.moments[1:, :rows]
         self.panels: list[Floats] = []
-        """Each point's kernel values against the labels, solved through the Cholesky factor."""
+        """The points' kernel values against the labels, solved through the Cholesky factor.
+
+        Each is shaped `(tiles, labels, points in a tile)`."""
 
     def basis(self, rows: Indices) -> Floats:
         """`L⁻¹k` for the points at `rows`, shaped `(rows, labels)`; `L` is the Cholesky factor."""
-        return np.hstack([panel[rows] for panel in self.panels])[:, : self.count]
+        tiles, places = np.divmod(rows, _PANEL_POINTS)
+        counts = range(self.count, 0, -_PANEL)
+        parts = zip(self.panels, counts, strict=True)
+        return np.hstack([panel[tiles, :count, places] for panel, count in parts])
 
 
 class Posterior:
@@ -87,8 +92,9 @@ class Posterior:
         self._evidence = evidence
         if count == known:
             return
-        if count + _VECTOR > len(self._factor):
-            self._factor = np.pad(self._factor[:known, :known], (0, count + _PANEL - known))
+        if count > len(self._factor):
+            factor, self._factor = self._factor, np.zeros((count + _PANEL,) * 2)
+            self._factor[:known, :known] = factor[:known, :known]
         labels, added = evidence.labels[known:], evidence.examples_from(known)
         if evidence.class_count:
             outputs = labels[:, None] == np.arange(evidence.class_count)
@@ -118,28 +124,29 @@ class Posterior:
         return duals
 
     def means_alone(self, points: Points) -> Floats:
-        """The means, shaped `(points, outputs)`, without the quadratic cost of the variances."""
+        """The means, shaped `(outputs, points)`, without the quadratic cost of the variances."""
         duals = self.duals()
         means = np.zeros((duals.shape[1], len(points)))
         for examples, kernel, slots in kernel_rows(self._evidence, 0, points, self.gamma):
             _add_weighted(kernel, slots, duals[examples], means)
-        return np.ascontiguousarray(means.T)
+        return means
 
     def _prior(self, points: Points) -> Marginals:
         return Marginals(len(points), self.whitened.shape[1])
 
     def _update(self, marginals: Marginals, points: Points) -> Marginals:
-        at_once = _KERNEL_VALUES_AT_ONCE // (len(points) + 1) + 1
+        at_once, width = _KERNEL_VALUES_AT_ONCE // (len(points) + 1) + 1, marginals.moments.shape[1]
         while (first := marginals.count) < len(self.whitened):
             if first % _PANEL == 0:
-                marginals.panels.append(np.zeros((len(points), _PANEL)))
+                marginals.panels.append(
+                    aligned_zeros(width // _PANEL_POINTS, _PANEL, _PANEL_POINTS)
+                )
             end = min(len(self.whitened), first + at_once, _PANEL * len(marginals.panels))
-            kernel = gaussian(self._evidence.examples[first:end], points, self.gamma)
-            *full, last = marginals.panels
-            for position, panel in enumerate(full):
-                _subtract_panel(kernel, panel, self._factor, first, _PANEL * position)
-            moments = (marginals.means, marginals.variances)
-            _condition(kernel, last, self._factor, first, self.whitened, *moments)
+            kernel, examples = np.zeros((end - first, width)), self._evidence.examples[first:end]
+            kernel[:, : len(points)] = gaussian(examples, points, self.gamma)
+            for number, panel in enumerate(marginals.panels):
+                known = self._factor, self.whitened, marginals.moments
+                _condition(kernel, first, panel, _PANEL * number, *known)
             marginals.count = end
         return marginals
 
@@ -185,51 +192,52 @@ def _substitute_back(factor: Floats, values: Floats) -> None:
 
 @compiled
 def _add_weighted(kernel: Floats, slots: Indices, duals: Floats, means: Floats) -> None:
+    last = len(slots) - 1
     for first in range(0, means.shape[1], _TILE):
-        for example in range(len(slots)):
-            line = kernel[slots[example], first : first + _TILE]
+        # Four examples share each visit to the means. Past the end, the last has no weight.
+        for at in range(0, len(slots), 4):
+            second, third, fourth = min(at + 1, last), min(at + 2, last), min(at + 3, last)
+            a, b = kernel[slots[at]][first : first + _TILE], kernel[slots[second]][first:]
+            c, d = kernel[slots[third]][first:], kernel[slots[fourth]][first:]
             for output in range(len(means)):
-                dual, output_means = duals[example, output], means[output, first:]
-                for at in range(len(line)):
-                    output_means[at] += dual * line[at]
+                of_a, of_b = duals[at, output], duals[second, output] * (at + 1 <= last)
+                of_c = duals[third, output] * (at + 2 <= last)
+                of_d, sums = duals[fourth, output] * (at + 3 <= last), means[output][first:]
+                for row in range(len(a)):
+                    sums[row] += of_a * a[row] + of_b * b[row] + of_c * c[row] + of_d * d[row]
 
 
-@compiled
-def _subtract_panel(kernel: Floats, panel: Floats, factor: Floats, first: int, start: int) -> None:
-    """Subtract one full panel's projection from the kernel values of labels `first` on."""
-    for point in range(len(panel)):
-        for added in range(len(kernel)):
-            kernel[added, point] -= _inner(panel[point], factor[first + added, start:], _PANEL)
-
-
-@compiled
+@compiled_kernel
 def _condition(
     kernel: Floats,
-    panel: Floats,
-    factor: Floats,
     first: int,
+    panel: Floats,
+    start: int,
+    factor: Floats,
     whitened: Floats,
-    means: Floats,
-    variances: Floats,
+    moments: Floats,
 ) -> None:
-    """Update the last panel, the means and the variances with the labels from `first` on."""
-    start = first - first % _PANEL
-    # Each label depends on the last, so several points are interleaved to keep the CPU busy.
-    for lowest in range(0, len(panel), _FEW_POINTS):
+    """Subtract the projection on a panel, whose labels begin at `start`, from `kernel`.
+
+    That holds the values of the labels from `first` on. Those that belong in the panel are stored
+    there, and update the variances and the means.
+    """
+    values, tiles, sums = packed(kernel), packed(panel), packed(moments)
+    for tile in range(len(tiles)):
+        at = 4 * tile
         for added in range(len(kernel)):
             label = first + added
-            row, outputs_of_label, scale = (
-                factor[label, start:],
-                whitened[label],
-                1 / factor[label, label],
-            )
-            place = np.uint64(label - start)
-            for point in range(np.uint64(lowest), np.uint64(min(lowest + _FEW_POINTS, len(panel)))):
-                explained = 0.0
-                # The panel is 0 from `place` on, and whole vectors are quickest.
-                for at in range((label - start + _VECTOR - 1) // _VECTOR * _VECTOR):
-                    explained += panel[point, at] * row[at]
-                panel[point, place] = coordinate = (kernel[added, point] - explained) * scale
-                variances[point] = max(variances[point] - coordinate * coordinate, 0.0)
-                for output in range(len(outputs_of_label)):
-                    means[point, output] += coordinate * outputs_of_label[output]
+            a, b = values[added, at], values[added, at + 1]
+            c, d = values[added, at + 2], values[added, at + 3]
+            for earlier in range(min(label - start, _PANEL)):
+                weight = factor[label, start + earlier]
+                a, b = a - weight * tiles[tile, earlier, 0], b - weight * tiles[tile, earlier, 1]
+                c, d = c - weight * tiles[tile, earlier, 2], d - weight * tiles[tile, earlier, 3]
+            values[added, at], values[added, at + 1] = a, b
+            values[added, at + 2], values[added, at + 3] = c, d
+            scale = 1 / factor[label, label]
+            for part in range(4 if label - start < _PANEL else 0):
+                tiles[tile, label - start, part] = solved = values[added, at + part] * scale
+                sums[0, at + part] = max(sums[0, at + part] - solved * solved, 0.0)
+                for output in range(whitened.shape[1]):
+                    sums[1 + output, at + part] += solved * whitened[label, output]

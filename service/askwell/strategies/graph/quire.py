@@ -46,7 +46,7 @@ class Quire(Strategy):
         marginals, rows = posterior.given(evidence).at(rows_as(View.KERNEL, state, candidates))
         # The process regresses indicators; this maps them to the paper's +1 and -1.
         to_signs = 2 * np.eye(state.evidence.class_count) - 1
-        losses = 1 - to_signs @ marginals.means.take(rows, axis=0).T
+        losses = 1 - to_signs @ marginals.means[:, rows]
         losses *= losses
         losses /= marginals.variances[rows] + self.penalty
         losses += np.square(posterior.whitened @ to_signs).sum(axis=0)[:, None]
