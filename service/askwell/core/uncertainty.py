@@ -6,7 +6,7 @@ Inner loops run over a block of rows, so they vectorise where each class's colum
 import numpy as np
 
 from askwell.numerics.arrays import Floats, Indices
-from askwell.numerics.compiled import compiled
+from askwell.numerics.compiled import compiled, compiled_kernel
 from askwell.numerics.fast_math import log
 
 _BLOCK_ROWS = 256
@@ -14,28 +14,34 @@ _BLOCK_ROWS = 256
 
 def least_confidence(probabilities: Floats) -> Floats:
     """One less the largest probability."""
-    return 1 - _best_and_gap(probabilities)[0]
+    best_and_gap = np.empty((2, len(probabilities)))
+    _find_best_and_gap(probabilities, best_and_gap)
+    doubts: Floats = 1.0 - best_and_gap[0]
+    return doubts
 
 
 def top_two_gap(values: Floats) -> Floats:
     """Each row's largest value less its second largest."""
-    return _best_and_gap(values)[1]
+    best_and_gap = np.empty((2, len(values)))
+    _find_best_and_gap(values, best_and_gap)
+    gaps: Floats = best_and_gap[1]
+    return gaps
 
 
 def margin(probabilities: Floats) -> Floats:
     """One less the gap between the two largest probabilities."""
-    return 1 - top_two_gap(probabilities)
+    return 1.0 - top_two_gap(probabilities)
 
 
-@compiled
-def _best_and_gap(values: Floats) -> tuple[Floats, Floats]:
+@compiled_kernel
+def _find_best_and_gap(values: Floats, best_and_gap: Floats) -> None:
     """A NaN counts as the largest, so that it is not lost."""
-    best, second = np.empty(len(values)), np.empty(len(values))
-    best.fill(-np.inf)
-    second.fill(-np.inf)
+    best, second = best_and_gap[0], best_and_gap[1]
+    for row in range(len(values)):
+        best[row], second[row] = values[row, 0], -np.inf
     for first in range(0, len(values), _BLOCK_ROWS):
         start, end = np.uint64(first), np.uint64(min(first + _BLOCK_ROWS, len(values)))
-        for column in range(values.shape[1]):
+        for column in range(1, values.shape[1]):
             for row in range(start, end):
                 value, leader, runner_up = values[row, column], best[row], second[row]
                 beaten = leader if value > leader else value
@@ -43,7 +49,6 @@ def _best_and_gap(values: Floats) -> tuple[Floats, Floats]:
                 best[row] = value if (value > leader) | np.isnan(value) else leader
     for row in range(len(values)):
         second[row] = best[row] - second[row]
-    return best, second
 
 
 def entropy(probabilities: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwell.numerics.arrays import Floats, Indices
-from askwell.numerics.compiled import compiled
+from askwell.numerics.compiled import compiled, compiled_kernel
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 """Log loss clips here, as scikit-learn does, so that an unseen class costs a finite amount."""
@@ -56,7 +56,7 @@ def probability_scores(
     return auc, precision, _log_loss(truth, by_class)
 
 
-@compiled
+@compiled_kernel
 def _log_loss(truth: Indices, by_class: Floats) -> float:
     loss, likelihood = 0.0, 1.0
     for row in range(len(truth)):

@@ -115,10 +115,10 @@ class Simulation:
     def _has_found_all(self) -> bool:
         """A stopping rule cannot know that, so a search goes on until each has fired."""
         plan, evaluator = self.run.plan, self._evaluator
-        is_awaited = len(self.run.stops) < len(plan.stop_when) + len(plan.watch)
-        if is_awaited or not isinstance(evaluator, SearchEvaluator):
+        if not isinstance(evaluator, SearchEvaluator):
             return False
-        return evaluator.search.is_complete
+        is_awaited = len(self.run.stops) < len(plan.stop_when) + len(plan.watch)
+        return not is_awaited and evaluator.search.is_complete
 
     def _tell(self, queries: list[Query]) -> Round:
         number = self.run.state.round

@@ -54,7 +54,7 @@ class GradientEmbeddings:
 
     def __init__(self, state: State) -> None:
         self._pool, self._space = state.pool, Space(state.problem.points)
-        self._scored = scored_rows([state.model], state.pool)
+        self._scored = scored_rows(state.pool, state.model.predicts_whole)
         probabilities = state.model.predict_proba(self._scored)
         self._errors, lengths = np.array(probabilities.T, order="C"), np.zeros(len(probabilities))
         _to_errors(self._errors, likeliest(probabilities), lengths)

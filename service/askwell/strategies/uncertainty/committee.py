@@ -1,7 +1,6 @@
 """Query by committee, BALD and their forms for regression."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Annotated, Literal, cast
 
 import numpy as np
@@ -28,7 +27,7 @@ from askwell.learners.views import rows_as
 from askwell.numerics.arrays import Floats, Indices, Labels
 from askwell.numerics.compiled import compiled
 from askwell.strategies.regression.target_units import InTargetUnits
-from askwell.strategies.uncertainty.sampling import measured
+from askwell.strategies.uncertainty.sampling import scored_rows
 
 MAX_MEMBERS = 200
 Size = Annotated[StrictInt, Field(ge=2, le=MAX_MEMBERS)]
@@ -108,7 +107,9 @@ class Resampling(Strategy):
 
     @vectorized
     def score(self, state: State, candidates: Points) -> Floats:
-        return measured(self.models(state), candidates, partial(self.disagreement, state))
+        rows = scored_rows(candidates, all(model.predicts_whole for model in self.models(state)))
+        scores = self.disagreement(state, rows)
+        return scores if rows is candidates else candidates.pick_from(scores)
 
     def _models_and_rows(self, state: State, candidates: Points) -> Iterator[tuple[Model, Points]]:
         for model in self.models(state):

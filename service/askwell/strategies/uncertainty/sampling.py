@@ -1,6 +1,6 @@
 """Uncertainty sampling: ask where the model is least sure."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Literal
 
 from askwell.core import uncertainty
@@ -49,16 +49,12 @@ class Entropy(UncertaintySampling):
 
 
 def _measured(model: Model, points: Points, measure: Callable[[Floats], Floats]) -> Floats:
-    return measured([model], points, lambda rows: measure(model.predict_proba(rows)))
+    rows = scored_rows(points, model.predicts_whole)
+    scores = measure(model.predict_proba(rows))
+    return scores if rows is points else points.pick_from(scores)
 
 
-def measured(models: Iterable[Model], points: Points, score: Callable[[Points], Floats]) -> Floats:
-    """`score(points)`, picked from the scores of all rows where `models` find that quicker."""
-    rows = scored_rows(models, points)
-    return score(points) if rows is points else points.pick_from(score(rows))
-
-
-def scored_rows(models: Iterable[Model], points: Points) -> Points:
-    """`points`, or their whole if it is quicker for `models` to predict."""
-    is_most = 2 * len(points.rows) > len(points.whole.rows)
-    return points.whole if is_most and all(model.predicts_whole for model in models) else points
+def scored_rows(points: Points, predicts_whole: bool) -> Points:
+    """`points`, or their whole if they are most of it and a model `predicts_whole`."""
+    whole = points.whole
+    return whole if predicts_whole and 2 * len(points.rows) > len(whole.rows) else points
