@@ -31,9 +31,7 @@ def main() -> int:
     parser.add_argument("words", nargs="*", help="parts, and words of titles")
     parser.add_argument("--seed", type=int, default=1, help="of the data")
     parser.add_argument("--rows", type=int, default=1000, help="of the small input")
-    parser.add_argument(
-        "--seconds", type=float, default=0.6, help="after which a peer's trial ends"
-    )
+    parser.add_argument("--seconds", type=float, default=1, help="after which a peer's trial ends")
     parser.add_argument("--processes", type=int, default=usable_cores(), help="for the trials")
     options = parser.parse_intermixed_args()
     parts = [word for word in options.words if word in PARTS]

@@ -30,7 +30,7 @@ _IN_BATCHES_TOO = ("margin", "badge", "core_set", "probcover", "typiclust")
 _PARAMETERS = {"committee": "measure", "eer": "loss", "greedy_sampling": "distance"}
 _EER_CANDIDATES, _SAME_FIT_CANDIDATES = 32, 2
 """On both sides, as the peer refits for each."""
-_SLOW_PEERS = {"probcover": 10, "quire": 1}
+_SLOW_PEERS = {"probcover": 6, "quire": 1}
 """The peer's seconds are multiplied by this. They use no model, so two learners are enough."""
 _SHOWN = 15
 
@@ -47,7 +47,7 @@ class Run(NamedTuple):
     lead: float
     """askwell's accuracy less the peer's, in the mean over the rounds."""
     refit_lead: float
-    """askwell's last accuracy, less that of the peer's estimator on the same labels."""
+    """askwell's last accuracy, less that of the peer's estimator, converged, on the same labels."""
 
     @property
     def ratio(self) -> float:
@@ -88,7 +88,8 @@ def _beside(peer: type[Peer], case: Case, rows: int, options: Namespace) -> Run:
     seconds, trial = cpu_seconds(lambda: case.start(spec, rows)[1].finish())
     labelled, scores = trial.run.state.evidence.rows, task.scores_of(trial)
     same = fmean(row in labelled for row in theirs.queries) if len(theirs.queries) else 1
-    refitted = task.score(task.fitted(clone(task.estimator), labelled))
+    exact = clone(task.estimator).set_params(**{"tol": 1e-9} if case.learner == "logistic" else {})
+    refitted = task.score(task.fitted(exact, labelled))
     leads = fmean(scores) - fmean(theirs.scores), scores[-1] - refitted
     return Run(case, rows, len(trial.queries), seconds, peer.name, theirs.seconds, same, *leads)
 

@@ -62,6 +62,12 @@ class ProcessRegressor(KernelRidge):
         return super().predict(X) + self.level_
 
 
+class NeighboursClassifier(KNeighborsClassifier):
+    def fit(self, X, y, sample_weight=None):
+        """scikit-activeml's look-ahead hands every estimator weights, even if they are None."""
+        return super().fit(X, y)
+
+
 class UsedColumns(TransformerMixin, BaseEstimator):
     """Drops the sparse columns that no labelled row uses, as askwell does for `SAME_FIT`."""
 
@@ -89,7 +95,7 @@ def estimator_like(model: Model) -> ClassifierMixin | RegressorMixin:
         case "gaussian_process":
             return ProcessRegressor(0.1, kernel="rbf", gamma=model.shared_posterior.gamma)
         case "knn":
-            voting = KNeighborsClassifier if has_classes else KNeighborsRegressor
+            voting = NeighboursClassifier if has_classes else KNeighborsRegressor
             return voting(learner.neighbours, weights=learner.weights, algorithm="brute")
         case "svm":
             return OneVsRestClassifier(SVC(C=learner.C, gamma="auto"))

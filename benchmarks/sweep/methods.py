@@ -1,7 +1,7 @@
 """Every strategy and learner of the catalogue: the time of a trial, and how it grows with rows.
 
 Each strategy runs with its usual learner and with `auto`, and each learner with `margin` and
-`recommended`. A trial buys 100 labels, or fewer where the rounds after the first take over a sixth
+`recommended`. A trial buys 100 labels, or fewer where the rounds after the first take over a tenth
 of `--seconds`.
 """
 
@@ -93,7 +93,7 @@ def time_case(options: Namespace, case: Case) -> Timed:
         return trial.rounds, (ends[-1] - ends[0]) / (len(ends) - 1) if len(ends) > 1 else 0
 
     share = _CUBIC_SHARE if _POWERS.get(case.arm["name"]) == 3 else 1
-    (small, large), allowed = (int(share * rows) for rows in options.sizes), options.seconds / 6
+    (small, large), allowed = (int(share * rows) for rows in options.sizes), options.seconds / 10
     specs, large_seconds = {small: case.spec(small, options.seed)}, None
     rounds, each = warm(lambda: trial_on(small, 2))
     with suppress(InvalidInput):
