@@ -72,7 +72,7 @@ def test_the_score_shown_has_the_answers_of_an_incomplete_round(api, client, mon
     monkeypatch.setattr("askwell.campaigns.labelling.Labelling.is_quick", is_quick)
     frame = customers(200)
     campaign = started(api, client, frame, "price", audit=30, batch_size=25)
-    answer(api, campaign, frame["price"], 42)
+    answer(api, campaign, frame["price"], 43)
     before = campaign.status()["rmse"]["mean"]
     audit = campaign.labels().query("audit")["row"]
     errors = campaign.model().predict(frame.iloc[audit]) - frame["price"][audit]

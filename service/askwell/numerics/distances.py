@@ -1,6 +1,6 @@
-"""Squared Euclidean distances between two sets of rows.
+"""Distances between two sets of rows.
 
-`to_squared_distances` derives them from inner products, dense or sparse, and is the usual way.
+`to_squared_distances` derives Euclidean ones from inner products, dense or sparse, as is usual.
 `sum_squared_differences` is for dense rows whose distances must have the same bits however the
 rows are batched, which a BLAS product does not give.
 """
@@ -74,3 +74,38 @@ def sum_squared_differences(left: Floats, tiles: Floats, distances: Floats) -> N
             output = distances[row, first:]
             for at in range(min(_TILE, len(output))):
                 output[at] = sums[at]
+
+
+@compiled
+def manhattan_distances(left: Float32s, right: Float32s) -> Float32s:
+    """Sums of absolute differences, shaped `(left rows, right rows)`."""
+    width = left.shape[1]
+    if right.shape[1] != width:
+        raise ValueError("the two sides have different columns")
+    distances = np.empty((len(left), len(right)), np.float32)
+    tile, sums = np.zeros((width, _TILE), np.float32), np.empty(_TILE, np.float32)
+    for first in range(0, len(right), _TILE):
+        count = min(_TILE, len(right) - first)
+        for at in range(count):
+            for column in range(width):
+                tile[column, at] = right[first + at, column]
+        for row in range(len(left)):
+            sums.fill(0.0)
+            for column in range(0, width - 3, 4):
+                a, b = left[row, column], left[row, column + 1]
+                c, d = left[row, column + 2], left[row, column + 3]
+                for at in range(_TILE):
+                    sums[at] += (
+                        abs(tile[column, at] - a)
+                        + abs(tile[column + 1, at] - b)
+                        + abs(tile[column + 2, at] - c)
+                        + abs(tile[column + 3, at] - d)
+                    )
+            for column in range(width - width % 4, width):
+                a = left[row, column]
+                for at in range(_TILE):
+                    sums[at] += abs(tile[column, at] - a)
+            output = distances[row, first:]
+            for at in range(count):
+                output[at] = sums[at]
+    return distances

@@ -60,7 +60,9 @@ def plain_kernel(fitted, points):
         view = rows.dense[:, span].astype(float)
         total += weights[name] * view @ view.T
     if "smooth" in weights:
-        apart = np.sqrt(cdist(rows.position, rows.position, "sqeuclidean") + 1e-4)
+        stretched, columns = np.hsplit(rows.position, 2)
+        total += weights["splits"] * np.exp(-cdist(columns, columns, "cityblock"))
+        apart = np.sqrt(cdist(stretched, stretched, "sqeuclidean") + 1e-4)
         total += weights["smooth"] * (1 + apart) * np.exp(-apart)
         total += weights["rough"] * np.exp(-2 * apart)
     return total

@@ -43,8 +43,8 @@ def test_information_is_what_plain_conditioning_gives():
     information = Information(covariance[:3].astype(np.float32), stakes.astype(np.float32), 0.5)
     information.choose(1)
     left = covariance - np.outer(covariance[1], covariance[1]) / (covariance[1, 1] + 0.5)
-    expected = [left[row] ** 2 @ stakes[row] / (left[row, row] + 0.5) for row in range(3)]
-    np.testing.assert_allclose(information.worths(), expected, rtol=1e-4)
+    expected = [left[row] ** 2 @ stakes[row] / (left[row, row] + 0.5) for row in (0, 2)]
+    np.testing.assert_allclose(information.worths()[[0, 2]], expected, rtol=1e-4)
 
 
 def test_expected_gains_by_hand():

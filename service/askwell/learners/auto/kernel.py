@@ -8,13 +8,14 @@ import numpy as np
 
 from askwell.learners.auto.features import FeatureMap, Features
 from askwell.numerics.arrays import Float32s
-from askwell.numerics.distances import to_squared_distances
+from askwell.numerics.distances import manhattan_distances, to_squared_distances
 
 PRIOR_WEIGHTS = {
     "columns": 0.2,
     "ranks": 0.2,
     "smooth": 0.5,
     "rough": 0.2,
+    "splits": 0.7,
     "words": 0.2,
     "topics": 0.12,
     "wording": 0.05,
@@ -25,8 +26,8 @@ PRIOR_WEIGHTS = {
     "constant": 0.1,
     "noise": 0.3,
 }
-"""Each kernel's weight before any label. `smooth` and `rough` fall with distance, `noise` is a
-label's own variance, and the others are the inner products of a view."""
+"""Each kernel's weight before any label. `smooth`, `rough` and `splits` fall with distance,
+`noise` is a label's own variance, and the others are the inner products of a view."""
 
 _ROUNDED_TIP = 1e-4
 """Added to squared distances, so that rounding cannot make copies of a row differ."""
@@ -39,12 +40,14 @@ class Kernel:
     weights: dict[str, float]
     spans: dict[str, slice]
     transform: Float32s | None = None
-    """A linear map of `Features.position`, which stretches the directions that matter."""
+    """A linear map of `Features.position`, which stretches the directions that matter. With
+    `splits` it gives twice the coordinates: the second half are the columns by their relevance."""
 
     @classmethod
     def prior(cls, feature_map: FeatureMap, classes: int) -> "Kernel":
         names = [*feature_map.spans, *["words"] * bool(len(feature_map.shared_words))]
-        names += [*["smooth", "rough"] * bool(feature_map.columns), "constant", "noise"]
+        names += ["smooth", "rough"] * bool(feature_map.columns)
+        names += [*["splits"] * feature_map.has_table, "constant", "noise"]
         weights = {name: PRIOR_WEIGHTS[name] for name in names}
         # Data with few classes is far more often noisy than data with many.
         weights["noise"] /= max(classes - 1, 1) ** 0.5
@@ -81,7 +84,13 @@ class Kernel:
 
     def radial(self, left: Float32s, right: Float32s) -> Float32s:
         """The part that falls with the distance between positions."""
-        return self._of_distances(distances(left, right))
+        if "splits" not in self.weights:
+            return self._of_distances(distances(left, right))
+        (left, left_columns), (right, right_columns) = _halves(left), _halves(right)
+        values = split_kernel(left_columns, right_columns)
+        values *= self.weights["splits"]
+        values += self._of_distances(distances(left, right))
+        return values
 
     def _of_distances(self, apart: Float32s) -> Float32s:
         falling = np.exp(-apart)
@@ -100,6 +109,7 @@ class Kernel:
             values += self.weights["words"] * features.words.squared_norms
         if not self.is_linear:
             values += self._of_distances(np.full(1, _ROUNDED_TIP**0.5, np.float32))
+            values += self.weights.get("splits", 0)
         return values
 
     def terms(self, features: Features) -> Iterator[Float32s]:
@@ -111,11 +121,27 @@ class Kernel:
         if "words" in self.weights:
             yield features.words.dot(features.words).astype(np.float32)
         if not self.is_linear:
-            apart = distances(features.position, features.position)
+            position, *columns = np.hsplit(features.position, 1 + ("splits" in self.weights))
+            apart = distances(position, position)
             yield (1 + apart) * np.exp(-apart)  # Matérn 3/2.
             yield np.exp(-2 * apart)  # Laplace.
+            yield from (split_kernel(one, one) for one in columns)
         yield np.ones((count, count), np.float32)
         yield np.eye(count, dtype=np.float32)
+
+
+def _halves(position: Float32s) -> tuple[Float32s, Float32s]:
+    half = position.shape[1] // 2
+    return position[:, :half], position[:, half:]
+
+
+def split_kernel(left: Float32s, right: Float32s) -> Float32s:
+    """The chance that two rows share a leaf of a tree that cuts each column at random.
+
+    That is a Mondrian forest's kernel (Balog and others, 2016), `exp(-Manhattan distance)`.
+    """
+    values = manhattan_distances(np.ascontiguousarray(left), np.ascontiguousarray(right))
+    return np.exp(np.negative(values, out=values), out=values)
 
 
 def distances(left: Float32s, right: Float32s) -> Float32s:

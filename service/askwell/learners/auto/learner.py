@@ -57,7 +57,7 @@ class Auto(Learner):
 
     def memory_bytes(self, shape: ProblemSize) -> float:
         is_text = shape.sparse and shape.dimensions > MOST_DENSE_COLUMNS
-        width = _TEXT_FEATURES if is_text else 3 * shape.dimensions + _TEXT_FEATURES * shape.sparse
+        width = _TEXT_FEATURES if is_text else 4 * shape.dimensions + _TEXT_FEATURES * shape.sparse
         each_row = 4 * width + 400 + 24 * shape.row_values * shape.sparse
         sampled = min(shape.rows, SAMPLE_ROWS)
         # Tasks share the features, and each has a posterior, or two while it is being renewed.

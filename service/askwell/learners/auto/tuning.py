@@ -17,7 +17,8 @@ from askwell.learners.auto import calibration
 from askwell.learners.auto.cholesky import Cholesky
 from askwell.learners.auto.features import Features, features_of
 from askwell.learners.auto.kernel import Kernel
-from askwell.learners.auto.likelihood import fit_transform, fit_weights
+from askwell.learners.auto.likelihood import fit_weights
+from askwell.learners.auto.metric import fit_transform
 from askwell.learners.auto.predictor import Predictor
 from askwell.learners.auto.priors import (
     PSEUDO_LABELS,
@@ -70,8 +71,9 @@ class Tuning:
         chosen = distinct_sample(self._rows, _MOST_LABELS)
         rows, outputs = features.of(problem.points[self._rows[chosen]]), self.outputs(self._labels)
         kernel = Kernel.prior(features.map, self._classes)
-        if count and not kernel.is_linear and rows.position.shape[1]:
-            transform = fit_transform(rows.position, outputs[chosen], features.sample.position)
+        if rows.position.shape[1]:
+            sample = features.sample.position
+            transform = fit_transform(kernel, rows.position, outputs[chosen], sample)
             kernel = replace(kernel, transform=transform)
         guesses = guesses_of(problem, evidence.task)
         guessed = np.empty((len(guesses), *outputs[chosen].shape), np.float32)
@@ -135,15 +137,17 @@ class Tuning:
     def _self_trained(self, outputs: Float32s) -> PriorMean:
         """Add a regression of the pool's predicted classes, which moves boundaries into gaps."""
         sample, smoother = self.kernel.project(self._features.sample), smoother_of(self._problem)
+        # Rows that have a label add nothing by being predicted, and would count twice.
+        share = _PSEUDO_LABEL_WEIGHT * (1 - len(np.unique(self._rows)) / len(self._problem.points))
         kept = {
-            name: ((1 - _PSEUDO_LABEL_WEIGHT) * weight, guess)
+            name: ((1 - share) * weight, guess)
             for name, (weight, guess) in self.prior.terms.items()
         }
         prior = self.prior
         for _ in range(_SELF_TRAINING_STEPS):
             means = Predictor.fit(self.factor, prior, outputs)(sample)
             pseudo_labels = softmax(_PSEUDO_LABEL_SHARPNESS * means, axis=1) - 1 / self._classes
-            learned = (_PSEUDO_LABEL_WEIGHT, smoother(pseudo_labels))
+            learned = (share, smoother(pseudo_labels))
             prior = PriorMean(self._classes, kept | {PSEUDO_LABELS: learned})
         return prior
 

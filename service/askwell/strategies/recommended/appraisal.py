@@ -20,9 +20,13 @@ ANSWERS = 2
 
 _SOFTENING, _MOST_SHARPNESS = 0.7, 4.0
 """Beliefs are softer than the calibrated ones, as rows a little off the boundary teach too."""
+_TAIL = 0.7
+"""Doubt falls with the square of a class's distance from the lead, as a Gaussian's tail does. With
+a softmax's longer tail, the many settled rows would outweigh the few still open, late in a run."""
 _TARGETS = 400
 _OWN_WEIGHT = 1.0
 """How many targets a row itself counts as. It decides where few rows have anything to gain."""
+_COPY_CORRELATION = 0.999
 _SWAY = 1.5
 """Turns a correlation between two rows into the shift in one's logits that the other's label
 gives. It is about what a probit model has at even odds."""
@@ -70,6 +74,8 @@ class Appraisal:
         logits = adviser.means(points)
         sharpness = min(_MOST_SHARPNESS, _SOFTENING * adviser.sharpness)
         logits *= sharpness * np.sqrt(np.median(self._variances) / self._variances)[:, None]
+        logits -= logits.max(axis=1, keepdims=True)
+        logits -= _TAIL * logits**2
         self.doubts = (
             self._dissent(logits) if self.advises_another else np.exp(-top_two_gap(logits))
         )
@@ -151,5 +157,8 @@ class Information:
 
     def choose(self, candidate: int) -> None:
         """Discount what this candidate's label will teach anyway."""
+        # The model takes a copy's label for a second opinion, but it would be the same label.
+        variances = self._covariances.diagonal() + self._covariances[candidate, candidate]
+        self._stakes[2 * self._covariances[:, candidate] > _COPY_CORRELATION * variances] = 0
         row = self._covariances[candidate] / self._variances[candidate]
         self._covariances -= np.outer(self._covariances[:, candidate], row)
