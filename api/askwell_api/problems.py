@@ -7,7 +7,7 @@ from typing import Any
 
 import structlog
 from apiflask import APIFlask, HTTPError
-from flask import Response, request
+from flask import Response, render_template, request
 from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
@@ -108,10 +108,14 @@ def _too_large() -> errors.TooLarge:
 
 
 def install(app: APIFlask) -> None:
-    """Make `app` answer every exception with a problem document."""
+    """Make `app` answer every exception with a problem document, or a browser with a page."""
 
     def respond(error: Exception) -> Response:
-        response = problem_for(error).response()
+        problem = problem_for(error)
+        response = problem.response()
+        if "text/html" in request.accept_mimetypes.values() and not request.path.startswith(API):
+            response.set_data(render_template("error.html", problem=problem))
+            response.mimetype = "text/html"
         if allowed := getattr(error, "valid_methods", None):
             response.allow.update(allowed)
         return response

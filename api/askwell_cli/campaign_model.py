@@ -51,6 +51,9 @@ def model(
 def append(
     campaign_id: CampaignId,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Rows, or a folder of images.")],
+    label: Annotated[
+        str | None, typer.Option(help="Its column of labels, if the campaign's has another name.")
+    ] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
     url: Url = None,
@@ -61,7 +64,8 @@ def append(
     client = connect(url)
     campaign = client.campaign(campaign_id, "")
     before = client.dataset(campaign.status()["dataset"])
-    after = client.dataset(campaign.append(file, sheet=sheet, encoding=encoding)["dataset"])
+    grown = campaign.append(file, label=label, sheet=sheet, encoding=encoding)
+    after = client.dataset(grown["dataset"])
     if not (added := after["rows"] - before["rows"]):
         return say("This file has been appended already.")
     for warning in after["warnings"]:

@@ -23,7 +23,7 @@ from askwell.settings import Settings
 from askwell.usecases.uploads import upload_too_large
 from askwell.usecases.waiting import WaitingRoom
 from askwell_api.problems import MEDIA_TYPE, Problem, disk_fault
-from askwell_api.routes.datasets import FORM_BYTES
+from askwell_api.uploaded_file import FORM_BYTES
 
 THREADS = 8
 MOST_WAITING = 100

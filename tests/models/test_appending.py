@@ -24,6 +24,21 @@ def audit_of(api, campaign):
         return campaign_audit.rows(connection, campaign.id)
 
 
+def test_an_earlier_upload_brings_its_labels_whatever_their_column_is_called(api, connect):
+    frame = customers(100).drop(columns="price")
+    pilot = frame[60:].rename(columns={"kind": "animal"})
+    pilot_id = api.upload("pilot.csv", pilot.to_csv(index=False), label="animal").json()["id"]
+    campaign = started(api, connect(api), frame[:60], learner="logistic")
+    reply = campaign.append_upload("pilot.csv")
+    assert (reply["added"], reply["labelled"], reply["unlabelled"]) == (40, 40, 60)
+    assert reply["class_counts"] == pilot["animal"].value_counts().to_dict()
+    assert campaign.append_upload(pilot_id)["added"] == 0
+    with pytest.raises(InvalidInput, match="its file was not kept"):
+        campaign.append_upload("iris")
+    with pytest.raises(InvalidInput, match="did you mean 'animal'"):
+        campaign.append(pilot[1:], label="animals")
+
+
 def test_answers_and_history_are_kept_and_new_rows_are_asked_about(any_api, connect):
     api, frame = any_api, customers(200)
     frame.loc[150:, "region"] = "west"

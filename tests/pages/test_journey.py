@@ -108,6 +108,8 @@ def test_what_does_not_exist_says_so(open_page, served):
     for section, noun in [("experiments", "experiment"), ("datasets", "data set")]:
         page.goto(f"/{section}/gone")
         expect(page.get_by_role("alert")).to_have_text(f"Not found: no {noun} has the id 'gone'")
+    page.goto("/nowhere")
+    expect(page.get_by_role("heading")).to_have_text("Not Found")
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(open_page, served):

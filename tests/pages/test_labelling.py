@@ -123,6 +123,26 @@ def test_one_click_leads_from_the_leading_arm_to_labelling_the_rest(page, served
     expect(page.locator("#data")).to_contain_text("In the file: ham (30), spam (30)")
 
 
+def test_a_campaign_on_other_rows_starts_from_the_pilots_labels(open_page, served):
+    header, *lines = messages(count=70).decode().splitlines()
+    pilot = served.upload("pilot.csv", "\n".join([header, *lines[:40]])).json()["id"]
+    rest = unlabelled("\n".join([header, *lines[40:]]).encode())
+    rest = served.upload("rest.csv", rest).json()["id"]
+    experiment = served.finish(datasets=[pilot], strategies=["margin"], repeats=1, budget=2)
+    page = open_page(served.url, viewport={"width": 390, "height": 600})
+    page.goto(f"/experiments/{experiment}")
+    ranking = page.get_by_role("region", name="Ranking")
+    expect(ranking).to_be_visible()
+    assert ranking.evaluate("table => table.scrollWidth <= table.clientWidth")
+    press(page, "Label with the leader")
+    page.get_by_label("Data set").select_option(rest)
+    expect(page.get_by_label("Start from the 40 labelled rows of pilot.csv")).to_be_checked()
+    press(page, "Start labelling")
+    assert int(shown_query(page)[4:]) < 30
+    expect(page.locator("#overview")).to_contain_text("Labelled40Left30")
+    expect(page.get_by_role("button", name="spam", exact=True)).to_be_in_viewport(ratio=1)
+
+
 def test_every_answer_has_a_key(page, served):
     def open_on(**spec):
         campaign = served.post("/campaigns", json={"strategy": "random", **spec}).json()

@@ -164,7 +164,12 @@ def test_the_headline_names_the_arm_whose_learner_differs(api, stage):
 
 def test_the_headline_says_when_the_leader_may_be_no_better_than_chance(api, stage):
     arms = {"random": [0.5, 0.6, 0.4], "margin": [0.6, 0.5, 0.7], "other": [0.5, 0.6, 0.6]}
-    assert board(api, stage(arms))["headline"].endswith("margin is not yet shown to beat random.")
+    reply = board(api, stage(arms))
+    needed = reply["datasets"][0]["comparisons"][0]["more_repeats"]
+    assert reply["headline"].startswith(
+        "Predicting 'target': margin is not yet shown to beat random "
+        f"(about {needed} more repeats may settle it); margin and other cannot yet be told apart"
+    )
 
 
 def test_the_headline_gives_the_saving_before_a_tie_among_the_best(api, stage):

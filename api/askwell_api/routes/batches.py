@@ -1,23 +1,24 @@
+"""Routes for handing out batches of rows, and importing their answers."""
+
 from http import HTTPStatus
 from typing import Any
 
 from apiflask import APIBlueprint
 from flask import Response, request, url_for
 
-from askwell.errors import InvalidInput
 from askwell.usecases.campaigns import batches, telling
 from askwell.usecases.campaigns.batches import Batch, BatchPage, BatchQuery, NewBatch
 from askwell.usecases.replies import PageQuery
 from askwell.validation import parse
 from askwell_api.context import API, EXPORT_TYPES, GONE, current_service, file_reply, file_response
-from askwell_api.routes.datasets import FORM_BYTES
+from askwell_api.uploaded_file import FILE_SCHEMA, uploaded_file
 
 blueprint = APIBlueprint("batches", __name__, tag="Batches", url_prefix=f"{API}/campaigns")
 
 _SUFFIXES = {"csv": "csv", "xlsx": "xlsx", "label_studio": "json"}
 _BATCH = {"application/json": {"schema": {"$ref": "#/components/schemas/Batch"}}}
 _PREPARING: Any = {202: {"description": "A worker is choosing its rows.", "content": _BATCH}}
-_FIELDS = {"file": {"type": "string", "format": "binary"}, "annotator": {"type": "string"}}
+_FIELDS = {"file": FILE_SCHEMA, "annotator": {"type": "string"}}
 _FORM = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS)}
 
 
@@ -76,10 +77,6 @@ def import_answers(id: str) -> telling.Imported:
     """Import a filled-in batch, or any table with `row` and `label`."""
     from askwell.usecases.campaigns import batch_files
 
-    service = current_service()
-    request.max_content_length = service.settings.max_upload_bytes + FORM_BYTES
-    if len(files := request.files.getlist("file")) != 1:
-        raise InvalidInput.at("file", "send one file as multipart form data: -F file=@batch.csv")
+    content, file_name = uploaded_file("batch.csv")
     annotator = parse(telling.Importing, request.form.to_dict()).annotator
-    file = files[0]
-    return batch_files.import_answers(service, id, file.stream, file.filename or "", annotator)
+    return batch_files.import_answers(current_service(), id, content, file_name, annotator)

@@ -7,19 +7,15 @@ from apiflask import APIBlueprint
 from flask import request, url_for
 
 from askwell.datasets.openml import OpenmlSet
-from askwell.errors import InvalidInput
 from askwell.store.tables import DatasetStatus
 from askwell.usecases import datasets, uploads
 from askwell.usecases.datasets import DatasetPage, DatasetReply
 from askwell.usecases.replies import PageQuery
 from askwell.validation import parse
 from askwell_api.context import API, GONE, current_service
+from askwell_api.uploaded_file import FILE_SCHEMA, uploaded_file
 
 blueprint = APIBlueprint("datasets", __name__, tag="Data sets", url_prefix=f"{API}/datasets")
-
-FORM_BYTES = 1024**2
-"""Room for the hints and multipart framing around a file."""
-
 
 _DATASET = {"application/json": {"schema": {"$ref": "#/components/schemas/DatasetReply"}}}
 _OTHER_OUTCOMES: Any = {
@@ -35,7 +31,7 @@ def _upload_form() -> dict[str, Any]:
         key: field | {"examples": [[] if field.get("type") == "array" else ""]}
         for key, field in form["properties"].items()
     }
-    form["properties"] = {"file": {"type": "string", "format": "binary"}, **hints}
+    form["properties"] = {"file": FILE_SCHEMA, **hints}
     return {"content": {"multipart/form-data": {"schema": form | {"required": ["file"]}}}}
 
 
@@ -50,15 +46,10 @@ def _stored(dataset: DatasetReply, is_new: bool) -> tuple[DatasetReply, int, dic
 @blueprint.doc(extensions={"requestBody": _upload_form()}, responses=_OTHER_OUTCOMES)
 def upload() -> tuple[DatasetReply, int, dict[str, str]]:
     """Upload a file."""
-    service = current_service()
-    request.max_content_length = service.settings.max_upload_bytes + FORM_BYTES
-    files = request.files.getlist("file")
-    if len(files) != 1:
-        raise InvalidInput.at("file", "send one file as multipart form data: -F file=@data.csv")
+    content, file_name = uploaded_file("data.csv")
     form = {key: given[0] if len(given) == 1 else given for key, given in request.form.lists()}
     options = parse(uploads.UploadOptions, form)
-    file_name = (files[0].filename or "").replace("\0", "").rpartition("/")[2]
-    return _stored(*uploads.upload(service, files[0].stream, file_name, options))
+    return _stored(*uploads.upload(current_service(), content, file_name, options))
 
 
 @blueprint.post("/<id>/readings")

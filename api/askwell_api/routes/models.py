@@ -1,16 +1,17 @@
+"""Routes for a campaign's model, and for adding rows to a campaign."""
+
 from http import HTTPStatus
 from typing import Any
 
 from apiflask import APIBlueprint
 from flask import Response, request, url_for
 
-from askwell.errors import InvalidInput
 from askwell.ingest.hints import Hints
 from askwell.usecases.campaigns import appending, models, predicting
 from askwell.usecases.campaigns.models import ModelQuery, ModelStatus, WhichModel
 from askwell.validation import parse
 from askwell_api.context import API, current_service, file_reply, file_response
-from askwell_api.routes.datasets import FORM_BYTES
+from askwell_api.uploaded_file import FILE_SCHEMA, allow_upload, uploaded_file
 
 blueprint = APIBlueprint("models", __name__, tag="Campaigns", url_prefix=f"{API}/campaigns")
 
@@ -53,8 +54,8 @@ def predict(id: str, body: predicting.Predict) -> predicting.Predictions:
 def _rows_form() -> dict[str, Any]:
     known = Hints.model_json_schema()["properties"]
     hints = {key: known[key] | {"examples": [""]} for key in appending.FILE_HINTS}
-    fields = {"file": {"type": "string", "format": "binary"}, **hints}
-    form = {"type": "object", "properties": fields, "required": ["file"]}
+    stored = appending.StoredRows.model_json_schema()["properties"]["dataset"] | {"examples": [""]}
+    form = {"type": "object", "properties": {"file": FILE_SCHEMA, "dataset": stored, **hints}}
     return {"content": {"multipart/form-data": {"schema": form}}}
 
 
@@ -66,15 +67,13 @@ _LATER: Any = {202: {"description": "A worker is adding them.", "content": _APPE
 @blueprint.output(appending.Appended, description="They are in.")
 @blueprint.doc(extensions={"requestBody": _rows_form()}, responses=_LATER)
 def append(id: str) -> tuple[appending.Appended, int, dict[str, str]]:
-    """Append a file's rows, numbered after the earlier ones."""
-    service = current_service()
-    request.max_content_length = service.settings.max_upload_bytes + FORM_BYTES
-    files = request.files.getlist("file")
-    if len(files) != 1:
-        raise InvalidInput.at("file", "send one file as multipart form data: -F file=@rows.csv")
-    file_name = (files[0].filename or "").replace("\0", "").rpartition("/")[2]
-    hints = parse(Hints, request.form.to_dict())
-    reply = appending.append(service, id, files[0].stream, file_name, hints)
+    """Append the rows of a file or of an earlier upload, numbered after the campaign's own."""
+    allow_upload()
+    service, form = current_service(), request.form.to_dict()
+    if form.get("dataset") and not request.files:
+        reply = appending.append_upload(service, id, parse(appending.StoredRows, form))
+    else:
+        reply = appending.append(service, id, *uploaded_file("rows.csv"), parse(Hints, form))
     if reply.appending:
         return reply, HTTPStatus.ACCEPTED, {"Location": url_for("datasets.get", id=reply.appending)}
     return reply, HTTPStatus.OK, {}

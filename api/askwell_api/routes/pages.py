@@ -18,7 +18,8 @@ blueprint = APIBlueprint(PAGES, __name__, enable_openapi=False)
 
 @blueprint.app_context_processor
 def _for_every_page() -> dict[str, object]:
-    return {"can_write": not (g.token and g.token.read_only), "palette": PAGE_STYLES}
+    token = g.get("token")
+    return {"can_write": not (token and token.read_only), "palette": PAGE_STYLES}
 
 
 def _hint_editor() -> dict[str, object]:

@@ -39,6 +39,7 @@ class Advice(NamedTuple):
 
 NO_MODEL = Advice("no_model", "There is no model yet. It needs a few different labels.")
 REFITTING = Advice("no_model", "The classes or rows have changed, so the model is being refitted.")
+NOT_ENCODED = Advice("no_model", "There is no model until the rows have been encoded.")
 NO_AUDIT = Advice(
     "no_audit", "This campaign has no audit, so nothing can say how good the model is."
 )
@@ -69,11 +70,12 @@ def from_trend(compared: Comparison, classes: Sequence[str], label_counts: Itera
         return Advice("too_early", "It is too early to see a trend.")
 
     scores = audit.by_class(truth, predicted, classes) if classes else {}
+    is_scarce = audit.is_scarce(truth, len(classes)) if classes else ()
     # A class that nobody has used is not rare, but absent.
     rare = {
         name: one["recall"] or {"rows": 0}
-        for (name, one), labels in zip(scores.items(), label_counts, strict=True)
-        if one["is_rare"] and (one["recall"] or labels)
+        for (name, one), labels, scarce in zip(scores.items(), label_counts, is_scarce, strict=True)
+        if scarce and (one["recall"] or labels)
     }
     unjudged = [name for name, recall in rare.items() if recall["rows"] < _ENOUGH_OF_A_CLASS]
     if weakness := _weakness(truth, predicted, bool(classes), rare):

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.special import chdtri
 
-from askwell.numerics.arrays import Labels
+from askwell.numerics.arrays import Labels, Mask
 
 Estimate: TypeAlias = dict[str, float]
 """The `rows` that it rests on, its `mean`, and its interval's `low` and `high`."""
@@ -15,10 +15,12 @@ Estimate: TypeAlias = dict[str, float]
 _Z = NormalDist().inv_cdf(0.975)
 _RARE = 0.4
 """A class is rare if it has less than this part of an equal share."""
+_FEWEST_PER_CLASS = 5
+"""With fewer audit rows for each class, a common class often has none."""
 
 
 def share(successes: int, count: int) -> Estimate | None:
-    """With Wilson's interval; None of no rows."""
+    """`successes / count` with Wilson's interval, or None if `count` is 0."""
     if not count:
         return None
     centre = (successes + _Z**2 / 2) / (count + _Z**2)
@@ -40,8 +42,14 @@ def rmse(truth: Labels, predicted: Labels) -> Estimate | None:
     return {"rows": count, "mean": (total / count) ** 0.5, "low": low, "high": high}
 
 
+def is_scarce(truth: Labels, classes: int) -> Mask:
+    """For each class, whether the audit has far less than an equal share of it."""
+    return np.bincount(truth.astype(int), minlength=classes) < _RARE * len(truth) / classes
+
+
 def by_class(truth: Labels, predicted: Labels, classes: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Each class's `recall` and `precision`, and whether it `is_rare` in the audit."""
+    """Each class's `recall` and `precision`, and whether the audit shows that it `is_rare`."""
+    is_rare = is_scarce(truth, len(classes)) & (len(truth) >= _FEWEST_PER_CLASS * len(classes))
     actual, claimed, right = (
         np.bincount(codes.astype(int), minlength=len(classes)).tolist()
         for codes in (truth, predicted, truth[truth == predicted])
@@ -50,7 +58,7 @@ def by_class(truth: Labels, predicted: Labels, classes: Sequence[str]) -> dict[s
         name: {
             "recall": share(right[code], actual[code]),
             "precision": share(right[code], claimed[code]),
-            "is_rare": actual[code] < _RARE * len(truth) / len(classes),
+            "is_rare": bool(is_rare[code]),
         }
         for code, name in enumerate(classes)
     }

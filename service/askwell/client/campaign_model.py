@@ -95,8 +95,8 @@ class CampaignModel:
     def append(self, data: Any, /, **hints: Any) -> Json:
         """Add the rows of a file, a folder of images or a DataFrame, and describe the campaign.
 
-        They are read as the upload was. `hints` say only how this file is written, as `sheet` and
-        `encoding` do. The same file again changes nothing.
+        They are read as the upload was. `hints` say only how this file is written, as `sheet`,
+        `encoding` and `label` do. The same file again changes nothing.
         """
         with (
             inputs.as_file(data, {}) as (path, _),
@@ -105,7 +105,14 @@ class CampaignModel:
         ):
             files = {"file": (path.name.encode(errors="replace").decode(), file)}
             form = inputs.given_hints(hints)
-            reply = self._client.request("POST", f"{self._path}/rows", data=form, files=files)
+            return self._append(data=form, files=files)
+
+    def append_upload(self, dataset: str) -> Json:
+        """Add the rows and labels of an upload, such as a pilot's, by its name or id."""
+        return self._append(data={"dataset": dataset})
+
+    def _append(self, **body: Any) -> Json:
+        reply = self._client.request("POST", f"{self._path}/rows", **body)
         if reply["appending"]:
             self._client.once_read(self._client.dataset(reply["appending"]))
             return self._client.request("GET", self._path)

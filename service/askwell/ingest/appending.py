@@ -12,6 +12,7 @@ from askwell.core.dataset import UNLABELLED, Block, BlockKind, Dataset, Target
 from askwell.core.input_schema import InputColumn, InputSchema
 from askwell.datasets.copies import copies_to_keep_together, image_copies
 from askwell.datasets.description import ColumnType, Description, describe
+from askwell.errors import InvalidInput
 from askwell.ingest.columns import row_facts
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.labels import PLACEHOLDERS
@@ -63,6 +64,19 @@ def with_rows(earlier: Ingested, schema: InputSchema, table: Table, settings: Se
     return Ingested(grown, _described(grown, earlier.description, rows, table), joined)
 
 
+def rename_label(table: Table, hinted: Sequence[str], name: str) -> None:
+    """Call the column that a `label` hint names by `name`, the campaign's own label column."""
+    if len(hinted) > 1:
+        raise InvalidInput.at("label", "a campaign has one label column")
+    (column,) = hinted
+    if column not in table.names:
+        message = f"there is no column {quoted(column)}; {choices(column, table.names)}"
+        raise InvalidInput.at("label", message)
+    if column != name and name in table.names:
+        raise InvalidInput.at("label", f"the file also has the campaign's own, {quoted(name)}")
+    table.names[table.names.index(column)] = name
+
+
 def _stacked(old: Block, new: Block, is_matrix: bool) -> Block:
     if not old.discovered or is_matrix:
         parts = [old.matrix, new.matrix]
@@ -79,7 +93,7 @@ def _stacked(old: Block, new: Block, is_matrix: bool) -> Block:
 
 
 def _labels(rows: NewRows, target: Target, count: int) -> Labels:
-    """A label must be one of the classes, so that a slip does not become one."""
+    """A label must be one of the classes, so that a typo does not become one."""
     if not (columns := rows.having(ColumnType.LABEL)):
         return np.full(count, np.nan if target.is_real else UNLABELLED)
     cells = columns[0]

@@ -61,10 +61,11 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
             beats = f"{leader.label} beats {baseline.label}"
             clauses += [f"{beats} and {saving}" if saving else beats, lead]
         else:
+            is_unsaid = closest[0] is not baseline and closest[1].p_holm is not None
+            if is_unsaid and leader.versus_baseline == "undecided":
+                unshown = f"{leader.label} is not yet shown to beat {baseline.label}"
+                clauses.append(f"{unshown} ({_advice(against[baseline.label])})")
             clauses.append(lead)
-        is_unsaid = closest[0] is not baseline and closest[1].p_holm is not None
-        if is_unsaid and leader.versus_baseline == "undecided":
-            clauses.append(f"{leader.label} is not yet shown to beat {baseline.label}")
         if result.selection:
             clauses.append(_best_of_many(leader, result.selection, question))
         if _ends_apart(highest, leader):
@@ -179,10 +180,14 @@ def _lead(leader: ArmResult, rival: ArmResult, comparison: Comparison, question:
         return f"{leader.label} leads, beating {rival.label} by {gap}"
     if comparison.p_holm is None:
         return f"{leader.label} is ahead of {rival.label} by {gap}, but one repeat cannot tell"
-    advice = "too little to settle"
-    if comparison.more_repeats and comparison.more_repeats <= _MOST_REPEATS_TO_ADVISE:
-        advice = f"about {counted(comparison.more_repeats, 'more repeat')} may settle it"
+    advice = _advice(comparison)
     return f"{both} cannot yet be told apart ({leader.label} is ahead by {gap}; {advice})"
+
+
+def _advice(undecided: Comparison) -> str:
+    if undecided.more_repeats and undecided.more_repeats <= _MOST_REPEATS_TO_ADVISE:
+        return f"about {counted(undecided.more_repeats, 'more repeat')} may settle it"
+    return "too little to settle"
 
 
 def _in_points(lead: float, question: Question) -> str:

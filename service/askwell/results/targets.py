@@ -65,7 +65,7 @@ def add_to(result: ArmResult, trials: DatasetTrials, question: Question) -> None
     else:
         forecast = Reach(*np.maximum(forecast, labels[-1] + 1))
         chance = law.chance(_error(question.target, question))
-        if _pool_falls_short(trials, arm, forecast.labels, question, errors=0):
+        if _pool_falls_short(trials, arm, forecast.low, question, errors=0):
             chance = min(chance, 0.5)
         result.to_target = _to_target(forecast, chance)
         x = np.geomspace(labels[-1], result.to_target.labels, _PROJECTED_POINTS)

@@ -130,8 +130,8 @@ class ExperimentSpec(Strict):
     strategies: tuple[Arm, ...] = Field(min_length=1, max_length=grids.MOST_ARMS)
     """The arms to compare."""
     find: ClassName | None = None
-    """A class whose rows are to be found with the least reading, as in a systematic review. There
-    are then no test rows: the verdict is about recall, and the default budget is the whole pool."""
+    """A class whose rows are to be found with the least reading, as in a systematic review. The
+    verdict is then about how soon they are found, and there are no test rows."""
     learner: AnyLearner | None = None
     """By default `auto`; `logistic` or `ridge` where a method, scenario or size needs one."""
     encoder: EncoderName | None = None
@@ -140,16 +140,17 @@ class ExperimentSpec(Strict):
     descriptions: Descriptions = Field(default_factory=dict)
     """A phrase for each class, from which the `auto` learner starts. By default its name."""
     repeats: Repeats | Literal["auto"] | None = None
-    """By default 20, or one for each listed split. `auto` adds repeats until one arm leads."""
+    """Runs of each strategy, each on another random split. By default 20, or one for each listed
+    split. `auto` adds repeats until one strategy leads."""
     max_repeats: Repeats = DEFAULT_MAX_REPEATS
     """Where `repeats: auto` gives up."""
     seed: StrictInt = Field(0, ge=0, lt=2**63)
     """Every split and random choice follows from it."""
     budget: Budget | None = 100
-    """The cost to spend after the initial rows, or a share of each data set's pool such as `20%`.
-    A label costs 1 unless the oracle differs. With `find`, null is the whole pool."""
+    """Labels to ask for after the initial ones, or a share of the training rows such as `20%`. If
+    the oracle sets prices, it is a cost. With `find`, the default, null, is every row."""
     batch_size: StrictInt = Field(1, ge=1, le=10**9)
-    """Queries asked in a round, before the model learns from them."""
+    """Labels to ask for at a time, before the model learns from them."""
     split: AnySplit = DrawnSplit()
     """Which rows are for testing, and which are labelled at the start."""
     preprocess: Preprocess = "auto"

@@ -44,12 +44,17 @@ def upload(
 ) -> tuple[DatasetReply, bool]:
     """Store a file. The flag is false where the same bytes and options were there already."""
     with temporary_folder() as scratch:
-        path = Path(scratch, datasets.ORIGINAL)
-        with path.open("wb") as file:
-            shutil.copyfileobj(content, file, 1024**2)
-        if path.stat().st_size > service.settings.max_upload_bytes:
-            raise upload_too_large(service.settings)
-        return _store(service, path, file_name, options)
+        return _store(service, receive(content, scratch, service.settings), file_name, options)
+
+
+def receive(content: IO[bytes], folder: Path, settings: Settings) -> Path:
+    """Copy an uploaded stream to a file in `folder`. Raises `TooLarge`."""
+    path = folder / datasets.ORIGINAL
+    with path.open("wb") as file:
+        shutil.copyfileobj(content, file, 1024**2)
+    if path.stat().st_size > settings.max_upload_bytes:
+        raise upload_too_large(settings)
+    return path
 
 
 def reread(service: Service, dataset_id: str, options: UploadOptions) -> tuple[DatasetReply, bool]:

@@ -1,6 +1,5 @@
 """Appending rows. Data sets never change, so the campaign moves to a new one that has them all."""
 
-import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -17,6 +16,7 @@ from askwell.campaigns.setup import check_growth
 from askwell.core.dataset import Dataset, Target
 from askwell.core.randomness import Randomness
 from askwell.datasets import archive
+from askwell.datasets.description import ColumnType
 from askwell.errors import Conflict, InvalidInput, NotFound
 from askwell.ingest.hints import Hints
 from askwell.store import campaign_audit, campaign_late_rows, campaigns, datasets
@@ -31,11 +31,13 @@ from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, Campaign, locked
 from askwell.usecases.dataset_files import hash_of_file, pack
 from askwell.usecases.replies import found
 from askwell.usecases.service import Service
+from askwell.validation import Name, Strict, parse
 
 if TYPE_CHECKING:
     from askwell.ingest.pipeline import Ingested
 
 FILE_HINTS = (
+    "label",
     "format",
     "header",
     "skip",
@@ -50,7 +52,16 @@ _GROWN_AT_ONCE_BYTES = 16 * 1024**2
 _LONGEST_STEM = 220
 
 
+class StoredRows(Strict):
+    """Rows to append that the service has already."""
+
+    dataset: Name
+    """In place of `file`: the name or id of an upload, such as a pilot. Its labels count."""
+
+
 class Appended(Campaign):
+    """A campaign, after a request to append rows."""
+
     appending: str | None = None
     """While a worker adds the rows, the data set that is `ready` once they are in, or `failed`."""
     added: int = 0
@@ -71,11 +82,7 @@ def append(
     own = {"id": new_id(), "name": file_name[:_LONGEST_STEM] or "rows", "built_in": False}
     pending = own | {"status": DatasetStatus.PROCESSING, "appended_to": campaign_id}
     with temporary_folder() as scratch:
-        path = Path(scratch, datasets.ORIGINAL)
-        with path.open("wb") as file:
-            shutil.copyfileobj(content, file, 1024**2)
-        if path.stat().st_size > service.settings.max_upload_bytes:
-            raise uploads.upload_too_large(service.settings)
+        path = uploads.receive(content, scratch, service.settings)
         if _identity(path, hints) in campaign.from_file.get("appended", ()):
             return Appended(**dict(lifecycle.get(service, campaign_id)))
         if is_small and uploads.is_small(path):
@@ -87,6 +94,21 @@ def append(
             datasets.add(connection, [path], file_name=file_name, hints=given, **pending)
     service.enqueue(Job(JobKind.APPEND_ROWS, str(own["id"])))
     return Appended(**dict(lifecycle.get(service, campaign_id)), appending=str(own["id"]))
+
+
+def append_upload(service: Service, campaign_id: str, rows: StoredRows) -> Appended:
+    """Add the rows of an earlier upload, with the labels that it was read with."""
+    upload = dataset_cases.reply_for(dataset_cases.resolve(service, rows.dataset, "dataset"))
+    labels = [column.name for column in upload.columns if column.type is ColumnType.LABEL]
+    written = {key: value for key, value in (upload.hints or {}).items() if key in FILE_HINTS}
+    hints = parse(Hints, written | {"label": labels})
+    with temporary_folder() as scratch:
+        with service.database.read() as connection:
+            datasets.download(connection, upload.id, scratch, original=True)
+        if upload.file_name is None or not (path := scratch / datasets.ORIGINAL).exists():
+            raise InvalidInput.at("dataset", "its file was not kept; send the file itself")
+        with path.open("rb") as content:
+            return append(service, campaign_id, content, upload.file_name, hints)
 
 
 def grow(
@@ -136,7 +158,10 @@ def _identity(path: Path, hints: Hints) -> str:
 def _grown(
     service: Service, campaign: Row[Any], path: Path, file_name: str, hints: Hints, scratch: Path
 ) -> "Ingested":
-    from askwell.ingest.appending import with_rows  # The readers take a while to import.
+    from askwell.ingest.appending import (  # The readers take a while to import.
+        rename_label,
+        with_rows,
+    )
     from askwell.ingest.new_rows import read_table
     from askwell.ingest.pipeline import Ingested
 
@@ -157,6 +182,8 @@ def _grown(
         archive.load_table(service.cache.folder(campaign.dataset_id)),
     )
     table = read_table(path, file_name, schema, hints, service.settings, scratch)
+    if hints.label:
+        rename_label(table, hints.label, target.name)
     grown = with_rows(earlier, schema, table, service.settings)
     if is_feature and not grown.dataset.targets[0].is_labelled.all():
         raise InvalidInput.at("file", f"the column '{target.name}' needs a number in every row")

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row
 from sqlalchemy.exc import IntegrityError
 
-from askwell.campaigns.advice import REFITTING
+from askwell.campaigns.advice import NOT_ENCODED, REFITTING
 from askwell.campaigns.labelling import Labelling
 from askwell.campaigns.labels import LabelUse, relabelled
 from askwell.campaigns.setup import accept
@@ -238,8 +238,11 @@ def _reply(
     is_finished = not (
         row.round_size or is_preparing or campaign_queries.count_open(connection, row)
     )
+    assessed = {key: row.report[key] for key in Assessed.model_fields if key in row.report}
+    if any(one.is_awaited for one in encoding):
+        assessed.setdefault("advice", NOT_ENCODED.as_dict())
     return Campaign(
-        **{key: row.report[key] for key in Assessed.model_fields if key in row.report},
+        **assessed,
         id=row.id,
         name=row.name,
         dataset=row.dataset_id,

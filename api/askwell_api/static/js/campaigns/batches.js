@@ -34,7 +34,7 @@ export function batches(path, latest, onChange) {
     const { spec, audited } = latest();
     const hasAudit = audited < spec.audit;
     const audit = h("input", { type: "checkbox", checked: hasAudit });
-    const auditField = hasAudit && h("div", h("label.row", audit, "Make every fifth row a random one, for the audit"), h("p.help", AUDIT_ADVICE));
+    const auditField = hasAudit && h("div", h("label.check", audit, "Make every fifth row a random one, for the audit"), h("p.help", AUDIT_ADVICE));
     const body = [labelled("Rows", count), labelled("For", annotator, "Who will label them."), labelled("Format", format), auditField];
     async function act() {
       const batch = await post(`${path}/batches`, { annotator: annotator.value.trim(), count: count.valueAsNumber, audit: audit.checked, wait: 2 });

@@ -6,7 +6,7 @@ import { byId, fill, h, newId } from "../lib/dom.js";
 import { amount } from "../lib/format.js";
 import { clearTrouble, showTrouble } from "../lib/page.js";
 import { empty } from "../lib/widgets.js";
-import { keyed, keysOf, pressByKey } from "./keys.js";
+import { keyButton, keysOf, pressByKey } from "./keys.js";
 import { labelText, ownAnswers } from "./own-answers.js";
 import { openSession } from "./session.js";
 import { nameOf, questionOf, subjectOf } from "./subject.js";
@@ -140,8 +140,8 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
     const anyClass = { list: list.id, "aria-keyshortcuts": "/", onclick: (event) => event.target.focus() };
     const marks = (name) => ({ title: Object.hasOwn(descriptions, name) && descriptions[name], "aria-pressed": [about.label].flat().includes(name) && "true" });
     return [
-      classes.map((name, at) => keys.classes[at] && keyed(keys.classes[at], name, () => answer(name), marks(name))),
-      about.kind === "feature" && keyed(keys.none, "None of them", () => answer([])),
+      classes.map((name, at) => keys.classes[at] && keyButton(keys.classes[at], name, () => answer(name), marks(name))),
+      about.kind === "feature" && keyButton(keys.none, "None of them", () => answer([])),
       keys.classes.includes(undefined) && typedAnswer("Any class (press /)", anyClass, answer, list),
     ];
   }
@@ -152,7 +152,7 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
     const about = edited ?? query;
     const keys = keysOf(campaign.classes);
     const isElsewhere = document.activeElement.matches("input:not(#answers *), textarea, select");
-    const tool = (key, title, act) => keyed(key, title, act, { class: "small" });
+    const tool = (key, title, act) => keyButton(key, title, act, { class: "small" });
     const question = about ? questionOf(about, campaign.classes.length > 0) : "Labelling";
     fill(byId("question"), edited ? `Change your answer (${labelText(edited.label)})` : question);
     fill(byId("subject"), about ? subjectOf(about, campaign.column_types, path) : nothingToAsk(campaign, isPreparing));
@@ -160,7 +160,7 @@ export function desk(path, { onChange = () => {}, onShow = () => {}, addClass } 
     fill(
       byId("tools"),
       about && tool(keys.skip, "Skip", () => answer(null)),
-      edited ? keyed("escape", "Keep it", () => edit(null), { class: "small" }) : tool(keys.undo, "Undo", undo),
+      edited ? keyButton("escape", "Keep it", () => edit(null), { class: "small" }) : tool(keys.undo, "Undo", undo),
       addClass && campaign.classes.length > 0 && tool("+", "Add a class", () => addClass(() => (onChange(), refresh()))),
     );
     byId("subject").scrollTop = 0;

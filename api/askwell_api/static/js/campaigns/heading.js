@@ -8,5 +8,6 @@ export function showHeading(campaign, dataset) {
   const { strategy, learner } = campaign.spec;
   const data = h("a", { href: url(`/datasets/${dataset.id}`) }, dataset.name);
   setTitle(campaign.name);
-  fill(byId("about"), badge(campaign.status), h("span", `${strategy.name} with ${learner.name} on `, data));
+  const canStop = campaign.advice.stop && campaign.status === "active";
+  fill(byId("about"), canStop ? badge("you can stop", "good") : badge(campaign.status), data, ` · ${strategy.name} strategy · ${learner.name} learner`);
 }

@@ -1,6 +1,6 @@
 // Which key gives which answer.
 
-import { h } from "../lib/dom.js";
+import { h, wrappable } from "../lib/dom.js";
 
 const DIGITS = [..."1234567890"];
 const LETTERS = [..."abcdefghijklmopqrtvwxyz"];
@@ -10,21 +10,22 @@ const ACTION_KEYS = { skip: ["s", "."], undo: ["u", ","], none: ["n", ";"] };
 const isNumber = (name) => name.trim() !== "" && Number.isFinite(Number(name));
 
 /** The key that a class is named like, if any: `1.0` is 1, and `S` is s. */
-function namesake(name) {
+function keyNamedLike(name) {
   const key = isNumber(name) ? String(Number(name)) : name.toLowerCase();
   return /^[0-9a-z]$/.test(key) ? key : undefined;
 }
 
 /** `{classes: [key or undefined], skip, undo, none}`. No key means a class named like another. */
 export function keysOf(classes) {
-  const named = classes.map(namesake);
+  const named = classes.map(keyNamedLike);
   const free = [...(classes.some(isNumber) ? [] : DIGITS), ...LETTERS].filter((key) => !named.includes(key));
   const actions = Object.entries(ACTION_KEYS).map(([action, keys]) => [action, keys.find((key) => !named.includes(key))]);
   return { classes: named.map((key, at) => (key && named.indexOf(key) === at ? key : free.shift())), ...Object.fromEntries(actions) };
 }
 
-export const keyed = (key, title, onclick, attributes = {}) =>
-  h("button", { type: "button", "aria-keyshortcuts": key, onclick, ...attributes }, key && h("kbd", { "aria-hidden": "true" }, key === "escape" ? "esc" : key), title);
+/** A button that `key` presses. */
+export const keyButton = (key, title, onclick, attributes = {}) =>
+  h("button", { type: "button", "aria-keyshortcuts": key, onclick, ...attributes }, key && h("kbd", { "aria-hidden": "true" }, key === "escape" ? "esc" : key), wrappable(title));
 
 /** A listener for `keydown`. In a field for a number, letters and Escape still act. */
 export function pressByKey(event) {

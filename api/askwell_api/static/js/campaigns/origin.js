@@ -21,9 +21,12 @@ export function methodOf({ spec }, armLabel) {
 const keys = {};
 addEventListener("pagehide", () => Object.keys(keys).forEach((sent) => delete keys[sent]));
 
-export async function startCampaign(spec) {
+/** Start a campaign, and open it once `prepare(campaign)` is done. */
+export async function startCampaign(spec, prepare) {
   const key = (keys[JSON.stringify(spec)] ??= randomKey());
-  location.assign(url(`/campaigns/${(await post("/campaigns", spec, { "Idempotency-Key": key })).id}`));
+  const campaign = await post("/campaigns", spec, { "Idempotency-Key": key });
+  await prepare?.(campaign);
+  location.assign(url(`/campaigns/${campaign.id}`));
 }
 
 /** Label the rest of the experiment's one data set if there is any, and otherwise ask which data. */

@@ -5,7 +5,7 @@ import { amount, plural } from "../lib/format.js";
 import { url } from "../lib/page.js";
 import { badge, facts, shares } from "../lib/widgets.js";
 import { encodingProgress } from "../results/progress.js";
-import { accuracyOf, classTable, rareClasses, verdictOf } from "./scores.js";
+import { accuracyOf, classTable, nextStep, rareClasses, verdictOf } from "./scores.js";
 import { searchFacts } from "./search.js";
 
 const MOST_CLASSES = 5;
@@ -14,11 +14,11 @@ const part = (title, ...content) => h("section.stack", h("h3", title), content);
 
 function audit(campaign) {
   const audited = campaign.accuracy ?? campaign.rmse;
-  if (!audited) return h("p.help", "Every fifth query is a random row that the model never learns from. The estimate comes from those, once there is a model.");
+  if (!audited) return h("p.help", "Every fifth row asked is an audit row: a random one that the model never learns from. The estimate will come from those.");
   const [all, rare] = [Object.entries(campaign.class_scores), rareClasses(campaign)];
   return [
     h("strong", accuracyOf(campaign)),
-    h("p.help", `With a 95% interval, from ${plural(audited.rows, "random row")} that the model never learns from.`),
+    h("p.help", `With a 95% interval, from ${plural(audited.rows, "audit row")}: random ones that the model never learns from.`),
     campaign.spec.final_learner && h("p.help", `That is of the learner that chooses the rows. The Model page scores ${campaign.spec.final_learner.name}, which you take away.`),
     rare.length > 0 && classTable(all.length <= MOST_CLASSES ? all : rare.slice(0, MOST_CLASSES), true),
   ];
@@ -26,11 +26,12 @@ function audit(campaign) {
 
 function advice(campaign) {
   const more = h("a", { href: url(`/campaigns/${campaign.id}/progress`) }, "See the curve");
-  return [badge(verdictOf(campaign), campaign.advice.stop ? "good" : "active"), h("p.help", campaign.advice.text, " ", (campaign.curve.length > 0 || campaign.search?.read > 0) && more)];
+  return [badge(verdictOf(campaign), campaign.advice.stop ? "good" : "active"), h("p.help", campaign.advice.text, " ", (campaign.curve.length > 0 || campaign.search?.read > 0) && more), nextStep(campaign)];
 }
 
 export function overview(campaign) {
-  const { labelled, unlabelled, classes } = campaign;
+  const { unlabelled, classes } = campaign;
+  const labelled = campaign.labelled + campaign.audited;
   const extras = [[campaign.words, "about words"], [campaign.audited, "for the audit"], [campaign.skipped, "skipped"]];
   const among = extras.filter(([count]) => count).map(([count, what]) => `${amount(count)} ${what}`);
   const encoding = encodingProgress(campaign);

@@ -1,4 +1,4 @@
-// What the progress, review and team pages start with.
+// What each of a campaign's pages starts with.
 
 import { get } from "../lib/api.js";
 import { given as id } from "../lib/page.js";

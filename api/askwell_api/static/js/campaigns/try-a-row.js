@@ -1,12 +1,15 @@
 // A form for one new row, and the model's prediction for it.
 
-import { post } from "../lib/api.js";
-import { byId, fill, h } from "../lib/dom.js";
+import { get, post } from "../lib/api.js";
+import { byId, fill, h, newId, wrappable } from "../lib/dom.js";
 import { capitalised, score } from "../lib/format.js";
+import { shares } from "../lib/widgets.js";
 import { percent } from "./scores.js";
 
 const MOST_FIELDS = 40;
 const MOST_CLASSES = 5;
+const EXAMPLE_ROWS = 100;
+const LONGEST_EXAMPLE = 80;
 
 const inBase64 = (file) =>
   new Promise((resolve) => {
@@ -17,8 +20,7 @@ const inBase64 = (file) =>
 function shown({ label, probabilities, low, high }) {
   if (typeof label === "number") return h("p", h("strong", score(label)), low !== null && ` (95% interval ${score(low)} to ${score(high)})`);
   const likeliest = Object.entries(probabilities ?? {}).sort(([, one], [, other]) => other - one).slice(0, MOST_CLASSES);
-  const bar = ([name, value]) => [h("span", name), h("progress", { value, "aria-hidden": "true" }), h("span.muted", percent(value))];
-  return [h("p", h("strong", label)), probabilities && h("div.shares", likeliest.map(bar))];
+  return [h("p", h("strong", wrappable(label))), probabilities && shares(likeliest, percent)];
 }
 
 /** Returns the function to call with the columns that the model needs; none hides the form. */
@@ -30,6 +32,19 @@ export function tryARow(path, dataset, whichModel) {
     const type = types.get(name);
     const input = type === "text" ? h("textarea", { rows: 3 }) : h("input", type === "image" ? { type: "file", accept: "image/*", required: true } : {});
     return [name, input, h("label.field", { class: type === "text" && "whole" }, name, input)];
+  }
+
+  /** Show how the file writes each column, and offer its categories. */
+  async function suggestValues() {
+    const rows = [...Array(Math.min(EXAMPLE_ROWS, dataset.rows)).keys()];
+    const { columns, cells } = await get(`/datasets/${dataset.id}/rows`, { rows });
+    for (const [name, input] of inputs) {
+      const values = [...new Set(cells.map((row) => row[columns.indexOf(name)]).filter(Boolean))];
+      if (values.length) input.placeholder = `such as ${values[0].slice(0, LONGEST_EXAMPLE)}`;
+      if (types.get(name) !== "category") continue;
+      const list = byId("try").appendChild(h("datalist", { id: newId() }, values.sort().map((value) => h("option", { value }))));
+      input.setAttribute("list", list.id);
+    }
   }
 
   byId("try").addEventListener("submit", async (event) => {
@@ -46,5 +61,6 @@ export function tryARow(path, dataset, whichModel) {
     if (byId("try").hidden || inputs.length) return;
     inputs = columns.map(field);
     fill(byId("cells"), inputs.map(([, , label]) => label));
+    suggestValues();
   };
 }

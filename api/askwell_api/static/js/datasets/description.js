@@ -1,7 +1,7 @@
 // What was found in a data set: its size, warnings, classes and columns.
 
 import { get } from "../lib/api.js";
-import { h, prose } from "../lib/dom.js";
+import { h, prose, wrappable } from "../lib/dom.js";
 import { amount, plural } from "../lib/format.js";
 import { rowImage } from "../lib/images.js";
 import { badge, empty, facts, paged, shares, table } from "../lib/widgets.js";
@@ -49,13 +49,13 @@ export async function description(dataset, typeCell = plainType) {
   const examples = await examplesOf(dataset);
   const example = (column) => (cell, row) => (column.type === "image" ? rowImage(dataset, row) : h("span.word", cell));
   const columns = [
-    { title: "Name", kind: "name", cell: (column) => [column.name, column.note && h("span.help", prose(column.note))] },
-    { title: "Read as", cell: typeCell },
+    { title: "Name", kind: "name", cell: (column) => [wrappable(column.name), column.note && h("span.help", prose(column.note))] },
+    { title: "Read as", kind: "control", cell: typeCell },
     { title: "Missing", kind: "number optional", cell: (column) => amount(column.missing) },
-    examples.size > 0 && { title: "First values", cell: (column) => h("div.row.examples", examples.get(column.name)?.map(example(column))) },
+    examples.size > 0 && { title: "First values", kind: "wide", cell: (column) => h("div.row", examples.get(column.name)?.map(example(column))) },
   ];
   const list = h("div");
-  await paged(list, COLUMNS_A_PAGE, (some) => table("Columns", columns, some))(dataset.columns);
+  await paged(list, COLUMNS_A_PAGE, (some) => table("Columns", columns, some, { asCards: true }))(dataset.columns);
   const size = facts(
     ["Rows", amount(dataset.rows)],
     ["Labelled", amount(dataset.labelled_rows)],

@@ -67,7 +67,7 @@ function cropped(lines, ceiling = Infinity) {
   const least = (key) => values(key).reduce((one, other) => Math.min(one, other), Infinity);
   const most = (key) => values(key).reduce((one, other) => Math.max(one, other), -Infinity);
   const room = (most("mean") - least("mean")) / 2;
-  const [min, max] = [least("mean") - room, Math.min(most("mean") + room, ceiling)];
+  const [min, max] = [Math.max(least("mean") - room, least("mean") < 0 ? -Infinity : 0), Math.min(most("mean") + room, ceiling)];
   return room > 0 ? { ...(least("low") < min && { min }), ...(most("high") > max && { max }) } : {};
 }
 

@@ -40,6 +40,9 @@ export function prose(text) {
   return (text ?? "").replace(/\s*\[More\]\(.+?\)\./, "").split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
 }
 
+/** A name that may wrap after each underscore, rather than in the middle of a word. */
+export const wrappable = (name) => h("span", String(name).split(/(?<=_)/).flatMap((part, at) => [at > 0 && h("wbr"), part]));
+
 export function debounced(action, milliseconds = 250) {
   let timer;
   return () => {

@@ -1,6 +1,6 @@
 // Small pieces that many pages show.
 
-import { fill, h, newId, prose } from "./dom.js";
+import { fill, h, newId, prose, wrappable } from "./dom.js";
 import { amount, NONE } from "./format.js";
 import { address, remember } from "./page.js";
 
@@ -26,10 +26,10 @@ export const empty = (title, ...advice) => h("div.empty", h("h2", title), h("p",
 export const facts = (...pairs) =>
   h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
 
-/** `[name, count]` pairs as bars. */
-export function shares(counts) {
+/** `[name, count]` pairs as bars. `format` writes a count. */
+export function shares(counts, format = amount) {
   const max = Math.max(1, ...counts.map(([, count]) => count));
-  const bar = ([name, count]) => [h("span", name), h("progress", { value: count, max, "aria-hidden": "true" }), h("span.muted", amount(count))];
+  const bar = ([name, count]) => [wrappable(name), h("progress", { value: count, max, "aria-hidden": "true" }), h("span.muted", format(count))];
   return h("div.shares", { tabindex: 0 }, counts.map(bar));
 }
 
@@ -56,15 +56,16 @@ export function excerpt(text) {
 /**
  * Each column is `{title, cell(row, position), kind, hint}`; a false one is left out.
  * `kind` holds classes: number, name, prose, tight, and optional (hidden on a phone).
+ * With `asCards`, a phone shows each row as a card; `wide` cells span it, and a `control` sits beside the name.
  */
-export function table(name, columns, rows, { isMarked = () => false } = {}) {
+export function table(name, columns, rows, { isMarked = () => false, asCards = false } = {}) {
   const present = columns.filter(Boolean);
   const head = present.map(({ title, kind, hint }) => h("th", { scope: "col", class: kind, title: hint }, title));
   const line = (row, at) =>
-    h("tr", { class: isMarked(row) && "marked" }, present.map(({ cell, kind }) => h("td", { class: kind }, cell(row, at) ?? NONE)));
+    h("tr", { class: isMarked(row) && "marked" }, present.map(({ title, cell, kind }) => h("td", { class: kind, "data-title": asCards && title }, cell(row, at) ?? NONE)));
   return h(
     "div.scroller",
-    { role: "region", "aria-label": name, tabindex: 0 },
+    { class: asCards && "cards", role: "region", "aria-label": name, tabindex: 0 },
     h("table", h("thead", h("tr", head)), h("tbody", rows.map(line))),
   );
 }

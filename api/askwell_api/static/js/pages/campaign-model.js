@@ -1,11 +1,11 @@
 import { appendRows } from "../campaigns/append-rows.js";
-import { figure, percent } from "../campaigns/scores.js";
-import { dataset, path } from "../campaigns/tab.js";
+import { estimate, figure, percent } from "../campaigns/scores.js";
+import { campaign, dataset, path } from "../campaigns/tab.js";
 import { tryARow } from "../campaigns/try-a-row.js";
 import { apiUrl, get, poll, post } from "../lib/api.js";
 import { byId, fill, h, prose } from "../lib/dom.js";
 import { amount, bytes, capitalised, plural } from "../lib/format.js";
-import { canWrite } from "../lib/page.js";
+import { canWrite, url } from "../lib/page.js";
 import { badge, downloadLine, facts, TABLE_FORMATS } from "../lib/widgets.js";
 
 const BADGES = { ready: ["up to date", "good"], outdated: ["outdated", "warn"], failed: ["no model", "warn"] };
@@ -16,13 +16,12 @@ const offerRow = tryARow(path, dataset, shown);
 
 function described(model) {
   const audited = model.accuracy ?? model.rmse;
-  const written = model.rmse ? figure : percent;
   const predictions = (format) => apiUrl(`${path}/export`, { table: "predictions", format, ...shown() });
   return [
     facts(
       ["Learner", model.learner],
       ["Labels", amount(model.labels)],
-      [model.half_width === null ? "Accuracy" : "RMSE", audited ? [written(audited.mean), h("div.help", `${written(audited.low)} to ${written(audited.high)}, on ${plural(audited.rows, "audit row")}`)] : "not measured"],
+      [model.half_width === null ? "Accuracy" : "RMSE", audited ? [estimate(audited, model.rmse ? figure : percent), h("div.help", `95% interval, on ${plural(audited.rows, "audit row")}`)] : "not measured"],
       model.half_width !== null && ["95% interval", `± ${figure(model.half_width)}`],
     ),
     h(
@@ -40,7 +39,7 @@ function show(model) {
   const isWaiting = ["fitting", "unfitted"].includes(model.status);
   const message = isWaiting ? (model.stalled ?? "A worker is fitting it to the answers so far.") : `${capitalised(model.error ?? "there is no model yet")}.`;
   fill(byId("state"), badge(...(BADGES[model.status] ?? ["fitting", "active"])));
-  fill(byId("model"), hasFile ? described(model) : [h("p.muted", prose(message)), !isWaiting && h("div.row", h("button", { onclick: fit }, "Try again"))]);
+  fill(byId("model"), hasFile ? described(model) : [h("p.muted", prose(message)), !isWaiting && h("div.row", h("a.button", { href: url(path) }, "Label more rows"), h("button", { onclick: fit }, "Try again"))]);
   offerRow(hasFile ? model.columns : []);
 }
 
@@ -51,6 +50,7 @@ async function fit() {
   refresh();
 }
 
+byId("final-fit").hidden = !campaign.spec.audit;
 byId("include-audit").addEventListener("change", fit);
 if (canWrite) appendRows(path, fit);
 await fit();

@@ -1,5 +1,5 @@
 import { showHeading } from "../campaigns/heading.js";
-import { classTable, figure, percent, rareClasses, targetOf, verdictOf } from "../campaigns/scores.js";
+import { classTable, figure, nextStep, percent, rareClasses, targetOf, verdictOf } from "../campaigns/scores.js";
 import { dataset, path } from "../campaigns/tab.js";
 import { askForTarget } from "../campaigns/target.js";
 import { get, poll, remove } from "../lib/api.js";
@@ -19,7 +19,7 @@ function showAdvice(campaign) {
     hasTarget && button("Remove it", () => remove(`${path}/target`).then(() => refresh())),
   ];
   byId("advice").classList.toggle("good", campaign.advice.stop);
-  fill(byId("advice"), h("h2", "When to stop"), h("p.headline", verdictOf(campaign)), h("p", campaign.advice.text), canWrite && campaign.spec.audit > 0 && h("div.row", controls));
+  fill(byId("advice"), h("h2", "When to stop"), h("p.headline", verdictOf(campaign)), h("p", campaign.advice.text), nextStep(campaign), canWrite && campaign.spec.audit > 0 && h("div.row", controls));
 }
 
 function showCurve(campaign) {
@@ -34,7 +34,7 @@ function showCurve(campaign) {
   const target = targetOf(campaign);
   if (target?.metric === "accuracy" && classes.length) lines.push(guide("target", target.score, lines));
   draw({ lines, xTitle: "labels learned from", yTitle: lines.length > 1 ? "score" : yTitle, format, tickFormat: format, ceiling: classes.length ? 1 : undefined });
-  fill(byId("curve-note"), `Each point is the model that had so many labels, scored on the same ${plural(curve[0][key].rows, "audit row")}. The band is a 95% interval.`);
+  fill(byId("curve-note"), `The model as it was at each number of labels, scored on the same ${plural(curve[0][key].rows, "audit row")}: random ones that it never learns from. The band is a 95% interval.`);
 }
 
 function showSearch({ search: { curve, read, found, unread } }) {

@@ -2,7 +2,7 @@ import { figure } from "../campaigns/scores.js";
 import { subjectOf } from "../campaigns/subject.js";
 import { campaign, dataset, path } from "../campaigns/tab.js";
 import { get, poll, post } from "../lib/api.js";
-import { byId, fill, h } from "../lib/dom.js";
+import { byId, fill, h, wrappable } from "../lib/dom.js";
 import { amount, plural } from "../lib/format.js";
 import { canWrite, clearTrouble } from "../lib/page.js";
 import { badge, empty } from "../lib/widgets.js";
@@ -15,7 +15,7 @@ const columnTypes = Object.fromEntries(dataset.columns.map(({ name, type }) => [
 const shown = new Set();
 
 function choices(item, decide) {
-  const button = (title, label) => h("button.wraps", { onclick: () => decide(label) }, title);
+  const button = (title, label) => h("button.wraps", { onclick: () => decide(label) }, wrappable(title));
   const confirm = button(`Confirm ${item.label}`, item.label);
   if (!classes.length) {
     const input = h("input", { required: true, "aria-label": "Another value", placeholder: "Another value", autocomplete: "off" });
@@ -30,7 +30,7 @@ function choices(item, decide) {
 }
 
 function card(item) {
-  const said = (who, label) => h("span", h("span.muted", `${who}: `), h("strong", String(label ?? "skipped")));
+  const said = (who, label) => h("span", h("span.muted", `${who}: `), h("strong", wrappable(label ?? "skipped")));
   const outcome = h("span", { role: "status" });
   async function decide(label) {
     await post(`${path}/review`, { annotator: byId("reviewer").value.trim(), answers: [{ query: item.query, label }] });

@@ -5,15 +5,14 @@ import { desk } from "../campaigns/desk.js";
 import { showHeading } from "../campaigns/heading.js";
 import { overview } from "../campaigns/overview.js";
 import { foundList, searchDownloads } from "../campaigns/search.js";
+import { campaign as first, dataset, path } from "../campaigns/tab.js";
 import { apiUrl, get, poll, remove } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
-import { canWrite, given as id, url } from "../lib/page.js";
+import { canWrite, url } from "../lib/page.js";
 import { confirm, dismissable, downloadLine, TABLE_FORMATS } from "../lib/widgets.js";
 
-const path = `/campaigns/${encodeURIComponent(id)}`;
-let campaign = await get(path);
-const dataset = await get(`/datasets/${campaign.dataset}`);
+let campaign = first;
 const showFound = campaign.spec.find && foundList(byId("best"), path);
 
 function show(latest) {

@@ -14,10 +14,11 @@ const chosen = () => Object.fromEntries(new FormData(form));
 
 const some = (names) => listed(names, MOST_NAMES);
 
-function nameAndOutline({ id, name, spec }) {
+function nameAndOutline({ id, name, spec, provenance }) {
   const labels = spec.strategies.map(({ label }) => label);
+  const data = h("span.phone-only", `${some(provenance.datasets.map(({ name }) => name))} · `);
   const arms = name !== labels.join(" vs ") && `${some(labels)} · `;
-  return [h("a", { href: url(`/experiments/${id}`) }, name), h("span.help", arms, `${some(learnersOf(spec))}, ${spec.budget ? `budget ${typeof spec.budget === "string" ? spec.budget : amount(spec.budget)}` : "the whole pool"}`)];
+  return [h("a", { href: url(`/experiments/${id}`) }, name), h("span.help", data, arms, `${some(learnersOf(spec))} learner, ${spec.budget ? `budget ${typeof spec.budget === "string" ? spec.budget : amount(spec.budget)}` : "the whole pool"}`)];
 }
 
 const COLUMNS = [

@@ -4,7 +4,7 @@ import { distinctTitle } from "../datasets/titles.js";
 import { Catalog } from "../form/catalog.js";
 import { goToFirstError, showErrors } from "../form/errors.js";
 import { field, keyed, labelled, valuesOf } from "../form/fields.js";
-import { get, getAll, Problem, request } from "../lib/api.js";
+import { get, getAll, post, Problem, request } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
 import { amount, listed, plural } from "../lib/format.js";
 import { address, given as schema, onReturn, url } from "../lib/page.js";
@@ -14,7 +14,7 @@ const PLACES = { data: ["dataset", "classes", "find"], method: ["strategy", "lea
 
 const form = byId("campaign");
 const named = (key, list) => address.has(key) && get(`/${list}/${encodeURIComponent(address.get(key))}`);
-const [lists, datasets, experiment, model] = await Promise.all([
+const [lists, datasets, experiment, pilot] = await Promise.all([
   get("/catalog"),
   getAll("/datasets"),
   named("experiment", "experiments"),
@@ -43,11 +43,11 @@ function offerDatasets(all) {
 }
 
 const datasetNote = h("p.help");
-const kindMenu = h("select", h("option", { value: "classes" }, "A class"), h("option", { value: "number", selected: model?.task === "regression" }, "A number"));
-const classLines = h("textarea", { rows: 4 }, Object.keys(model?.classes ?? {}).join("\n"));
+const kindMenu = h("select", h("option", { value: "classes" }, "A class"), h("option", { value: "number", selected: pilot?.task === "regression" }, "A number"));
+const classLines = h("textarea", { rows: 4 }, Object.keys(pilot?.classes ?? {}).join("\n"));
 const ownClasses = h("p");
 const kindField = labelled("Each answer is", kindMenu);
-const classField = h("div.stack", ownClasses, labelled("Classes", classLines, "One a line, besides any in the file. They can be changed later."));
+const classField = h("div.stack", ownClasses, labelled("Classes", classLines, "One per line, besides any in the file. They can be changed later."));
 
 /** The chosen upload's own labels, if they count. */
 const ownLabels = () => (chosenDataset() && hasRowsToLabel(chosenDataset()) && chosenDataset().labelled_rows ? chosenDataset() : null);
@@ -61,6 +61,8 @@ function showWhatIsKnown() {
   fill(ownClasses, classes.length > 0 && [h("strong", "In the file: "), listed(classes, MOST_LISTED)]);
   kindField.hidden = Boolean(own);
   classField.hidden = isNumber();
+  // Another search is for other rows, so a pilot's answers say nothing of it.
+  byId("pilot").hidden = !pilot?.file_name || !dataset || dataset.file_name === pilot.file_name || Boolean(start.find);
 }
 
 const datasetControl = () => ({ element: h("div", labelled("Data set", datasetMenu), datasetNote), value: () => datasetMenu.value });
@@ -83,17 +85,19 @@ function findControl() {
   return { element: h("div.stack", labelled("Class to find", input, help), described), value: () => input.value.trim() || undefined };
 }
 
+const sayBusy = (text) => fill(byId("errors"), h("p.help", text));
+
 /** The specification, with an upload that has rows to label. */
 async function specification() {
   const [spec, dataset] = [valuesOf(controls), chosenDataset()];
   const refuse = (field, message) => new Problem({ status: 422, detail: message, errors: [{ field, message }] });
   if (!dataset) throw refuse("dataset", "Choose what to label.");
-  if (!isNumber() && !ownLabels() && !spec.find && spec.classes.length < 2) throw refuse("classes", "Name at least two, one a line.");
+  if (!isNumber() && !ownLabels() && !spec.find && spec.classes.length < 2) throw refuse("classes", "Name at least two classes, one per line, or a class to find.");
   if (spec.find && sought.value.trim()) spec.descriptions = { ...spec.descriptions, [spec.find]: sought.value.trim() };
   if (hasRowsToLabel(dataset)) return spec;
   const { task, ...hints } = dataset.hints ?? {};
   const body = { ...hints, label: "none", name: `${dataset.name.slice(0, 240)} (unlabelled)` };
-  const reading = await onceRead(await request("POST", `${datasetPath(dataset.id)}/readings`, { body }), (text) => fill(byId("errors"), h("p.help", text)));
+  const reading = await onceRead(await request("POST", `${datasetPath(dataset.id)}/readings`, { body }), sayBusy);
   return { name: dataset.name, ...spec, dataset: reading.dataset.id };
 }
 
@@ -101,12 +105,25 @@ const own = { dataset: datasetControl, classes: classesControl, find: findContro
 const controlFor = ([key, property]) => [key, own[key] ? keyed(key, own[key]()) : field(key, property, start[key], context)];
 const controls = Object.fromEntries(Object.entries(schema.properties).map(controlFor));
 
+/** Add the pilot's rows to a new campaign, so that its labels are not asked for again. */
+async function addPilot({ id }) {
+  if (byId("pilot").hidden || !byId("with-pilot").checked) return;
+  const body = new FormData();
+  body.set("dataset", pilot.id);
+  try {
+    const { appending } = await post(`/campaigns/${id}/rows`, body);
+    if (appending) await onceRead(await request("GET", datasetPath(appending)), sayBusy);
+  } catch (error) {
+    throw new Problem({ status: 422, detail: `The rows of ${pilot.name} could not be added: ${error.message}. Untick them to go on without.` });
+  }
+}
+
 async function submit(event) {
   event.preventDefault();
   const button = form.querySelector("button.primary");
   button.disabled = true;
   try {
-    await startCampaign(await specification());
+    await startCampaign(await specification(), addPilot);
   } catch (error) {
     button.disabled = false;
     if (!(error instanceof Problem)) throw error;
@@ -121,9 +138,10 @@ for (const [place, keys] of Object.entries({ ...PLACES, rest })) fill(byId(place
 for (const link of document.querySelectorAll("#upload, #nothing a")) link.href = url("/datasets/new", { ...Object.fromEntries(address), purpose: "campaign" });
 form.addEventListener("submit", submit);
 if (experiment) {
-  const why = model && !hasRowsToLabel(model) ? `Every row of ${model.name} has a label already. ` : "";
+  const why = pilot && !hasRowsToLabel(pilot) ? `Every row of ${pilot.name} has a label already, so choose or upload other rows to label. ` : "Choose or upload the rows to label. ";
+  fill(byId("pilot-rows"), pilot && `Start from the ${plural(pilot.labelled_rows, "labelled row")} of ${pilot.name}`);
   byId("origin").hidden = false;
-  fill(byId("origin"), `${why}Choose or upload the rows to label next. The settings are those of ${address.get("arm")}, the experiment’s leader.`);
+  fill(byId("origin"), `${why}The settings are those of ${address.get("arm")}, the experiment’s leader.`);
 }
 for (const menu of [datasetMenu, kindMenu]) menu.addEventListener("change", showWhatIsKnown);
 onReturn(async () => {

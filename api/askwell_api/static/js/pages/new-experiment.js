@@ -6,7 +6,7 @@ import { componentControl, componentList } from "../form/components.js";
 import { goToFirstError, showErrors } from "../form/errors.js";
 import { field, keyed, valuesOf } from "../form/fields.js";
 import { isSame, spelledOut } from "../form/schema.js";
-import { get, getAll, post, Problem } from "../lib/api.js";
+import { get, getAll, post, Problem, randomKey } from "../lib/api.js";
 import { byId, debounced, fill, h, prose } from "../lib/dom.js";
 import { amount, bytes, duration } from "../lib/format.js";
 import { address, given as schema, onReturn, url } from "../lib/page.js";
@@ -92,7 +92,7 @@ function announceSwap(dropped, rivals) {
 
 /** The same specification keeps its key, so that pressing Run again cannot run it twice. */
 function idempotencyKey(spec) {
-  if (!isSame(spec, sent?.spec)) sent = { spec, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  if (!isSame(spec, sent?.spec)) sent = { spec, key: randomKey() };
   return sent.key;
 }
 
@@ -101,7 +101,7 @@ function showRefusal(error) {
   const isPlain = ({ field }) => field !== "strategies" || controls.strategies.value().length;
   const errors = error.errors.map((one) => (isPlain(one) ? one : { ...one, message: "Add at least one strategy." }));
   showErrors(form, byId("errors"), errors);
-  fill(byId("estimate"), h("p.muted", error.status === 422 ? "Mend what is marked to see an estimate." : "There is none just now."));
+  fill(byId("estimate"), h("p.muted", error.status === 422 ? "Correct the marked fields to see an estimate." : "There is none just now."));
 }
 
 async function check({ wantsEstimate = true } = {}) {

@@ -48,12 +48,13 @@ function drawCurves(draw, experiment, dashboard, result, arms) {
     marks: markedStops(arm).map(({ rule, x, y }) => ({ x, y, shape: shapeOf(experiment, rule) })),
   }));
   const references = result.references.filter(({ mean }) => mean !== null);
+  const targets = targetLines(dashboard, result, arms, lines);
   const levels = references.map(({ learner, mean, arms: [owner] }) => ({
-    ...guide(`${learner} on the whole pool`, mean, lines),
+    ...guide(`${learner} on the whole pool`, mean, [...lines, ...targets]),
     ...(references.length > 1 && { colour: arms.style(owner).colour }),
   }));
   const ceiling = dashboard.point < 1 ? 1.005 : Infinity;
-  draw({ lines: [...lines, ...levels, ...targetLines(dashboard, result, arms, lines)], xTitle: axisTitle(result.unit), yTitle: dashboard.metric_title, cropsBands: true, ceiling });
+  draw({ lines: [...lines, ...levels, ...targets], xTitle: axisTitle(result.unit), yTitle: dashboard.metric_title, cropsBands: true, ceiling });
 }
 
 function showCurves(experiment, dashboard, result, arms) {
@@ -88,13 +89,15 @@ function showChoices(dashboard, result, arms, choose) {
   const choices = JSON.stringify([dashboard.metrics, dashboard.axes, dashboard.metric, dashboard.x, dashboard.baseline, result.dataset]);
   if (choices === shownChoices) return; // A menu that is open stays so while results arrive.
   shownChoices = choices;
+  // Where each label costs 1, the cost is the count of labels.
+  const axes = dashboard.axes.filter((axis) => axis === dashboard.x || axis !== result.unit);
   const hasSeveral = result.arms.filter(({ strategy }) => strategy === "random").length > 1;
   const baselines = [...(hasSeveral ? [["", OWN_RANDOM]] : []), ...arms.labels.map((label) => [label, label])];
   fill(
     byId("view"),
     menu("Data set", "dataset", dashboard.datasets.map(({ dataset, name }) => [dataset, name]), result.dataset),
     menu("Metric", "metric", dashboard.metrics.map(({ name, title }) => [name, title]), dashboard.metric),
-    menu("Over", "x", dashboard.axes.map((axis) => [axis, axisTitle(axis)]), dashboard.x),
+    menu("Over", "x", axes.map((axis) => [axis, axisTitle(axis === dashboard.x ? result.unit : axis)]), dashboard.x),
     menu("Baseline", "baseline", baselines, address.get("baseline") ?? (hasSeveral ? "" : dashboard.baseline)),
   );
 }
@@ -106,18 +109,24 @@ function showFailures({ datasets }, arms) {
   fill(byId("failures"), causes.length > 0 && [h("h2", "Failed trials"), h("ul", causes)]);
 }
 
+/** The first clause stands out, and the rest follows in plain type, a sentence a line. */
+function headline(text) {
+  const end = text.search(/(?<=[;.]) (?![^(]*\))/);
+  return h("p.headline", end < 0 ? text : [text.slice(0, end), text.slice(end).split(/(?<=\.)(?= [A-Z])/).map((sentence) => h("span.rest", sentence))]);
+}
+
 /** `result` is the data set on show, and `choose(changes)` changes the view. */
 export function showDashboard(experiment, dashboard, result, choose) {
   const arms = armsOf(experiment);
   const isFinal = ["succeeded", "failed"].includes(dashboard.status);
-  fill(byId("verdict"), h("h2", isFinal ? "Verdict" : "So far"), h("p.headline", dashboard.headline), noteList(dashboard.notes));
+  fill(byId("verdict"), h("h2", isFinal ? "Verdict" : "So far"), headline(dashboard.headline), noteList(dashboard.notes));
   showFailures(dashboard, arms);
 
   byId("across").hidden = dashboard.datasets.length < 2;
   fill(byId("across"), acrossDatasets(dashboard, arms, (dataset) => choose({ dataset })));
   showFigures(byId("figures"), experiment, dashboard, choose);
 
-  byId("results").hidden = !experiment.progress.done;
+  byId("results").hidden = byId("forecast").hidden = !experiment.progress.done;
   byId("comparisons").hidden = arms.labels.length < 2;
   const isWide = arms.labels.length > MOST_ARMS_SIDE_BY_SIDE || arms.labels.join("").length > MOST_LETTERS_SIDE_BY_SIDE;
   byId("comparisons").classList.toggle("stacked", isWide);

@@ -1,6 +1,6 @@
 // The dashboard's tables. `arms` is what `armsOf` gives.
 
-import { h } from "../lib/dom.js";
+import { h, prose } from "../lib/dom.js";
 import { amount, NONE, plural, pValue, signed } from "../lib/format.js";
 import { badge, table } from "../lib/widgets.js";
 import { ruleTag } from "./stops.js";
@@ -13,7 +13,7 @@ const ranked = ({ arms }) => arms.toSorted((one, other) => (one.rank ?? Infinity
 const remark = (...text) => h("p.help.padded", text);
 const verdictBadge = (verdict, text = verdict) => badge(VERDICTS[verdict][0] + text, VERDICTS[verdict][1]);
 
-export const noteList = (notes) => notes.length > 0 && h("ul.notes", notes.map((note) => h("li", note)));
+export const noteList = (notes) => notes.length > 0 && h("ul.notes", notes.map((note) => h("li", prose(note))));
 
 /** One of the tables that the service words. The curves show the rows that are no arm's. */
 function wordedTable(name, { columns, rows, caption }, experiment, arms) {
@@ -31,7 +31,7 @@ function wordedTable(name, { columns, rows, caption }, experiment, arms) {
     },
   });
   const ofArms = rows.filter(({ arm }) => arm !== null);
-  return [table(name, columns.map(column), ofArms, { isMarked: (row) => row.is_best }), remark(caption)];
+  return [table(name, columns.map(column), ofArms, { isMarked: (row) => row.is_best, asCards: true }), remark(caption)];
 }
 
 export const ranking = (experiment, result, arms) => wordedTable("Ranking", result.ranking, experiment, arms);
@@ -45,7 +45,7 @@ function matrix(name, labels, comparisons, arms, cell, ...more) {
     return cell({ ...found, verdict: isTurned ? OPPOSITE[found.verdict] : found.verdict }, isTurned);
   };
   const columns = labels.map((other) => ({ title: arms.tag(other), kind: "tight", cell: versus(other) }));
-  return h("div.matrix", table(name, [{ title: "Arm", kind: "name", cell: arms.tag }, ...more, ...columns], labels));
+  return h("div.matrix", table(name, [{ title: "Strategy", kind: "name", cell: arms.tag }, ...more, ...columns], labels));
 }
 
 export function winMatrix(result, arms) {
