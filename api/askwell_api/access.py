@@ -85,7 +85,7 @@ def _guard() -> Response | None:
 def _ask_for_token(has_ended_invitation: bool) -> Response:
     if PAGES in request.blueprints:
         if has_ended_invitation:
-            return invited.forget_this_one(redirect(url_for("login.join")))
+            return invited.forget_invitation(redirect(url_for("login.join")))
         return redirect(url_for("login.login", next=request.full_path.rstrip("?")))
     if has_ended_invitation:
         raise Unauthorized("this invitation has been revoked")
@@ -104,7 +104,7 @@ def _refuse_other_sites() -> None:
 
 
 def _refuse_other_hosts() -> None:
-    """A foreign name that resolves to this machine is how a web page would get in."""
+    """Refuse a Host that is not loopback, against DNS rebinding."""
     try:
         host = urlsplit(f"//{request.host}").hostname
     except ValueError:

@@ -27,6 +27,7 @@ IDEMPOTENCY_HEADER = {
 
 
 def idempotency_key() -> str | None:
+    """The request's `Idempotency-Key` header, if it has one."""
     key = request.headers.get("Idempotency-Key") or None
     if key and (len(key) > _LONGEST_KEY or not key.isprintable()):
         raise InvalidInput.at("Idempotency-Key", f"use up to {_LONGEST_KEY} printable characters")

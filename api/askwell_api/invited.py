@@ -25,7 +25,7 @@ def _status(reply: Json) -> Json:
 
 
 def _queries(reply: Json) -> Json:
-    """Knowing which rows are audited, or what the model thinks, would sway the answers."""
+    """Leave out what would sway an annotator: which rows are audited, and their scores."""
     queries = [{field: query[field] for field in _QUERY_FIELDS} for query in reply["queries"]]
     return {"queries": queries, "preparing": reply["preparing"]}
 
@@ -52,7 +52,7 @@ _ALLOWED = {
 def confine(invitation: Token) -> Response | None:
     """Refuse the request, send a browser to its desk, or let it go on under the invited name."""
     allowed = _ALLOWED.get(request.endpoint or "")
-    if allowed is None or _subject() != invitation.campaign_id:
+    if allowed is None or _campaign_id() != invitation.campaign_id:
         if request.blueprint == "pages":
             return redirect(desk_url(invitation))
         raise Forbidden("this invitation allows only labelling in its own campaign")
@@ -77,17 +77,19 @@ def desk_url(invitation: Token) -> str:
 
 
 def cookie_of(campaign_id: str) -> str:
+    """The name of the cookie for a campaign's invitation."""
     return _COOKIE_PREFIX + campaign_id
 
 
 def cookies() -> dict[str, str]:
+    """The request's invitation cookies, by name."""
     return {name: one for name, one in request.cookies.items() if name.startswith(_COOKIE_PREFIX)}
 
 
 def from_cookies() -> tuple[Token | None, bool]:
-    """This browser's invitation, by preference to the campaign at hand; and whether that ended."""
+    """The browser's invitation, preferring this campaign's, and whether that was revoked."""
     database, secrets = current_service().database, cookies()
-    if own := secrets.get(cookie_of(_subject())):
+    if own := secrets.get(cookie_of(_campaign_id())):
         invitation = access.identify(database, own)
         return invitation, invitation is None
     return next(
@@ -98,13 +100,14 @@ def from_cookies() -> tuple[Token | None, bool]:
 def name_at_desk() -> str | None:
     """The name that this browser was invited under, even if it also holds a full token."""
     invitation, _ = from_cookies()
-    return invitation.name if invitation and invitation.campaign_id == _subject() else None
+    return invitation.name if invitation and invitation.campaign_id == _campaign_id() else None
 
 
-def forget_this_one(response: Response) -> Response:
-    response.delete_cookie(cookie_of(_subject()), httponly=True, samesite="Lax")
+def forget_invitation(response: Response) -> Response:
+    """Delete the invitation cookie of the request's campaign."""
+    response.delete_cookie(cookie_of(_campaign_id()), httponly=True, samesite="Lax")
     return response
 
 
-def _subject() -> str:
+def _campaign_id() -> str:
     return str((request.view_args or {}).get("id", ""))

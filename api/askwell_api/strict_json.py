@@ -13,6 +13,8 @@ _TOO_DEEP = f"the body is nested deeper than the limit of {DEEPEST_NESTING} leve
 
 
 class StrictJSON(JSONProvider):
+    """Flask's JSON provider: writes NaN as null, and refuses NaN and deep nesting in requests."""
+
     def dumps(self, obj: Any, **_: Any) -> str:
         return to_json(obj, inf_nan_mode="null").decode()
 

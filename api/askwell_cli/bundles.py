@@ -24,7 +24,7 @@ def bundle(
     url: Url = None,
 ) -> None:
     """Save the specification, versions, hashes and results as one file, for `reproduce`."""
-    from askwell.client.result import write
+    from askwell.client.files import write
 
     client = connect(url)
     experiment = client.experiment(experiment_id)

@@ -107,8 +107,8 @@ def table_format(given: str | None, output: Path | None, *more: str) -> str:
 
 def save(chunks: Iterable[bytes], output: Path | None) -> None:
     """Write to a file, or to standard output."""
+    from askwell.client.files import write
     from askwell.client.progress import printable
-    from askwell.client.result import write
 
     if output:
         write(chunks, output)

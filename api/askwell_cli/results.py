@@ -84,8 +84,9 @@ def export(
     url: Url = None,
 ) -> None:
     """Save a table or a figure."""
+    from askwell.client.files import write
     from askwell.client.progress import printable
-    from askwell.client.result import EXPORT_FORMATS, write
+    from askwell.client.result import EXPORT_FORMATS
 
     if as_json and file_format not in (None, "json"):
         raise AskwellError("give --json or --format, not both")

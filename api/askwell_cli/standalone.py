@@ -84,9 +84,8 @@ def run(
         spares = min((workers or usable_cores()) - 1, _MOST_SPARE_PROCESSES)
         spawner = context.with_resource(closing(Spawner(is_silent=True, spares=spares)))
 
+        from askwell.client.files import reporting_file_errors, write
         from askwell.client.in_process import run_unchecked
-        from askwell.client.inputs import reporting_file_errors
-        from askwell.client.result import write
         from askwell.results.replies import MOST_PANELS
         from askwell_cli import display
 

@@ -84,7 +84,7 @@ def image(
     url: Url = None,
 ) -> None:
     """Save a row's image, as a PNG or JPEG."""
-    from askwell.client.inputs import reporting_file_errors
+    from askwell.client.files import reporting_file_errors
 
     content = connect(url).image(dataset_id, row)
     with reporting_file_errors(file):

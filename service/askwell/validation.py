@@ -1,7 +1,7 @@
 """Validation at the edge, with messages that name the field and what would work."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, NoReturn, TypeVar
 
@@ -32,6 +32,12 @@ def choices(given: object, known: Collection[str]) -> str:
 def quoted(given: object) -> str:
     """Echo a user's value in a message, shortened and with odd characters escaped."""
     return repr(given)[:_LONGEST_ECHO]
+
+
+def quoted_list(names: Sequence[str], most: int) -> str:
+    """`'a', 'b' and 3 more`: up to `most` of a user's names, for a message."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + more
 
 
 def refuse(messages: Mapping[str, str]) -> NoReturn:

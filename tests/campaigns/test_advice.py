@@ -167,3 +167,12 @@ def test_the_curve_is_filled_in_after_an_import(api):
         status["labelled"] // part for part in (16, 8, 4, 2, 1)
     ]
     assert status["curve"][2]["accuracy"]["mean"] > 0.6, "the first quarter of the file is all ants"
+
+
+def test_a_tiny_audit_calls_no_class_rare():
+    def rare(truth):
+        scores = audit.by_class(np.array(truth), np.array(truth), "abc")
+        return [name for name, one in scores.items() if one["is_rare"]]
+
+    assert rare([0, 1, 1]) == []
+    assert rare([0, 1, 1] * 5) == ["c"]

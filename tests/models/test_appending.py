@@ -30,8 +30,9 @@ def test_an_earlier_upload_brings_its_labels_whatever_their_column_is_called(api
     pilot_id = api.upload("pilot.csv", pilot.to_csv(index=False), label="animal").json()["id"]
     campaign = started(api, connect(api), frame[:60], learner="logistic")
     reply = campaign.append_upload("pilot.csv")
-    assert (reply["added"], reply["labelled"], reply["unlabelled"]) == (40, 40, 60)
-    assert reply["class_counts"] == pilot["animal"].value_counts().to_dict()
+    assert (reply["added"], reply["labelled"], reply["unlabelled"]) == (40, 12 + 40, 48)
+    known = pd.concat([frame["kind"][:12], pilot["animal"]])
+    assert reply["class_counts"] == known.value_counts().to_dict()
     assert campaign.append_upload(pilot_id)["added"] == 0
     with pytest.raises(InvalidInput, match="its file was not kept"):
         campaign.append_upload("iris")

@@ -30,10 +30,13 @@ _SMALL_GAIN = 0.025
 
 
 class Advice(NamedTuple):
+    """Whether to stop labelling: a reason code, and a sentence or two for the user."""
+
     reason: Reason
     text: str
 
     def as_dict(self) -> dict[str, Any]:
+        """As it is stored and sent, with `stop`."""
         return {"stop": self.reason in ("levelled_off", "target_met"), **self._asdict()}
 
 
@@ -101,7 +104,7 @@ def from_trend(compared: Comparison, classes: Sequence[str], label_counts: Itera
 def _weakness(
     truth: Labels, predicted: Labels, has_classes: bool, rare: Mapping[str, audit.Estimate]
 ) -> str | None:
-    """A flat curve may be one that has yet to rise."""
+    """Why the model is still too weak to stop at, even if its curve is flat; or None."""
     for name, recall in rare.items():
         if recall["rows"] >= _ENOUGH_OF_A_CLASS and recall["mean"] < 0.5:
             found = round(recall["mean"] * recall["rows"])

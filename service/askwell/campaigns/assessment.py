@@ -14,6 +14,8 @@ from askwell.stopping.score_target import ScoreTarget
 
 
 class Assessment(NamedTuple):
+    """The result of `assess`."""
+
     report: dict[str, Any]
     """For the campaign's row. The next assessment is given it back."""
     checkpoints: list[Checkpoint]
@@ -31,7 +33,7 @@ def assess(
     earlier_report: Mapping[str, Any],
     set_aside: int = 0,
 ) -> Assessment:
-    """It fits no model but the run's own, so it can follow every answer.
+    """Score the current model on the audit, and advise. It is cheap enough to follow each answer.
 
     `audited` has the label of each answered audit row, and `rule` is the campaign's target.
     `set_aside` more audit answers are no part of the random sample yet.
@@ -81,13 +83,14 @@ def assess(
 
 
 def has_learned(labelling: Labelling) -> bool:
-    """`auto` can start from the classes' names, but that is no model of the answers."""
+    """Whether there is a model of some answers, and not only of the classes' names."""
     evidence = labelling.state.evidence
     has_answers = len(evidence) > 0 or len(evidence.feature_answers) > 0
     return has_answers and labelling.state.has_model
 
 
 def curve_of(labelling: Labelling, stored: list[Checkpoint]) -> Curve:
+    """A run's learning curve, from those of the `stored` checkpoints that still apply."""
     return Curve(labelling.state, labelling.target.classes, labelling.audit_rows, stored)
 
 

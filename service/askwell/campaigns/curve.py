@@ -42,12 +42,13 @@ class Curve:
         ]
 
     def _fingerprint(self, labels: int) -> str:
-        """A corrected label leaves it as it is: the curve shows the models as they were."""
+        """A hash of the first rows labelled. It ignores their labels, so corrections keep it."""
         digest = self._basis.copy()
         digest.update(self._rows[:labels].tobytes())
         return digest.hexdigest()[:16]
 
     def checkpoint(self, labels: int, predictions: Labels) -> Checkpoint:
+        """A checkpoint of the audit `predictions` of the model of the first `labels` labels."""
         return Checkpoint(labels, self._fingerprint(labels), predictions.astype(np.float64))
 
     @property

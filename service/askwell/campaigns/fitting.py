@@ -30,6 +30,8 @@ _CHECKED_ROWS = 200
 
 
 class FittedModel(NamedTuple):
+    """A campaign's exported model, and its predictions."""
+
     pipeline: Pipeline | None
     """None for a plug-in whose model no file can reproduce."""
     outputs: ModelOutputs
@@ -44,7 +46,7 @@ def fit(
     label_is_feature: bool,
     half_width: float | None,
 ) -> FittedModel:
-    """The final model of a run that has been told its answers, and `has_model`."""
+    """Export the final model of a run that has one, and predict for every row."""
     model, split, dataset = labelling.final.model, labelling.split, labelling.dataset
     learner, pool = model.learner, model.evidence.problem.points
     own_blocks = dataset.blocks[: len(dataset.blocks) - label_is_feature]
@@ -69,7 +71,7 @@ def fit(
         matrices = [block.matrix for block in some.blocks]
         return pipeline.predict_blocks(matrices, texts, encode, some.suggestions)
 
-    for form in _forms(model, spec.seed):
+    for exported in _exports(model, spec.seed):
         pipeline = Pipeline(
             schema,
             tuple(
@@ -79,13 +81,13 @@ def fit(
             label_is_feature,
             encoder,
             preprocessor,
-            form,
+            exported,
             labelling.target.classes,
             expected.probabilities is not None,
             half_width,
             {"learner": learner.name, "labels": len(model.evidence), "askwell": engine_version()},
         )
-        is_refit = isinstance(form, Refitted)
+        is_refit = isinstance(exported, Refitted)
         # A refit fails if it needs what the file has left out, such as unlabelled rows.
         with suppress(*[Exception] * is_refit):
             if _agree(predict(pipeline, split.train_rows[checked.rows]), expected, is_refit):
@@ -93,16 +95,16 @@ def fit(
     return FittedModel(None, own_outputs(labelling))
 
 
-def _forms(model: Model, seed: int) -> Iterator[ExportedModel]:
+def _exports(model: Model, seed: int) -> Iterator[ExportedModel]:
     """Ways to export a model, those that keep the least of the data first."""
-    if form := model.export():
-        yield form
+    if exported := model.export():
+        yield exported
     yield Refitted.of(model, seed, with_pool=False)
     yield Refitted.of(model, seed, with_pool=True)
 
 
 def _agree(found: ModelOutputs, expected: ModelOutputs, is_refit: bool) -> bool:
-    """Up to rounding, which in another form may also break a few ties in another way."""
+    """Whether an export predicts as its model does, but for rounding and a few ties."""
     ours, theirs = (
         one.predicted[:, None] if expected.probabilities is None else one.probabilities
         for one in (found, expected)
@@ -119,8 +121,10 @@ def own_outputs(labelling: Labelling) -> ModelOutputs:
     sides = [model.evidence.problem.points, labelling.final_held_out]
     parts = zip(*(outputs_of(model, points) for points in sides if len(points)), strict=True)
     order = np.concatenate([split.train_rows, split.test_rows]).argsort()
-    predicted, chances = (None if one[0] is None else np.concatenate(one)[order] for one in parts)
-    return ModelOutputs(np.asarray(predicted), chances)
+    predicted, probabilities = (
+        None if one[0] is None else np.concatenate(one)[order] for one in parts
+    )
+    return ModelOutputs(np.asarray(predicted), probabilities)
 
 
 def interval_half_width(labelling: Labelling, audited: Mapping[int, float]) -> float | None:

@@ -24,13 +24,15 @@ _SUSPECT_DEVIATIONS = 4.0
 
 
 class LabelScores(NamedTuple):
+    """For each labelled row, what a model of the other rows says of it."""
+
     predicted: Labels
     doubt: Floats
     """From 0 to 1. Above 0.5, the model contradicts the label."""
 
 
 def parts_of(evidence: Evidence) -> list[Indices]:
-    """Positions in the evidence. A row stays in its part as more labels come."""
+    """Split the positions in `evidence` into parts to score. A row keeps its part over time."""
     count = max(ceil(len(evidence.rows) / MOST_LABELS_AT_ONCE), 1)
     draws = evidence.problem.randomness.generator("review").random(len(evidence.problem.points))
     order = np.argsort(draws[evidence.rows])
@@ -48,20 +50,23 @@ def score_labels(learner: Learner, evidence: Evidence) -> LabelScores | None:
     if len(evidence) < _FOLDS or not learner.can_fit(evidence):
         return None
     first = second = _held_out(learner, evidence, np.ones(len(evidence), bool))
-    is_trusted = _against(evidence, first) < _SUSPECT
+    is_trusted = _suspicion(evidence, first) < _SUSPECT
     is_trusted |= _is_of_doubted_class(evidence, is_trusted)
     if not is_trusted.all():
         second = _held_out(learner, evidence, is_trusted)
     if not evidence.class_count:
-        return LabelScores(second[:, 0], _against(evidence, second))
+        return LabelScores(second[:, 0], _suspicion(evidence, second))
     opinions = [first, second]
     if not evidence.examples.is_sparse:
         opinions.append(_out_of_bag(evidence.examples.matrix, evidence))
     elif isinstance(learner, Auto):
         features = features_of(evidence.problem).of(evidence.examples)
         opinions.append(_out_of_bag(features.dense, evidence))
-    chances = softmax(np.log(np.array(opinions) + _SMALLEST_CHANCE).mean(axis=0), axis=1)
-    predicted, of_label = chances.argmax(axis=1), chances[np.arange(len(evidence)), evidence.labels]
+    probabilities = softmax(np.log(np.array(opinions) + _SMALLEST_CHANCE).mean(axis=0), axis=1)
+    predicted, of_label = (
+        probabilities.argmax(axis=1),
+        probabilities[np.arange(len(evidence)), evidence.labels],
+    )
     return LabelScores(predicted, ((predicted != evidence.labels) + 1 - of_label) / 2)
 
 
@@ -72,9 +77,11 @@ def _out_of_bag(features: Matrix, evidence: Evidence) -> Floats:
     forest = ExtraTreesClassifier(
         min_samples_leaf=2, bootstrap=True, oob_score=True, random_state=0
     )
-    chances = np.zeros((len(evidence), evidence.class_count))
-    chances[:, evidence.seen_classes] = forest.fit(features, evidence.labels).oob_decision_function_
-    return chances
+    probabilities = np.zeros((len(evidence), evidence.class_count))
+    probabilities[:, evidence.seen_classes] = forest.fit(
+        features, evidence.labels
+    ).oob_decision_function_
+    return probabilities
 
 
 def _is_of_doubted_class(evidence: Evidence, is_trusted: Mask) -> Mask:
@@ -118,7 +125,7 @@ def _outputs(model: Model, points: Points) -> Floats:
     return np.asarray(model.predict(points)[:, None] == np.arange(classes), np.float64)
 
 
-def _against(evidence: Evidence, outputs: Floats) -> Floats:
+def _suspicion(evidence: Evidence, outputs: Floats) -> Floats:
     """From 0 to 1: how much likelier than the label `outputs` make another answer."""
     if not evidence.class_count:
         errors = np.abs(outputs[:, 0] - evidence.labels)

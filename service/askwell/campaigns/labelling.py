@@ -38,8 +38,8 @@ from askwell.trials.planning import context_for, plan_for, with_defaults
 from askwell.trials.records import Record, Recorder
 from askwell.trials.repeat import PreparedSplit
 
-_LOOKS = (0, 20, 40, 60)
-"""Answers before the end: as many looks as `stable_predictions` needs."""
+_CHECKS_BEFORE_END = (0, 20, 40, 60)
+"""Answers from a replay's end at which stopping rules look, enough for `stable_predictions`."""
 _TIMED_ROUNDS = 3
 
 
@@ -111,7 +111,10 @@ class Labelling:
         if self.search:
             self.search.note(records)
         left = len(records)
-        looks = (*_LOOKS, max(left - (left - len(self._initial)) // 2, _LOOKS[-1]))
+        looks = (
+            *_CHECKS_BEFORE_END,
+            max(left - (left - len(self._initial)) // 2, _CHECKS_BEFORE_END[-1]),
+        )
         for told in self._recorder.rounds(record | {"cost": 0.0} for record in records):
             answers = tuple(replace(one, cost=self._price(one.query)) for one in told)
             before, left = left, left - len(answers)
@@ -200,10 +203,9 @@ class Labelling:
         return [self._recorder.describe(query) | {"stand_in": True} for query in queries]
 
     def opinions(self, said: Mapping[str, int | None]) -> dict[str, int | None]:
-        """For each watched rule that looks at the run, the answers after which it said to stop.
+        """For each watched rule, the number of answers at which it said to stop, or None.
 
-        A replay skips the round in which a rule spoke, so what it `said` stands while those
-        answers do.
+        A replay skips most rounds, so earlier results (`said`) are kept while their answers are.
         """
         log, stops = self._run.state.log, self._run.stops
         fired = {name: sum(map(len, log[: stop.round])) for name, stop in stops.items()}

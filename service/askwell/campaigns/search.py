@@ -19,16 +19,17 @@ LateRow = tuple[int, bool, int]
 
 
 def works_of(dataset: Dataset, rows: Indices) -> tuple[Indices, Mask]:
-    """For each of `rows`, its work's code from 0, and whether it is the row that stands for it.
+    """For each of `rows`, the code from 0 of its work, and whether it represents that work.
 
-    That is the one with the most text, since a copy may lack the abstract.
+    A work is a set of duplicate records. It is represented by the one with the most text, since a
+    copy may lack the abstract.
     """
     copies = rows if dataset.copies is None else dataset.copies[rows]
     lengths = np.zeros(len(rows)) if dataset.text_lengths is None else dataset.text_lengths[rows]
     works, order = np.unique(copies, return_inverse=True)[1], np.argsort(-lengths, kind="stable")
-    stands = np.zeros(len(rows), bool)
-    stands[order[np.unique(works[order], return_index=True)[1]]] = True
-    return works, stands
+    is_representative = np.zeros(len(rows), bool)
+    is_representative[order[np.unique(works[order], return_index=True)[1]]] = True
+    return works, is_representative
 
 
 class Search:
@@ -36,7 +37,7 @@ class Search:
 
     def __init__(self, state: State, dataset: Dataset) -> None:
         self._state = state
-        self._works, self._stands = works_of(dataset, state.problem.file_rows)
+        self._works, self._is_representative = works_of(dataset, state.problem.file_rows)
         self._is_preset = ~state.history.is_unasked
         """Rows that were labelled in the file or picked by hand, and so are part of no sample."""
         self._rounds = np.zeros(len(self._works), np.int64)
@@ -50,12 +51,14 @@ class Search:
 
     def is_redundant(self) -> Mask:
         """The rows that need no answer, as another of their work has one or will get it."""
-        redundant: Mask = ~self._stands | self._having(~self._state.history.is_unasked)[self._works]
+        redundant: Mask = (
+            ~self._is_representative | self._having(~self._state.history.is_unasked)[self._works]
+        )
         return redundant
 
     def _having(self, rows: Mask | Indices) -> Mask:
         """For each work, whether it has one of these rows."""
-        works = np.zeros(int(self._stands.sum()), bool)
+        works = np.zeros(int(self._is_representative.sum()), bool)
         works[self._works[rows]] = True
         return works
 
@@ -99,7 +102,7 @@ class Search:
             "found": len(finds),
             "read": len(rows),
             "unread": unread,
-            "duplicates": int((~self._stands).sum()),
+            "duplicates": int((~self._is_representative).sum()),
             "since_last_find": len(rows) - (int(finds[-1]) + 1 if len(finds) else 0),
             "p_value": missed_target_p_value(*known, rule.recall, 1.0),
             "recall_at_least": _least_recall(*known, level),

@@ -97,9 +97,9 @@ def accept(
     }
     pool = np.setdiff1d(unlabelled, audit_rows, assume_unique=True)
     if spec.find is not None:
-        works, stands = works_of(dataset, split.train_rows)
+        works, is_representative = works_of(dataset, split.train_rows)
         is_known = np.isin(works, works[split.train_rows.searchsorted(split.initial_rows)])
-        pool = split.train_rows[stands & ~is_known]
+        pool = split.train_rows[is_representative & ~is_known]
     stand_ins = Randomness(spec.seed, 0).generator("stand-ins").permutation(pool)[:_STAND_INS]
     return Accepted(
         spec.model_copy(update=filled),
@@ -146,7 +146,7 @@ def check_classes(spec: CampaignSpec, dataset: Dataset, settings: Settings) -> N
 def _checked(
     spec: CampaignSpec, dataset: Dataset, split: Split, settings: Settings, linear: bool
 ) -> tuple[dict[str, Any], int]:
-    """The keys that get defaults, and how many labels are planned for."""
+    """The defaults to fill in, and how many labels are planned for. Raises `InvalidInput`."""
     # The audit measures accuracy, and the labels so far say little of which classes are rare.
     given = spec.as_experiment().model_copy(update={"metric": "accuracy" if spec.classes else None})
     experiment = with_defaults(given, [dataset], linear)
@@ -203,7 +203,7 @@ def _simulated_only() -> frozenset[Capability]:
 def divide(
     spec: CampaignSpec, dataset: Dataset, audit: Sequence[int] | None = None
 ) -> tuple[Split, Indices]:
-    """The split, whose test rows are the excluded and audited ones; and the audit, in its order."""
+    """Split the rows. Excluded and audit rows are the test rows; the audit is also returned."""
     audit_rows = np.array(audit or (), np.int64)
     if audit is None:
         generator = Randomness(spec.seed, 0).generator("audit")

@@ -38,11 +38,12 @@ class Checks:
 
     @property
     def next_at(self) -> int:
+        """The number of answers at which the next check is due."""
         return ceil(_GROWTH * self.answers)
 
 
 def error_rate(rule: ScoreTarget, check: int) -> float:
-    """That of check 1, 2, ... The series telescopes to `1 - confidence`."""
+    """The chance of error allowed at check 1, 2, ... These sum to `1 - confidence`."""
     return (
         (1 - rule.confidence)
         * _EARLY_CHECKS
@@ -68,7 +69,7 @@ def hits(rule: ScoreTarget, truth: Labels, predicted: Labels, classes: Sequence[
 
 
 def checked(rule: ScoreTarget, before: Checks, hit: Mask, answers: int, is_last: bool) -> Checks:
-    """Make a check if one is due. `is_last` says that no row is left to label."""
+    """`before`, updated by a check if one is due. `is_last` says that no row is left to label."""
     measure = rule.model_dump_json(exclude={"name", "score"})
     if measure != before.measure or _GROWTH * answers < before.answers:
         before = replace(before, answers=0, low=None, measure=measure)

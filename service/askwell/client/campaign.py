@@ -3,15 +3,15 @@
 import os
 import time
 from collections.abc import Callable, Mapping
-from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from askwell.client.campaign_model import CampaignModel
-from askwell.client.inputs import Json, as_answers, plain, reporting_file_errors
-from askwell.client.oversight import Oversight
+from askwell.client.campaign_team import CampaignTeam
+from askwell.client.files import reporting_file_errors, write
+from askwell.client.inputs import Json, as_answers, plain
 from askwell.errors import AskwellError, InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ _BATCH_PAUSE_SECONDS = 0.5
 _BATCH_FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".json": "label_studio"}
 
 
-class Campaign(CampaignModel, Oversight):
-    """One annotator's hold on a campaign. `Client.start_campaign` and `Client.campaign` make it."""
+class Campaign(CampaignModel, CampaignTeam):
+    """A campaign, as one annotator. `Client.start_campaign` and `Client.campaign` return it."""
 
     def __init__(self, client: "Client", campaign_id: str, annotator: str) -> None:
         self.id = campaign_id
@@ -109,15 +109,13 @@ class Campaign(CampaignModel, Oversight):
         return batch
 
     def batches(self) -> list[Json]:
-        """Every annotator's, the newest first, each with its count of `unanswered` rows."""
+        """List all annotators' batches, newest first, each with its count of `unanswered` rows."""
         return list(self._client.items(f"{self._path}/batches"))
 
     def save_batch(
         self, batch: str | Json, path: str | os.PathLike[str], format: str | None = None
     ) -> None:
         """Write a batch as `csv`, `xlsx` or `label_studio`; by default as the suffix says."""
-        from askwell.client.result import write
-
         chosen = batch_format(path, format)
         write(self._client.download(self._batch_path(batch), format=chosen), Path(path))
 
@@ -175,16 +173,8 @@ class Campaign(CampaignModel, Oversight):
 
     def export(self, table: str, path: str | os.PathLike[str]) -> None:
         """Write `labels`, `predictions`, `found` or `unread` in the suffix's format."""
-        from askwell.client.result import write
-
         query = {"table": table, "format": Path(path).suffix[1:].lower()}
         write(self._client.download(f"{self._path}/export", **query), Path(path))
-
-    def _table(self, table: str) -> "pd.DataFrame":
-        import pandas as pd
-
-        chunks = self._client.download(f"{self._path}/export", table=table, format="parquet")
-        return pd.read_parquet(BytesIO(b"".join(chunks)))
 
     def _batch_path(self, batch: str | Json) -> str:
         batch_id = batch if isinstance(batch, str) else batch["id"]

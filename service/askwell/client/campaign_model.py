@@ -11,9 +11,9 @@ from pydantic_core import to_json
 from rich.progress import TimeElapsedColumn
 
 from askwell.client import inputs
+from askwell.client.files import reporting_file_errors, write
 from askwell.client.inputs import Json
 from askwell.client.progress import bar
-from askwell.client.result import write
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,12 +64,7 @@ class CampaignModel:
 
     def predictions(self, *, include_audit: bool = False) -> "pd.DataFrame":
         """A prediction and its confidence for every row, beside the file's own columns."""
-        import pandas as pd
-
-        query = {"table": "predictions", "format": "parquet", **self.fitted_query(include_audit)}
-        return pd.read_parquet(
-            BytesIO(b"".join(self._client.download(f"{self._path}/export", **query)))
-        )
+        return self._table("predictions", **self.fitted_query(include_audit))
 
     def predict(self, rows: Any, *, include_audit: bool = False, refit: bool = True) -> list[Json]:
         """Have the service predict for a DataFrame or a list of dicts. An image is a `Path`.
@@ -81,7 +76,9 @@ class CampaignModel:
         for start in range(0, len(records), _ROWS_A_REQUEST):
             some = records[start : start + _ROWS_A_REQUEST]
             body = {
-                "rows": [{str(name): _plain(cell) for name, cell in row.items()} for row in some],
+                "rows": [
+                    {str(name): _json_cell(cell) for name, cell in row.items()} for row in some
+                ],
                 "include_audit": include_audit,
                 "refit": refit and not start,
             }
@@ -100,7 +97,7 @@ class CampaignModel:
         """
         with (
             inputs.as_file(data, {}) as (path, _),
-            inputs.reporting_file_errors(path),
+            reporting_file_errors(path),
             path.open("rb") as file,
         ):
             files = {"file": (path.name.encode(errors="replace").decode(), file)}
@@ -123,13 +120,21 @@ class CampaignModel:
         status = self.fit(include_audit=include_audit)
         return {"include_audit": include_audit, "refit": status["status"] == "failed"}
 
+    def _table(self, table: str, **query: Any) -> "pd.DataFrame":
+        import pandas as pd
 
-def _plain(cell: Any) -> Any:
+        chunks = self._client.download(
+            f"{self._path}/export", table=table, format="parquet", **query
+        )
+        return pd.read_parquet(BytesIO(b"".join(chunks)))
+
+
+def _json_cell(cell: Any) -> Any:
     if isinstance(cell, Path):
-        with inputs.reporting_file_errors(cell):
+        with reporting_file_errors(cell):
             cell = cell.read_bytes()
     if isinstance(cell, bytes):
         return b64encode(cell).decode()
     if type(cell).__name__ in ("NAType", "NaTType"):
         return None
-    return cell.tolist() if hasattr(cell, "tolist") else cell
+    return inputs.plain(cell)

@@ -11,8 +11,9 @@ from typing import Any
 
 from askwell import collector
 from askwell.client import inputs
+from askwell.client.files import reporting_file_errors
 from askwell.client.inputs import Json, SpecSource
-from askwell.client.label_choices import telling_label_choices
+from askwell.client.label_choices import printing_label_choices
 from askwell.client.progress import follow
 from askwell.client.result import Result
 from askwell.client.scratch import Snapshot, opened, scratch_settings, silenced
@@ -81,7 +82,7 @@ def run_unchecked(
     open_service = kept.for_run if kept else _new_service
     with silenced(), scratch_settings() as settings, open_service(settings) as service:
         with LocalPool(service, in_thread=True, spawner=spawner) as pool:
-            upload = telling_label_choices(partial(_upload, service), progress)
+            upload = printing_label_choices(partial(_upload, service), progress)
             given = inputs.with_uploads(given, folder, upload)
             experiment = _finish(service, pool, parse(ExperimentSpec, given), workers, progress)
         return Result(kept or Snapshot.of(service), experiment)
@@ -131,7 +132,7 @@ def _memory_bytes() -> int:
 def _upload(service: Service, data: Any, /, **hints: Any) -> Json:
     with (
         inputs.as_file(data, hints) as (path, form),
-        inputs.reporting_file_errors(path),
+        reporting_file_errors(path),
         path.open("rb") as file,
     ):
         dataset, _ = uploads.upload(service, file, path.name, parse(uploads.UploadOptions, form))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from askwell.client.files import reporting_file_errors
 from askwell.client.folders import write_zip
 from askwell.errors import AskwellError, InvalidInput
 from askwell.temporary import temporary_folder
@@ -18,7 +19,7 @@ SpecSource: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 def read_spec(source: SpecSource) -> tuple[Json, Path]:
     """A specification, and the folder that its files' paths start from."""
     if isinstance(source, Mapping):
-        return _plain(source), Path()
+        return plain(source), Path()
     if not isinstance(source, str | os.PathLike):
         raise InvalidInput.at("spec", "give a dict, or the path of a JSON or YAML file")
     path = Path(source).expanduser()
@@ -41,27 +42,18 @@ def parse_spec(content: bytes, origin: str) -> Json:
     return spec
 
 
-def _plain(value: Any) -> Any:
-    """With NumPy's arrays and numbers as Python's, but for those that stand for a `file`."""
+def plain(value: Any) -> Any:
+    """A value with NumPy's arrays and numbers as Python's, except under a `file` key."""
     if isinstance(value, Mapping):
-        return {key: item if key == "file" else _plain(item) for key, item in value.items()}
+        return {key: item if key == "file" else plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-@contextmanager
-def reporting_file_errors(path: Path) -> Iterator[None]:
-    """Turn an `OSError` in the block into an `AskwellError` that names `path`."""
-    try:
-        yield
-    except OSError as error:
-        raise AskwellError(f"{path}: {error.strerror or error}") from None
 
 
 def given_hints(hints: Json) -> Json:
     """The hints that are not None, as plain values."""
-    return {key: value for key, value in _plain(hints).items() if value is not None}
+    return {key: value for key, value in plain(hints).items() if value is not None}
 
 
 @contextmanager
@@ -128,11 +120,6 @@ def with_data(spec: Json, data: Any, hints: Json, is_known: Callable[[str], bool
         else:
             entries.append(entry)
     return spec | {"datasets": entries}
-
-
-def plain(label: Any) -> Any:
-    """A label from a NumPy array is not JSON as it stands."""
-    return label.tolist() if hasattr(label, "tolist") else label
 
 
 def as_answers(labels: Mapping[str, Any]) -> list[Json]:

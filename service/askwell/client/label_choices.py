@@ -20,14 +20,14 @@ def label_question(dataset: Json) -> str | None:
     )
 
 
-def telling_label_choices(upload: Callable[..., Json], is_shown: bool) -> Callable[..., Json]:
-    """`upload`, for a file in a specification, whose reading the user would not otherwise see."""
+def printing_label_choices(upload: Callable[..., Json], is_shown: bool) -> Callable[..., Json]:
+    """Wrap `upload` so that it prints the other candidates where the label was a guess."""
 
-    def telling(data: Any, /, **hints: Any) -> Json:
+    def upload_and_print(data: Any, /, **hints: Any) -> Json:
         dataset = upload(data, **hints)
         if is_shown and (question := label_question(dataset)):
             advice = "To choose, give the data set as {file: PATH, label: COLUMN}."
             print(printable(f"{question} {advice}"), file=sys.stderr, flush=True)
         return dataset
 
-    return telling
+    return upload_and_print

@@ -17,8 +17,9 @@ from rich.progress import DownloadColumn, TimeElapsedColumn
 from askwell import errors
 from askwell.client import inputs
 from askwell.client.campaign import Campaign
+from askwell.client.files import reporting_file_errors
 from askwell.client.inputs import Json, SpecSource
-from askwell.client.label_choices import telling_label_choices
+from askwell.client.label_choices import printing_label_choices
 from askwell.client.progress import bar, follow
 from askwell.client.result import Result
 from askwell.errors import AskwellError, FieldError, InvalidInput, Unavailable
@@ -90,7 +91,7 @@ class Client:
         """Store a file, a folder of images, a DataFrame or `(X, y)`, and wait until it is read."""
         with (
             inputs.as_file(data, hints) as (path, form),
-            inputs.reporting_file_errors(path),
+            reporting_file_errors(path),
             bar(self.shows_progress, DownloadColumn()) as progress,
             progress.open(path, "rb", description="uploading") as file,
         ):
@@ -114,7 +115,7 @@ class Client:
             line = progress.add_task("reading", total=None)
             while dataset["status"] == "processing":
                 time.sleep(0.2)
-                dataset = _patiently(self.dataset, dataset["id"])
+                dataset = _through_outages(self.dataset, dataset["id"])
                 progress.update(line, description=dataset.get("stalled") or "reading")
         if dataset["status"] == "failed":
             raise InvalidInput.at("", dataset["error"])
@@ -157,7 +158,7 @@ class Client:
     def follow(self, experiment: str | Json, timeout: float | None = None) -> Json:
         """Show progress until an experiment ends, however it ends. A short outage is waited out."""
         look = partial(self.experiment, self.experiment(experiment))
-        return follow(partial(_patiently, look), self.shows_progress, timeout)
+        return follow(partial(_through_outages, look), self.shows_progress, timeout)
 
     def run(self, spec: SpecSource, data: Any = None, **hints: Any) -> Result:
         """Upload `data`, submit and wait."""
@@ -252,7 +253,7 @@ class Client:
         return self.campaign(started["id"], annotator)
 
     def campaigns(self) -> list[Json]:
-        """The newest first."""
+        """List the campaigns, newest first."""
         return list(self.items("/campaigns"))
 
     def campaign(self, campaign_id: str, annotator: str) -> Campaign:
@@ -272,7 +273,7 @@ class Client:
             if is_openml and type(entry.get("id")) is int:
                 self.fetch_openml(entry["id"])
         return inputs.with_uploads(
-            spec, folder, telling_label_choices(self.upload, self.shows_progress)
+            spec, folder, printing_label_choices(self.upload, self.shows_progress)
         )
 
     def _send(self, path: str, spec: SpecSource, headers: Json | None = None) -> Json:
@@ -311,7 +312,7 @@ class Client:
     def _refusal(self, reply: httpx.Response) -> AskwellError:
         kind = _ERRORS.get(reply.status_code, AskwellError)
         if "problem+json" not in reply.headers.get("Content-Type", ""):
-            return kind(self._stranger(reply))
+            return kind(self._not_askwell(reply))
         problem = self._json(reply)
         if fields := problem.get("errors"):
             return InvalidInput(FieldError(one["field"], one["message"]) for one in fields)
@@ -322,9 +323,9 @@ class Client:
         try:
             return dict(reply.json())
         except (ValueError, TypeError):
-            raise AskwellError(self._stranger(reply)) from None
+            raise AskwellError(self._not_askwell(reply)) from None
 
-    def _stranger(self, reply: httpx.Response) -> str:
+    def _not_askwell(self, reply: httpx.Response) -> str:
         return f"{self.url} answered {reply.status_code} {reply.reason_phrase}, but not as askwell"
 
 
@@ -335,8 +336,8 @@ def _path(experiment: str | Json) -> str:
     return f"/experiments/{quote(experiment_id, safe='', errors='replace')}"
 
 
-def _patiently(read: Callable[[Any], Json], subject: Any) -> Json:
-    """Work goes on while a service restarts, so waiting for it should too."""
+def _through_outages(read: Callable[[Any], Json], subject: Any) -> Json:
+    """Call `read(subject)`, retrying for a while if the service is restarting."""
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:

@@ -15,8 +15,9 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from askwell.client.files import reporting_file_errors
 from askwell.client.in_process import run_unchecked
-from askwell.client.inputs import Json, reporting_file_errors
+from askwell.client.inputs import Json
 from askwell.client.result import Result
 from askwell.errors import AskwellError, TooLarge
 from askwell.settings import load_settings
@@ -45,6 +46,7 @@ class Reproduction:
 
     @property
     def is_same(self) -> bool:
+        """Whether some trial was compared, and none differed."""
         return self.compared > 0 and not self.differences
 
     def __str__(self) -> str:

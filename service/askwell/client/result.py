@@ -2,15 +2,15 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from askwell.client.inputs import Json, reporting_file_errors
+from askwell.client.files import write
+from askwell.client.inputs import Json
 from askwell.client.progress import printable
 from askwell.errors import AskwellError, InvalidInput
 from askwell.results.replies import Dashboard
@@ -208,27 +208,3 @@ def _flat_frame(rows: Iterator[Json]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.json_normalize(list(rows), sep="_")
-
-
-def write(chunks: Iterable[bytes], path: Path) -> None:
-    """A download that breaks leaves neither half a file nor a damaged older one."""
-    with (
-        reporting_file_errors(path),
-        _staged(path.expanduser()) as staged,
-        staged.open("wb") as file,
-    ):
-        file.writelines(chunks)
-
-
-@contextmanager
-def _staged(path: Path) -> Iterator[Path]:
-    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
-        yield path
-        return
-    path = path.resolve()
-    partial = path.with_name(f".askwell-{os.urandom(4).hex()}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from askwell.client.inputs import reporting_file_errors
+from askwell.client.files import reporting_file_errors
 from askwell.client.scratch import LocalResults, opened, scratch_settings
 from askwell.errors import Conflict
 from askwell.settings import Settings

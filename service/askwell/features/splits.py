@@ -39,6 +39,7 @@ class ExplicitSplit(Strict):
     initial_rows: tuple[Row, ...] = ()
 
     def draw(self, dataset: Dataset, randomness: Randomness, wanted: int | None = None) -> Split:
+        """The named rows. Raises `InvalidInput` if one is missing, repeated or unlabelled."""
         test_rows = _checked(self.test_rows, dataset, "test_rows")
         initial_rows = _checked(self.initial_rows, dataset, "initial_rows")
         if len(shared := np.intersect1d(test_rows, initial_rows, assume_unique=True)):
@@ -74,6 +75,7 @@ class DrawnSplit(Strict):
     `find`, one of that class and the rest of others: by default 2."""
 
     def initial_count(self, dataset: Dataset) -> int:
+        """How many rows are labelled at the start."""
         if self.initial is not None:
             return self.initial
         return max(DEFAULT_INITIAL, len(dataset.targets[0].classes))

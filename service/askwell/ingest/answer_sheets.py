@@ -22,6 +22,8 @@ _ROW_NUMBER = re.compile(r"([0-9]{1,12})([.,]0*)?")
 
 
 class Sheet(NamedTuple):
+    """The answers in a file."""
+
     labels: dict[int, str | float]
     """By row number."""
     blank: int
@@ -107,7 +109,7 @@ def _class_reader(classes: Collection[str]) -> Callable[[str], str | float | Non
 
 
 def _loosely(name: str) -> str | float:
-    """What is left of a class's name once people and spreadsheets have retyped it."""
+    """A key for a class's name that ignores case, spacing and how a number is written."""
     text = " ".join(name.lstrip("'").casefold().split())
     with suppress(ValueError):
         if not isnan(number := float(text.replace(",", "."))):

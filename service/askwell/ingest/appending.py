@@ -16,14 +16,14 @@ from askwell.errors import InvalidInput
 from askwell.ingest.columns import row_facts
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.labels import PLACEHOLDERS
-from askwell.ingest.columns.spellings import NO_VALUE, folded, without
+from askwell.ingest.columns.spellings import NO_VALUE, class_key, folded, without
 from askwell.ingest.hints import Hints
 from askwell.ingest.new_rows import NewRows, aligned, positions_of, read_rows
 from askwell.ingest.pipeline import Ingested
 from askwell.ingest.table import Table, check_size
 from askwell.numerics.arrays import Labels, is_sparse
 from askwell.settings import Settings
-from askwell.validation import choices, quoted
+from askwell.validation import choices, quoted, quoted_list
 
 _MOST_NAMED = 10
 
@@ -102,10 +102,10 @@ def _labels(rows: NewRows, target: Target, count: int) -> Labels:
             cells.refuse(f"must hold numbers, but has {cells.example(is_unreadable)}")
         return cells.numbers.values
     codes, spellings = cells.coded(without(cells.strings, NO_VALUE))
-    code_of = {folded(name.removesuffix(".0")): code for code, name in enumerate(target.classes)}
+    code_of = {class_key(name): code for code, name in enumerate(target.classes)}
     code_of = dict.fromkeys([*map(folded, PLACEHOLDERS), "[]"], UNLABELLED) | code_of
     exact = {name: code for code, name in enumerate(target.classes)}
-    known = [exact.get(text, code_of.get(folded(text.removesuffix(".0")))) for text in spellings]
+    known = [exact.get(text, code_of.get(class_key(text))) for text in spellings]
     if None in known:
         unknown = known.index(None)
         advice = f"add that class first, or {choices(spellings[unknown], target.classes)}"
@@ -154,7 +154,7 @@ def _joined(old: pa.Table, table: Table, schema: InputSchema) -> pa.Table:
             parts = list(map(_as_text, parts))
         columns.append(pa.chunked_array(parts[0].chunks + parts[1].chunks, parts[0].type))
     if unused := [name for at, name in enumerate(table.names) if at not in positions.values()]:
-        listed = ", ".join(map(quoted, unused[:_MOST_NAMED]))
+        listed = quoted_list(unused, _MOST_NAMED)
         table.warnings.append(f"Columns that the upload does not have were left out: {listed}.")
     return pa.table(columns, old.column_names)
 

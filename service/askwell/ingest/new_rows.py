@@ -26,19 +26,22 @@ from askwell.ingest.readers.image_archive import holds_images
 from askwell.ingest.table import Table, default_name
 from askwell.numerics.arrays import Matrix, dense, is_sparse
 from askwell.settings import Settings
-from askwell.validation import quoted
+from askwell.validation import quoted_list
 
 _MOST_NAMED = 10
 _NO_HINTS = Hints()
 
 
 class NewRows(NamedTuple):
+    """Rows that were read with an upload's stored schema."""
+
     blocks: list[Block]
     """One for each of the upload's. Words and categories are still these rows' own."""
     columns: list[Cells]
     """Those of the schema's columns that the rows have."""
 
     def having(self, kind: ColumnType) -> list[Cells]:
+        """The columns of this type."""
         return [cells for cells in self.columns if cells.type is kind]
 
 
@@ -77,6 +80,7 @@ def read_rows(table: Table, schema: InputSchema, settings: Settings) -> NewRows:
 
 
 def features_of(schema: InputSchema) -> list[InputColumn]:
+    """The schema's feature columns."""
     return [column for column in schema.columns if column.type in FEATURE_TYPES]
 
 
@@ -114,13 +118,10 @@ def positions_of(table: Table, schema: InputSchema) -> dict[str, int]:
 def _require(missing: Sequence[str], table: Table) -> None:
     if missing:
         lacking = "the column {} is" if len(missing) == 1 else "the columns {} are"
-        message = f"{lacking.format(_listed(missing))} missing; the rows have "
-        raise InvalidInput.at("rows", message + (_listed(table.names) or "no column"))
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(map(quoted, names[:_MOST_NAMED])) + more
+        message = f"{lacking.format(quoted_list(missing, _MOST_NAMED))} missing; the rows have "
+        raise InvalidInput.at(
+            "rows", message + (quoted_list(table.names, _MOST_NAMED) or "no column")
+        )
 
 
 def _spread_matrix(table: Table) -> None:

@@ -31,7 +31,7 @@ from askwell.ingest.readers import formats
 from askwell.ingest.table import Table, check_size
 from askwell.settings import Settings
 from askwell.temporary import temporary_folder
-from askwell.validation import quoted
+from askwell.validation import quoted_list
 
 T = TypeVar("T")
 
@@ -131,8 +131,8 @@ def _warnings(table: Table, columns: list[Cells], description: Description) -> l
     for cells in columns:
         if cells.type is ColumnType.IGNORED and cells.note not in (None, kinds.BOOKKEEPING):
             cells.warn(f"is left out: {cells.note}.")
-    if unused := [quoted(cells.name) for cells in columns if cells.note == kinds.BOOKKEEPING]:
-        listed = ", ".join(unused[:_MOST_WARNINGS])
+    if unused := [cells.name for cells in columns if cells.note == kinds.BOOKKEEPING]:
+        listed = quoted_list(unused, _MOST_WARNINGS)
         table.warnings.append(f"Left out as bookkeeping: {listed}. Give `keep` to use a column.")
     warnings = table.warnings[:_MOST_WARNINGS]
     if more := len(table.warnings) - len(warnings):

@@ -55,6 +55,7 @@ class Table:
         return next((len(column) for column in self.columns if column is not None), 0)
 
     def column(self, position: int) -> pa.ChunkedArray:
+        """A column's cells, taken from `matrix` if it is part of that."""
         if (column := self.columns[position]) is not None:
             return column
         assert self.matrix is not None
@@ -62,6 +63,7 @@ class Table:
 
 
 def default_name(position: int) -> str:
+    """The name of a column that has no header."""
     return f"column{position}"
 
 

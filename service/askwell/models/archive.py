@@ -38,7 +38,7 @@ class NotAModel(AskwellError):
 
 
 def dumps(root: object) -> bytes:
-    """Equal objects give equal bytes."""
+    """The model file of `root`. Equal objects give equal bytes."""
     arrays: list[Any] = []
     document = {"format": FORMAT, "version": VERSION, "model": _encoded(root, type(root), arrays)}
     with zipfile.ZipFile(file := BytesIO(), "w") as archive:
@@ -50,7 +50,7 @@ def dumps(root: object) -> bytes:
 
 
 def load(file: IO[bytes], root: type[T], most_bytes: int) -> T:
-    """Raises `NotAModel`, or `TooLarge` if the file unpacks to more than `most_bytes`."""
+    """Read a model file. Raises `NotAModel`, or `TooLarge` past `most_bytes` unpacked."""
     try:
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > most_bytes:

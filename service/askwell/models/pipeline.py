@@ -45,6 +45,7 @@ class Vocabulary(NamedTuple):
 
     @classmethod
     def of(cls, names: Sequence[str]) -> "Vocabulary":
+        """The vocabulary of a block whose columns have these names."""
         hashes = _hashes(names)
         order = hashes.argsort()
         return cls(hashes[order], order)

@@ -253,6 +253,7 @@ class ExperimentSpec(Strict):
 
     @property
     def labels(self) -> list[str]:
+        """Each arm's label."""
         return [arm.label or arm.strategy.name for arm in self.strategies]
 
     @property
@@ -279,6 +280,7 @@ class ExperimentSpec(Strict):
         return FieldError(".".join(path), error.message)
 
     def split_for(self, repeat: int) -> DrawnSplit | ExplicitSplit:
+        """How one repeat's rows are split."""
         return self.split[repeat] if isinstance(self.split, tuple) else self.split
 
     def draw_split(self, dataset: Dataset, repeat: int) -> Split:

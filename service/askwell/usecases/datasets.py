@@ -52,7 +52,7 @@ class DatasetReply(Description):
 
 
 class DatasetPage(Page[DatasetReply]):
-    pass
+    """A page of data sets: uploads, newest first, then the built-in ones."""
 
 
 class Deletion(Strict):

@@ -54,6 +54,7 @@ class Cells:
 
     @property
     def is_typed_number(self) -> bool:
+        """Whether the file itself stores numbers here, as Parquet can."""
         kind = self.raw.type
         return bool(
             pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
@@ -61,6 +62,7 @@ class Cells:
 
     @property
     def is_typed_list(self) -> bool:
+        """Whether the file itself stores lists here."""
         kind = self.raw.type
         return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
@@ -78,6 +80,7 @@ class Cells:
 
     @cached_property
     def unit(self) -> tuple[str, str] | None:
+        """The text that cells have before and after their numbers, such as `$` or `kg`."""
         if not (self.is_stored or self.is_typed_number):
             self.schema.unit = numbers.shared_unit(self.sample[:50])
         return None if self.is_typed_number else self.schema.unit
@@ -90,10 +93,12 @@ class Cells:
 
     @cached_property
     def numeric_share(self) -> float:
+        """The share of sampled cells that look like numbers."""
         return sum(map(looks_numeric, self.figures)) / max(len(self.sample), 1)
 
     @cached_property
     def numbers(self) -> numbers.Numbers:
+        """The column parsed as numbers."""
         decimal = self.schema.decimal if self.is_stored else self.table.reading.decimal
         may_be_plain = self.is_typed_number or (decimal != "," and not self.unit)
         if not may_be_plain or (found := numbers.read_plain(self.raw)) is None:
@@ -114,6 +119,7 @@ class Cells:
 
     @cached_property
     def distinct(self) -> int:
+        """The number of distinct values."""
         return int(pc.count_distinct(self.strings).as_py())
 
     @cached_property
@@ -128,16 +134,32 @@ class Cells:
         renumbered = np.append(pc.index_in(spellings, ordered).to_numpy(), -1).astype(np.int64)
         return renumbered[encoded.indices.fill_null(-1).to_numpy()], ordered.to_pylist()
 
+    def common_length(self, lengths: Indices, unit: str) -> int:
+        """The length in `unit` that all cells must share. In `lengths`, 0 is a missing cell."""
+        self.missing = int((lengths == 0).sum())
+        if (width := self.schema.width) is None:
+            if self.missing == len(self):
+                self.refuse("is empty")
+            found, counts = np.unique(lengths[lengths > 0], return_counts=True)
+            width = self.schema.width = int(found[np.argmax(counts)])
+        if (is_other := (lengths > 0) & (lengths != width)).any():
+            row, usual = int(np.argmax(is_other)), "the upload" if self.is_stored else "most rows"
+            place = self.table.place(row)
+            self.refuse(f"has {lengths[row]:,} {unit} in {place}, but {width:,} in {usual}")
+        return width
+
     def example(self, rows: Mask) -> str:
-        """The first of some rows, for a message."""
+        """The first marked row's value and place, such as `'abc' in line 7`."""
         row = int(np.argmax(rows))
         value = self._as_strings(self.raw[row : row + 1])[0].as_py()
         return f"{'no value' if value is None else quoted(value)} in {self.table.place(row)}"
 
     def warn(self, message: str) -> None:
+        """Add a warning that begins "Column NAME"."""
         self.table.warnings.append(f"Column {quoted(self.name)} {message}")
 
     def refuse(self, message: str, hint: str | None = None) -> NoReturn:
+        """Raise `InvalidInput` about this column, at the field `hint`."""
         raise InvalidInput.at(hint or self.hint or "file", f"column {quoted(self.name)} {message}")
 
     def _sampled(self, column: pa.ChunkedArray) -> list[str]:

@@ -53,7 +53,7 @@ def choose_labels(table: Table, columns: list[Cells], hints: Hints) -> list[Cell
 
 
 def _among(ranked: list[Cells], table: Table, *, is_guess: bool = False) -> list[Cells]:
-    """Take the first of some columns, and say so unless it is beyond doubt."""
+    """Take the first of `ranked` as the label, with a warning if it is a guess."""
     ranked = list(dict.fromkeys(ranked))
     if len(ranked) > 1:
         table.label_choices = [cells.name for cells in ranked[:_MOST_CHOICES]]

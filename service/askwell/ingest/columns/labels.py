@@ -12,7 +12,7 @@ from askwell.datasets.description import ColumnType
 from askwell.errors import InvalidInput
 from askwell.ingest.columns import names
 from askwell.ingest.columns.cells import Cells
-from askwell.ingest.columns.spelling_variants import is_slip, joined
+from askwell.ingest.columns.spelling_variants import is_typo, joined
 from askwell.ingest.columns.spellings import (
     NO,
     NO_CATEGORY,
@@ -185,7 +185,7 @@ def _with_common_forms_apart(
     apart = [
         meaning is not None
         and form != commonest[meaning]
-        and not is_slip(counts[meaning, form], counts[meaning, commonest[meaning]])
+        and not is_typo(counts[meaning, form], counts[meaning, commonest[meaning]])
         for meaning, form in zip(meanings, forms, strict=True)
     ]
     if any(apart):

@@ -1,8 +1,8 @@
 """Features that give the label away: recodings are left out, and the others are named."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
@@ -13,7 +13,7 @@ from askwell.ingest.columns import names
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.spellings import NO_CATEGORY, NO_VALUE, without
 from askwell.numerics.arrays import Floats, Indices, Labels, is_sparse
-from askwell.validation import quoted
+from askwell.validation import quoted, quoted_list
 
 RECODING = "it is the label in another coding"
 
@@ -26,14 +26,10 @@ _LEAK_BY_VALUE, _LEAK_BY_GAPS = 0.98, 0.85
 """The share of a constant guess's error that one column must remove. Honest features reach 0.97."""
 
 
-class _Reader(Protocol):
-    def __call__(self, rows: Indices, /) -> Floats:
-        """A column's values or category codes in these rows, with NaN for none."""
-
-
 class _Feature(NamedTuple):
     name: str
-    read: _Reader
+    read: Callable[[Indices], Floats]
+    """The column's values or category codes in some rows, with NaN for none."""
     is_ordered: bool
 
 
@@ -119,9 +115,8 @@ def describe_leaks(columns: list[Cells], dataset: Dataset) -> list[str]:
         f"If it is not known before the label is, upload the file again {remedy}."
         for name, how in found[:_MOST_NAMED]
     ]
-    if rest := [quoted(name) for name, _ in found[_MOST_NAMED:]]:
-        listed = ", ".join(rest[:20]) + (" and more" if rest[20:] else "")
-        sentences.append(f"These columns give the label away too: {listed}.")
+    if rest := [name for name, _ in found[_MOST_NAMED:]]:
+        sentences.append(f"These columns give the label away too: {quoted_list(rest, 20)}.")
     return sentences
 
 

@@ -48,6 +48,7 @@ class Numbers(NamedTuple):
 
     @property
     def known(self) -> Floats:
+        """The values that are not NaN."""
         return self.values[~np.isnan(self.values)]
 
 

@@ -10,7 +10,7 @@ from askwell.datasets.description import ColumnType
 from askwell.ingest.columns import names
 from askwell.ingest.columns.cells import Cells
 from askwell.ingest.columns.kinds import TESTING, TRAINING, VALIDATION
-from askwell.ingest.columns.spellings import NO, NO_VALUE, YES, folded, without
+from askwell.ingest.columns.spellings import NO, NO_VALUE, YES, class_key, without
 from askwell.numerics.arrays import Floats, Indices, Mask
 
 _LONGEST_CLASS_NAME = 255
@@ -40,12 +40,9 @@ def suggestions(cells: Cells, classes: Sequence[str]) -> NDArray[np.str_]:
     if is_long.any() and cells.hint:
         cells.refuse(f"must suggest classes, but has {cells.example(is_long)}")
 
-    def key(name: str) -> str:
-        return folded(name.removesuffix(".0"))
-
-    class_of = {key(name): name for name in classes}
+    class_of = {class_key(name): name for name in classes}
     known = set(classes)
-    spelled = [text if text in known else class_of.get(key(text), text) for text in spellings]
+    spelled = [text if text in known else class_of.get(class_key(text), text) for text in spellings]
     spelled = [text if len(text) <= _LONGEST_CLASS_NAME else "" for text in spelled]
     suggested: NDArray[np.str_] = np.array([*spelled, ""])[codes]
     return suggested

@@ -49,6 +49,7 @@ def _positions(entry: str, by_name: dict[str, int], count: int) -> list[int] | N
 
 
 def folded_name(name: str) -> str:
+    """A key for a column's name that ignores case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

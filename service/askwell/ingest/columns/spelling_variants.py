@@ -12,7 +12,7 @@ from askwell.validation import quoted
 _MOST_NAMED = 5
 
 
-def is_slip(rows: int, usual_rows: int) -> bool:
+def is_typo(rows: int, usual_rows: int) -> bool:
     """Whether a spelling is so rare beside the usual one that it is a typing mistake."""
     return rows < max(3, usual_rows / 5)
 

@@ -53,7 +53,7 @@ def looks_like_date(cell: str) -> bool:
     return len(cell) < 64 and _DATE.fullmatch(cell) is not None
 
 
-def printable(text: str) -> str:
+def storable(text: str) -> str:
     """Without NUL, which Postgres cannot store, and with `?` for half of a surrogate pair."""
     return text.replace("\0", "").encode(errors="replace").decode()
 
@@ -68,6 +68,11 @@ def folded(spelling: str) -> str:
     """As `tidied`, and in one case; but `a` differs from `A`, and `Aa` from `aa`."""
     word = tidied(spelling)
     return word if _LETTER_OR_GENOTYPE.fullmatch(word) else word.casefold()
+
+
+def class_key(name: str) -> str:
+    """Equal for the ways in which another file may write one class, such as `1` and `1.0`."""
+    return folded(name.removesuffix(".0"))
 
 
 def without(strings: pa.Array, spellings: frozenset[str]) -> pa.Array:

@@ -9,8 +9,8 @@ import numpy as np
 from askwell.core.dataset import UNLABELLED, Target
 from askwell.datasets.class_order import in_order, target_in_order
 from askwell.ingest.columns.cells import Cells
-from askwell.ingest.columns.spelling_variants import is_slip
-from askwell.ingest.columns.spellings import NO_VALUE, folded, printable, without
+from askwell.ingest.columns.spelling_variants import is_typo
+from askwell.ingest.columns.spellings import NO_VALUE, folded, storable, without
 from askwell.numerics.arrays import Indices, Mask
 from askwell.validation import quoted
 
@@ -81,7 +81,7 @@ def _with_usual_spellings(cells: Cells, codes: Indices, lists: list[list[str]]) 
     respelled = {
         tag: meant
         for tag, count in counts.items()
-        if (meant := usual[folded(tag)]) != tag and is_slip(count, counts[meant])
+        if (meant := usual[folded(tag)]) != tag and is_typo(count, counts[meant])
     }
     for tag in list(respelled)[:5]:
         cells.warn(f"has the tag {quoted(tag)}, taken for {quoted(respelled[tag])}.")
@@ -140,7 +140,7 @@ def _items(spelling: str, separators: str) -> list[str]:
         try:
             found = json.loads(spelling)
             return [
-                printable(str(item)) for item in (found["choices"] if "{" in spelling[0] else found)
+                storable(str(item)) for item in (found["choices"] if "{" in spelling[0] else found)
             ]
         except (ValueError, TypeError):
             pass

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from askwell.ingest.columns.spellings import printable
+from askwell.ingest.columns.spellings import storable
 
 Answer: TypeAlias = list[str] | None
 """The classes or tags that a row was given, or None if it was not answered."""
@@ -29,10 +29,12 @@ def decoded(cell: Any) -> Any:
 
 
 def as_list(value: Any) -> list[Any]:
+    """A list as it is, None as an empty list, and anything else as its one item."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def objects_in(value: Any) -> list[dict[str, Any]]:
+    """The JSON objects in a value or a list of values."""
     return [item for item in as_list(value) if isinstance(item, dict)]
 
 
@@ -61,5 +63,5 @@ def label_column(answers: Sequence[Answer]) -> pa.ChunkedArray:
 
 
 def text_column(cells: Iterable[str | None]) -> pa.ChunkedArray:
-    texts = [cell and printable(cell) for cell in cells]
+    texts = [cell and storable(cell) for cell in cells]
     return pa.chunked_array([pa.array(texts, pa.large_string())])

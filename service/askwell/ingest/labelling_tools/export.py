@@ -31,6 +31,7 @@ class Export:
         return all(name in self.columns for name in wanted)
 
     def matching(self, pattern: str) -> list[re.Match[str]]:
+        """The matches of the columns whose whole name fits a regular expression."""
         return [found for name in self.columns if (found := re.fullmatch(pattern, name))]
 
     def values(self, name: str) -> list[Any]:
@@ -47,16 +48,20 @@ class Export:
         self.types = {new.get(name, name): kind for name, kind in self.types.items()}
 
     def leave_out(self, pattern: str) -> None:
+        """Keep the matching columns in the table, but not as features."""
         self.types |= {found[0]: ColumnType.IGNORED for found in self.matching(pattern)}
 
     def drop(self, pattern: str) -> None:
+        """Remove the matching columns."""
         for found in self.matching(pattern):
             del self.columns[found[0]]
 
     def unused_name(self, name: str) -> str:
+        """`name`, with a suffix if a column has it already."""
         return self.unused_name(f"{name}.annotation") if name in self.columns else name
 
     def put(self, name: str, answers: Sequence[Answer], kind: ColumnType) -> None:
+        """Add or replace a column of answers."""
         self.columns[name], self.types[name] = label_column(answers), kind
 
     def put_questions(
@@ -97,6 +102,7 @@ class Export:
         self.table.warnings.append(message)
 
     def finished(self, tool: str) -> Table:
+        """The rearranged table, marked as an export of `tool`."""
         self.table.reading.tool = tool
         kept = list(self.columns)
         declared = {at: self.types[name] for at, name in enumerate(kept) if name in self.types}

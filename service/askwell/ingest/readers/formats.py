@@ -19,7 +19,7 @@ from askwell.ingest.readers import (
 from askwell.ingest.readers.unpacking import decode, opening_bytes, unpack, unpack_each, zip_members
 from askwell.ingest.table import Table, check_size
 from askwell.settings import Settings
-from askwell.validation import quoted
+from askwell.validation import quoted_list
 
 _READERS = {
     "csv": delimited.read,
@@ -102,7 +102,7 @@ def _read_annotators(
         for member, name in unpack_each(path, settings, scratch)
     )
     if len(members) > _MOST_ANNOTATORS or (table := doccano.merged(tables, hints)) is None:
-        listed = ", ".join(map(quoted, members[:5])) + (" and more" if members[5:] else "")
+        listed = quoted_list(members, 5)
         raise InvalidInput.at("file", f"the archive holds several tables ({listed}); upload one")
     check_size(table.rows, len(table.names), settings)
     return table

@@ -16,7 +16,7 @@ from askwell.datasets.arrow_types import with_common_types
 from askwell.datasets.description import ColumnType, Reading
 from askwell.errors import InvalidInput
 from askwell.ingest.columns import names
-from askwell.ingest.columns.spellings import looks_numeric, printable
+from askwell.ingest.columns.spellings import looks_numeric, storable
 from askwell.ingest.hints import Hints
 from askwell.ingest.labelling_tools import spacy
 from askwell.ingest.readers.layout import find_table
@@ -82,7 +82,7 @@ def read_json(path: Path, hints: Hints, settings: Settings) -> Table:
     reading = Reading(format="json", decimal=".")
     if grid and all(name == default_name(at) for at, name in enumerate(chunks)):
         return find_table(grid, lambda row: row + 1, "record", hints, reading)  # Rows as arrays.
-    return Table(list(map(printable, chunks)), grid, reading, lambda row: f"record {row + 1}")
+    return Table(list(map(storable, chunks)), grid, reading, lambda row: f"record {row + 1}")
 
 
 def _records(path: Path) -> Iterator[Any]:
@@ -228,4 +228,4 @@ def _spelled(cell: Any) -> str | None:
     if isinstance(cell, list) and all(type(item) is str and "," not in item for item in cell):
         cell = f"[{', '.join(cell)}]"
     text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
-    return printable(text)
+    return storable(text)

@@ -88,6 +88,7 @@ def zip_members(path: Path) -> list[str]:
 
 
 def opening_bytes(path: Path) -> bytes:
+    """A file's first 512 bytes, which show its format."""
     with path.open("rb") as file:
         return file.read(512)
 

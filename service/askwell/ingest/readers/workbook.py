@@ -28,7 +28,7 @@ from askwell.ingest.readers.layout import find_table
 from askwell.ingest.readers.unpacking import DAMAGE
 from askwell.ingest.table import Table, check_size, check_unpacked
 from askwell.settings import Settings
-from askwell.validation import choices, quoted
+from askwell.validation import choices, quoted, quoted_list
 
 _ROWS_AT_ONCE = 10_000
 _BYTES_A_CELL = 32
@@ -61,7 +61,7 @@ def read(path: Path, hints: Hints, settings: Settings) -> Table:
     if others and hints.sheet is None:
         table.warnings.append(
             f"The sheet {quoted(sheet.name)} was read. "
-            f"Give `sheet` for another: {', '.join(map(quoted, others[:10]))}."
+            f"Give `sheet` for another: {quoted_list(others, 10)}."
         )
     return table
 

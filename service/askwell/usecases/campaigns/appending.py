@@ -27,9 +27,14 @@ from askwell.temporary import temporary_folder
 from askwell.usecases import datasets as dataset_cases
 from askwell.usecases import encodings, schemas, uploads
 from askwell.usecases.campaigns import lifecycle
-from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, Campaign, locked
+from askwell.usecases.campaigns.lifecycle import (
+    RESERVE_SIZE,
+    Campaign,
+    brief_row,
+    locked,
+    whole_row,
+)
 from askwell.usecases.dataset_files import hash_of_file, pack
-from askwell.usecases.replies import found
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict, parse
 
@@ -77,7 +82,7 @@ def append(
     if others := [hint for hint in given if hint not in FILE_HINTS]:
         raise InvalidInput.at(others[0], "new rows are read as the upload was; leave this out")
     with service.database.read() as connection:
-        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        campaign = brief_row(connection, campaign_id)
         is_small = datasets.stored_bytes(connection, campaign.dataset_id) <= _GROWN_AT_ONCE_BYTES
     own = {"id": new_id(), "name": file_name[:_LONGEST_STEM] or "rows", "built_in": False}
     pending = own | {"status": DatasetStatus.PROCESSING, "appended_to": campaign_id}
@@ -126,7 +131,7 @@ def grow(
     campaign_id, identity = pending["appended_to"], _identity(path, hints)
     while True:
         with service.database.read() as connection:
-            before = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+            before = whole_row(connection, campaign_id)
         if identity in before.from_file.get("appended", ()):
             raise Conflict("this file has been appended already")
         earlier = service.cache.dataset(before.dataset_id)

@@ -17,8 +17,8 @@ from askwell.store import campaign_answers, campaign_queries, campaigns
 from askwell.store.campaign_answers import Holder
 from askwell.store.campaign_tables import Shelf
 from askwell.usecases import rows
-from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, locked, wake
-from askwell.usecases.replies import Reply, found
+from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, brief_row, locked, wake
+from askwell.usecases.replies import Reply
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict
 
@@ -42,6 +42,7 @@ class AtDesk(Strict):
 
     @property
     def holder(self) -> Holder:
+        """Who holds the queries that are handed out: the annotator, or one tab of theirs."""
         return Holder(self.annotator, self.session and f"session:{self.session}")
 
 
@@ -85,12 +86,12 @@ class Queries(Reply):
 def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
     """Hand queries to an annotator, waiting briefly for a worker to prepare newer ones."""
     with service.database.read() as connection:
-        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        campaign = brief_row(connection, campaign_id)
         is_shared = campaign_answers.has_others(connection, campaign_id, request.annotator)
     started = time.monotonic()
     longest = _DEFAULT_WAIT_SECONDS if request.wait is None else request.wait
     is_patient = request.wait is not None or request.fresh or request.count > RESERVE_SIZE
-    patience = longest if is_patient else _usual_patience(campaign, is_shared)
+    patience = longest if is_patient else _default_wait(campaign, is_shared)
     while True:
         gave_up = not wait_for_worker(service, campaign, started + patience)
         with service.database.write() as connection:
@@ -105,7 +106,7 @@ def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
         patience = longest if gave_up else patience
 
 
-def _usual_patience(campaign: Row[Any], is_shared: bool) -> float:
+def _default_wait(campaign: Row[Any], is_shared: bool) -> float:
     """Seconds to wait for new queries while there are older ones."""
     if not campaign.is_quick and campaign.prepared_revision:
         return 0
@@ -114,7 +115,7 @@ def _usual_patience(campaign: Row[Any], is_shared: bool) -> float:
 
 
 def wait_for_worker(service: Service, campaign: Row[Any], deadline: float) -> bool:
-    """Whether all that the campaign had then is now prepared."""
+    """Wait until a worker has prepared this revision of the campaign. False if it has not."""
     if campaign.prepared_revision >= campaign.revision:
         return True
     if not _waiting_room.acquire(blocking=False):
@@ -135,7 +136,7 @@ def wait_for_worker(service: Service, campaign: Row[Any], deadline: float) -> bo
 def _hand_out(
     connection: Connection, campaign: Row[Any], request: Ask, gave_up: bool
 ) -> list[Row[Any]]:
-    """Stand-ins go out only once we `gave_up` waiting for a worker."""
+    """Hold queries for an annotator. Stand-ins go out only once we `gave_up` waiting."""
     annotator = request.annotator
     if request.session:
         campaign_answers.renew(connection, campaign, request.holder)
@@ -170,6 +171,7 @@ def _hand_out(
 
 
 def described(service: Service, campaign: Row[Any], handed: list[Row[Any]]) -> list[CampaignQuery]:
+    """Stored queries as replies, with their rows' cells."""
     contents = contents_of(service, campaign.dataset_id, (one.record["row"] for one in handed))
     return [
         CampaignQuery(

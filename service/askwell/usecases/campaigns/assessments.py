@@ -7,7 +7,7 @@ from askwell.usecases.replies import Reply
 
 
 class Audited(Reply):
-    """A score on so many rows, with a 95% interval."""
+    """A score, its 95% interval, and the number of rows that it rests on."""
 
     rows: int
     mean: float
@@ -16,6 +16,8 @@ class Audited(Reply):
 
 
 class ClassScores(Reply):
+    """How the model does on one class of the audit."""
+
     recall: Audited | None
     """Of the audit rows that have this class, the share that the model finds."""
     precision: Audited | None
@@ -34,12 +36,16 @@ class CurvePoint(Reply):
 
 
 class Advice(Reply):
+    """Whether to stop labelling, and why."""
+
     stop: bool
     reason: Reason
     text: str
 
 
 class SearchPoint(Reply):
+    """A point of the recall curve, in counts."""
+
     read: int
     found: int
 
@@ -62,7 +68,7 @@ class SearchStatus(Reply):
 
 
 class Assessed(Reply):
-    """Scores are on the answered audit rows, and absent while there is no model."""
+    """A campaign's scores on its answered audit rows. They are null while there is no model."""
 
     accuracy: Audited | None = None
     rmse: Audited | None = None

@@ -1,8 +1,6 @@
 """A batch as a file, and answers that come back as one."""
 
-import shutil
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
@@ -17,15 +15,20 @@ from askwell.ingest.hints import Hints
 from askwell.ingest.readers import formats as readers
 from askwell.results import formats
 from askwell.results.formats import joined
-from askwell.store import campaign_answers, campaign_queries, campaigns
+from askwell.store import campaign_answers, campaign_queries
 from askwell.store.campaign_answers import Holder
 from askwell.temporary import temporary_folder
 from askwell.usecases.campaigns import asking, batches, telling
-from askwell.usecases.campaigns.lifecycle import announced, data_of, locked, question_about
+from askwell.usecases.campaigns.lifecycle import (
+    announced,
+    data_of,
+    locked,
+    question_about,
+    whole_row,
+)
 from askwell.usecases.campaigns.telling import Imported
-from askwell.usecases.replies import found
 from askwell.usecases.service import Service
-from askwell.usecases.uploads import upload_too_large
+from askwell.usecases.uploads import receive
 from askwell.validation import quoted
 
 _MOST_ANSWERS = 100_000
@@ -72,7 +75,7 @@ def import_answers(
 ) -> Imported:
     """Store all of a file's labels as an annotator's answers or, if any line is wrong, none."""
     with service.database.read() as connection:
-        before = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        before = whole_row(connection, campaign_id)
     sheet, warnings = _read(service, before, content, file_name)
     records = [question_about(row, self_chosen=True) for row in sheet.labels]
     ids = list(map(campaign_queries.id_of, records))
@@ -119,11 +122,7 @@ def _read(
         return None if own == label else f"row {row} is {quoted(own)} in the data set itself"
 
     with temporary_folder() as scratch:
-        path = Path(scratch, "answers")
-        with path.open("wb") as file:
-            shutil.copyfileobj(content, file)
-        if path.stat().st_size > service.settings.max_upload_bytes:
-            raise upload_too_large(service.settings)
+        path = receive(content, scratch, service.settings)
         table = readers.read(path, file_name, Hints(), service.settings, scratch)
         sheet = read_answers(table, campaign.classes, refusal)
     labels = {row: label for row, label in sheet.labels.items() if not is_labelled[row]}

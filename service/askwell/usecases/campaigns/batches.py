@@ -20,7 +20,14 @@ from askwell.store.campaign_tables import Shelf
 from askwell.store.database import new_id
 from askwell.trials.records import Record
 from askwell.usecases.campaigns import asking
-from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, locked, spec_of, wake
+from askwell.usecases.campaigns.lifecycle import (
+    RESERVE_SIZE,
+    brief_row,
+    locked,
+    spec_of,
+    wake,
+    whole_row,
+)
 from askwell.usecases.replies import Page, PageQuery, Reply, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict
@@ -30,6 +37,8 @@ _HOLD_SECONDS = 100 * 365 * 86400.0
 
 
 class NewBatch(Strict):
+    """A request for a batch of rows."""
+
     annotator: Name
     count: StrictInt = Field(ge=1, le=_MOST_ROWS)
     audit: bool = False
@@ -43,6 +52,8 @@ class BatchQuery(Strict):
 
 
 class BatchSummary(Reply):
+    """A batch, and how much of it is answered."""
+
     id: str
     annotator: str
     preparing: bool
@@ -54,11 +65,13 @@ class BatchSummary(Reply):
 
 
 class Batch(BatchSummary):
+    """A batch with its queries."""
+
     queries: list[asking.CampaignQuery]
 
 
 class BatchPage(Page[BatchSummary]):
-    pass
+    """A page of batches, newest first."""
 
 
 def create(service: Service, campaign_id: str, request: NewBatch) -> Batch:
@@ -66,7 +79,7 @@ def create(service: Service, campaign_id: str, request: NewBatch) -> Batch:
     batch_id = new_id()
     with service.database.write() as connection:
         campaign = locked(connection, campaign_id)
-        stored = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        stored = whole_row(connection, campaign_id)
         if Kind.ROW not in spec_of(stored).strategy.kinds:
             raise Conflict("a batch holds rows, and this campaign's strategy asks about words only")
         campaign_batches.add(
@@ -105,7 +118,7 @@ def get(service: Service, campaign_id: str, batch_id: str) -> Batch:
 
 def page(service: Service, campaign_id: str, query: PageQuery) -> BatchPage:
     with service.database.read() as connection:
-        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        campaign = brief_row(connection, campaign_id)
         unanswered = campaign_batches.count_unanswered(connection, campaign)
         rows = campaign_batches.page(connection, campaign_id, query.limit + 1, query.cursor)
     return BatchPage(**page_fields(rows, query, lambda row: _summary(row, unanswered)))
@@ -158,12 +171,13 @@ def fill(connection: Connection, campaign: Row[Any], batch_id: str, records: lis
 def stored_batch(service: Service, campaign_id: str, batch_id: str) -> tuple[Row[Any], Row[Any]]:
     """The rows of a campaign and of its batch."""
     with service.database.read() as connection:
-        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        campaign = brief_row(connection, campaign_id)
         batch = found(campaign_batches.get(connection, campaign_id, batch_id), "batch", batch_id)
     return campaign, batch
 
 
 def queries_of(connection: Connection, batch: Row[Any]) -> list[Row[Any]]:
+    """A batch's stored queries, in its order."""
     queries = campaign_queries.by_id(connection, batch.campaign_id, batch.query_ids or ())
     return [queries[one] for one in batch.query_ids or ()]
 

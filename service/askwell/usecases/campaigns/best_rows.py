@@ -5,10 +5,10 @@ from heapq import nlargest
 from pydantic import Field
 
 from askwell.errors import Conflict
-from askwell.store import campaign_queries, campaigns
+from askwell.store import campaign_queries
 from askwell.usecases.campaigns import asking
-from askwell.usecases.campaigns.lifecycle import data_of
-from askwell.usecases.replies import Reply, found
+from askwell.usecases.campaigns.lifecycle import data_of, whole_row
+from askwell.usecases.replies import Reply
 from askwell.usecases.service import Service
 from askwell.validation import Strict
 
@@ -18,19 +18,24 @@ class BestQuery(Strict):
 
 
 class BestRow(Reply):
+    """A labelled row and its value."""
+
     row: int
     label: float
     content: dict[str, str | None]
 
 
 class BestRows(Reply):
+    """The rows with the highest values."""
+
     items: list[BestRow]
     """The highest first, from the answers and the file's own labels."""
 
 
 def get(service: Service, campaign_id: str, query: BestQuery) -> BestRows:
+    """The labelled rows with the highest values. Raises `Conflict` if the labels are classes."""
     with service.database.read() as connection:
-        campaign = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        campaign = whole_row(connection, campaign_id)
         if campaign.classes:
             raise Conflict("this campaign's answers are classes, so no row is the best")
         answered = campaign_queries.row_labels(connection, campaign_id)

@@ -17,8 +17,13 @@ from askwell.spec import ClassName
 from askwell.store import campaign_answers, campaigns
 from askwell.usecases import encodings
 from askwell.usecases.campaigns import target, telling
-from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked, voided_report
-from askwell.usecases.replies import found
+from askwell.usecases.campaigns.lifecycle import (
+    Campaign,
+    announced,
+    locked,
+    voided_report,
+    whole_row,
+)
 from askwell.usecases.service import Service
 from askwell.validation import Strict, choices, parse, quoted
 
@@ -27,10 +32,14 @@ _SKIPS_ASKED_FIRST = 20
 
 
 class NewClasses(Strict):
+    """Classes to add."""
+
     classes: tuple[ClassName, ...] = Field(min_length=1, max_length=MOST_CLASSES)
 
 
 class Renaming(Strict):
+    """A class to rename, or to merge into another."""
+
     name: ClassName
     to: ClassName
     merge: bool = False
@@ -38,13 +47,15 @@ class Renaming(Strict):
 
 
 class Removal(Strict):
+    """A class to remove."""
+
     name: ClassName
     discard_answers: bool = False
     """Allow it to have answers. They are taken back, and their rows are asked about again."""
 
 
 def add(service: Service, campaign_id: str, new: NewClasses) -> Campaign:
-    """A class that is there already is left as it is. Skipped rows are asked about again."""
+    """Add the classes that are new, and ask about skipped rows again."""
     campaign = _stored(service, campaign_id)
     known = campaign.classes
     classes = list(dict.fromkeys([*known, *(spelled_as(one, known) for one in new.classes)]))
@@ -71,6 +82,7 @@ def rename(service: Service, campaign_id: str, request: Renaming) -> Campaign:
 
 
 def remove(service: Service, campaign_id: str, request: Removal) -> Campaign:
+    """Remove a class. Raises `Conflict` if it has labels that may not be discarded."""
     campaign = _stored(service, campaign_id)
     old = _existing(request.name, campaign.classes)
     if count := campaign.from_file["classes"].get(old):
@@ -87,7 +99,7 @@ def remove(service: Service, campaign_id: str, request: Removal) -> Campaign:
 
 def _stored(service: Service, campaign_id: str) -> Row[Any]:
     with service.database.read() as connection:
-        campaign = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        campaign = whole_row(connection, campaign_id)
     if not campaign.classes:
         raise InvalidInput.at("classes", "this campaign's answers are numbers")
     return campaign

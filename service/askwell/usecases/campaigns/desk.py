@@ -10,10 +10,11 @@ from sqlalchemy import Row
 from askwell.core.queries import Kind
 from askwell.datasets.description import ColumnType
 from askwell.errors import NotFound
-from askwell.store import campaign_answers, campaign_queries, campaigns
+from askwell.store import campaign_answers, campaign_queries
 from askwell.usecases import datasets, rows
 from askwell.usecases.campaigns import asking, lifecycle
-from askwell.usecases.replies import Page, Reply, found
+from askwell.usecases.campaigns.lifecycle import brief_row
+from askwell.usecases.replies import Page, Reply
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict
 
@@ -26,7 +27,7 @@ class DeskQuery(Strict):
 
 
 class Desk(Reply):
-    """It has none of the owner's figures."""
+    """What an annotator needs to show a campaign's queries, without the owner's figures."""
 
     name: str
     status: Literal["active", "finished", "failed"]
@@ -50,6 +51,8 @@ class AnswerQuery(DeskQuery):
 
 
 class OwnAnswer(Reply):
+    """One of an annotator's earlier answers."""
+
     id: str
     """The query's. To change the answer, `tell` another label for it."""
     kind: Kind
@@ -62,10 +65,11 @@ class OwnAnswer(Reply):
 
 
 class OwnAnswerPage(Page[OwnAnswer]):
-    pass
+    """A page of an annotator's answers."""
 
 
 def get(service: Service, campaign_id: str, query: DeskQuery) -> Desk:
+    """Describe a campaign to one annotator."""
     campaign = lifecycle.get(service, campaign_id)
     with service.database.read() as connection:
         answered = campaign_answers.count_of(connection, campaign_id, query.annotator)
@@ -87,7 +91,7 @@ def answers(service: Service, campaign_id: str, query: AnswerQuery) -> OwnAnswer
     query_id = None if query.row is None else campaign_queries.id_of({"row": query.row})
     before = None if query.cursor is None else _EPOCH + query.cursor * _MICROSECOND
     with service.database.read() as connection:
-        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        campaign = brief_row(connection, campaign_id)
         own = campaign_answers.of_annotator(
             connection, campaign_id, query.annotator, query.limit + 1, before, query_id
         )
@@ -112,7 +116,7 @@ def answers(service: Service, campaign_id: str, query: AnswerQuery) -> OwnAnswer
 def image(service: Service, campaign_id: str, row: int) -> tuple[bytes, str]:
     """The image file of a row that has been handed out, and its media type."""
     with service.database.read() as connection:
-        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        campaign = brief_row(connection, campaign_id)
         if not campaign_queries.by_id(
             connection, campaign_id, [campaign_queries.id_of({"row": row})]
         ):

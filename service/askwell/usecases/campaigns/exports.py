@@ -15,13 +15,12 @@ from askwell.datasets import archive
 from askwell.errors import InvalidInput, NotFound
 from askwell.numerics.arrays import blocks
 from askwell.results import formats, ris
-from askwell.store import campaign_answers, campaign_models, campaign_queries, campaigns
+from askwell.store import campaign_answers, campaign_models, campaign_queries
 from askwell.store.campaign_tables import Shelf
 from askwell.usecases.campaigns import models
 from askwell.usecases.campaigns.finds import Works
-from askwell.usecases.campaigns.lifecycle import data_of
+from askwell.usecases.campaigns.lifecycle import data_of, whole_row
 from askwell.usecases.campaigns.models import ExportQuery
-from askwell.usecases.replies import found
 from askwell.usecases.service import Service
 
 _ROWS_AT_ONCE = 20_000
@@ -32,7 +31,7 @@ def stream(service: Service, campaign_id: str, query: ExportQuery) -> Iterator[b
     needs_model = query.table in ("predictions", "unread")
     model = models.fitted(service, campaign_id, query) if needs_model else None
     with service.database.read() as connection:
-        campaign = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        campaign = whole_row(connection, campaign_id)
     is_of_search = query.table in ("found", "unread")
     if is_of_search:
         own = _works(service, campaign, model)

@@ -9,10 +9,10 @@ from sqlalchemy import Row
 from askwell.campaigns.search import works_of
 from askwell.errors import Conflict
 from askwell.numerics.arrays import Indices
-from askwell.store import campaign_queries, campaigns
+from askwell.store import campaign_queries
 from askwell.usecases.campaigns import asking
-from askwell.usecases.campaigns.lifecycle import data_of
-from askwell.usecases.replies import Reply, found
+from askwell.usecases.campaigns.lifecycle import data_of, whole_row
+from askwell.usecases.replies import Reply
 from askwell.usecases.service import Service
 from askwell.validation import Strict
 
@@ -22,6 +22,8 @@ class FoundQuery(Strict):
 
 
 class FoundRow(Reply):
+    """A row of the class that is sought."""
+
     row: int
     duplicates: list[int]
     """The other rows of the same work."""
@@ -29,6 +31,8 @@ class FoundRow(Reply):
 
 
 class FoundRows(Reply):
+    """The latest finds, and how many there are."""
+
     total: int
     items: list[FoundRow]
     """The latest first."""
@@ -44,7 +48,7 @@ class Works:
             answered = campaign_queries.row_labels(connection, campaign.id)
         dataset = data_of(service, campaign)
         rows = np.delete(np.arange(dataset.rows), campaign.spec["exclude_rows"])
-        (target,), (works, stands) = dataset.targets, works_of(dataset, rows)
+        (target,), (works, is_representative) = dataset.targets, works_of(dataset, rows)
         self._work_of = dict(zip(rows.tolist(), works.tolist(), strict=True))
         self._rows_of: dict[int, list[int]] = {}
         for row, work in self._work_of.items():
@@ -56,16 +60,18 @@ class Works:
         self.found: Indices = np.array(list(finds.values()), np.int64)
         """In the order of finding."""
         is_read = np.isin(works, [self._work_of[row] for row in labels])
-        self.unread: Indices = rows[stands & ~is_read]
+        self.unread: Indices = rows[is_representative & ~is_read]
         """Skipped ones included."""
 
     def duplicates(self, row: int) -> list[int]:
+        """The other rows of the same work as `row`."""
         return [other for other in self._rows_of[self._work_of[row]] if other != row]
 
 
 def latest(service: Service, campaign_id: str, query: FoundQuery) -> FoundRows:
+    """A search's latest finds."""
     with service.database.read() as connection:
-        campaign = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        campaign = whole_row(connection, campaign_id)
     works = Works(service, campaign)
     rows = works.found[::-1][: query.limit].tolist()
     contents = asking.contents_of(service, campaign.dataset_id, rows)

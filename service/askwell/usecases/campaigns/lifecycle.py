@@ -72,7 +72,7 @@ class Campaign(Assessed):
 
 
 class CampaignPage(Page[Campaign]):
-    pass
+    """A page of campaigns, newest first."""
 
 
 def create(service: Service, spec: CampaignSpec, idempotency_key: str | None = None) -> Campaign:
@@ -95,8 +95,8 @@ def create(service: Service, spec: CampaignSpec, idempotency_key: str | None = N
     spec, campaign_id = accepted.spec, new_id()
     data = relabelled(data, spec.classes, accepted.from_file["use"])
     shelves = {
-        Shelf.AUDIT: _about(accepted.audit_rows),
-        Shelf.LEFTOVER: _about(accepted.stand_in_rows, stand_in=True),
+        Shelf.AUDIT: _questions_about(accepted.audit_rows),
+        Shelf.LEFTOVER: _questions_about(accepted.stand_in_rows, stand_in=True),
     }
     try:
         with service.database.write() as connection:
@@ -140,7 +140,7 @@ def _started_before(service: Service, key: str | None, request_hash: str) -> Cam
     return get(service, row.id) if row else None
 
 
-def _about(rows: Indices, **marks: bool) -> list[dict[str, Any]]:
+def _questions_about(rows: Indices, **marks: bool) -> list[dict[str, Any]]:
     return [question_about(row, **marks) for row in rows.tolist()]
 
 
@@ -150,8 +150,9 @@ def question_about(row: int, **marks: bool) -> dict[str, Any]:
 
 
 def get(service: Service, campaign_id: str) -> Campaign:
+    """A campaign and its progress. Raises `NotFound`."""
     with service.database.read() as connection:
-        row = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        row = whole_row(connection, campaign_id)
         encoding = encodings.progress(connection, [row.id])[row.id]
         reply = _reply(connection, row, encoding)
         queue = next((one.queue for one in encoding if one.is_awaited), INTERACTIVE_QUEUE)
@@ -168,9 +169,20 @@ def page(service: Service, query: PageQuery) -> CampaignPage:
 
 
 def delete(service: Service, campaign_id: str) -> None:
+    """Delete a campaign and its answers. Its data set stays."""
     with service.database.deleting() as connection:
         locked(connection, campaign_id)
         campaigns.remove(connection, campaign_id)
+
+
+def whole_row(connection: Connection, campaign_id: str) -> Row[Any]:
+    """A campaign's row. Raises `NotFound`."""
+    return found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+
+
+def brief_row(connection: Connection, campaign_id: str) -> Row[Any]:
+    """A campaign's row without its `spec`, which may be large. Raises `NotFound`."""
+    return found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
 
 
 def locked(connection: Connection, campaign_id: str) -> Row[Any]:
@@ -179,7 +191,7 @@ def locked(connection: Connection, campaign_id: str) -> Row[Any]:
 
 
 def voided_report(row: Row[Any]) -> dict[str, Any]:
-    """For when the classes or rows change. The checks made still count against `score_target`."""
+    """The report once classes or rows change: no scores, but the count of target checks."""
     checks = {"count": row.report.get("checks", {}).get("count", 0)}
     return {"checks": checks, "advice": REFITTING.as_dict()}
 
@@ -216,7 +228,7 @@ def labelling_of(
 
 
 def announced(service: Service, campaign_id: str) -> Campaign:
-    """Enqueue what there is to prepare, and describe the campaign."""
+    """Send the tasks that a change has made necessary, and describe the campaign."""
     encodings.send_tasks(service, campaign_id)
     wake(service, campaign_id)
     return get(service, campaign_id)

@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeVar
 from sqlalchemy import Connection, Row
 
 from askwell.errors import Conflict, Unavailable
-from askwell.store import campaign_models, campaigns
+from askwell.store import campaign_models
 from askwell.store.tasks import Job, JobKind
 from askwell.usecases import monitoring
 from askwell.usecases.campaigns.assessments import Audited
-from askwell.usecases.campaigns.lifecycle import locked
+from askwell.usecases.campaigns.lifecycle import brief_row, locked
 from askwell.usecases.replies import Reply, found
 from askwell.usecases.service import Service
 from askwell.validation import Strict
@@ -27,16 +27,22 @@ _WORKER_START_SECONDS = 30.0
 
 
 class WhichModel(Strict):
+    """Chooses between the measured model and the final fit."""
+
     include_audit: bool = False
     """The final fit, which learns from the audit rows too. Its accuracy cannot be measured."""
 
 
 class ModelQuery(WhichModel):
+    """Which model to use, and whether it must be up to date."""
+
     refit: bool = True
     """If false, the last fitted model will do, although answers have come since."""
 
 
 class ExportQuery(ModelQuery):
+    """Which table to export, in which format."""
+
     table: Literal["labels", "predictions", "found", "unread"] = "labels"
     """With `find`, there are the rows `found`, and those `unread`, the likeliest first."""
     format: Literal["csv", "xlsx", "parquet", "json", "ris"] = "csv"
@@ -44,6 +50,8 @@ class ExportQuery(ModelQuery):
 
 
 class ModelStatus(Reply):
+    """The state of a campaign's exported model."""
+
     status: Literal["unfitted", "fitting", "ready", "outdated", "failed"]
     """`outdated` once answers have come since the fit."""
     include_audit: bool
@@ -64,6 +72,7 @@ class ModelStatus(Reply):
 
 
 def status(service: Service, campaign_id: str, which: WhichModel) -> ModelStatus:
+    """Describe the last fit, without starting one."""
     with service.database.read() as connection:
         model, is_current = _latest(connection, campaign_id, which)
         if model is None:
@@ -106,17 +115,19 @@ def fitted(service: Service, campaign_id: str, query: ModelQuery) -> Row[Any]:
         latest = campaign_models.get(connection, campaign_id, query.include_audit)
         return latest if found(latest, "campaign", campaign_id).served >= number else None
 
-    model = from_worker(service, once_served, "the model is still being fitted")
+    model = await_worker(service, once_served, "the model is still being fitted")
     if model.error:
         raise Conflict(f"the model could not be fitted: {model.error}")
     return model
 
 
 def download(service: Service, campaign_id: str, query: ModelQuery) -> bytes:
+    """The model file, once a worker has fitted it."""
     return file_of(service, fitted(service, campaign_id, query))
 
 
 def file_of(service: Service, model: Row[Any]) -> bytes:
+    """The stored model file of a fit's row. Raises `Conflict` if there is none."""
     with service.database.read() as connection:
         content = campaign_models.file(connection, model.campaign_id, file_name(model, "model"))
     if content is None:
@@ -125,10 +136,11 @@ def file_of(service: Service, model: Row[Any]) -> bytes:
 
 
 def file_name(model: Row[Any], kind: Literal["model", "predictions"]) -> str:
+    """The name under which one of a fit's files is stored."""
     return f"{kind} with audit" if model.include_audit else kind
 
 
-def from_worker(service: Service, read: Callable[[Connection], T | None], meanwhile: str) -> T:
+def await_worker(service: Service, read: Callable[[Connection], T | None], meanwhile: str) -> T:
     """Poll until `read` gives something. Raises `Unavailable` if that takes too long."""
     started, has_place = time.monotonic(), False
     with ExitStack() as cleanup:
@@ -150,7 +162,7 @@ def _latest(
     connection: Connection, campaign_id: str, which: WhichModel
 ) -> tuple[Row[Any] | None, bool]:
     """The last fit, and whether it succeeded and no answer has changed since."""
-    campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+    campaign = brief_row(connection, campaign_id)
     model = campaign_models.get(connection, campaign_id, which.include_audit)
     if model is None or model.error:
         return model, False

@@ -31,11 +31,15 @@ _loading = threading.Lock()
 
 
 class Predict(models.ModelQuery):
+    """New rows to predict for."""
+
     rows: tuple[dict[str, Any], ...] = Field(min_length=1, max_length=10_000)
     """Each row's cells by column, as the upload had them. An image is given in base64."""
 
 
 class Prediction(Reply):
+    """The model's answer for one row."""
+
     label: str | float
     confidence: float | None = None
     """The label's probability, where the learner gives any."""
@@ -46,12 +50,15 @@ class Prediction(Reply):
 
 
 class Predictions(Reply):
+    """One prediction for each row, in order."""
+
     predictions: list[Prediction]
     warnings: Sequence[str] = ()
     """About cells that could not be read, and were taken as missing."""
 
 
 def predict(service: Service, campaign_id: str, request: Predict) -> Predictions:
+    """Predict for new rows: in this process if that is cheap, else on a worker."""
     model = models.fitted(service, campaign_id, request)
     is_long = model.summary.get("encodes") and len(request.rows) > _MOST_ENCODED_IN_A_REQUEST
     if not (model.summary.get("needs_worker") or is_long):
@@ -61,6 +68,7 @@ def predict(service: Service, campaign_id: str, request: Predict) -> Predictions
 
 
 def predict_here(service: Service, model: Row[Any], request: Predict) -> Predictions:
+    """Predict in this process, with the fit that the row `model` describes."""
     from askwell.ingest.in_memory import as_table  # These take a while to import.
     from askwell.models.pipeline import prediction_table
 
@@ -99,7 +107,7 @@ def _on_worker(service: Service, campaign_id: str, request: Predict) -> Predicti
             Job(JobKind.PREDICT_ROWS, request_id, parent=campaign_id, payload=campaign_id)
         )
         reply = from_json(
-            models.from_worker(
+            models.await_worker(
                 service,
                 lambda connection: campaign_models.file(connection, campaign_id, answered),
                 "the workers are busy",

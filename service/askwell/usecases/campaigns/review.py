@@ -11,13 +11,12 @@ from askwell.store import (
     campaign_queries,
     campaign_reviews,
     campaign_tally,
-    campaigns,
 )
 from askwell.store.campaign_answers import Holder
 from askwell.store.tasks import Job, JobKind, Priority
 from askwell.usecases.campaigns import asking, telling
-from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked
-from askwell.usecases.replies import Page, Reply, found
+from askwell.usecases.campaigns.lifecycle import Campaign, announced, brief_row, locked
+from askwell.usecases.replies import Page, Reply
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict
 
@@ -31,6 +30,8 @@ class ReviewQuery(Strict):
 
 
 class ReviewItem(Reply):
+    """A label to check, with what speaks against it."""
+
     query: str
     row: int
     label: str | float
@@ -47,6 +48,8 @@ class ReviewItem(Reply):
 
 
 class ReviewPage(Page[ReviewItem]):
+    """A page of labels, the likeliest mistakes first."""
+
     total: int
     suspect: int
     """How many labels are disputed or contradicted. They come first."""
@@ -57,6 +60,8 @@ class ReviewPage(Page[ReviewItem]):
 
 
 class Decisions(Strict):
+    """A reviewer's answers."""
+
     annotator: Name
     """The reviewer."""
     answers: tuple[telling.Told, ...] = Field(max_length=10_000)
@@ -64,9 +69,10 @@ class Decisions(Strict):
 
 
 def page(service: Service, campaign_id: str, query: ReviewQuery) -> ReviewPage:
-    is_preparing = _have_scored(service, campaign_id, query.refresh and not query.cursor)
+    """A page of the review list. A worker is asked for new scores if they are outdated."""
+    is_preparing = _request_scores(service, campaign_id, query.refresh and not query.cursor)
     with service.database.read() as connection:
-        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        campaign = brief_row(connection, campaign_id)
         rows = campaign_reviews.listed(connection, campaign_id, query.limit, query.cursor)
         counts = campaign_reviews.counts(connection, campaign_id)
         given = campaign_answers.given(connection, campaign_id, [row.id for row in rows])
@@ -97,10 +103,10 @@ def page(service: Service, campaign_id: str, query: ReviewQuery) -> ReviewPage:
     )
 
 
-def _have_scored(service: Service, campaign_id: str, refresh: bool) -> bool:
+def _request_scores(service: Service, campaign_id: str, refresh: bool) -> bool:
     """Ask a worker for scores if they are outdated. Returns whether any are awaited."""
     with service.database.read() as connection:
-        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        campaign = brief_row(connection, campaign_id)
         state = campaign_reviews.get(connection, campaign_id)
         answered = campaign_tally.of(connection, campaign)["answered"]
     stamp = f"{campaign.epoch}:{campaign.rounds}:{answered}"

@@ -7,8 +7,7 @@ from askwell.campaigns.labels import spelled_as
 from askwell.campaigns.target import require_decidable
 from askwell.stopping.score_target import ScoreTarget
 from askwell.store import campaigns
-from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked
-from askwell.usecases.replies import found
+from askwell.usecases.campaigns.lifecycle import Campaign, announced, locked, whole_row
 from askwell.usecases.service import Service
 
 
@@ -16,7 +15,7 @@ def change(service: Service, campaign_id: str, rule: ScoreTarget | None) -> Camp
     """Replace the target among the campaign's `watch` rules, or with None remove it."""
     with service.database.write() as connection:
         locked(connection, campaign_id)
-        row = found(campaigns.get(connection, campaign_id), "campaign", campaign_id)
+        row = whole_row(connection, campaign_id)
         watch = [one for one in row.spec["watch"] if one["name"] != "score_target"]
         if rule:
             require_decidable(rule, row.classes, row.spec["audit"], "score")

@@ -10,10 +10,11 @@ from sqlalchemy import Row
 
 from askwell.campaigns.audit import share
 from askwell.errors import NotFound
-from askwell.store import campaign_team, campaigns, invitations
+from askwell.store import campaign_team, invitations
 from askwell.usecases import access
 from askwell.usecases.campaigns.assessments import Audited
-from askwell.usecases.replies import Reply, found
+from askwell.usecases.campaigns.lifecycle import brief_row
+from askwell.usecases.replies import Reply
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict, quoted
 
@@ -23,11 +24,13 @@ _BREAK_SECONDS = 600
 
 
 class Invitee(Strict):
+    """Whom to invite."""
+
     name: Name
 
 
 class Invitation(Reply):
-    """It cannot be shown again."""
+    """An annotator's token and link. They cannot be shown again."""
 
     name: str
     token: str
@@ -36,6 +39,8 @@ class Invitation(Reply):
 
 
 class Annotator(Reply):
+    """One annotator's counts, pace and agreement."""
+
     name: str
     invited: bool
     """Whether an invitation in this name is in force."""
@@ -54,6 +59,8 @@ class Annotator(Reply):
 
 
 class Team(Reply):
+    """A campaign's annotators."""
+
     annotators: list[Annotator]
     """Those with most answers first."""
     local_only: bool
@@ -61,13 +68,15 @@ class Team(Reply):
 
 
 def invite(service: Service, campaign_id: str, invitee: Invitee, join_url: str) -> Invitation:
+    """Make a token that can only label in this campaign, under this name."""
     token = access.invite(service.database, campaign_id, invitee.name)
     return Invitation(name=invitee.name, token=token, link=f"{join_url}#{token}")
 
 
 def get(service: Service, campaign_id: str, local_only: bool) -> Team:
+    """Everybody who has answered or is invited."""
     with service.database.read() as connection:
-        campaign = found(campaigns.peek(connection, campaign_id), "campaign", campaign_id)
+        campaign = brief_row(connection, campaign_id)
         invited = {row.name for row in invitations.in_force(connection, campaign_id=campaign_id)}
         with_others = _shares(campaign_team.agreement_with_others(connection, campaign_id))
         with_model = _shares(campaign_team.agreement_with_model(connection, campaign_id))
@@ -91,7 +100,7 @@ def get(service: Service, campaign_id: str, local_only: bool) -> Team:
 
 
 def require_handed(service: Service, campaign_id: str, name: str, ids: Collection[str]) -> None:
-    """An invited annotator may neither see nor outvote what was handed only to others."""
+    """Raise `NotFound` unless each of these queries was handed to the annotator `name`."""
     with service.database.read() as connection:
         own = campaign_team.handed_to(connection, campaign_id, name, ids)
     if foreign := sorted(set(ids) - own):

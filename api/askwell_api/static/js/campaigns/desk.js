@@ -22,7 +22,7 @@ const WAIT_SECONDS = 0.08;
 const FIRST_WAIT_SECONDS = 1;
 
 /** The name that this browser answers under, unless the page fixes one. */
-export const usualName = () => (localStorage[NAME_KEY] ??= `annotator ${1000 + Math.floor(9000 * Math.random())}`);
+const usualName = () => (localStorage[NAME_KEY] ??= `annotator ${1000 + Math.floor(9000 * Math.random())}`);
 
 /** A form of one input, for answers that have no key. */
 function typedAnswer(title, attributes, send, ...extras) {

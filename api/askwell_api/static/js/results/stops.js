@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 
 const SHAPES = PALETTE.stopMarks;
 
-export const rulesOf = ({ spec }) => [...spec.stop_when, ...spec.watch].map(({ name }) => name);
+const rulesOf = ({ spec }) => [...spec.stop_when, ...spec.watch].map(({ name }) => name);
 const pairOf = (experiment, rule) => SHAPES[rulesOf(experiment).indexOf(rule) % SHAPES.length];
 
 export const shapeOf = (experiment, rule) => pairOf(experiment, rule)[0];

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.2
 
 
-class Oversight:
-    """A part of `Campaign`."""
+class CampaignTeam:
+    """The methods of `Campaign` for its owner: invitations, the review list and the target."""
 
     annotator: str
     _client: "Client"
