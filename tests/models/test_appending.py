@@ -34,7 +34,7 @@ def test_an_earlier_upload_brings_its_labels_whatever_their_column_is_called(api
     known = pd.concat([frame["kind"][:12], pilot["animal"]])
     assert reply["class_counts"] == known.value_counts().to_dict()
     assert campaign.append_upload(pilot_id)["added"] == 0
-    with pytest.raises(InvalidInput, match="its file was not kept"):
+    with pytest.raises(InvalidInput, match="built-in data set has no file"):
         campaign.append_upload("iris")
     with pytest.raises(InvalidInput, match="did you mean 'animal'"):
         campaign.append(pilot[1:], label="animals")

@@ -13,8 +13,10 @@ from sqlalchemy import Connection, Row
 from askwell.campaigns.growing_audit import merged_audit
 from askwell.campaigns.labels import LabelUse, as_feature
 from askwell.campaigns.setup import check_growth
+from askwell.core.component import registered
 from askwell.core.dataset import Dataset, Target
 from askwell.core.randomness import Randomness
+from askwell.core.source import DataSource
 from askwell.datasets import archive
 from askwell.datasets.description import ColumnType
 from askwell.errors import Conflict, InvalidInput, NotFound
@@ -103,6 +105,8 @@ def append(
 
 def append_upload(service: Service, campaign_id: str, rows: StoredRows) -> Appended:
     """Add the rows of an earlier upload, with the labels that it was read with."""
+    if rows.dataset in registered(DataSource):
+        raise InvalidInput.at("dataset", "a built-in data set has no file; name an upload")
     upload = dataset_cases.reply_for(dataset_cases.resolve(service, rows.dataset, "dataset"))
     labels = [column.name for column in upload.columns if column.type is ColumnType.LABEL]
     written = {key: value for key, value in (upload.hints or {}).items() if key in FILE_HINTS}
