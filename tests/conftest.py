@@ -1,3 +1,4 @@
+import gc
 import os
 from copy import deepcopy
 
@@ -8,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from askwell.catalog import load_components
 from askwell.core import component
 from askwell.datasets.sources.topics import Topics
+from askwell.execution import prepare_queries
 from askwell.settings import Settings
 from askwell.store.database import Database
 from askwell.store.schema import migrate
@@ -33,6 +35,10 @@ def pytest_make_collect_report():
     return failing_if_skipped_in_ci((yield))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Each full collection would spend 0.3 s on what the tests have imported.
+
+
 def failing_if_skipped_in_ci(report):
     if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
         *_, reason = report.longrepr
@@ -56,6 +62,8 @@ def isolated_process(tmp_path_factory):
         # A test that runs one specification twice means it. See `reusing`.
         patch.setenv("ASKWELL_REUSE_TRIALS", "false")
         patch.setenv("ASKWELL_WARM_UP", "false")  # Most servers live for a few seconds.
+        # A worker in the test's own thread would wait for an answer that cannot come.
+        patch.setattr(prepare_queries, "LINGER_SECONDS", 0)
         yield
 
 

@@ -1,3 +1,4 @@
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -5,7 +6,15 @@ from openapi_spec_validator import OpenAPIV31SpecValidator
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
+from askwell.usecases.campaigns import asking
 from tests.support.campaigns import blobs, csv_of, start
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_queries(monkeypatch):
+    """No worker runs beside a request, so one that waited for queries would use all its 30 s."""
+    wait = asking.wait_for_worker
+    monkeypatch.setattr(asking, "wait_for_worker", lambda service, row, _: wait(service, row, 0))
 
 
 def test_the_document_is_valid_and_has_every_component_s_parameters(api):
@@ -88,7 +97,6 @@ def test_the_campaign_examples_run_as_they_stand(api):
     for route in in_order:
         send(f"/{{id}}/{route}", **ids)
     assert send("/{id}/predict", **ids)["predictions"][0]["label"] == "setosa"
-    examples["/{id}/batches"][1]["wait"] = 0  # No worker runs beside the request.
     for path in list(examples):
         send(path, **ids)
 

@@ -77,8 +77,8 @@ def test_a_second_databases_records_count_only_where_they_are_new(reviewer):
 
 def test_it_does_not_say_to_stop_while_likely_rows_are_out_in_a_batch(reviewer):
     reviewer.label(LABELS, 3)
-    taken = reviewer.api.post(f"{reviewer.path}/batches", json={"annotator": "two", "count": 5})
-    taken.raise_for_status()
+    batch = {"annotator": "two", "count": 5, "wait": 0}
+    reviewer.api.post(f"{reviewer.path}/batches", json=batch).raise_for_status()
     reviewer.tell_all(reviewer.ask(ROWS - 9), LABELS)
     advice = reviewer.campaign()["advice"]
     assert not advice["stop"] and "out in batches (5)" in advice["text"]

@@ -70,4 +70,5 @@ def test_a_run_leaves_the_garbage_collector_as_it_was(has_frozen):
         assert any(one is marker for one in gc.get_objects())  # That lists nothing frozen.
         assert (gc.get_freeze_count() > 10_000) == has_frozen
     finally:
-        gc.unfreeze()
+        gc.collect()
+        gc.freeze()  # As the other tests have it.

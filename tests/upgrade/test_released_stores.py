@@ -18,7 +18,6 @@ from sqlalchemy import inspect
 import askwell
 from askwell.catalog import load_components
 from askwell.core import component
-from askwell.execution import prepare_queries
 from askwell.settings import Settings
 from askwell.store.database import Database
 from askwell.store.schema import migrate
@@ -46,7 +45,6 @@ def store(database_url):
 @pytest.fixture
 def upgraded(store, database_url, tmp_path, auto_by_default, monkeypatch):
     """The API on the migrated store, with its owner's token."""
-    monkeypatch.setattr(prepare_queries, "LINGER_SECONDS", 0)
     if database_url:
         with psycopg.connect(database_url) as connection:
             connection.execute(store["sql"])
