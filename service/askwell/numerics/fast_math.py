@@ -54,11 +54,18 @@ def _multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
 
 
 def _polynomial(builder: Any, coefficients: tuple[float, ...], at: Any) -> Any:
-    """Horner's rule, highest power first."""
-    total = at.type(coefficients[0])
-    for coefficient in coefficients[1:]:
-        total = _multiply_add(builder, total, at, at.type(coefficient))
-    return total
+    """Highest power first. Estrin's scheme pairs the terms, so that few steps wait for another.
+
+    The constant is added last, which keeps the result as accurate as Horner's rule.
+    """
+    constant, *terms = (at.type(coefficient) for coefficient in reversed(coefficients))
+    power = at
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        unpaired = terms[len(terms) // 2 * 2 :]
+        terms = [_multiply_add(builder, high, power, low) for low, high in pairs] + unpaired
+        power = builder.fmul(power, power, flags=_IN_ORDER)
+    return _multiply_add(builder, terms[0], at, constant)
 
 
 @_elementwise

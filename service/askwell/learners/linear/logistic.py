@@ -78,7 +78,8 @@ class LogisticModel(Model):
     ) -> None:
         super().__init__(learner, evidence)
         seen, labels = evidence.seen_classes, evidence.labels
-        self._labels = labels if len(seen) == evidence.class_count else seen.searchsorted(labels)
+        if len(seen) < evidence.class_count:
+            labels = seen.searchsorted(labels)
         has_same_classes = previous and previous.evidence.seen_classes.tobytes() == seen.tobytes()
         self._basis: bases.Basis
         self._weights: Floats
@@ -94,7 +95,7 @@ class LogisticModel(Model):
                 self._weights[:, : self._width] = self._basis.weights(previous._functions)
                 self._weights[:, self._width] = previous._offsets
         costs = None if evidence.problem.wanted is None else evidence.weights
-        solver.minimise(self._labels, self._weights, _TOLERANCE, costs)
+        solver.minimise(labels, self._weights, _TOLERANCE, costs)
         self._solver = solver if self._basis.max_examples else None
         self._look_ahead: LookAhead | None = None
         self.predicts_whole = type(self._basis) is bases.AllColumns
@@ -229,20 +230,8 @@ class LogisticModel(Model):
             basis = bases.dense_basis_for(evidence, C, self._basis)
             if basis is None:
                 return None
-            before = np.ascontiguousarray(self.predict_proba(targets).T[evidence.seen_classes])
-            curvatures = 1 - (self.predict_proba(evidence.examples) ** 2).sum(axis=1)
-            is_span = isinstance(basis, bases.Span)
-            examples = basis.coordinates if is_span else basis.project(evidence.examples)
             self._look_ahead = LookAhead(
-                basis,
-                examples,
-                self._labels,
-                C,
-                self._functions,
-                self._offsets,
-                targets,
-                before,
-                curvatures,
+                evidence, basis, C, self._functions, self._offsets, targets
             )
         return self._look_ahead
 

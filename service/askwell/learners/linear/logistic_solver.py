@@ -42,8 +42,15 @@ class Solver:
     has no penalty, so centring changes only the speed of convergence.
     """
 
-    def __init__(self, coordinates: Matrix, classes: int, C: float, has_blocks: bool) -> None:
-        """`has_blocks` chooses the preconditioner."""
+    def __init__(
+        self,
+        coordinates: Matrix,
+        classes: int,
+        C: float,
+        has_blocks: bool = False,
+        centre: Floats | None = None,
+    ) -> None:
+        """`has_blocks` chooses the preconditioner. A `centre` replaces the mean."""
         count, self._width = coordinates.shape
         self._classes = classes
         functions, columns = zero_weights(classes, self._width).shape
@@ -60,7 +67,8 @@ class Solver:
         if is_sparse(coordinates):
             self._store_sparse(coordinates)
         else:
-            self._centre[: self._width] = np.full(count, 1 / count) @ coordinates
+            centre = np.full(count, 1 / count) @ coordinates if centre is None else centre
+            self._centre[: self._width] = centre
             self.add(coordinates)
 
     def _store_sparse(self, coordinates: Matrix) -> None:
@@ -81,8 +89,8 @@ class Solver:
         self.count = end
 
     def replace_last(self, coordinates: Floats) -> None:
-        """Overwrite the last example with `coordinates[0]`. Not for a solver that has blocks."""
-        self._store(coordinates, self.count - 1)
+        """Overwrite the last example with another. Not for a solver that has blocks."""
+        self._store(coordinates[None], self.count - 1)
 
     def _store(self, coordinates: Floats, start: int) -> float:
         arrays = self._values, self._transposed, self._squares
