@@ -1,6 +1,8 @@
 """One exact step of expected error reduction over a whole pool, beside peers that refit.
 
 python -m benchmarks.look_ahead [--newsgroups FILE] [parzen naive_bayes logistic]
+
+Each time is a median of at least three runs, after a warm-up.
 """
 
 import argparse
@@ -51,20 +53,18 @@ class Step:
         state = Run(plan, fresh, self.start.history.initial).state
         return state.score(plan.strategy, state.pool)
 
-    def scikit_activeml(self, classifier, count, is_lean=True):
-        """A lean call hands it only the labelled rows to train on, which is much quicker."""
+    def scikit_activeml(self, classifier, count):
+        """Its leanest call: it trains on the labelled rows alone, which is four times as quick."""
         strategy = MonteCarloEER(PEER_LOSSES[self.loss], subtract_current=True, random_state=0)
-        labels = np.where(np.arange(len(self.labels)) < self.labelled, self.labels, np.nan)
-        given = slice(self.labelled if is_lean else None)
         _, (utilities,) = strategy.query(
-            self.features[given],
-            labels[given],
+            self.features[: self.labelled],
+            self.labels[: self.labelled],
             classifier,
-            candidates=self.pool[:count] if is_lean else self.labelled + np.arange(count),
+            candidates=self.pool[:count],
             X_eval=self.pool,
             return_utilities=True,
         )
-        return utilities[~np.isnan(utilities)] / len(self.pool)
+        return utilities / len(self.pool)
 
     def refits(self, estimator, count):
         def fitted(rows, labels):
@@ -82,13 +82,11 @@ class Step:
     def compare(self, work, peer_name, peer, count, target, exact=None):
         """`peer(count)` scores the first candidates; its set-up is counted once when scaling."""
         ours, total = timed(self.ours), self.pool.shape[0]
-        count = min(count, MOST_PEER_CANDIDATES)
         if ours.seconds < 0.1:
             # Three runs this short are at the mercy of one pause.
             ours = timed(self.ours, runs=25)
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            one = timed(lambda: peer(1), runs=1)
-            some = timed(lambda: peer(count), runs=1, warm_up=False)
+            one, some = timed(lambda: peer(1)), timed(lambda: peer(count), warm_up=False)
         seconds = one.seconds + (some.seconds - one.seconds) * (total - 1) / (count - 1)
         difference = f"{np.abs(ours.result[:count] - some.result).max():.0e}"
         if exact:
@@ -107,8 +105,7 @@ def parzen():
     for loss in PEER_LOSSES:
         step = Step(scale(features), labels, 30, 970, {"name": "parzen", "gamma": 0.05}, loss)
         work, peer = f"Parzen, {loss} loss, digits", partial(step.scikit_activeml, classifier)
-        yield step.compare(work, "scikit-activeml", partial(peer, is_lean=False), 20, target=3000)
-        yield step.compare(work, "scikit-activeml, lean", peer, 80, target=None)
+        yield step.compare(work, "scikit-activeml", peer, 80, 3000 if loss == "log" else None)
 
 
 def naive_bayes(newsgroups):
@@ -133,9 +130,9 @@ def naive_bayes(newsgroups):
 
 
 def logistic():
-    for name, load, pool, count in [
-        ("breast cancer", load_breast_cancer, 519, 100),
-        ("digits", load_digits, 950, 30),
+    for name, load, pool, count, target in [
+        ("breast cancer", load_breast_cancer, 519, 100, None),
+        ("digits", load_digits, 950, 30, 100),
     ]:
         features, labels = load(return_X_y=True)
         step = Step(scale(features), labels, 50, pool, "logistic")
@@ -143,10 +140,10 @@ def logistic():
         classifier = SklearnClassifier(LogisticRegression(), classes=np.unique(labels))
         yield step.compare(
             f"Logistic, {name}",
-            "scikit-activeml, lean",
+            "scikit-activeml",
             partial(step.scikit_activeml, classifier),
             count,
-            target=25,
+            target,
             exact=LogisticRegression(solver="newton-cholesky", tol=1e-12),
         )
 

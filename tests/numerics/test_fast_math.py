@@ -1,7 +1,7 @@
 import numpy as np
 from numba import njit
 
-from askwell.numerics.fast_math import exp, log, softmax_in_place
+from askwell.numerics.fast_math import SCALED_LOG_UNIT, exp, log, scaled_log, softmax_in_place
 
 
 @njit
@@ -19,6 +19,12 @@ def test_exp_and_log_are_accurate_over_their_whole_range():
     exps, logs = exps_and_logs(exponents, numbers)
     np.testing.assert_allclose(exps, numbers, rtol=1e-15, atol=0)
     np.testing.assert_allclose(logs, np.log(numbers), rtol=1e-15, atol=0)
+
+
+def test_the_scaled_log_is_accurate_in_absolute_terms():
+    numbers = np.geomspace(1e-6, 1e6, 50_001)
+    logs = njit(lambda values: np.array([scaled_log(value) for value in values]))(numbers)
+    np.testing.assert_allclose(logs * SCALED_LOG_UNIT, np.log(numbers), rtol=0, atol=2e-14)
 
 
 def test_the_ends_of_the_range():

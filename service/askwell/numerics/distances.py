@@ -5,17 +5,20 @@
 rows are batched, which a BLAS product does not give.
 """
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from askwell.numerics.arrays import Float32s, Floats
 from askwell.numerics.compiled import compiled
+from askwell.numerics.fast_math import multiply_add
 from askwell.numerics.simd import aligned_zeros
+from askwell.numerics.small_products import TILE_COLUMNS, TILE_ROWS, tile_function
 
 ArrayT = TypeVar("ArrayT", Floats, Float32s)
 
 _TILE = 128
+_TILE_POINTS = 4 * TILE_COLUMNS
 ROUNDING = 1e-14
 """A squared distance below this share of the squared norms is rounding error, so it is 0."""
 
@@ -35,7 +38,7 @@ def to_squared_distances(products: ArrayT, left_norms: ArrayT, right_norms: Arra
     return products
 
 
-def to_tiles(matrix: Floats, size: int = _TILE) -> Floats:
+def to_tiles(matrix: Floats, size: int = _TILE_POINTS) -> Floats:
     """Rearrange `(rows, columns)` as `(tiles, columns, rows in a tile)`, padded with zeros.
 
     In that layout the inner loop of `sum_squared_differences` vectorises and stays in the cache.
@@ -49,31 +52,34 @@ def to_tiles(matrix: Floats, size: int = _TILE) -> Floats:
     return tiles
 
 
+def _add_squared_difference(builder: Any, total: Any, left: Any, right: Any) -> Any:
+    difference = builder.fsub(right, left, flags=["contract"])
+    return multiply_add(builder, difference, difference, total)
+
+
+# Both add the same terms in the same order, and so give the same bits.
+_several_rows = tile_function(TILE_ROWS, TILE_COLUMNS, _add_squared_difference)
+_one_row = tile_function(1, _TILE_POINTS, _add_squared_difference)
+
+
 @compiled
 def sum_squared_differences(left: Floats, tiles: Floats, distances: Floats) -> None:
     """Fill `distances`, shaped `(left rows, right rows)`. `tiles` is `to_tiles(right rows)`."""
-    sums, width = np.empty(_TILE), left.shape[1]
+    sums = np.empty((TILE_ROWS, _TILE_POINTS))
     for tile in range(len(tiles)):
-        first, right = tile * _TILE, tiles[tile]
-        for row in range(len(left)):
-            sums.fill(0.0)
-            # Four columns share each visit to the sums.
-            for column in range(0, width - 3, 4):
-                a, b = left[row, column], left[row, column + 1]
-                c, d = left[row, column + 2], left[row, column + 3]
-                for at in range(_TILE):
-                    sums[at] += (
-                        (right[column, at] - a) ** 2
-                        + (right[column + 1, at] - b) ** 2
-                        + (right[column + 2, at] - c) ** 2
-                        + (right[column + 3, at] - d) ** 2
-                    )
-            for column in range(width - width % 4, width):
-                for at in range(_TILE):
-                    sums[at] += (right[column, at] - left[row, column]) ** 2
-            output = distances[row, first:]
-            for at in range(min(_TILE, len(output))):
-                output[at] = sums[at]
+        first = tile * _TILE_POINTS
+        count = min(_TILE_POINTS, distances.shape[1] - first)
+        for row in range(0, len(left), TILE_ROWS):
+            some = left[row : row + TILE_ROWS]
+            if len(some) == TILE_ROWS:
+                for column in range(0, count, TILE_COLUMNS):
+                    _several_rows(some, tiles[tile], sums, 0, column)
+            for offset in range(len(some)):
+                if len(some) < TILE_ROWS:
+                    _one_row(some, tiles[tile], sums, offset, 0)
+                output, found = distances[row + offset][first:], sums[offset]
+                for at in range(count):
+                    output[at] = found[at]
 
 
 @compiled

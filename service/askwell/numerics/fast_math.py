@@ -23,11 +23,20 @@ _LOG2_E = 1.4426950408889634
 _ROUNDER = 1.5 * 2.0**52
 """Adding this rounds to a whole number, which then stands in the sum's lowest bits."""
 _ROOT_HALF_BITS = int(np.float64(np.sqrt(0.5)).view(np.int64))
-_EXP_SERIES = tuple((1 / np.cumprod([1.0, *range(1, 13)])[::-1]).tolist())
-# Economized for the squared ratios that `log` meets, seven terms of the tail do the work of ten.
-_ATANH_TAIL = Polynomial(2 / np.arange(3.0, 40, 2)).convert([0, 0.0295], Chebyshev).cutdeg(6)
-_ATANH_SERIES = (*_ATANH_TAIL.convert(kind=Polynomial).coef[::-1].tolist(), 2.0)
 
+
+def _economized(series: Floats, domain: tuple[float, float], degree: int) -> tuple[float, ...]:
+    """A polynomial, highest power first, that is nearly the best for `series` over `domain`."""
+    cut = Polynomial(series).convert(domain, Chebyshev).cutdeg(degree)
+    return tuple(cut.convert(kind=Polynomial).coef[::-1].tolist())
+
+
+_EXP_SERIES = tuple((1 / np.cumprod([1.0, *range(1, 13)])[::-1]).tolist())
+# `log(x) = r·Σ 2·r²ⁿ / (2n + 1)`, where `r = (x - 1) / (x + 1)`.
+_ATANH_SERIES, _SQUARED_RATIOS = 2 / np.arange(1.0, 40, 2), (0.0, 0.02944)
+_LOG_SERIES = _economized(_ATANH_SERIES, _SQUARED_RATIOS, 6)
+SCALED_LOG_UNIT = (_LN2_HIGH + _LN2_LOW) / 2**52
+_SCALED_LOG_SERIES = _economized(_ATANH_SERIES / SCALED_LOG_UNIT, _SQUARED_RATIOS, 5)
 
 # Steps that have flags of their own are spared the caller's reordering, which would cancel the
 # rounding in `exp`.
@@ -49,23 +58,17 @@ def _integer_type(floats: Any) -> Any:
     return ir.VectorType(integer, floats.count) if isinstance(floats, ir.VectorType) else integer
 
 
-def _multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+def multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    """LLVM code for `left * right + addend`, which is never reordered."""
     return builder.fadd(builder.fmul(left, right, flags=_IN_ORDER), addend, flags=_IN_ORDER)
 
 
 def _polynomial(builder: Any, coefficients: tuple[float, ...], at: Any) -> Any:
-    """Highest power first. Estrin's scheme pairs the terms, so that few steps wait for another.
-
-    The constant is added last, which keeps the result as accurate as Horner's rule.
-    """
-    constant, *terms = (at.type(coefficient) for coefficient in reversed(coefficients))
-    power = at
-    while len(terms) > 1:
-        pairs = zip(terms[::2], terms[1::2], strict=False)
-        unpaired = terms[len(terms) // 2 * 2 :]
-        terms = [_multiply_add(builder, high, power, low) for low, high in pairs] + unpaired
-        power = builder.fmul(power, power, flags=_IN_ORDER)
-    return _multiply_add(builder, terms[0], at, constant)
+    """Horner's rule, highest power first."""
+    total = at.type(coefficients[0])
+    for coefficient in coefficients[1:]:
+        total = multiply_add(builder, total, at, at.type(coefficient))
+    return total
 
 
 @_elementwise
@@ -73,31 +76,46 @@ def exp(builder: Any, value: Any) -> Any:
     """`e**value` up to 709, and exactly 0 below -708."""
     floats, integers = value.type, _integer_type(value.type)
     bounded = builder.select(builder.fcmp_ordered(">", value, floats(709.0)), floats(709.0), value)
-    rounded = _multiply_add(builder, bounded, floats(_LOG2_E), floats(_ROUNDER))
+    rounded = multiply_add(builder, bounded, floats(_LOG2_E), floats(_ROUNDER))
     twos = builder.fsub(rounded, floats(_ROUNDER), flags=_IN_ORDER)
-    rest = _multiply_add(builder, twos, floats(-_LN2_HIGH), bounded)
-    rest = _multiply_add(builder, twos, floats(-_LN2_LOW), rest)
+    rest = multiply_add(builder, twos, floats(-_LN2_HIGH), bounded)
+    rest = multiply_add(builder, twos, floats(-_LN2_LOW), rest)
     exponent = builder.add(builder.bitcast(rounded, integers), integers(1023))
     power = builder.bitcast(builder.shl(exponent, integers(52)), floats)
-    result = builder.fmul(_polynomial(builder, _EXP_SERIES, rest), power, flags=_IN_ORDER)
+    # The odd and the even terms are summed apart, so that each step waits for half as many.
+    square = builder.fmul(rest, rest, flags=_IN_ORDER)
+    even, odd = (_polynomial(builder, _EXP_SERIES[first:-1:2], square) for first in (0, 1))
+    series = multiply_add(builder, multiply_add(builder, even, rest, odd), rest, floats(1.0))
+    result = builder.fmul(series, power, flags=_IN_ORDER)
     return builder.select(builder.fcmp_ordered("<", value, floats(-708.0)), floats(0.0), result)
+
+
+def _log_parts(builder: Any, value: Any, series: tuple[float, ...]) -> tuple[Any, Any, Any]:
+    """For `value = 2**k · x` with `x` near 1: `k·2**52`, `r = (x - 1) / (x + 1)`, `series(r²)`."""
+    floats, integers = value.type, _integer_type(value.type)
+    bits = builder.bitcast(value, integers)
+    exponent = builder.and_(builder.sub(bits, integers(_ROOT_HALF_BITS)), integers(-(2**52)))
+    near_one = builder.bitcast(builder.sub(bits, exponent), floats)
+    below = builder.fsub(near_one, floats(1.0), flags=_IN_ORDER)
+    above = builder.fadd(near_one, floats(1.0), flags=_IN_ORDER)
+    ratio = builder.fdiv(below, above, flags=_IN_ORDER)
+    square = builder.fmul(ratio, ratio, flags=_IN_ORDER)
+    return builder.sitofp(exponent, floats), ratio, _polynomial(builder, series, square)
 
 
 @_elementwise
 def log(builder: Any, value: Any) -> Any:
     """The natural logarithm of a finite number of at least 2.3e-308. For 0 it gives -709.09."""
-    floats, integers = value.type, _integer_type(value.type)
-    bits = builder.bitcast(value, integers)
-    twos = builder.ashr(builder.sub(bits, integers(_ROOT_HALF_BITS)), integers(52))
-    near_one = builder.bitcast(builder.sub(bits, builder.shl(twos, integers(52))), floats)
-    below = builder.fsub(near_one, floats(1.0), flags=_IN_ORDER)
-    above = builder.fadd(near_one, floats(1.0), flags=_IN_ORDER)
-    ratio = builder.fdiv(below, above, flags=_IN_ORDER)
-    series = _polynomial(builder, _ATANH_SERIES, builder.fmul(ratio, ratio, flags=_IN_ORDER))
-    whole = builder.fmul(
-        builder.sitofp(twos, floats), floats(_LN2_HIGH + _LN2_LOW), flags=_IN_ORDER
-    )
-    return _multiply_add(builder, ratio, series, whole)
+    exponent, ratio, series = _log_parts(builder, value, _LOG_SERIES)
+    whole = builder.fmul(exponent, value.type(SCALED_LOG_UNIT), flags=_IN_ORDER)
+    return multiply_add(builder, ratio, series, whole)
+
+
+@_elementwise
+def scaled_log(builder: Any, value: Any) -> Any:
+    """`log(value) / SCALED_LOG_UNIT` in fewer steps, for long sums. The log is within 2e-14."""
+    exponent, ratio, series = _log_parts(builder, value, _SCALED_LOG_SERIES)
+    return multiply_add(builder, ratio, series, exponent)
 
 
 @compiled_inline

@@ -5,6 +5,7 @@ multiplications. Here a tile of the result stays in vector registers instead. Th
 sparse, as SciPy cannot be called from numba. `benchmarks/numerics.py` measures the gain.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numba
@@ -27,7 +28,7 @@ Operand: TypeAlias = tuple[Floats, Pattern]
 
 # A tile's sums must fit the vector registers, and be enough to keep the multipliers busy.
 _HAS_AVX512 = binding.get_host_cpu_features().get("avx512f")
-_TILE_ROWS, _TILE_COLUMNS = 5, 16 if _HAS_AVX512 else 8
+TILE_ROWS, TILE_COLUMNS = 5, 16 if _HAS_AVX512 else 8
 _NARROW_TILE_ROWS = 10 if _HAS_AVX512 else 5
 _MAX_ONE_ROW_VALUES = 2**16
 MAX_TILED_VALUES = 2**22
@@ -102,10 +103,10 @@ def multiply_tiled(left: Floats, right: Floats, result: Floats) -> None:
         multiply_row(left[0], right, result[0])
         return
     column = 0
-    while column + _TILE_COLUMNS <= columns:
-        for row in range(0, rows, _TILE_ROWS):
+    while column + TILE_COLUMNS <= columns:
+        for row in range(0, rows, TILE_ROWS):
             _tile(left, right, result, row, column)
-        column += _TILE_COLUMNS
+        column += TILE_COLUMNS
     for start in range(column, columns, LANES):
         for row in range(0, rows, _NARROW_TILE_ROWS):
             _narrow_tile(left, right, result, row, min(start, columns - LANES))
@@ -133,8 +134,12 @@ def multiply_row(left: Floats, right: Floats, result: Floats) -> None:
         result[column] = total
 
 
-def _tile_product(height: int, width: int) -> Any:
-    """A function that fills in the tile at `row` and `column`, less any rows past the end."""
+def tile_function(height: int, width: int, add_term: Callable[..., Any]) -> Any:
+    """Make `tile(left, right, result, row, column)` for compiled code. It fills in a tile of a
+    matrix product that starts there, less any rows past the end, with its sums in registers.
+
+    `add_term(builder, total, left, right)` emits the code for one term. Terms are added in order.
+    """
 
     def typer(
         typing_context: Any, left: Any, right: Any, result: Any, row: Any, column: Any
@@ -169,14 +174,16 @@ def _tile_product(height: int, width: int) -> Any:
             values = builder.load(strip(right, loop.index), align=8)
             for row, total in zip(rows, totals, strict=True):
                 factors = repeated(builder, builder.load(address(left, row, loop.index)), width)
-                builder.store(
-                    builder.fadd(builder.load(total), builder.fmul(factors, values)), total
-                )
+                builder.store(add_term(builder, builder.load(total), factors, values), total)
         for row, total in zip(rows, totals, strict=True):
             builder.store(builder.load(total), strip(result, row), align=8)
 
     return intrinsic(typer)
 
 
-_tile = _tile_product(_TILE_ROWS, _TILE_COLUMNS)
-_narrow_tile = _tile_product(_NARROW_TILE_ROWS, LANES)
+def _add_product(builder: Any, total: Any, left: Any, right: Any) -> Any:
+    return builder.fadd(total, builder.fmul(left, right))
+
+
+_tile = tile_function(TILE_ROWS, TILE_COLUMNS, _add_product)
+_narrow_tile = tile_function(_NARROW_TILE_ROWS, LANES, _add_product)

@@ -5,7 +5,8 @@ from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize, scale
 
-from askwell.learners.kernel import parzen, rbf
+from askwell.core.learner import Reduction
+from askwell.learners.kernel import rbf
 from askwell.testing.trials import state_of
 from tests.support.reference_learners import (
     GAMMA,
@@ -20,16 +21,14 @@ either_layout = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array]
 
 
 @either_layout
-@pytest.mark.parametrize("keeps_kernel", [True, False])
 @pytest.mark.parametrize(
     ("classes", "labelled", "rate", "rows"),
     [(2, 7, 0.4, 512), (11, 14, 0.4, 300), (11, 9, 0.4, 45), (3, 7, 400, 45)],
     ids=["two", "many", "unseen", "far-apart"],
 )
 def test_predictions_and_look_aheads_match_the_formula(
-    monkeypatch, layout, keeps_kernel, classes, labelled, rate, rows
+    monkeypatch, layout, classes, labelled, rate, rows
 ):
-    monkeypatch.setattr(parzen, "MAX_GRAM_ROWS", rows * keeps_kernel)
     monkeypatch.setattr(rbf, "BLOCK_VALUES", 2 * rows)
     features, labels = documents(classes, rate, rows)
     state = state_of(layout(features), labels, list(range(labelled)), learner=PARZEN)
@@ -41,6 +40,23 @@ def test_a_model_has_the_same_bits_however_it_was_reached(layout):
     features, labels = documents(3, rows=301)
     state = state_of(layout(features), labels, list(range(30)), learner=PARZEN)
     assert_same_bits_by_any_route(state)
+
+
+@either_layout
+@pytest.mark.parametrize("reduction", Reduction)
+def test_a_look_ahead_has_the_same_bits_mirrored_in_blocks_and_from_the_gram_matrix(
+    layout, reduction
+):
+    features, labels = documents(3, rows=601)
+    state = state_of(layout(features), labels, list(range(9)), learner=PARZEN)
+    pool, fit = state.pool, state.learner.fit
+    mirrored = fit(state.evidence).look_ahead(pool, pool, reduction)
+    in_blocks = fit(state.evidence).look_ahead(pool[:], pool, reduction)
+    earlier = fit(state.evidence.subset(np.arange(8)))
+    earlier.look_ahead(pool[:1], pool, reduction)
+    from_gram = fit(state.evidence, earlier).look_ahead(pool, pool, reduction)
+    np.testing.assert_array_equal(mirrored, in_blocks)
+    np.testing.assert_array_equal(from_gram, in_blocks)
 
 
 @either_layout

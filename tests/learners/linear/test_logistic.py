@@ -8,7 +8,7 @@ from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LogisticRegression
 
 from askwell.core.dataset import BlockKind
-from askwell.core.learner import Reduction
+from askwell.core.learner import NEGLIGIBLE, Model, Reduction
 from askwell.core.points import Points
 from askwell.learners.linear import logistic_basis, logistic_solver
 from askwell.learners.linear.logistic import Logistic
@@ -116,10 +116,31 @@ def test_predictions_after_a_known_or_new_label(layout, C):
     np.testing.assert_array_equal(predicted, np.argmax(expected, axis=2))
 
 
+@pytest.mark.parametrize("C", [1e-8, 1e-2, 1e3, 1e8])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_look_ahead_matches_refits_with_any_penalty(classes, C):
+    features, labels, labelled = sample("narrow", classes)
+    state = state_of(features, labels, range(labelled), learner={"name": "logistic", "C": C})
+    model, candidates, targets = state.model, state.pool[:5], state.pool
+    is_possible = model.predict_proba(candidates) > NEGLIGIBLE
+    for reduction in Reduction:
+        expected = Model.look_ahead(model, candidates, targets, reduction)
+        foreseen = model.look_ahead(candidates, targets, reduction)
+        np.testing.assert_allclose(foreseen[is_possible], expected[is_possible], atol=2e-6)
+
+
+def test_a_candidate_s_look_ahead_does_not_depend_on_the_others():
+    features, labels, labelled = sample("narrow", 3)
+    state = state_of(features, labels, range(labelled))
+    together = state.model.look_ahead(state.pool, state.pool, Reduction.LOG)
+    alone = state.model.look_ahead(state.pool[7:8], state.pool, Reduction.LOG)
+    np.testing.assert_allclose(alone, together[7:8], rtol=0, atol=1e-13)
+
+
 def test_look_ahead_over_several_blocks_of_candidates_and_new_targets():
     features, labels = np.random.default_rng(0).normal(size=(9000, 3)), np.arange(9000) % 3
     state = state_of(features, labels, range(12))
-    candidates = state.pool[:40]
+    candidates = state.pool[:70]
     for targets in (state.pool, state.pool[:50]):
         foreseen = state.model.look_ahead(candidates, targets, Reduction.CHANGE)
         after = plain_probabilities(state.evidence.plus(candidates.rows[-1], 1), targets)

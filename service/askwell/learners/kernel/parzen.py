@@ -1,5 +1,6 @@
 """Parzen windows."""
 
+from itertools import combinations_with_replacement
 from typing import Annotated, Literal
 
 import numpy as np
@@ -16,7 +17,7 @@ from askwell.learners.distinct_rows import without_repeats
 from askwell.learners.exported import KernelForm
 from askwell.learners.incremental_stats import RunningStats, RunningStatsCache
 from askwell.learners.kernel.kernel_cache import kernel_rows
-from askwell.learners.kernel.parzen_look_ahead import TargetMasses, mean_after
+from askwell.learners.kernel.parzen_look_ahead import TARGET_GROUP, Means, TargetMasses
 from askwell.learners.kernel.rbf import (
     MAX_GRAM_ROWS,
     LazyGram,
@@ -24,7 +25,7 @@ from askwell.learners.kernel.rbf import (
     gaussian,
     row_blocks,
 )
-from askwell.numerics.arrays import Floats, Indices, Labels
+from askwell.numerics.arrays import Floats, Indices, Labels, blocks
 from askwell.numerics.compiled import compiled
 
 
@@ -113,20 +114,26 @@ class ParzenModel(Model):
 
     def look_ahead(self, candidates: Points, targets: Points, reduction: Reduction) -> Floats:
         target_masses = self._target_masses(
-            (targets, reduction), lambda: TargetMasses.of(self._masses(targets).copy(), reduction)
+            (targets, reduction), lambda: TargetMasses.of(self._masses(targets), reduction)
         )
-        kind = (reduction is Reduction.LOG, reduction is Reduction.CHANGE)
-        losses, whole = np.empty((len(candidates), len(target_masses.masses))), targets.whole
-        if candidates.whole is whole and len(whole) <= MAX_GRAM_ROWS:
-            rows, columns = map(np.ascontiguousarray, (candidates.rows, targets.rows))
+        means, whole = Means(target_masses, reduction, len(candidates)), targets.whole
+        # The Gram matrix repays its memory only from a second round on.
+        is_repeated = self._grams("first asked", lambda: len(self.evidence)) != len(self.evidence)
+        if is_repeated and candidates.whole is whole and len(whole) <= MAX_GRAM_ROWS:
             gram = self._grams(whole, lambda: LazyGram(whole, self.gamma))
-            mean_after(target_masses, gram.with_rows(rows), rows, columns, *kind, losses)
-            return losses
-        columns = np.arange(len(targets))
-        for block in row_blocks(len(candidates), len(targets)):
-            kernel = gaussian(candidates[block], targets, self.gamma)
-            mean_after(target_masses, kernel, np.arange(len(kernel)), columns, *kind, losses[block])
-        return losses
+            means.add_gram(gram.with_rows(candidates.rows), candidates.rows, targets.rows)
+        elif candidates is targets and not targets.is_sparse:
+            # Half of the kernel mirrors the other. A sparse one's might round otherwise.
+            groups = [(group, targets[group]) for group in blocks(len(targets), TARGET_GROUP)]
+            for (one, rows), (other, columns) in combinations_with_replacement(groups, 2):
+                kernel = gaussian(rows, columns, self.gamma)
+                means.add(kernel, one, other.start)
+                if one is not other:
+                    means.add(kernel.T, other, one.start)
+        else:
+            for block in row_blocks(len(candidates), len(targets)):
+                means.add(gaussian(candidates[block], targets, self.gamma), block)
+        return means.values
 
     def predict_proba_after(self, candidates: Points, labels: Indices, targets: Points) -> Floats:
         masses, votes = self._masses(targets), self._votes(candidates, targets)

@@ -21,7 +21,7 @@ from askwell.numerics.softmax import softmax_by_class
 
 MAX_SHARED_VALUES = 2**23
 """The most values in each of the three large arrays that refits share."""
-_TOLERANCE = 5e-5
+_TOLERANCE = 1e-4
 """A bound on the logits that is far from tight: mean losses come within about 1e-7."""
 _TILE = 32
 _CANDIDATE_BLOCK = 64
@@ -120,7 +120,9 @@ class LookAhead:
         return weights
 
     def _coordinates(self, projected: Floats) -> Floats:
-        return np.column_stack([np.subtract(projected, self._centre, order="C"), np.ones(len(projected))])
+        return np.column_stack(
+            [np.subtract(projected, self._centre, order="C"), np.ones(len(projected))]
+        )
 
     def _logits(self, points: Floats) -> Floats:
         logits = np.zeros((self._classes, len(points)))

@@ -19,6 +19,8 @@ from askwell.numerics.small_products import multiply_tiled
 _MAX_STEPS = 100
 _MAX_MOVE = 3.0
 """Curvature says little about logits that move further than this in one step."""
+_MAX_LENGTH = 1e3
+"""Keeps a direction that is only rounding error from being followed far."""
 _TINY = 1e-300
 _LOGITS, _DUALS, _LOGIT_MOVES, _DUAL_MOVES, _CHANCES, _RESPONSES, _SCALED, _RESIDUALS = range(8)
 """The working arrays. There are two of residuals, for this step and the last."""
@@ -70,15 +72,16 @@ class BatchRefitter:
         leverages = np.einsum("kpj,pj->kp", own, points) + self._C * remainders**2
         responses = np.dstack([points @ self._influences, leverages])
         own = np.dstack([own, np.broadcast_to(self._C * remainders, leverages.shape)])
-        changes, sizes = np.empty((len(labels), len(own), own.shape[2])), np.empty(len(labels))
+        changes = np.empty((len(labels), len(own), own.shape[2]))
+        is_done = np.empty(len(labels), bool)
         # Unlikely labels take more steps, and a batch takes as many as its slowest refit.
         order = np.argsort(logits[labels, positions] - logits.max(axis=0)[positions])
         goal = tolerance**2 / self._sensitivity
         shared = self._influences, self._factor, self._is_square, self._curvatures
         start = self._logits, self._probabilities
         refits = own, responses, logits, positions, labels, order
-        _refit_all(*shared, *start, *refits, goal, self._work, self._room, changes, sizes)
-        return changes, np.abs(sizes) <= goal
+        _refit_all(*shared, *start, *refits, goal, self._work, self._room, changes, is_done)
+        return changes, is_done & np.isfinite(changes.sum(axis=(1, 2)))
 
 
 @compiled_kernel
@@ -99,9 +102,9 @@ def _refit_all(
     work: Floats,
     room: Floats,
     changes: Floats,
-    sizes: Floats,
+    is_done: Mask,
 ) -> None:
-    """Fill in the `changes` of weights, and the final `sizes` of the gradients.
+    """Fill in the `changes` of weights, and whether each refit has met the `goal`.
 
     In `work`, the new example comes after the others, and the duals have the labels taken off.
     """
@@ -129,7 +132,7 @@ def _refit_all(
 
         batch = order[first : first + LANES]
         for lane in range(len(batch)):
-            sizes[batch[lane]] = room[0, lane]
+            is_done[batch[lane]] = room[0, lane] == 0
         for label in range(fixed, classes):
             # The change of weights is `H⁻¹·Xᵀ·pulls`.
             function, pulls = label - fixed, vectors[_SCALED, label]
@@ -156,14 +159,14 @@ def _descend(
     work: Floats,
     room: Floats,
 ) -> Vector:
-    """Step until every lane's `gradient · H⁻¹ · gradient` is within `goal`, and return those."""
+    """Step until `gradient · H⁻¹ · gradient` is within `goal`. Returns 0 where a lane got there."""
     classes, fixed, count = work.shape[1], work.shape[1] - len(curvatures), curvatures.shape[1]
     vectors = packed(work.reshape(len(work), classes, (count + 1) * LANES))
     logits, duals, chances = vectors[_LOGITS], vectors[_DUALS], vectors[_CHANCES]
     logit_moves, dual_moves = vectors[_LOGIT_MOVES], vectors[_DUAL_MOVES]
     responses, scaled = vectors[_RESPONSES], vectors[_SCALED]
     share = 0.0 if fixed else 1 / classes
-    length, size, last_size = splat(0.0), splat(0.0), splat(0.0)
+    length, last_size, is_open = splat(0.0), splat(0.0), splat(1.0)
     for step in range(_MAX_STEPS):
         residuals, earlier = vectors[_RESIDUALS + step % 2], vectors[_RESIDUALS + 1 - step % 2]
         for example in range(count + 1):
@@ -173,6 +176,8 @@ def _descend(
             softmax_at(logits, chances, example)
             for label in range(fixed, classes):
                 residuals[label, example] = duals[label, example] + chances[label, example]
+        if not lane_max(is_open) > 0:
+            break
 
         size, overlap = splat(0.0), splat(0.0)
         for label in range(fixed, classes):
@@ -193,13 +198,12 @@ def _descend(
                 scaled[label, example] += pull * responses[label, example]
                 size += scaled[label, example] * residuals[label, example]
                 overlap += scaled[label, example] * earlier[label, example]
-        # A lane that has met the goal stands still, so no refit depends on its neighbours.
-        is_open = min(max((abs(size) - goal) * (1 / _TINY), 0.0), 1.0)
-        if not lane_max(is_open) > 0 or step == _MAX_STEPS - 1:
-            break
+        was_open = is_open
+        is_open = min(is_open, max(0.0, (abs(size) - goal) * (1 / _TINY)))
 
-        # Polak and Ribière's direction, less its mean over the classes, which changes nothing.
-        kept = max((size - overlap) / last_size, 0.0) if step else splat(0.0)
+        # Polak and Ribière's direction, keeping no more of the last than Fletcher and Reeves's. Its
+        # mean over the classes changes no probability, and is taken off.
+        kept = max(min(size - overlap, size) / last_size, 0.0) if step else splat(0.0)
         slope, bend, furthest = splat(0.0), splat(_TINY), splat(_TINY)
         for example in range(count + 1):
             mean_logit, mean_dual = splat(0.0), splat(0.0)
@@ -222,7 +226,9 @@ def _descend(
                 mean += chances[label, example] * move
                 furthest = max(furthest, abs(move))
             bend -= mean * mean
-        longest = _MAX_MOVE / furthest
-        length = is_open * max(min((0 - slope) / bend, longest), 0 - longest)
+        # A lane that has met the goal takes the step at hand, and then stands still. So no refit
+        # depends on its neighbours.
+        longest = min(_MAX_MOVE / furthest, _MAX_LENGTH)
+        length = was_open * max(min((0 - slope) / bend, longest), 0 - longest)
         last_size = max(size, _TINY)
-    return size
+    return is_open
