@@ -44,7 +44,7 @@ function offerDatasets(all) {
 
 const datasetNote = h("p.help");
 const kindMenu = h("select", h("option", { value: "classes" }, "A class"), h("option", { value: "number", selected: pilot?.task === "regression" }, "A number"));
-const classLines = h("textarea", { rows: 4 }, Object.keys(pilot?.classes ?? {}).join("\n"));
+const classLines = h("textarea", { rows: 4, wrap: "off" }, Object.keys(pilot?.classes ?? {}).join("\n"));
 const ownClasses = h("p");
 const kindField = labelled("Each answer is", kindMenu);
 const classField = h("div.stack", ownClasses, labelled("Classes", classLines, "One per line, besides any in the file. They can be changed later."));
