@@ -21,9 +21,11 @@ from askwell.learners.kernel.parzen_look_ahead import TARGET_GROUP, Means, Targe
 from askwell.learners.kernel.rbf import (
     MAX_GRAM_ROWS,
     LazyGram,
+    add_gaussian,
     default_gamma,
     gaussian,
     row_blocks,
+    tiles_of,
 )
 from askwell.numerics.arrays import Floats, Indices, Labels, blocks
 from askwell.numerics.compiled import compiled
@@ -58,13 +60,19 @@ class Parzen(Learner):
 class _ClassMasses(RunningStats):
     """Each class's summed kernel values, shaped `(classes, points)`, added in label order."""
 
-    def __init__(self, gamma: float, prior: float, classes: int, points: int) -> None:
+    def __init__(self, gamma: float, prior: float, classes: int, points: Points) -> None:
         self._gamma, self._prior = gamma, prior
-        self.masses = np.empty((classes, points))
+        self.masses = np.empty((classes, len(points)))
+        self._tiles = None if points.is_sparse else tiles_of(points)
 
     def add(self, evidence: Evidence, known: int, points: Points) -> None:
         if not known:
             self.masses[:] = self._prior
+        if len(evidence.labels) == len(evidence.rows) == known + 1 and self._tiles is not None:
+            # As in most rounds, which are too short to pay for the general way.
+            row = evidence.problem.points.matrix.take(evidence.rows[known:], axis=0)
+            add_gaussian(row, self._tiles, self._gamma, self.masses[evidence.labels[known]])
+            return
         for examples, votes, slots in kernel_rows(evidence, known, points, self._gamma):
             _add_votes(votes, slots, evidence.labels[examples], self.masses)
 
@@ -87,7 +95,7 @@ class ParzenModel(Model):
         else:
             given = self.gamma, learner.prior, classes
             self._stats, self._grams = (
-                RunningStatsCache(lambda points: _ClassMasses(*given, len(points))),
+                RunningStatsCache(lambda points: _ClassMasses(*given, points)),
                 Memo(),
             )
 

@@ -82,11 +82,21 @@ def reproducible_distances(few: Points, many: Points) -> Floats:
     # A copy of the rows has one type, whatever the matrix, so the loop compiles once.
     rows = few.whole.matrix.take(few.rows, axis=0)
     distances = np.empty((len(rows), len(many.rows)))
-    sum_squared_differences(rows, _tiles(many), distances)
+    sum_squared_differences(rows, tiles_of(many), distances)
     return distances
 
 
-_tiles = PerPoints(lambda points: to_tiles(points.matrix))
+tiles_of = PerPoints(lambda points: to_tiles(points.matrix))
+
+
+@compiled
+def add_gaussian(row: Floats, tiles: Floats, gamma: float, totals: Floats) -> None:
+    """Add to `totals` the `gaussian` from a dense `row`, shaped `(1, columns)`, to tiled points."""
+    values = np.empty((1, len(totals)))
+    sum_squared_differences(row, tiles, values)
+    _exp_in_place(values[0], gamma)
+    for at in range(len(totals)):
+        totals[at] += values[0, at]
 
 
 @compiled
