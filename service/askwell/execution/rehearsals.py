@@ -60,7 +60,9 @@ def _tables() -> Steps:
     yield from _imports(*_FOR_READING)
     yield from _experiment(_numbers, classes=3)
     yield from _experiment(_mixed_columns, classes=2)
-    yield from _experiment(_numbers, classes=0, strategies=["random", "recommended"])
+    # With the usual split, as a larger pool has code of its own.
+    yield from _experiment(_numbers, classes=0, strategies=["random", "recommended"], split={})
+    yield from _imports("scipy.spatial")
 
 
 def _texts() -> Steps:
