@@ -39,6 +39,8 @@ from benchmarks.timing import duration
 API = "/api/v1"
 KINDS = ("table", "words", "encoded")
 _ENCODED_WORDS = 6
+_NOISE = 0.01
+"""Growth is counted from at least so many seconds."""
 _NOT_TIMED = ("images/", "openml", "/docs/<name>", "<path:", "askwell image")
 _NOT_TIMED += ("askwell demo", "askwell serve", "askwell scheduler", "askwell worker")
 """They need images or the network, or `limits` and `benchmarks.cluster` time them."""
@@ -86,6 +88,8 @@ class Stopwatch(httpx.HTTPTransport):
             reply = super(Stopwatch, self).handle_request(request)
             return httpx.Response(reply.status_code, headers=reply.headers, content=reply.read())
 
+        if "wait" in request.url.params:  # Its time is that of the work that it waits for.
+            return answered()
         rule, _ = self.routes.match(request.url.path, request.method, return_rule=True)
         return self.time(f"{request.method} {rule.rule}", answered)
 
@@ -263,7 +267,7 @@ def time_routes_and_commands(options: Namespace) -> int:
 def _report(columns: dict[str, dict[str, float]], known: set[str]) -> int:
     seconds = pd.DataFrame(columns)
     seconds = seconds.loc[seconds.max(axis=1).sort_values(ascending=False).index]
-    growths = (seconds.iloc[:, 1::2] / seconds.iloc[:, ::2].to_numpy()).max(axis=1)
+    growths = (seconds.iloc[:, 1::2] / seconds.iloc[:, ::2].clip(_NOISE).to_numpy()).max(axis=1)
     print_head("Routes, commands and Python calls", "Wall time of", *columns, "Steepest growth")
     for name, taken in seconds.iterrows():
         cells = (duration(one) if one > 0 else "" for one in taken)

@@ -32,7 +32,7 @@ class KMeans:
         self.count = int(cluster_of.max()) + 1
         self._nearest = NearestCentres.of(space)
         self._has_moved = np.ones(self.count, bool)
-        self._sizes = np.bincount(cluster_of)
+        self._sizes: Indices = np.bincount(cluster_of)
         matrix = space.points.matrix
         self._summed = np.empty((len(space), 0)) if is_sparse(matrix) else matrix
         """The rows, or none of their columns: the sums of sparse rows are not kept."""

@@ -39,7 +39,7 @@ class NearestCentres(ABC):
         """From each row to its nearest centre, as of the last `update`."""
         norms = self._space.points.squared_norms
         distances = norms + 2 * self._least
-        return distances * (distances > 2 * ROUNDING * norms)
+        return np.where(distances > 2 * ROUNDING * norms, distances, 0.0)
 
     def update(
         self, centres: Centres, cluster_of: Indices, has_moved: Mask, is_filled: Mask

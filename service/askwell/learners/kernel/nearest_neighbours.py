@@ -139,8 +139,8 @@ def _vote(keys: Floats, labels: Floats, is_weighted: bool, classes: int, means: 
                 totals[at] += weight
             for at in range(count):
                 label = labels[np.uint64(np.float64(ranked[at]).view(np.int64) & _INDEX_BITS)]
-                output = np.uint64(label if classes else 0.0)
-                means[output, np.uint64(first + at)] += weights[at] * (1.0 if classes else label)
+                slot = np.uint64(label if classes else 0.0)
+                means[slot, np.uint64(first + at)] += weights[at] * (1.0 if classes else label)
         for output in range(len(means)):
             line = means[output][first:]
             for at in range(count):

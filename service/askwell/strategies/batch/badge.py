@@ -41,9 +41,8 @@ class Badge(Strategy):
         while len(taken) < min(count, len(rows)):
             gradients.update_distances(distances, taken[-1])
             if (drawn := weighted_draw(distances, share := generator.random())) < 0:
-                drawn = weighted_draw(
-                    1.0 * np.isin(np.arange(len(rows)), taken, invert=True), share
-                )
+                is_left = np.isin(np.arange(len(rows)), taken, invert=True)
+                drawn = weighted_draw(is_left.astype(np.float64), share)
             taken.append(drawn)
             queries.append(Query(int(rows[drawn]), float(distances[drawn])))
         return queries

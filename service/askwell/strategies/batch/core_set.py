@@ -31,7 +31,7 @@ class CoreSet(Strategy):
 def farthest_first(state: State, count: int, chosen: Sequence[Query] = ()) -> list[Query]:
     """Extend the queries `chosen` to `count`, each time by the row farthest from all so far."""
     space, is_open = space_of(state.problem), in_pool(state)
-    count = min(count, np.count_nonzero(is_open))
+    count = min(count, len(state.pool))
     distances = nearest_labelled(state)
     queries = list(chosen)
     if not queries and not len(state.evidence.rows):
