@@ -10,7 +10,13 @@ import numpy as np
 from askwell.numerics.arrays import Floats
 from askwell.numerics.compiled import compiled_helper
 from askwell.numerics.simd import LANES, lane_max, lane_sum, packed, splat
-from askwell.numerics.small_products import multiply, multiply_row
+from askwell.numerics.small_products import multiply
+from askwell.numerics.symmetric import (
+    add_outer_product,
+    invert_in_place,
+    multiply_triangle,
+    store_triangle,
+)
 
 _JITTER = 1e-10
 """Added to a block's diagonal, as a share of it, so that rounding leaves the inverse definite."""
@@ -49,11 +55,11 @@ def apply_diagonal(scales: Floats, residual: Floats, result: Floats) -> None:
 
 
 @compiled_helper
-def apply_blocks(inverses: Floats, residual: Floats, result: Floats) -> None:
-    """As `apply_diagonal`, with a matrix for each class."""
+def apply_blocks(inverses: Floats, residual: Floats, result: Floats, room: Floats) -> None:
+    """As `apply_diagonal`, with a symmetric matrix's triangle for each class."""
     classes, scaled = len(inverses), packed(result)
     for label in range(classes):
-        multiply_row(residual[label], inverses[label], result[label])
+        multiply_triangle(inverses[label], residual[label], result[label], room[0])
     for at in range(scaled.shape[1] if classes > 1 else 0):
         total = splat(0.0)
         for label in range(classes):
@@ -83,8 +89,8 @@ def update_block(
         drift = abs(now[at] - before[at]) / (max(now[at], before[at]) + floor)
         drifts += drift
         notable += min(max(drift * (1 / _NOTABLE_DRIFT) - 0.5, 0.0), 1.0)
-    left, rows, moved = lane_sum(drifts), packed(inverse), packed(room[0])
-    if lane_sum(notable) > len(inverse) / 3:
+    left, moved = lane_sum(drifts), packed(room[0])
+    if lane_sum(notable) > len(room) / 2:
         return left
     for at in range(len(now)):
         allowed = _NOTABLE_DRIFT * (max(now[at], before[at]) + floor)
@@ -95,17 +101,14 @@ def update_block(
             share = abs(change) / (max(curvatures[example], assumed[example]) + floor)
             if share <= _NOTABLE_DRIFT:
                 continue
-            multiply_row(values[example], inverse, room[0])
+            multiply_triangle(inverse, values[example], room[0], room[1])
             point, leverage = packed(values[example]), splat(0.0)
             for column in range(len(point)):
                 leverage += point[column] * moved[column]
             ratio = 1 + change * lane_sum(leverage)
             if not 1 / _MAX_UPDATE_RATIO < ratio < _MAX_UPDATE_RATIO:
                 return np.inf
-            for row in range(len(rows)):
-                factor = room[0, row] * (change / ratio)
-                for column in range(len(moved)):
-                    rows[row, column] -= factor * moved[column]
+            add_outer_product(inverse, -change / ratio, room[0])
             assumed[example] = curvatures[example]
             left -= share
     return left
@@ -119,28 +122,17 @@ def invert_block(
     ridges: Floats,
     values: Floats,
     transposed: Floats,
+    weighted: Floats,
     room: Floats,
 ) -> None:
-    """Make a block and its `inverse`, by Gauss-Jordan elimination. `room` is shaped as `values`."""
-    examples, weighted, rows = packed(values), packed(room), packed(inverse)
+    """Make a block and its `inverse`. `weighted` is room too, shaped as `values`."""
+    examples, products = packed(values), packed(weighted)
     for example in range(len(values)):
         assumed[example] = curvature = curvatures[example]
         for at in range(examples.shape[1]):
-            weighted[example, at] = curvature * examples[example, at]
-    multiply(transposed, room, None, inverse)
-    for row in range(len(inverse)):
-        inverse[row, row] += ridges[row] + _JITTER * inverse[row, row] + 1e-100
-    for pivot in range(len(inverse)):
-        scale = 1 / inverse[pivot, pivot]
-        inverse[pivot, pivot] = 1.0
-        for at in range(rows.shape[1]):
-            rows[pivot, at] *= scale
-        # The pivot's column is cleared apart: a vector load would wait for each scalar store.
-        factors = room[0]
-        for row in range(len(inverse)):
-            factors[row], inverse[row, pivot] = inverse[row, pivot], 0.0
-        factors[pivot], inverse[pivot, pivot] = 0.0, scale
-        for row in range(len(inverse)):
-            factor = factors[row]
-            for at in range(rows.shape[1]):
-                rows[row, at] -= factor * rows[pivot, at]
+            products[example, at] = curvature * examples[example, at]
+    multiply(transposed, weighted, None, room)
+    for row in range(len(room)):
+        room[row, row] += ridges[row] + _JITTER * room[row, row] + 1e-100
+    invert_in_place(room, weighted[0])
+    store_triangle(room, inverse)

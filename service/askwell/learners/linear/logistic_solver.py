@@ -20,6 +20,7 @@ from askwell.numerics.compiled import compiled_helper, compiled_kernel
 from askwell.numerics.fast_math import log, softmax_at
 from askwell.numerics.simd import aligned_zeros, lane_max, lane_sum, packed, padded, splat
 from askwell.numerics.small_products import Pattern, multiply, operand
+from askwell.numerics.symmetric import triangle_size
 
 _MAX_NEWTON_STEPS = 500
 _MAX_CG_STEPS = 2000
@@ -58,7 +59,10 @@ class Solver:
         self._ridge = 1 / C
         self._ridges, self._centre = np.full(columns, 1 / C), np.zeros(columns)
         self._ridges[self._width] = 0.0
-        self._inverses = aligned_zeros(functions * has_blocks, self._width + 1, columns)
+        self._inverses = aligned_zeros(
+            functions * has_blocks, triangle_size((self._width + 1) * has_blocks)
+        )
+        self._room = aligned_zeros(self._width + 1, columns * has_blocks)
         self._by_class = np.zeros((3, functions))
         self._patterns: tuple[Pattern, Pattern] = (None, None)
         self._total_square = 0.0
@@ -125,6 +129,7 @@ class Solver:
             self._ridges,
             self._centre,
             self._inverses,
+            self._room,
             self._by_class,
             self._by_example,
             self._by_weight,
@@ -270,6 +275,7 @@ def _minimise(
     ridges: Floats,
     centre: Floats,
     inverses: Floats,
+    room: Floats,
     by_class: Floats,
     by_example: Floats,
     by_weight: Floats,
@@ -281,7 +287,7 @@ def _minimise(
     tolerance: float,
 ) -> bool:
     """The arrays from `by_class` to `by_weight` are stacks of working arrays."""
-    functions, count, intercept = len(solution), len(labels), inverses.shape[1] - 1
+    functions, count, intercept = len(solution), len(labels), len(room) - 1
     fixed, width = by_example.shape[1] - functions, intercept + 1
     totals, drifts, debts = by_class[0], by_class[1], by_class[2]
     logits, logit_step, moves = by_example[0], by_example[1], by_example[2]
@@ -335,17 +341,17 @@ def _minimise(
 
         # Blocks are inverted, at first and again, once going without has cost as much as that.
         inversion_work = width * (count + 2 * width)
-        has_blocks = len(inverses) > 0 and (inverses[0, 0, 0] > 0 or debts[0] >= inversion_work)
-        iteration_work = 2 * (count + width * has_blocks)
+        has_blocks = len(inverses) > 0 and (inverses[0, 0] > 0 or debts[0] >= inversion_work)
+        iteration_work = 2 * count + width * has_blocks
         if has_blocks:
             for label in range(functions):
                 block = inverses[label], assumed[label], own_errors[label]
                 floor = totals[label] / width + ridge / mean_square
                 drift = np.inf
                 if debts[label] < inversion_work:
-                    drift = update_block(*block, floor, values, squares)
+                    drift = update_block(*block, floor, values, room)
                 if drift == np.inf:
-                    invert_block(*block, ridges, values, transposed, squares)
+                    invert_block(*block, ridges, values, transposed, squares, room)
                     drift = debts[label] = 0.0
                 drifts[label] = min(drift / width, 1.0)
         else:
@@ -363,7 +369,7 @@ def _minimise(
         last = goal = np.inf
         for iteration in range(_MAX_CG_STEPS):
             if has_blocks:
-                apply_blocks(inverses, residual, scaled)
+                apply_blocks(inverses, residual, scaled, room)
             else:
                 apply_diagonal(scales, residual, scaled)
             size = _inner(residual, scaled)
