@@ -1,7 +1,8 @@
 """Vectorisable `exp`, `log` and softmax for use inside numba loops.
 
 A loop that calls the C library's `exp` or `log` handles one value at a time. These have no branch
-and no call, so the loop around them vectorises. Both are accurate to about 4e-16.
+and no call, so the loop around them vectorises. They also take a `Vector`, and are accurate to
+about 5e-16.
 `benchmarks/numerics.py` measures the gain.
 """
 

@@ -73,7 +73,8 @@ def _multiply_sparse(
     left: Floats, values: Floats, starts: _Starts, positions: _Positions, result: Floats
 ) -> None:
     """`LANES` rows at a time are interleaved, so that each stored value meets them all at once."""
-    room = np.zeros((left.shape[1] + 1) * LANES)
+    room = np.zeros((left.shape[1] + 2) * LANES)
+    room = room[-(np.int64(room.ctypes.data) // 8) % LANES :]
     vectors = packed(room)
     for first in range(0, len(left), LANES):
         some = left[first : first + LANES]

@@ -11,7 +11,7 @@ from askwell.core.capabilities import HYPERPLANE, KERNEL, LINEAR, PROBABILITIES
 from askwell.core.evidence import Evidence
 from askwell.core.lazy import lazy
 from askwell.core.learner import NEGLIGIBLE, Learner, Model, Reduction
-from askwell.core.points import PerPoints, Points
+from askwell.core.points import Points
 from askwell.core.problem_size import ProblemSize
 from askwell.core.uncertainty import likeliest
 from askwell.core.view import View
@@ -20,17 +20,13 @@ from askwell.learners.kernel.kernel_expansion import CachedKernel
 from askwell.learners.linear import logistic_basis as bases
 from askwell.learners.linear.logistic_look_ahead import LookAhead
 from askwell.learners.linear.logistic_solver import Solver, zero_weights
+from askwell.learners.linear.logistic_tiles import NO_TILES, predict_tiles, tiles_of
 from askwell.numerics.arrays import Floats, Indices, Labels
-from askwell.numerics.compiled import compiled, compiled_helper
-from askwell.numerics.distances import to_tiles
-from askwell.numerics.fast_math import softmax_at
-from askwell.numerics.simd import LANES, packed
-from askwell.numerics.small_products import MAX_TILED_VALUES, multiply_tiled
+from askwell.numerics.compiled import compiled
+from askwell.numerics.softmax import softmax_by_class
 
 _PASSES_PER_REFIT = 4
 _TOLERANCE = 1e-6
-_BLOCK = 72
-_TILE = 32
 
 
 class Logistic(Learner):
@@ -144,18 +140,23 @@ class LogisticModel(Model):
 
     def predict_proba(self, points: Points) -> Floats:
         whole = points.whole
-        is_most = 2 * len(points.rows) > len(whole.rows)
-        tiles = _tiles(whole) if is_most and self.predicts_whole else _NO_TILES
-        if tiles is _NO_TILES:
+        is_most = self.predicts_whole and 2 * len(points.rows) > len(whole.rows)
+        if not is_most or (tiles := tiles_of(whole)) is NO_TILES:
             return self._probabilities(self._functions(points), self._offsets)
         by_class = np.empty((self.evidence.class_count, len(whole.rows)))
-        _predict_tiles(self._weights, tiles, self.evidence.seen_classes, by_class)
+        predict_tiles(self._weights, tiles, self.evidence.seen_classes, by_class)
         return (by_class if points is whole else by_class.take(points.rows, axis=1)).T
 
     def _probabilities(self, outputs: Floats, offsets: Floats) -> Floats:
-        by_class = np.empty((self.evidence.class_count, outputs.shape[1]))
-        _predict(outputs, offsets, self.evidence.seen_classes, by_class)
-        return by_class.T
+        """From the functions' `outputs`, which it may overwrite."""
+        seen, classes = self.evidence.seen_classes, self.evidence.class_count
+        if len(outputs) < classes:
+            by_class, intercepts = np.zeros((classes, outputs.shape[1])), np.full(classes, -np.inf)
+            intercepts[seen[0]], fitted = 0.0, seen[-len(outputs) :]
+            by_class[fitted], intercepts[fitted] = outputs, offsets
+            outputs, offsets = by_class, intercepts
+        softmax_by_class(outputs, offsets)
+        return outputs.T
 
     def decision_values(self, points: Points) -> Floats:
         """The log odds of each class."""
@@ -234,61 +235,6 @@ class LogisticModel(Model):
                 evidence, basis, C, self._functions, self._offsets, targets
             )
         return self._look_ahead
-
-
-_NO_TILES = np.empty(0)
-
-
-@PerPoints
-def _tiles(whole: Points) -> Floats:
-    """Dense rows that fit the CPU cache, each with a 1 for the intercept, as tiles."""
-    if whole.is_sparse or whole.matrix.size > MAX_TILED_VALUES:
-        return _NO_TILES
-    return to_tiles(np.column_stack([whole.matrix, np.ones(len(whole))]), _TILE)
-
-
-@compiled
-def _predict_tiles(weights: Floats, tiles: Floats, seen: Indices, by_class: Floats) -> None:
-    logits, room = np.zeros((len(seen), _TILE)), np.zeros((len(seen), _TILE))
-    outputs = logits[len(seen) - len(weights) :]
-    for tile in range(len(tiles)):
-        multiply_tiled(weights, tiles[tile], outputs)
-        _store_softmax(logits, room, seen, tile * _TILE, by_class)
-
-
-@compiled
-def _predict(outputs: Floats, offsets: Floats, seen: Indices, by_class: Floats) -> None:
-    logits, room = np.zeros((len(seen), _BLOCK)), np.zeros((len(seen), _BLOCK))
-    for first in range(0, by_class.shape[1], _BLOCK):
-        for function in range(len(outputs)):
-            source, logit = outputs[function][first:], logits[len(seen) - len(outputs) + function]
-            for point in range(min(_BLOCK, len(source))):
-                logit[point] = source[point] + offsets[function]
-        _store_softmax(logits, room, seen, first, by_class)
-
-
-@compiled_helper
-def _store_softmax(
-    logits: Floats, room: Floats, seen: Indices, first: int, by_class: Floats
-) -> None:
-    """Fill in a block of points from `first` on. Classes that are not `seen` get 0."""
-    count = min(logits.shape[1], by_class.shape[1] - first)
-    given, probabilities = packed(logits), packed(room)
-    for at in range(-(-count // LANES)):
-        softmax_at(given, probabilities, at)
-    position = 0
-    for label in range(len(by_class)):
-        filled = by_class[label][first:]
-        if position == len(seen) or seen[position] != label:
-            for point in range(count):
-                filled[point] = 0.0
-            continue
-        vectors = packed(filled)
-        for at in range(count // LANES):
-            vectors[at] = probabilities[position, at]
-        for point in range(count - count % LANES, count):
-            filled[point] = room[position, point]
-        position += 1
 
 
 @compiled

@@ -11,6 +11,7 @@ from askwell.core.points import Points
 from askwell.learners.linear.logistic_basis import Basis, Linear, Span, are_blocks_precise
 from askwell.learners.linear.logistic_refits import BatchRefitter
 from askwell.learners.linear.logistic_solver import Solver, zero_weights
+from askwell.learners.linear.logistic_tiles import TILE
 from askwell.numerics.arrays import Floats, Indices, Mask, blocks
 from askwell.numerics.compiled import compiled_kernel
 from askwell.numerics.distances import to_tiles
@@ -19,11 +20,10 @@ from askwell.numerics.simd import LANES, aligned_zeros, packed, padded, splat
 from askwell.numerics.small_products import multiply_tiled
 from askwell.numerics.softmax import softmax_by_class
 
-MAX_SHARED_VALUES = 2**23
-"""The most values in each of the three large arrays that refits share."""
+_MAX_SHARED_VALUES = 2**22
+"""The most `functions × examples × coordinates` for batches, which hold a few times that."""
 _TOLERANCE = 1e-4
 """A bound on the logits that is far from tight: mean losses come within about 1e-7."""
-_TILE = 32
 _CANDIDATE_BLOCK = 64
 _REFIT_BLOCK_VALUES = 2**19
 
@@ -62,7 +62,7 @@ class LookAhead:
         Both that mask and the result are shaped `(candidates, seen classes)`.
         """
         positions, labels = np.nonzero(is_possible)
-        totals, room = aligned_zeros(len(labels), LANES), aligned_zeros(3, self._classes, _TILE)
+        totals, room = aligned_zeros(len(labels), LANES), aligned_zeros(3, self._classes, TILE)
         kind = reduction is Reduction.LOG, reduction is Reduction.CHANGE
         for pairs, *refits in self._refits(candidates, positions, labels):
             _reduce(self._tiles, self._weights, *refits, *kind, room, totals[pairs])
@@ -91,7 +91,7 @@ class LookAhead:
         """
         (count, width), functions = self._design.shape, len(self._weights)
         # Inverting the shared preconditioner costs about as much as `width / 8` single refits.
-        is_batched = 8 * len(labels) >= width and functions * count * width <= MAX_SHARED_VALUES
+        is_batched = 8 * len(labels) >= width and functions * count * width <= _MAX_SHARED_VALUES
         is_batched &= are_blocks_precise(self._evidence.problem, self._C)
         size = padded(1 + _REFIT_BLOCK_VALUES // (functions * width))
         for block in blocks(len(candidates), _CANDIDATE_BLOCK):
@@ -131,7 +131,7 @@ class LookAhead:
 
     def _remainders(self, candidates: Points, projected: Floats) -> tuple[Floats, Floats]:
         """The length of each candidate's remainder, and each target's coordinate along it."""
-        along = np.zeros((len(candidates), padded(len(self.targets), _TILE)))
+        along = np.zeros((len(candidates), padded(len(self.targets), TILE)))
         if not isinstance(self._basis, Span):
             return np.zeros(len(candidates)), along
         squares = candidates.squared_norms - np.einsum("ij,ij->i", projected, projected)
@@ -142,7 +142,7 @@ class LookAhead:
 
     @lazy
     def _tiles(self) -> Floats:
-        return to_tiles(np.pad(self._coordinates(self._projected), [(0, 0), (0, 1)]), _TILE)
+        return to_tiles(np.pad(self._coordinates(self._projected), [(0, 0), (0, 1)]), TILE)
 
     @lazy
     def _probabilities(self) -> Floats:

@@ -1,4 +1,4 @@
-"""Preconditioners for the conjugate gradients of `logistic_solver`.
+"""Preconditioners for the conjugate gradients of `logistic_newton`.
 
 Each inverts a part of the Hessian: its diagonal or, for few columns, each class's whole block
 `ridge + Xᵀ·diag(curvatures)·X`. Blocks take a third of the iterations, and are carried from round
@@ -20,7 +20,7 @@ from askwell.numerics.symmetric import (
 
 _JITTER = 1e-10
 """Added to a block's diagonal, as a share of it, so that rounding leaves the inverse definite."""
-_NOTABLE_DRIFT = 0.2
+_NOTABLE_DRIFT = 0.15
 """An example gets a rank-one update once it would move an eigenvalue by about this share."""
 _MAX_UPDATE_RATIO = 1e5
 """An update that scales an eigenvalue by more than this, up or down, would lose too many digits."""
