@@ -75,6 +75,11 @@ def packed(typing_context: Any, array: Any) -> Any:
     viewed = types.Array(VECTOR, array.ndim, "C", aligned=False)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if not context.enable_nrt:
+            # A kernel's loops are as they should be. Unrolling and inlining them gains nothing,
+            # and doubles the time to compile.
+            builder.function.attributes.add("optsize")
+            builder.function.attributes.add("noinline")
         source = context.make_array(array)(context, builder, arguments[0])
         view = context.make_array(viewed)(context, builder)
         *shape, length = cgutils.unpack_tuple(builder, source.shape)

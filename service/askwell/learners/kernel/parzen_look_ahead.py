@@ -11,7 +11,7 @@ from askwell.core.learner import Reduction
 from askwell.numerics.arrays import Floats, Indices
 from askwell.numerics.compiled import compiled_kernel
 from askwell.numerics.fast_math import SCALED_LOG_UNIT, scaled_log
-from askwell.numerics.simd import aligned_zeros, lane_sum, packed, padded, splat
+from askwell.numerics.simd import LANES, aligned_zeros, lane_sum, packed, padded, splat
 
 TARGET_GROUP = 240
 """Targets are summed in groups of this many, however their kernel values come, so that the bits
@@ -100,7 +100,9 @@ def _add_means(
         for candidate in range(len(by_candidate)):
             if is_contiguous:
                 row = kernel[by_candidate[candidate] + offsets[0] :]
-                for target in range(len(offsets)):
+                for at in range(len(offsets) // LANES):
+                    votes[at] = packed(row)[at]
+                for target in range(len(offsets) // LANES * LANES, len(offsets)):
                     gathered[target] = row[target]
             else:
                 row = kernel[by_candidate[candidate] :]

@@ -20,7 +20,7 @@ from askwell.learners.kernel.kernel_expansion import CachedKernel
 from askwell.learners.linear import logistic_basis as bases
 from askwell.learners.linear.logistic_look_ahead import LookAhead
 from askwell.learners.linear.logistic_solver import Solver, zero_weights
-from askwell.learners.linear.logistic_tiles import NO_TILES, predict_tiles, tiles_of
+from askwell.learners.linear.logistic_tiles import NO_TILES, TILE, predict_tiles, tiles_of
 from askwell.numerics.arrays import Floats, Indices, Labels
 from askwell.numerics.compiled import compiled
 from askwell.numerics.softmax import softmax_by_class
@@ -143,8 +143,9 @@ class LogisticModel(Model):
         is_most = self.predicts_whole and 2 * len(points.rows) > len(whole.rows)
         if not is_most or (tiles := tiles_of(whole)) is NO_TILES:
             return self._probabilities(self._functions(points), self._offsets)
-        by_class = np.empty((self.evidence.class_count, len(whole.rows)))
-        predict_tiles(self._weights, tiles, self.evidence.seen_classes, by_class)
+        classes = self.evidence.class_count
+        room, by_class = np.zeros((2, classes + 1, TILE)), np.empty((classes, len(whole.rows)))
+        predict_tiles(self._weights, tiles, self.evidence.seen_classes, room, by_class)
         return (by_class if points is whole else by_class.take(points.rows, axis=1)).T
 
     def _probabilities(self, outputs: Floats, offsets: Floats) -> Floats:

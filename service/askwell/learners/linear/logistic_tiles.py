@@ -4,7 +4,7 @@ import numpy as np
 
 from askwell.core.points import PerPoints, Points
 from askwell.numerics.arrays import Floats, Indices
-from askwell.numerics.compiled import compiled
+from askwell.numerics.compiled import compiled_kernel
 from askwell.numerics.distances import to_tiles
 from askwell.numerics.fast_math import softmax_at
 from askwell.numerics.simd import LANES, packed
@@ -22,11 +22,16 @@ def tiles_of(whole: Points) -> Floats:
     return to_tiles(np.column_stack([whole.matrix, np.ones(len(whole))]), TILE)
 
 
-@compiled
-def predict_tiles(weights: Floats, tiles: Floats, seen: Indices, by_class: Floats) -> None:
-    """Fill in `by_class`, shaped `(classes, rows)`. Classes that are not `seen` get 0."""
-    logits, room = np.zeros((len(seen), TILE)), np.zeros((len(seen) + 1, TILE))
-    outputs, probabilities = logits[len(seen) - len(weights) :], packed(room)
+@compiled_kernel
+def predict_tiles(
+    weights: Floats, tiles: Floats, seen: Indices, room: Floats, by_class: Floats
+) -> None:
+    """Fill in `by_class`, shaped `(classes, rows)`. Classes that are not `seen` get 0.
+
+    `room` is zeros, shaped `(2, classes + 1, TILE)`.
+    """
+    logits = room[0, : len(seen)]
+    outputs, probabilities = logits[len(seen) - len(weights) :], packed(room[1])
     for tile in range(len(tiles)):
         multiply_tiled(weights, tiles[tile], outputs)
         for at in range(TILE // LANES):
@@ -41,4 +46,4 @@ def predict_tiles(weights: Floats, tiles: Floats, seen: Indices, by_class: Float
                     packed(filled)[at] = probabilities[source, at]
             else:
                 for point in range(len(filled)):
-                    filled[point] = room[source, point]
+                    filled[point] = room[1, source, point]
