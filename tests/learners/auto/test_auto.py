@@ -188,6 +188,22 @@ def test_a_new_class_is_tuned_for_at_once():
     assert tuned_count(replace(evidence, labels=labels)) == 19
 
 
+def test_a_whole_pool_gives_the_same_predictions_in_whatever_order_it_was_labelled():
+    states = [after(TABLE, 200, name, batch_size=50).run.state for name in ("random", "margin")]
+    first, second = (state.model.means(state.problem.points) for state in states)
+    np.testing.assert_allclose(first, second, atol=2e-3)
+
+
+@pytest.mark.parametrize("is_straight", [True, False])
+def test_a_noisy_table_gets_a_linear_model_unless_its_boundary_bends(is_straight):
+    generator = np.random.default_rng(0)
+    features = generator.normal(size=(400, 6))
+    signal = features.sum(axis=1) / 2 if is_straight else 3 * features[:, 0] * features[:, 1]
+    trial = after(dataset_of(features, signal > generator.normal(size=400)), 250, batch_size=250)
+    linear = trial.run.state.model.reliance()["linear effects of the features"]
+    assert linear > 0.9 if is_straight else linear < 0.1
+
+
 def test_class_names_give_a_model_before_any_label_and_wrong_ones_are_dropped():
     cold = {"split": {"initial": 0}}
     assert scores(TEXT, 1, **cold)[0] > 0.9

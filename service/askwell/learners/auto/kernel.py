@@ -61,6 +61,11 @@ class Kernel:
     def is_linear(self) -> bool:
         return "smooth" not in self.weights
 
+    @property
+    def is_tabular(self) -> bool:
+        """Whether it sees a table's columns, and no text."""
+        return "splits" in self.weights and self.weights.keys().isdisjoint({"words", "mean"})
+
     @cached_property
     def dense_weights(self) -> Float32s:
         """The weight of each column of `Features.dense`."""

@@ -1,10 +1,13 @@
 """Fitting the weight of each kernel, and of each guess in the prior mean, to the labels."""
 
 from dataclasses import replace
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 from scipy.linalg import lapack
+from scipy.special import expit
 
 from askwell.learners.auto.features import Features
 from askwell.learners.auto.kernel import Kernel
@@ -18,6 +21,12 @@ _IMAGINED_SQUARE = 0.25
 """One imagined label gives the amplitude a value while all the real ones agree."""
 _GUESS_DEVIATION = 0.5
 
+_PLAIN_WEIGHTS = {"columns": 1.0, "constant": 0.1, "noise": 1.0}
+_LEAST_GAIN = 0.075
+"""The log likelihood for each label that a table's fitted kernel must gain over the plain one."""
+_HEAD_START = 5.0
+"""Spares it that while the labels are too few to tell."""
+
 
 class Weighted(NamedTuple):
     kernel: Kernel
@@ -28,9 +37,17 @@ class Weighted(NamedTuple):
 
 def inverse_of(matrix: Float32s) -> Floats:
     """Of a positive definite matrix."""
-    lower = lapack.dpotri(np.linalg.cholesky(matrix.astype(np.float64)), lower=True)[0]
-    inverse: Floats = lower + np.tril(lower, -1).T
+    lower = lapack.dpotri(_cholesky(matrix), lower=True, overwrite_c=True)[0]
+    inverse: Floats = np.add(lower, lower.T, order="C")
+    inverse.flat[:: len(inverse) + 1] /= 2
     return inverse
+
+
+def _cholesky(matrix: Float32s) -> Floats:
+    # The transpose is the same matrix, in the order that LAPACK takes without a copy.
+    double = matrix.astype(np.float64).T
+    lower: Floats = linalg.cholesky(double, lower=True, overwrite_a=True, check_finite=False)
+    return lower
 
 
 def freedom_of(outputs: Float32s) -> int:
@@ -68,8 +85,9 @@ def fit_weights(
     belief = _PRIOR_STRENGTH * len(prior) / prior.sum()
     weights, residuals = prior, outputs - np.tensordot(expected, guesses, 1)
     for step in range(_STEPS + 1):
-        matrix = (weights.astype(np.float32) @ terms).reshape(count, count)
-        inverse = inverse_of(matrix)
+        if step == _STEPS and kernel.is_tabular:
+            weights = _hedged(weights, list(kernel.weights), terms, residuals)
+        inverse = inverse_of(_summed(weights, terms))
         amplitude = amplitude_of(residuals, inverse @ residuals)
 
         solved, precision = inverse @ guesses / amplitude, _GUESS_DEVIATION**-2
@@ -88,6 +106,32 @@ def fit_weights(
         weights[-1] = max(weights[-1], LEAST_NOISE)
     named = dict(zip(kernel.weights, weights.tolist(), strict=True))
     return Weighted(replace(kernel, weights=named), guess_weights, amplitude)
+
+
+def _summed(weights: Floats, terms: Float32s) -> Float32s:
+    """`terms` has a flattened kernel matrix for each of `weights`."""
+    return (weights.astype(np.float32) @ terms).reshape(isqrt(terms.shape[1]), -1)
+
+
+def _hedged(weights: Floats, names: list[str], terms: Float32s, outputs: Float32s) -> Floats:
+    """Move `weights` towards plain ridge regression, unless they explain the labels far better.
+
+    They and the distances were fitted to these labels, so they look a little better even on noise.
+    """
+    plain = np.array([_PLAIN_WEIGHTS.get(name, 0) for name in names])
+    plain *= weights.sum() / plain.sum()
+    ours, theirs = (_log_likelihood(_summed(one, terms), outputs) for one in (weights, plain))
+    lead = ours - theirs + _HEAD_START - _LEAST_GAIN * len(outputs)
+    hedged: Floats = plain + expit(lead / 2) * (weights - plain)
+    return hedged
+
+
+def _log_likelihood(matrix: Float32s, outputs: Float32s) -> float:
+    """The marginal one, at the likeliest amplitude and up to a constant."""
+    lower = _cholesky(matrix)
+    amplitude = amplitude_of(outputs, linalg.cho_solve((lower, True), outputs, check_finite=False))
+    each = np.log(lower.diagonal()).sum() + (len(outputs) + 1) / 2 * np.log(amplitude)
+    return float(-freedom_of(outputs) * each)
 
 
 def _nonnegative_solution(products: Floats, moments: Floats) -> Floats:

@@ -42,6 +42,8 @@ _PSEUDO_LABEL_WEIGHT = 0.7
 def tuned_count(evidence: Evidence) -> int:
     """How many of the first labels decide the tuning. One that is only supposed never does."""
     known, count = len(evidence) - evidence.supposed, 0
+    if known == len(evidence.problem.points):
+        return known  # No more will come, so the last ones would never be heard.
     while (later := max(count + 1, ceil(count * _growth(count)))) <= known:
         count = later
     if evidence.class_count and known:

@@ -69,17 +69,19 @@ class Appraisal:
         self.advises_another = task.has_model and task.model is not adviser
         if not task.evidence.class_count:
             self.doubts = self._variances / self._variances.mean()
+            """For classes, the odds that another class than the predicted one is right."""
             self._spreads = np.ones((len(rows), 1), np.float32)
             return
         logits = adviser.means(points)
         sharpness = min(_MOST_SHARPNESS, _SOFTENING * adviser.sharpness)
         logits *= sharpness * np.sqrt(np.median(self._variances) / self._variances)[:, None]
-        logits -= logits.max(axis=1, keepdims=True)
-        logits -= _TAIL * logits**2
-        self.doubts = (
-            self._dissent(logits) if self.advises_another else np.exp(-top_two_gap(logits))
-        )
-        """For classes, the odds that another class than the predicted one is right."""
+        if self.advises_another:
+            # No shorter tail here: that learner can still be wrong where the adviser is sure.
+            self.doubts = self._dissent(logits)
+        else:
+            logits -= logits.max(axis=1, keepdims=True)
+            logits -= _TAIL * logits**2
+            self.doubts = np.exp(-top_two_gap(logits))
         softmax_in_place(logits)
         self._chances = logits.astype(np.float32)
         self._spreads = self._chances * (1 - self._chances)
