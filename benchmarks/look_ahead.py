@@ -82,6 +82,7 @@ class Step:
     def compare(self, work, peer_name, peer, count, target, exact=None):
         """`peer(count)` scores the first candidates; its set-up is counted once when scaling."""
         ours, total = timed(self.ours), self.pool.shape[0]
+        count = min(count, MOST_PEER_CANDIDATES)
         if ours.seconds < 0.1:
             # Three runs this short are at the mercy of one pause.
             ours = timed(self.ours, runs=25)

@@ -38,6 +38,7 @@ from benchmarks.timing import duration
 
 API = "/api/v1"
 KINDS = ("table", "words", "encoded")
+SPEC = {"strategies": ["random", "recommended"], "repeats": 2, "budget": 50, "batch_size": 5}
 _ENCODED_WORDS = 6
 _NOISE = 0.01
 """Growth is counted from at least so many seconds."""
@@ -103,8 +104,7 @@ class Journey:
         self.frame, self.folder, self.ids = frame_of(kind, rows, seed), folder, {}
         self.file, self.unlabelled = folder / "rows.csv", folder / "unlabelled.csv"
         self.encoder = {"encoder": "none"} if kind == "words" else {}
-        self.spec = {"strategies": ["random", "recommended"], "repeats": 2, **self.encoder}
-        self.spec |= {"budget": 50, "batch_size": 5}
+        self.spec = SPEC | self.encoder
 
     def call(self, method: Callable, *arguments, detail: str = "", **keywords):
         name = f"{method.__name__}({detail})"

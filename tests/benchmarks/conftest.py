@@ -3,6 +3,7 @@
 import gzip
 import os
 from contextlib import closing, contextmanager
+from functools import cache
 from types import SimpleNamespace
 from zlib import crc32
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file, make_classification
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from askwell import logs
@@ -104,3 +106,4 @@ def stand_ins(monkeypatch, auto_by_default, own_registry):
     monkeypatch.setattr(models, "pin", lambda name, _: models.PinnedModel(name, "0" * 40, "onnx"))
     monkeypatch.setattr(models, "load", lambda *_: HashingEncoder())
     monkeypatch.setattr(services, "embedded", in_process)
+    monkeypatch.setattr("typer.testing._get_command", cache(get_command))  # It is slow to build.

@@ -105,7 +105,10 @@ RUNS = [
     Run("stopping DATA --repeats 1 --budget 20", {"PUBLISHED": [TABLE]}),
     Run("sweep peers random+ridge margin+naive_bayes eer+parzen --rows 60 --seconds 0"),
     Run("sweep methods recommended+auto+dense margin+ridge --rows 60 --seconds 0"),
-    Run("sweep routes --rows 100", {"sweep.journey.KINDS": ["table"]}),
+    Run(
+        "sweep routes --rows 100",
+        {"sweep.journey.KINDS": ["table"], "sweep.journey.SPEC": TINY | {"budget": 4}},
+    ),
     Run(
         "sweep limits",
         {"sweep.limits.MILLION": 400, "sweep.limits.first_demo_seconds": lambda _: 1},
