@@ -29,7 +29,7 @@ _LLVM_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _LANE = ir.IntType(32)
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):
     pass
 
 
@@ -164,5 +164,5 @@ _define((max,), _larger)
 _define((min,), _smaller)
 type_callable(abs)(lambda context: lambda value: VECTOR if value == VECTOR else None)
 lower_builtin(abs, VECTOR)(
-    lambda context, builder, signature, values: _larger(builder, *values, builder.fneg(*values))
+    lambda context, builder, signature, given: _larger(builder, given[0], builder.fneg(given[0]))
 )

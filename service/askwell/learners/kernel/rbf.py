@@ -15,6 +15,7 @@ MAX_GRAM_ROWS = 4096
 """Up to this many rows, a look-ahead caches the whole Gram matrix: 128 MiB."""
 
 _SAMPLE_ROWS = 256
+_TILE = 128
 
 
 def default_gamma(problem: Problem) -> float:
@@ -63,11 +64,23 @@ class LazyGram:
     def with_rows(self, rows: Indices) -> Floats:
         """The square matrix, in which at least `rows` are filled in."""
         missing = rows[~self._is_filled[rows]]
+        # Sparse sums follow the order of one row's entries, so a mirror image may round otherwise.
+        if 4 * len(missing) > 3 * len(self._points) and not self._points.is_sparse:
+            return self._fill_all()
         for block in row_blocks(len(missing), len(self._points)):
             part = missing[block]
             self._values[part] = gaussian(self._points[part], self._points, self._gamma)
         self._is_filled[missing] = True
         return self._values
+
+    def _fill_all(self) -> Floats:
+        """Half of it is measured, and the rest mirrored."""
+        points, values = self._points, self._values
+        for block in blocks(len(points), _TILE):
+            strip = gaussian(points[block.start :], points[block], self._gamma)
+            values[block.start :, block], values[block, block.start :] = strip, strip.T
+        self._is_filled[:] = True
+        return values
 
 
 def reproducible_distances(few: Points, many: Points) -> Floats:

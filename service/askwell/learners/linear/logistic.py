@@ -83,7 +83,9 @@ class LogisticModel(Model):
             self._basis, self._weights = previous._basis, previous._weights.copy()
             solver.add(self._basis.project(evidence.examples_from(solver.count)))
         else:
-            self._basis = bases.basis_for(evidence, learner.C, previous and previous._basis)
+            self._basis = bases.basis_for(
+                evidence, learner.C, previous._basis if previous else None
+            )
             has_blocks = isinstance(self._basis, bases.AllColumns)
             solver = Solver(self._basis.coordinates, len(seen), learner.C, has_blocks)
             self._weights = zero_weights(len(seen), self._width)

@@ -64,8 +64,8 @@ class LookAhead:
         positions, labels = np.nonzero(is_possible)
         totals, room = aligned_zeros(len(labels), LANES), aligned_zeros(3, self._classes, TILE)
         kind = reduction is Reduction.LOG, reduction is Reduction.CHANGE
-        for pairs, *refits in self._refits(candidates, positions, labels):
-            _reduce(self._tiles, self._weights, *refits, *kind, room, totals[pairs])
+        for pairs, refits, along, rows in self._refits(candidates, positions, labels):
+            _reduce(self._tiles, self._weights, refits, along, rows, *kind, room, totals[pairs])
         means = np.zeros(is_possible.shape)
         means[positions, labels] = totals.sum(axis=1) / len(self.targets)
         return means

@@ -89,7 +89,8 @@ def update_block(
         drift = abs(now[at] - before[at]) / (max(now[at], before[at]) + floor)
         drifts += drift
         notable += min(max(drift * (1 / _NOTABLE_DRIFT) - 0.5, 0.0), 1.0)
-    left, moved = lane_sum(drifts), packed(room[0])
+    left: float = lane_sum(drifts)
+    moved = packed(room[0])
     if lane_sum(notable) > len(room) / 2:
         return left
     for at in range(len(now)):

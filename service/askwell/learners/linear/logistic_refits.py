@@ -37,15 +37,15 @@ class BatchRefitter:
         (count, width), classes = design.shape, len(logits)
         self._logits, self._probabilities, self._C = logits, probabilities, C
         self._fixed = int(classes == 2)
-        self._curvatures = (probabilities * (1 - probabilities))[self._fixed :]
+        self._curvatures: Floats = (probabilities * (1 - probabilities))[self._fixed :]
         penalty = np.diag(np.append(np.full(width - 1, 1 / C), _TINY))
         self._inverses = np.array(
             [np.linalg.inv(design.T * one @ design + penalty) for one in self._curvatures]
         )
-        self._influences = self._inverses @ design.T
+        self._influences: Floats = self._inverses @ design.T
         # With few examples, one square product costs less than two.
-        self._factor = design @ self._influences if count <= 2 * width else design[None]
-        self._is_square = count <= 2 * width
+        self._is_square = bool(count <= 2 * width)
+        self._factor: Floats = design @ self._influences if self._is_square else design[None]
         # A logit's squared error is about this times `gradient · H⁻¹ · gradient`, at most.
         self._sensitivity = C * np.mean(design[:, :-1] ** 2) * (width - 1)
         self._sensitivity += 1 / max(self._curvatures.sum(axis=1).min(), _TINY)
@@ -77,10 +77,25 @@ class BatchRefitter:
         # Unlikely labels take more steps, and a batch takes as many as its slowest refit.
         order = np.argsort(logits[labels, positions] - logits.max(axis=0)[positions])
         goal = tolerance**2 / self._sensitivity
-        shared = self._influences, self._factor, self._is_square, self._curvatures
-        start = self._logits, self._probabilities
-        refits = own, responses, logits, positions, labels, order
-        _refit_all(*shared, *start, *refits, goal, self._work, self._room, changes, is_done)
+        _refit_all(
+            self._influences,
+            self._factor,
+            self._is_square,
+            self._curvatures,
+            self._logits,
+            self._probabilities,
+            own,
+            responses,
+            logits,
+            positions,
+            labels,
+            order,
+            goal,
+            self._work,
+            self._room,
+            changes,
+            is_done,
+        )
         return changes, is_done & np.isfinite(changes.sum(axis=(1, 2)))
 
 
