@@ -1,5 +1,4 @@
 import csv
-import time
 from itertools import count
 from types import SimpleNamespace
 
@@ -281,8 +280,7 @@ def test_random_rows_stand_in_only_until_a_worker_comes(api):
 def test_a_plain_ask_waits_for_a_slow_strategy_only_if_it_must(api, monkeypatch):
     monkeypatch.setattr(labelling, "_TIMED_ROUNDS", 1)
     monkeypatch.setattr(labelling, "thread_time", count(step=60).__next__)
-    clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: api.work())
-    monkeypatch.setattr(asking, "time", clock)
+    api.service.waiting_room.pause = lambda _: api.work()
     annotator = Annotator(api, start(api, csv_of(POINTS, LABELS, range(57)), **PLAIN))
     for _ in range(3):
         (query,) = annotator.post("ask").json()["queries"]
@@ -298,7 +296,7 @@ def test_a_crowd_does_not_wait_out_a_lost_worker(api, monkeypatch):
     one.label(LABELS, 1)
     slept = []
     monkeypatch.setattr(asking, "time", SimpleNamespace(monotonic=lambda: sum(slept)))
-    asking.time.sleep = lambda _: slept.append(0.25)
+    api.service.waiting_room.pause = lambda _: slept.append(0.25)
     assert one.post("ask").json()["queries"] and sum(slept) == 20
     assert two.post("ask").json()["queries"] and sum(slept) == 20.5
 

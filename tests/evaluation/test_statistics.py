@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from askwell.evaluation import sequential, statistics
-from askwell.evaluation.curves import GRID_POINTS, Curve, Grid, reach_baseline
+from askwell.evaluation.curves import GRID_POINTS, BaselineTarget, Curve, Grid
 from askwell.evaluation.rank_tests import fewest_datasets, rank_tests
 
 
@@ -48,7 +48,7 @@ def test_the_bootstrap_interval_agrees_with_plain_resampling():
     saved = []
     for picks in generator.integers(30, size=(2000, 30)):
         saved.append(100 - np.argmax(arm[picks].mean(axis=0) >= baseline[picks, -1].mean()))
-    reached = reach_baseline(x, arm, baseline)
+    reached = BaselineTarget(x, baseline).reached_by(arm)
     expected = np.percentile(saved, [2.5, 97.5])
     assert [reached.saved_low, reached.saved_high] == pytest.approx(expected, abs=1.5)
 

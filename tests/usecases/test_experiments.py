@@ -19,14 +19,13 @@ SMALL = {
 
 def test_a_reply_can_wait_for_the_end(api):
     path, is_waiting = f"/experiments/{api.submit(**SMALL)}", Event()
-    assert api.fetch(path, wait=0.01)["status"] == "queued"
+    assert api.fetch(path, wait=30)["status"] == "queued"  # This server has no thread to spare.
     assert api.get(path, params={"wait": 31}).status_code == 422
     assert api.get("/experiments/none", params={"wait": 30}).status_code == 404
 
-    api.service.waiting_room = WaitingRoom(0)
-    assert api.fetch(path, wait=30)["status"] == "queued"
-
-    api.service.waiting_room = WaitingRoom(1, lambda count: is_waiting.set())
+    api.service.waiting_room = WaitingRoom(100, lambda count: is_waiting.set())
+    assert api.fetch(path, wait=0.01)["status"] == "queued"
+    is_waiting.clear()
     with ThreadPoolExecutor(1) as other_thread:
         reply = other_thread.submit(api.fetch, path, wait=30)
         assert is_waiting.wait(30)

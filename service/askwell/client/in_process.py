@@ -31,6 +31,7 @@ from askwell.spec import ExperimentSpec
 from askwell.store.tables import DatasetStatus, metadata, utc_now
 from askwell.usecases import datasets, experiments, openml, submission, uploads
 from askwell.usecases.service import Service
+from askwell.usecases.waiting import FEW_PLACES, WaitingRoom
 from askwell.validation import parse
 from askwell.versions import engine_version
 
@@ -103,6 +104,7 @@ def _finish(
     checked = submission.accept(service, spec)
     experiment_id = submission.submit(service, spec, pinned=checked).id
     started, has_grown = time.monotonic(), False
+    service.waiting_room = WaitingRoom(FEW_PLACES + 1)  # For `look`.
 
     def most_processes() -> int:
         fitting = int(_memory_bytes() / 2 / (checked.memory_bytes + _BYTES_OF_A_PROCESS))

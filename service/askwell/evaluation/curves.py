@@ -94,11 +94,6 @@ class BaselineTarget:
         return np.where(is_there[np.arange(len(first)), first], self._x[first], np.inf)
 
 
-def reach_baseline(x: Floats, arm: Floats, baseline: Floats) -> Reached:
-    """Where each mean curve first rises to the baseline's end. Row `i` of both is one repeat."""
-    return BaselineTarget(x, baseline).reached_by(arm)
-
-
 @lru_cache(maxsize=2)
 def bootstrap_weights(count: int) -> Floats:
     """Shaped `(1 + draws, count)`: the repeats as they are, and then resamples of them."""

@@ -79,9 +79,9 @@ def _rank_by_pairs(truth: Indices, by_class: Floats, first: int, end: int) -> tu
     own, rivals = np.empty((class_count, rows + _STRIDE)), np.empty(rows + _STRIDE)
     counts = np.zeros(class_count, np.uint64)
     for row in range(rows):
-        label = np.uint64(truth[row])
-        own[label, counts[label]] = by_class[label, row]
-        counts[label] += np.uint64(1)
+        code = np.uint64(truth[row])
+        own[code, counts[code]] = by_class[code, row]
+        counts[code] += np.uint64(1)
     auc = precision = defined = 0.0
     for label in range(first, end):
         positives, values, peers = np.int64(counts[label]), by_class[label], own[label]

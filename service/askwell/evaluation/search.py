@@ -29,7 +29,7 @@ class SearchProgress:
         self._start_order()
 
     def _start_order(self) -> None:
-        self._first_read, self._first_found, self._first_met = self.read, self.found, self._met
+        self._first_read, self._first_met = self.read, self._met
         self._precisions, self._inversions = 0.0, 0
 
     def add(self, row: int, is_claimed: bool) -> None:

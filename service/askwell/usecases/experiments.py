@@ -156,7 +156,7 @@ def get(service: Service, experiment_id: str, wait: float = 0) -> Experiment:
 
 def _wait_for_end(service: Service, experiment_id: str, seconds: float) -> None:
     started = time.monotonic()
-    with service.waiting_room.place() as has_place:
+    with service.waiting_room.place(could_poll=True) as has_place:
         while has_place and (waited := time.monotonic() - started) < seconds:
             with service.database.read() as connection:
                 if not experiments.is_active(connection, experiment_id):

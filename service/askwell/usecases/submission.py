@@ -1,6 +1,5 @@
 """Checking a specification against its data, and accepting it."""
 
-import hashlib
 from typing import Any
 
 import structlog
@@ -17,6 +16,7 @@ from askwell.trials.encoder_choice import named_models
 from askwell.trials.identity import arm_codes
 from askwell.trials.planning import first_repeats, plan_for
 from askwell.usecases import datasets, encodings, estimates, experiments, openml
+from askwell.usecases.idempotency import hash_of, made_before
 from askwell.usecases.service import Service
 from askwell.versions import library_versions
 
@@ -30,7 +30,7 @@ def submit(
     pinned: Checked | None = None,
 ) -> experiments.Experiment:
     """`pinned` is `accept`'s result. This process then keeps it, so it may hold Python objects."""
-    request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
+    request_hash = hash_of(spec)
     if earlier := _submitted_before(service, idempotency_key, request_hash):
         return earlier
     openml.wait_for(service, spec.datasets)
@@ -92,13 +92,8 @@ def used_dataset(row: Row[Any]) -> dict[str, Any]:
 def _submitted_before(
     service: Service, idempotency_key: str | None, request_hash: str
 ) -> experiments.Experiment | None:
-    if idempotency_key is None:
-        return None
-    with service.database.read() as connection:
-        row = store.with_idempotency_key(connection, idempotency_key)
-    if row and row.request_hash != request_hash:
-        raise Conflict("this Idempotency-Key was used with another body; use a new key")
-    return experiments.get(service, row.id) if row else None
+    earlier = made_before(service, store.with_idempotency_key, idempotency_key, request_hash)
+    return experiments.get(service, earlier) if earlier else None
 
 
 def accept(service: Service, spec: ExperimentSpec) -> Checked:

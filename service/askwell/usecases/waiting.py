@@ -4,6 +4,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+FEW_PLACES = 5
+"""Leaves a server of eight threads some for the answers that those who wait depend on."""
+
 
 class WaitingRoom:
     """Counts the waiting requests, and tells `on_change` of each new count.
@@ -11,28 +14,26 @@ class WaitingRoom:
     A server that can replace their threads offers many places. Any other has few to spare.
     """
 
-    def __init__(self, places: int = 2, on_change: Callable[[int], None] | None = None) -> None:
+    def __init__(
+        self, places: int = FEW_PLACES, on_change: Callable[[int], None] | None = None
+    ) -> None:
         self._places, self._on_change = places, on_change
         self._waiting = 0
         self._lock = threading.Lock()
         self._news = threading.Condition()
 
-    def enter(self) -> bool:
-        """Take a place, unless all are taken."""
-        return self._change(1)
-
-    def leave(self) -> None:
-        self._change(-1)
-
     @contextmanager
-    def place(self) -> Iterator[bool]:
-        """Hold a place for the block. Gives False if all are taken."""
-        has_place = self.enter()
+    def place(self, could_poll: bool = False) -> Iterator[bool]:
+        """Hold a place for the block. Gives False if all are taken.
+
+        A request that `could_poll` instead leaves the last few places to those that cannot.
+        """
+        has_place = self._change(1, self._places - FEW_PLACES * could_poll)
         try:
             yield has_place
         finally:
             if has_place:
-                self.leave()
+                self._change(-1, self._places)
 
     def pause(self, seconds: float) -> None:
         """Sleep between two looks at the database, or until `announce` is called."""
@@ -44,9 +45,9 @@ class WaitingRoom:
         with self._news:
             self._news.notify_all()
 
-    def _change(self, by: int) -> bool:
+    def _change(self, by: int, limit: int) -> bool:
         with self._lock:
-            if self._waiting + by > self._places:
+            if self._waiting + by > limit:
                 return False
             self._waiting += by
             if self._on_change:

@@ -1,6 +1,5 @@
 """Handing out queries that workers have prepared."""
 
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -28,8 +27,6 @@ _DEFAULT_WAIT_SECONDS = 20.0
 _SHARED_WAIT_SECONDS = 0.5
 _POLL_SECONDS = 0.002
 _LONGEST_CELL = 100_000
-_waiting_room = threading.BoundedSemaphore(5)
-"""Leaves a server threads for the answers that those who wait depend on."""
 
 
 class AtDesk(Strict):
@@ -118,19 +115,15 @@ def wait_for_worker(service: Service, campaign: Row[Any], deadline: float) -> bo
     """Wait until a worker has prepared this revision of the campaign. False if it has not."""
     if campaign.prepared_revision >= campaign.revision:
         return True
-    if not _waiting_room.acquire(blocking=False):
-        return False
-    try:
-        started = time.monotonic()
-        while (now := time.monotonic()) < deadline:
-            time.sleep(_POLL_SECONDS + min((now - started) / 20, 0.05))
+    started = time.monotonic()
+    with service.waiting_room.place() as has_place:
+        while has_place and (now := time.monotonic()) < deadline:
+            service.waiting_room.pause(_POLL_SECONDS + min((now - started) / 20, 0.05))
             with service.database.read() as connection:
                 latest = campaigns.peek(connection, campaign.id)
             if latest is None or latest.prepared_revision >= campaign.revision:
                 return True
-        return False
-    finally:
-        _waiting_room.release()
+    return False
 
 
 def _hand_out(

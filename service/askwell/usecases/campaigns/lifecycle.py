@@ -1,6 +1,5 @@
 """Starting, showing and deleting campaigns."""
 
-import hashlib
 from datetime import datetime
 from typing import Any, Literal
 
@@ -24,6 +23,7 @@ from askwell.trials.encoder_choice import named_models
 from askwell.usecases import datasets, encodings, monitoring
 from askwell.usecases.campaigns.assessments import Assessed
 from askwell.usecases.campaigns.duplicates import with_works
+from askwell.usecases.idempotency import hash_of, made_before
 from askwell.usecases.replies import Page, PageQuery, found, page_fields
 from askwell.usecases.service import Service
 from askwell.validation import parse
@@ -77,7 +77,7 @@ class CampaignPage(Page[Campaign]):
 
 def create(service: Service, spec: CampaignSpec, idempotency_key: str | None = None) -> Campaign:
     """Start a campaign. The same key and specification again give the first one."""
-    request_hash = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
+    request_hash = hash_of(spec)
     if earlier := _started_before(service, idempotency_key, request_hash):
         return earlier
     dataset = datasets.resolve(service, spec.dataset, "dataset")
@@ -131,13 +131,8 @@ def create(service: Service, spec: CampaignSpec, idempotency_key: str | None = N
 
 
 def _started_before(service: Service, key: str | None, request_hash: str) -> Campaign | None:
-    if key is None:
-        return None
-    with service.database.read() as connection:
-        row = campaigns.with_idempotency_key(connection, key)
-    if row and row.request_hash != request_hash:
-        raise Conflict("this Idempotency-Key was used with another body; use a new key")
-    return get(service, row.id) if row else None
+    earlier = made_before(service, campaigns.with_idempotency_key, key, request_hash)
+    return get(service, earlier) if earlier else None
 
 
 def _questions_about(rows: Indices, **marks: bool) -> list[dict[str, Any]]:

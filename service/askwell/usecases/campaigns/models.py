@@ -151,8 +151,7 @@ def await_worker(service: Service, read: Callable[[Connection], T | None], meanw
                     return result
                 if waited > _WORKER_START_SECONDS and (cause := monitoring.stalled(connection)):
                     raise Unavailable(cause)
-            if not has_place and (has_place := service.waiting_room.enter()):
-                cleanup.callback(service.waiting_room.leave)
+            has_place = has_place or cleanup.enter_context(service.waiting_room.place())
             if waited > (_LONGEST_WAIT_SECONDS if has_place else _BRIEF_WAIT_SECONDS):
                 raise Unavailable(f"{meanwhile}; try again shortly")
             service.waiting_room.pause(0.003 + min(waited / 20, 0.25))
