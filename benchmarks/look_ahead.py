@@ -84,8 +84,8 @@ class Step:
         ours, total = timed(self.ours), self.pool.shape[0]
         count = min(count, MOST_PEER_CANDIDATES)
         if ours.seconds < 0.1:
-            # Three runs this short are at the mercy of one pause.
-            ours = timed(self.ours, runs=25)
+            # Runs this short are at the mercy of one pause, or of the heap's early growth.
+            ours = timed(self.ours, runs=101)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             one, some = timed(lambda: peer(1)), timed(lambda: peer(count), warm_up=False)
         seconds = one.seconds + (some.seconds - one.seconds) * (total - 1) / (count - 1)

@@ -1,6 +1,5 @@
 """Parzen windows."""
 
-from itertools import combinations_with_replacement
 from typing import Annotated, Literal
 
 import numpy as np
@@ -17,7 +16,7 @@ from askwell.learners.distinct_rows import without_repeats
 from askwell.learners.exported import KernelForm
 from askwell.learners.incremental_stats import RunningStats, RunningStatsCache
 from askwell.learners.kernel.kernel_cache import kernel_rows
-from askwell.learners.kernel.parzen_look_ahead import TARGET_GROUP, Means, TargetMasses
+from askwell.learners.kernel.parzen_look_ahead import Means, TargetMasses
 from askwell.learners.kernel.rbf import (
     MAX_GRAM_ROWS,
     LazyGram,
@@ -27,7 +26,7 @@ from askwell.learners.kernel.rbf import (
     row_blocks,
     tiles_of,
 )
-from askwell.numerics.arrays import Floats, Indices, Labels, blocks
+from askwell.numerics.arrays import Floats, Indices, Labels
 from askwell.numerics.compiled import compiled
 
 
@@ -131,13 +130,7 @@ class ParzenModel(Model):
             gram = self._grams(whole, lambda: LazyGram(whole, self.gamma))
             means.add_gram(gram.with_rows(candidates.rows), candidates.rows, targets.rows)
         elif candidates is targets and not targets.is_sparse:
-            # Half of the kernel mirrors the other. A sparse one's might round otherwise.
-            groups = [(group, targets[group]) for group in blocks(len(targets), TARGET_GROUP)]
-            for (one, rows), (other, columns) in combinations_with_replacement(groups, 2):
-                kernel = gaussian(rows, columns, self.gamma)
-                means.add(kernel, one, other.start)
-                if one is not other:
-                    means.add(kernel.T, other, one.start)
+            means.add_among(targets, self.gamma)
         else:
             for block in row_blocks(len(candidates), len(targets)):
                 means.add(gaussian(candidates[block], targets, self.gamma), block)

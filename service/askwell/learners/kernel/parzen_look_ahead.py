@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from askwell.core.learner import Reduction
-from askwell.numerics.arrays import Floats, Indices
+from askwell.core.points import Points
+from askwell.learners.kernel.rbf import gaussian
+from askwell.numerics.arrays import Floats, Indices, blocks
 from askwell.numerics.compiled import compiled_kernel
 from askwell.numerics.fast_math import SCALED_LOG_UNIT, scaled_log
 from askwell.numerics.simd import LANES, aligned_zeros, lane_sum, packed, padded, splat
 
-TARGET_GROUP = 240
+_TARGET_GROUP = 240
 """Targets are summed in groups of this many, however their kernel values come, so that the bits
 are always the same."""
 
@@ -46,7 +48,7 @@ class TargetMasses(NamedTuple):
             others[:] = terms.sum(axis=0) - terms
         else:
             others[:] = own.max(axis=0) if reduction is Reduction.ZERO_ONE else 1 - own / totals
-        return cls(own, totals, others, shares, aligned_zeros(2, TARGET_GROUP))
+        return cls(own, totals, others, shares, aligned_zeros(2, _TARGET_GROUP))
 
 
 class Means:
@@ -64,6 +66,21 @@ class Means:
         )
         flat, means = kernel.ravel("K"), self.values[candidates]
         _add_means(*self._given, flat, rows, columns, first_target, means)
+
+    def add_among(self, points: Points, gamma: float) -> None:
+        """Add all, where dense `points` are both candidates and targets, from half of the kernel.
+
+        A sparse kernel might round otherwise than its mirror image.
+        """
+        groups = blocks(len(points), _TARGET_GROUP)
+        for position, later in enumerate(groups):
+            columns = points[later]
+            for earlier in groups[: position + 1]:
+                kernel = gaussian(points[earlier], columns, gamma)
+                self.add(kernel, earlier, later.start)
+                if earlier is not later:
+                    self.add(kernel.T, later, earlier.start)
+                del kernel  # The next one then reuses its memory, which is in the CPU cache.
 
     def add_gram(self, gram: Floats, rows: Indices, columns: Indices) -> None:
         """Add all at once, where candidates are `rows` of `gram` and targets its `columns`."""
@@ -90,9 +107,9 @@ def _add_means(
     """
     gathered, weights = target_masses.room[0], packed(target_masses.room[1])
     votes, unit = packed(gathered), SCALED_LOG_UNIT if is_log else 1.0
-    for start in range(0, len(by_target), TARGET_GROUP):
-        offsets = by_target[start : start + TARGET_GROUP]
-        group = slice(first + start, first + start + TARGET_GROUP)
+    for start in range(0, len(by_target), _TARGET_GROUP):
+        offsets = by_target[start : start + _TARGET_GROUP]
+        group = slice(first + start, first + start + _TARGET_GROUP)
         totals, shares = packed(target_masses.totals[group]), packed(target_masses.shares[group])
         is_contiguous = True
         for target in range(len(offsets)):
