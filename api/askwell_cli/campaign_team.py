@@ -103,3 +103,4 @@ def target(
         raise AskwellError("give the score as 0.9 or 90%, or none to remove the target") from None
     campaign = connect(url).campaign(campaign_id, _REVIEWER)
     campaign.set_target(share, confidence=confidence, metric=metric, of=of, tolerance=tolerance)
+    typer.echo("The target is removed." if share is None else f"The target is {score} {metric}.")

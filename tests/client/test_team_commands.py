@@ -12,7 +12,7 @@ def test_a_team_and_a_target_from_the_shell(served, service, client):  # noqa: F
     address, _, token = served("campaign", "invite", own, "ann").strip().partition("#")
     assert address == f"{service.api.url}/join"
     assert "audit rows" in served("campaign", "target", own, "99%", fails=True)
-    served("campaign", "target", own, "10%")
+    assert "10% accuracy" in served("campaign", "target", own, "10%")
     with library.Client(service.api.url, token) as invited:
         theirs = invited.campaign(own, "somebody else")
         theirs.label(lambda query: LABELS[query["row"]], 5)

@@ -147,6 +147,19 @@ def test_unfinished_work_ends_as_it_would_have(upgraded, store):
     assert (unread["rows"], types["weight"], types["size"]) == (72, "ignored", "number")
 
 
+def up_to_a_tie(then, now):
+    """Both trials, until they ask about two rows that score the same within a fit's tolerance."""
+    for at, (old, new) in enumerate(zip(then["queries"], now["queries"], strict=False)):
+        if old["row"] != new["row"] and old["score"] and abs(old["score"] - new["score"]) < 1e-6:
+            return [
+                trial
+                | {"queries": trial["queries"][:at]}
+                | {"curve": {key: one[: old["round"]] for key, one in trial["curve"].items()}}
+                for trial in (then, now)
+            ]
+    return then, now
+
+
 def test_finished_experiments_extend_and_run_again_alike(upgraded, store):
     found = []
     for name, experiment in store["finished"].items():
@@ -159,7 +172,9 @@ def test_finished_experiments_extend_and_run_again_alike(upgraded, store):
         assert upgraded.fetch(f"/experiments/{experiment}/dashboard")["headline"]
         if name == "vectors":  # The changelog's step for the old fit, at a width of 16.
             spec["learner"]["C"] *= 1.6
-        found += differences(before, upgraded.results(upgraded.finish(**spec)), name)
+        again = upgraded.results(upgraded.finish(**spec))
+        for at, pair in enumerate(zip(before, again, strict=True)):
+            found += differences(*up_to_a_tie(*pair), f"{name}[{at}]")
     assert not found, "\n".join(found)
 
 

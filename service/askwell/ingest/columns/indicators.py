@@ -53,7 +53,8 @@ def _categories(cells: Cells) -> tuple[Indices, list[str]]:
     kept = np.flatnonzero(~is_absent)
     renumbered = np.full(len(is_absent), len(kept))
     renumbered[kept] = np.arange(len(kept))
-    cells.missing, cells.note = int(is_absent[codes].sum()), f"{len(kept):,} categories"
+    cells.missing = int(is_absent[codes].sum())
+    cells.note = "1 category" if len(kept) == 1 else f"{len(kept):,} categories"
     schema.categories = tuple(spellings[code] for code in kept)
     names = [f"{cells.name}={category}" for category in schema.categories]
     return renumbered[codes, None], [*names, f"{cells.name}=?"] if cells.missing else names
