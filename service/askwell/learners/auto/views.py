@@ -26,8 +26,8 @@ _FEWEST_EMBEDDED = 32
 _TOPIC_WORDS = 20_000
 _CLIP = 5.0
 """In deviations, so that a wild value cannot outweigh the rest of its row."""
-_INDICATOR_SCALE = 1.4
-"""Two categories are then as far apart as two numbers that differ by two deviations."""
+_INDICATOR_SCALE = 0.7
+"""Two categories are then as far apart as two numbers that differ by one deviation."""
 
 
 class Described(NamedTuple):
@@ -58,7 +58,7 @@ class ColumnViews(NamedTuple):
         is_vector = ~is_number & ~layout.is_indicator
         shared = np.sqrt(np.mean(deviations[is_vector] ** 2)) if is_vector.any() else 1
         scales = 1 / np.select([is_number, is_vector], [deviations, shared], 1 / _INDICATOR_SCALE)
-        numbers = np.ascontiguousarray(np.sort(columns[:, is_number], axis=0).T)
+        numbers = _rank_references(columns[:, is_number])
         spreads = mid_ranks(numbers, np.ascontiguousarray(columns[:, is_number])).std(axis=0)
         rank_scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
         centres = columns.mean(axis=0)
@@ -83,6 +83,20 @@ class ColumnViews(NamedTuple):
             position = (position + views["ranks"]) / 2
         position = self.principal(position) if self.principal else position
         return Described(views, unit_rows(position) if self.is_embedding else position)
+
+
+def _rank_references(columns: Floats) -> Floats:
+    """The sorted values among which each column's are ranked, (n_columns, n_rows).
+
+    Half are spread over its distinct values, so that a mass of zeros leaves room for the others.
+    """
+    count = len(columns)
+    references = np.empty(columns.shape[::-1])
+    for row, values in zip(references, columns.T, strict=True):
+        distinct = np.unique(values)
+        spread = distinct[np.arange(count) * len(distinct) // count]
+        row[:] = np.sort(np.concatenate([spread, values]))[::2]
+    return references
 
 
 class _Directions(NamedTuple):
