@@ -59,9 +59,11 @@ def plain_kernel(fitted, points):
     for name, span in kernel.spans.items():
         view = rows.dense[:, span].astype(float)
         total += weights[name] * view @ view.T
-    if "smooth" in weights:
+    stretched = rows.position
+    if "splits" in weights:
         stretched, columns = np.hsplit(rows.position, 2)
         total += weights["splits"] * np.exp(-cdist(columns, columns, "cityblock"))
+    if "smooth" in weights:
         apart = np.sqrt(cdist(stretched, stretched, "sqeuclidean") + 1e-4)
         total += weights["smooth"] * (1 + apart) * np.exp(-apart)
         total += weights["rough"] * np.exp(-2 * apart)

@@ -31,7 +31,8 @@ class Features:
     words: Points
     """Sparse, at unit length. It may have no columns."""
     position: Float32s
-    """Of a table's columns, for the kernels that fall with distance. It may have no columns."""
+    """For the kernels that fall with distance: of a table's columns, or else of a text's
+    embedding. It may have no columns."""
     suggestions: NDArray[np.str_] | None
 
     def __len__(self) -> int:
@@ -78,7 +79,9 @@ class FeatureMap:
         views, positions = _described(inputs, (self.columns, self.words, self.vectors))
         dense = np.hstack([*views.values(), self.graph(np.hstack(positions))])
         words = Points(unit_sparse_rows(inputs.words[:, self.shared_words]))
-        position = positions[0] if self.columns else dense[:, :0]
+        position = dense[:, :0]
+        if self.columns or self.vectors:
+            position = positions[0] if self.columns else positions[bool(self.words)]
         return Features(dense, words, position, inputs.suggestions)
 
 

@@ -29,6 +29,9 @@ PRIOR_WEIGHTS = {
 """Each kernel's weight before any label. `smooth`, `rough` and `splits` fall with distance,
 `noise` is a label's own variance, and the others are the inner products of a view."""
 
+_ON_TEXT_EMBEDDINGS = {"smooth": 0.2, "rough": 0.1}
+"""They share a text with many views. Without them, dozens of classes would mask each other."""
+
 _ROUNDED_TIP = 1e-4
 """Added to squared distances, so that rounding cannot make copies of a row differ."""
 
@@ -46,9 +49,11 @@ class Kernel:
     @classmethod
     def prior(cls, feature_map: FeatureMap, classes: int) -> "Kernel":
         names = [*feature_map.spans, *["words"] * bool(len(feature_map.shared_words))]
-        names += ["smooth", "rough"] * bool(feature_map.columns)
+        names += ["smooth", "rough"] * bool(feature_map.columns or feature_map.vectors)
         names += [*["splits"] * feature_map.has_table, "constant", "noise"]
         weights = {name: PRIOR_WEIGHTS[name] for name in names}
+        if feature_map.vectors and not feature_map.columns:
+            weights |= _ON_TEXT_EMBEDDINGS
         # Data with few classes is far more often noisy than data with many.
         weights["noise"] /= max(classes - 1, 1) ** 0.5
         return cls(weights, feature_map.spans)

@@ -20,7 +20,7 @@ POSTERIOR = Capability("posterior", "the covariance between any rows' prediction
 RARITY_POWERS = {"accuracy": 0.0, "macro_f1": 0.5, "balanced_accuracy": 1.0}
 """For each metric, the power of a class's share by which its probability is divided."""
 
-_TEXT_FEATURES = 900
+_TEXT_FEATURES = 1000
 
 
 class Auto(Learner):

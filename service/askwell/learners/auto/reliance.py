@@ -46,7 +46,5 @@ def _terms(predictor: Predictor, rows: Features) -> Iterator[tuple[str, Float32s
     if len(predictor.word_weights):
         yield "words", rows.words.matrix @ predictor.word_weights
     if not predictor.kernel.is_linear:
-        yield (
-            "radial",
-            predictor.kernel.radial(rows.position, predictor.positions) @ predictor.duals,
-        )
+        values = predictor.kernel.radial(rows.position, predictor.positions) @ predictor.duals
+        yield "radial" if "columns" in predictor.kernel.spans else "mean", values

@@ -73,7 +73,7 @@ class Tuning:
         chosen = distinct_sample(self._rows, _MOST_LABELS)
         rows, outputs = features.of(problem.points[self._rows[chosen]]), self.outputs(self._labels)
         kernel = Kernel.prior(features.map, self._classes)
-        if rows.position.shape[1]:
+        if features.map.columns and rows.position.shape[1]:
             sample = features.sample.position
             transform = fit_transform(kernel, rows.position, outputs[chosen], sample)
             kernel = replace(kernel, transform=transform)
