@@ -54,7 +54,8 @@ class KMeans:
 
     def members(self, cluster: int) -> Indices:
         """The rows of one cluster."""
-        return (self.cluster_of == cluster).nonzero()[0]
+        members: Indices = (self.cluster_of == cluster).nonzero()[0]
+        return members
 
     def centres(self, clusters: Indices) -> Matrix:
         """The means of `clusters`, none of which may be empty."""
