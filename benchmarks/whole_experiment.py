@@ -1,86 +1,78 @@
-"""Whole experiments, from the POST to the results, beside scikit-activeml under joblib.
+"""Whole experiments, from the POST to the results, beside the peers at their leanest.
 
-python -m benchmarks.whole_experiment [--peer-share 0.2] [CASE ...]
+    python -m benchmarks.whole_experiment [--peer-share 0.2] [CASE ...]
+
+A peer's time is the CPU time of its trials over the number of cores, as if it scaled perfectly.
 """
 
 import argparse
 from itertools import count
 from math import ceil
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
-from skactiveml.classifier import ParzenWindowClassifier, SklearnClassifier
-from skactiveml.pool import UncertaintySampling
-from sklearn import set_config
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from askwell.core.component import ByName
 from askwell.core.source import DataSource
+from askwell.spec import ExperimentSpec
+from askwell.trials.repeat import Repeat
+from askwell.trials.simulation import Simulation
+from askwell.validation import parse
 from benchmarks.service import embedded
+from benchmarks.sweep.peers import INSTALLED, Peer, ScikitActiveml, SmallText, Task
 from benchmarks.timing import Comparison, report, timed
 
 CORES = 2
+RUNS = 7
 PARZEN = {"name": "parzen", "gamma": 0.05}
 
 
 class Case(NamedTuple):
     dataset: str
     learner: dict
-    strategy: str
+    method: str
     repeats: int
     budget: int
-    target: float
+    target: float | None
 
 
 CASES = {
     "logistic_cancer": Case("breast_cancer", {"name": "logistic"}, "margin", 100, 100, 40),
     "logistic_digits": Case("digits", {"name": "logistic"}, "margin", 20, 200, 20),
     "parzen_digits": Case("digits", PARZEN, "margin", 20, 200, 40),
-    "svm_cancer": Case("breast_cancer", {"name": "svm"}, "min_hyperplane", 100, 100, 8),
+    "svm_cancer": Case("breast_cancer", {"name": "svm"}, "min_hyperplane", 100, 100, None),
 }
 
 
-def peer_classifier(learner, classes):
-    if learner["name"] == "parzen":
-        kernel = {"gamma": learner["gamma"]}
-        return ParzenWindowClassifier(metric_dict=kernel, class_prior=0.001, classes=classes)
-    estimator = SVC(gamma="auto") if learner["name"] == "svm" else LogisticRegression()
-    return SklearnClassifier(estimator, classes=classes)
+class NearestHyperplane(Peer):
+    """Neither library has this strategy, and margins from Platt scaling would be far slower."""
+
+    name = "scikit-learn"
+
+    def __init__(self, task):
+        self.task, self.labelled = task, task.initial
+        self.estimator = task.fitted(SVC(gamma="auto"), task.initial)
+
+    def choose(self):
+        pool = self.pool
+        distances = np.abs(self.estimator.decision_function(self.task.features[pool]))
+        return pool[[distances.argmin()]]
 
 
-def peer_trial(case, features, labels, test_rows, initial_rows):
-    """Accuracy after each round. It fits once a round, and on the labelled rows alone."""
-    set_config(assume_finite=True, skip_parameter_validation=True)
-    train_rows = np.delete(np.arange(len(labels)), test_rows)
-    features = StandardScaler().fit(features[train_rows]).transform(features)
-    training, tested = features[train_rows], features[test_rows]
-    known = np.where(np.isin(train_rows, initial_rows), labels[train_rows], np.nan)
-    classifier = peer_classifier(case.learner, np.unique(labels))
-    strategy = UncertaintySampling("margin_sampling", random_state=0)
-    accuracies = []
-    while True:
-        is_open = np.isnan(known)
-        classifier.fit(training[~is_open], known[~is_open])
-        accuracies.append(np.mean(classifier.predict(tested) == labels[test_rows]))
-        if len(accuracies) > case.budget:
-            return accuracies
-        if case.strategy == "margin":
-            (row,) = strategy.query(training, known, classifier, fit_clf=False)
-        else:
-            # It has no such strategy, and margins from Platt scaling would be far slower.
-            distances = np.abs(classifier.estimator_.decision_function(training[is_open]))
-            row = np.flatnonzero(is_open)[distances.argmin()]
-        known[row] = labels[train_rows[row]]
+def peers_of(case):
+    if case.method == "min_hyperplane":
+        return [NearestHyperplane]
+    return [peer for peer in (ScikitActiveml, SmallText) if INSTALLED[peer.name]]
 
 
 def run_ours(api, case, seed):
     experiment = api.submit(
         datasets=[case.dataset],
         learner=case.learner,
-        strategies=[case.strategy],
+        strategies=[case.method],
         repeats=case.repeats,
         budget=case.budget,
         seed=seed,
@@ -94,32 +86,33 @@ def run_ours(api, case, seed):
     return experiment
 
 
-def compare(api, parallel, case, peer_share):
+def run_peer(peer, tasks):
+    """Its CPU seconds for each trial, and its mean accuracy."""
+    with threadpool_limits(1):
+        peer.run(tasks[0], most_seconds=0)
+        outcomes = [peer.run(task) for task in tasks]
+    return fmean(one.seconds for one in outcomes), np.mean([one.scores for one in outcomes])
+
+
+def compare(api, case, peer_share):
     seeds = count()
-    ours = timed(lambda: run_ours(api, case, next(seeds)))
-    repeats = min(case.repeats, CORES * ceil(peer_share * case.repeats / CORES))
-    trials = api.trials(ours.result)[:repeats]
+    ours = timed(lambda: run_ours(api, case, next(seeds)), runs=RUNS)
+    spec = parse(ExperimentSpec, api.experiment(ours.result)["spec"])
     dataset = ByName(DataSource).parse(case.dataset).load()
-    features, labels = dataset.blocks[0].matrix, dataset.targets[0].values
-
-    def run_peer(case, trials):
-        return parallel(
-            delayed(peer_trial)(case, features, labels, trial["test_rows"], trial["initial_rows"])
-            for trial in trials
-        )
-
-    run_peer(case._replace(budget=10), trials[:CORES] * 4)
-    peer = timed(lambda: run_peer(case, trials), runs=1, warm_up=False)
+    repeats = [Repeat(spec, dataset, number) for number in range(ceil(peer_share * case.repeats))]
+    tasks = [Task(case, repeat, Simulation(repeat, spec.strategies[0])) for repeat in repeats]
+    seconds, theirs, peer = min((*run_peer(peer, tasks), peer.name) for peer in peers_of(case))
+    trials = api.trials(ours.result)[: len(tasks)]
     accuracy = np.mean([trial["curve"]["accuracy"] for trial in trials])
     return Comparison(
-        f"{case.strategy}, {case.learner['name']}, {case.dataset}, "
+        f"{case.method}, {case.learner['name']}, {case.dataset}, "
         f"{case.repeats} repeats of {case.budget} queries",
         ours.seconds,
-        "scikit-activeml",
-        peer.seconds * case.repeats / repeats,
+        peer,
+        seconds * case.repeats / CORES,
         case.target,
-        f"{abs(accuracy - np.mean(peer.result)):.0e} in mean accuracy",
-        f"peer timed on {repeats} repeats and scaled" if repeats < case.repeats else "",
+        f"{abs(accuracy - theirs):.0e} in mean accuracy",
+        f"peer timed on {len(tasks)} repeats and scaled" if len(tasks) < case.repeats else "",
     )
 
 
@@ -130,13 +123,9 @@ def main():
     options = parser.parse_args()
     if not set(options.cases) <= set(CASES) or not 0 < options.peer_share <= 1:
         parser.error(f"choose among {', '.join(CASES)}, with a share above 0 and at most 1")
-    with (
-        embedded(workers=CORES) as service,
-        parallel_config("loky", inner_max_num_threads=1),
-        Parallel(CORES) as parallel,
-    ):
+    with embedded(workers=CORES) as service:
         cases = [CASES[name] for name in options.cases or CASES]
-        return report(compare(service.api, parallel, case, options.peer_share) for case in cases)
+        return report(compare(service.api, case, options.peer_share) for case in cases)
 
 
 if __name__ == "__main__":

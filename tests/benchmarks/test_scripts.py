@@ -125,7 +125,7 @@ RUNS = [
                     name: case._replace(repeats=2, budget=3) for name, case in real.items()
                 }
             ),
-            "CORES": 1,
+            "RUNS": 1,
         },
         "skactiveml",
     ),
