@@ -66,7 +66,9 @@ def updated(weights: Floats, fits: Floats, costs: Floats, prior: Floats, belief:
 
     The log marginal likelihood's slope in the log of a weight is half of `fits - costs`.
     """
-    return weights * (fits.clip(0) + belief * prior) / (costs.clip(0) + belief * weights)
+    raised: Floats = weights * (fits.clip(0) + belief * prior)
+    raised /= costs.clip(0) + belief * weights
+    return raised
 
 
 def fit_weights(
