@@ -1,13 +1,15 @@
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
 from askwell.core import component
-from askwell.core.capabilities import CLASSES
+from askwell.core.capabilities import CLASSES, PROBABILITIES
+from askwell.core.learner import Learner, Model
 from askwell.evaluation.areas import area
 from askwell.evaluation.metric import Metric
 from askwell.evaluation.scores import label_scores, probability_scores, regression_scores
@@ -124,3 +126,42 @@ def test_a_new_metric_is_recorded_where_it_is_named(api, monkeypatch):
     reply = api.fetch(f"/experiments/{experiment}/dashboard")
     assert (reply["metric_title"], reply["higher_is_better"]) == ("error rate", False)
     assert "error_rate" not in api.trials(api.finish(**spec))[0]["curve"]
+
+
+def trial_with_plug_in(monkeypatch, convert):
+    """Its learner gives the features as probabilities. The test rows are enough to be sorted."""
+    monkeypatch.setitem(component._registry, "learner", dict(component._registry["learner"]))
+
+    class EchoModel(Model):
+        def predict_proba(self, points):
+            return convert(points.matrix)
+
+    class Echo(Learner):
+        name: Literal["echo"] = "echo"
+        provides = frozenset({PROBABILITIES})
+
+        def fit(self, evidence, previous=None):
+            return EchoModel(self, evidence)
+
+    labels, generator = np.arange(810) % 3, np.random.default_rng(0)
+    features = np.array([generator.dirichlet(1 + np.eye(3)[label]) for label in labels])
+    split = {"test_rows": list(range(10, 810)), "initial_rows": [0, 1, 2]}
+    settings = {"learner": "echo", "split": split, "budget": 1, "preprocess": "none"}
+    trial = simulation(dataset_of(features, labels), "random", **settings).finish()
+    return trial, labels[10:], features[10:]
+
+
+@pytest.mark.parametrize("convert", [np.float32, pd.DataFrame])
+def test_a_plug_in_may_give_probabilities_in_any_array(monkeypatch, convert):
+    trial, truth, probabilities = trial_with_plug_in(monkeypatch, convert)
+    expected = metrics.roc_auc_score(truth, probabilities, multi_class="ovr")
+    assert trial.curve["roc_auc"][-1] == pytest.approx(expected)
+    pool, model = trial.run.state.pool, trial.run.state.model
+    np.testing.assert_equal(model.predict(pool), pool.matrix.argmax(axis=1))
+
+
+def test_probabilities_that_lack_a_class_are_an_error(monkeypatch):
+    with pytest.raises(
+        ValueError, match=r"echo's predict_proba .* \(800, 3\), but gave \(800, 2\)"
+    ):
+        trial_with_plug_in(monkeypatch, lambda probabilities: probabilities[:, :2])

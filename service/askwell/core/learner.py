@@ -89,7 +89,7 @@ class Model:
 
     def predict(self, points: Points) -> Labels:
         """Class codes or real targets, shaped `(points,)`. By default the likeliest class."""
-        return likeliest(self.predict_proba(points))
+        return likeliest(np.asarray(self.predict_proba(points)))
 
     def predict_proba(self, points: Points) -> Floats:
         """Class probabilities, shaped `(points, classes)`. For `PROBABILITIES`.

@@ -116,9 +116,16 @@ class Evaluator:
         return [0 if target.is_real else _rarest(target) for target in self._targets]
 
     def _probabilities(self, model: Model) -> Floats:
-        if not (bags := self._bags):
-            return model.predict_proba(self._points)
-        return bags.by_class(cast(BagModel, model).bag_outputs(self._points, bags.of_row))
+        if bags := self._bags:
+            return bags.by_class(cast(BagModel, model).bag_outputs(self._points, bags.of_row))
+        # A plug-in may give anything, and the compiled metrics check no bounds.
+        probabilities = np.asarray(model.predict_proba(self._points), np.float64)
+        if probabilities.shape != (shape := (len(self._points), model.evidence.class_count)):
+            raise ValueError(
+                f"{model.learner.name}'s predict_proba must give a column for every class, seen or "
+                f"not, in an array of shape {shape}, but gave {probabilities.shape}"
+            )
+        return probabilities
 
 
 class SearchEvaluator:
