@@ -11,7 +11,7 @@ from askwell.client.folders import write_zip
 from askwell.datasets import archive
 from askwell.encoders.text import TextEncoder
 from askwell.errors import InvalidInput
-from askwell.store import campaign_audit
+from askwell.store import campaign_audit, campaign_queries
 from askwell.usecases.campaigns import appending
 from tests.support.images import picture, write_class_folders
 from tests.support.labelling import answer, started
@@ -38,6 +38,35 @@ def test_an_earlier_upload_brings_its_labels_whatever_their_column_is_called(api
         campaign.append_upload("iris")
     with pytest.raises(InvalidInput, match="did you mean 'animal'"):
         campaign.append(pilot[1:], label="animals")
+
+
+def test_a_pilot_drawn_from_the_campaigns_rows_is_neither_audited_nor_asked_again(any_api, connect):
+    api, frame = any_api, customers(80).drop(columns="price")
+    campaign = started(api, connect(api), frame, learner="logistic", audit=20)
+    answer(api, campaign, frame["kind"], 10)
+    with api.service.database.read() as connection:
+        before = campaign_queries.row_labels(connection, campaign.id)
+    api.upload("pilot.csv", frame[40:].to_csv(index=False), label="kind")
+    reply = campaign.append_upload("pilot.csv")
+    assert "40 of the labelled rows were in the campaign already" in reply["warnings"][-1]
+    assert audit_of(api, campaign)
+    assert max(audit_of(api, campaign)) < 40
+    assert reply["unlabelled"] == len(set(range(12, 40)) - before.keys())
+    api.work()
+    answer(api, campaign, frame["kind"], 60)
+    with api.service.database.read() as connection:
+        after = campaign_queries.row_labels(connection, campaign.id)
+    assert after.keys() == set(range(12, 40)) | before.keys()
+    assert campaign.status()["status"] == "finished"
+
+
+def test_what_a_pilot_calls_missing_does_not_become_a_label(api, connect):
+    frame = customers(60).drop(columns="kind")
+    frame.loc[55:, "price"] = -999
+    campaign = started(api, connect(api), frame[:40], label="price", learner="ridge")
+    api.upload("pilot.csv", frame[40:].to_csv(index=False), label="price", missing="-999")
+    reply = campaign.append_upload("pilot.csv")
+    assert (reply["labelled"], reply["unlabelled"]) == (12 + 15, 28 + 5)
 
 
 def test_answers_and_history_are_kept_and_new_rows_are_asked_about(any_api, connect):

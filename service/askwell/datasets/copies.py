@@ -81,6 +81,20 @@ def count_copies(dataset: Dataset) -> tuple[int, int]:
     return duplicates, int((labels_per_code[codes[rows]] > 1).sum())
 
 
+def originals_of(dataset: Dataset, repeating: Indices, among: Indices) -> Indices:
+    """For each of the rows `repeating`, one row of `among` with the same features, if it has one.
+
+    No row is given twice, and none where rows are equal only by chance.
+    """
+    if dataset.copies is None or not len(repeating):
+        return among[:0]
+    codes = copy_codes(dataset.copies[:, None], *(block.matrix for block in dataset.blocks))
+    wanted = np.bincount(codes[repeating], minlength=len(codes))
+    ordered = among[np.argsort(codes[among], kind="stable")]
+    place_among_equals = np.arange(len(ordered)) - codes[ordered].searchsorted(codes[ordered])
+    return np.sort(ordered[place_among_equals < wanted[codes[ordered]]])
+
+
 def copy_codes(*matrices: Matrix) -> Indices:
     """A code for each row, counted from 0 and shared by rows that are equal in every matrix."""
     hashes = np.zeros(matrices[0].shape[0], np.uint64)

@@ -133,7 +133,8 @@ def _fill_batches(
         with task.write() as connection:
             if (latest := campaigns.lock(connection, campaign.id)) is None:
                 raise Interrupted
-            batches.fill(connection, latest, batch.id, records)
+            if latest.dataset_id == campaign.dataset_id:  # Appending may have excluded rows.
+                batches.fill(connection, latest, batch.id, records)
     with task.service.database.read() as connection:
         away = campaign_batches.held_rows(connection, campaign)
     if away != replica.away:
@@ -171,9 +172,11 @@ def _publish(
         campaign = campaigns.lock(connection, before.id)
         if campaign is None:
             raise Interrupted
+        if campaign.dataset_id != before.dataset_id:
+            return  # Appending may have excluded these rows. It has also asked for new queries.
         for shelf, records in shelves.items():
             campaign_queries.shelve(connection, campaign.id, shelf, records)
-        if (campaign.classes, campaign.dataset_id) != (before.classes, before.dataset_id):
+        if campaign.classes != before.classes:
             changes.pop("report", None)
         if Shelf.RESERVE in shelves and campaign.reserve_wanted <= before.reserve_wanted:
             changes["reserve_wanted"] = 0

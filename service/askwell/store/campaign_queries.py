@@ -134,6 +134,16 @@ def change(connection: Connection, campaign_id: str, changes: Mapping[str, dict[
         connection.execute(one, [{"query": query, **new} for query, new in changes.items()])
 
 
+def withdraw(connection: Connection, campaign_id: str, rows: Collection[int]) -> list[int]:
+    """Take those of the rows off their shelves that were never handed out, and return them."""
+    ids = {id_of({"row": row}): row for row in rows}
+    handed = by_id(connection, campaign_id, ids)
+    for part in in_parts(ids.keys() - handed.keys()):
+        unasked = delete(campaign_queries).filter_by(campaign_id=campaign_id)
+        connection.execute(unasked.where(_queries.id.in_(part)))
+    return [row for query_id, row in ids.items() if query_id not in handed]
+
+
 def taken(connection: Connection, campaign_id: str) -> list[Any]:
     """The records of queries that are out or answered, but that the strategy takes for unasked."""
     is_taken = (_queries.votes > 0) | exists().where(OF_QUERY, _IS_HELD)

@@ -18,10 +18,11 @@ from askwell.core.dataset import Dataset, Target
 from askwell.core.randomness import Randomness
 from askwell.core.source import DataSource
 from askwell.datasets import archive
+from askwell.datasets.copies import originals_of
 from askwell.datasets.description import ColumnType
 from askwell.errors import Conflict, InvalidInput, NotFound
 from askwell.ingest.hints import Hints
-from askwell.store import campaign_audit, campaign_late_rows, campaigns, datasets
+from askwell.store import campaign_audit, campaign_late_rows, campaign_queries, campaigns, datasets
 from askwell.store.database import new_id
 from askwell.store.tables import DatasetStatus
 from askwell.store.tasks import Job, JobKind
@@ -54,6 +55,7 @@ FILE_HINTS = (
     "encoding",
     "sheet",
     "image",
+    "missing",
 )
 _GROWN_AT_ONCE_BYTES = 16 * 1024**2
 _LONGEST_STEM = 220
@@ -141,6 +143,11 @@ def grow(
         earlier = service.cache.dataset(before.dataset_id)
         with temporary_folder() as scratch:
             grown, description, table = _grown(service, before, path, file_name, hints, scratch)
+            if repeated := _repeated_rows(before, grown, earlier.rows):
+                description.warnings.append(
+                    f"{len(repeated):,} of the labelled rows were in the campaign already, without "
+                    "a label. They will not be asked about, and are no part of the audit."
+                )
             columns = pack(grown, description, table, folder := Path(scratch, "grown"))
             cuts = encodings.cuts_of_new_rows(grown, description, folder, earlier.rows)
             name = f"{before.name[:_LONGEST_STEM]} ({grown.rows:,} rows)"
@@ -150,7 +157,7 @@ def grow(
                     continue  # Other rows or classes came first.
                 datasets.replace(connection, folder.iterdir(), **pending | columns | {"name": name})
                 encodings.carry_over(connection, campaign_id, pending["id"], cuts)
-                _move(connection, before, pending["id"], grown, earlier.rows, identity)
+                _move(connection, before, pending["id"], grown, earlier.rows, repeated, identity)
         break
     lifecycle.announced(service, campaign_id)
     # A request may still be reading the data set just left, but not the one before it.
@@ -171,6 +178,7 @@ def _grown(
         rename_label,
         with_rows,
     )
+    from askwell.ingest.columns.roles import missing_spellings
     from askwell.ingest.new_rows import read_table
     from askwell.ingest.pipeline import Ingested
 
@@ -191,6 +199,9 @@ def _grown(
         archive.load_table(service.cache.folder(campaign.dataset_id)),
     )
     table = read_table(path, file_name, schema, hints, service.settings, scratch)
+    if hints.missing:
+        spellings = dict.fromkeys([*schema.missing_spellings, *missing_spellings(table, hints)])
+        schema = replace(schema, missing_spellings=tuple(spellings))
     if hints.label:
         rename_label(table, hints.label, target.name)
     grown = with_rows(earlier, schema, table, service.settings)
@@ -200,20 +211,38 @@ def _grown(
     return grown
 
 
+def _repeated_rows(campaign: Row[Any], grown: Dataset, first_new: int) -> list[int]:
+    """The unlabelled rows that have come again with a label, as a pilot drawn from them does."""
+    if campaign.spec.get("find") is not None:  # A search asks about copies once by itself.
+        return []
+    is_labelled = grown.targets[0].is_labelled
+    unlabelled = np.flatnonzero(~is_labelled[:first_new])
+    still_open = np.setdiff1d(unlabelled, campaign.spec["exclude_rows"])
+    newly_labelled = first_new + np.flatnonzero(is_labelled[first_new:])
+    return list(originals_of(grown, newly_labelled, still_open).tolist())
+
+
 def _move(
     connection: Connection,
     campaign: Row[Any],
     dataset_id: str,
     grown: Dataset,
     first_new: int,
+    repeated: list[int],
     identity: str,
 ) -> None:
-    """Point a campaign at its grown data set, and draw the new rows' share of the audit."""
+    """Point a campaign at its grown data set, and draw the new rows' share of the audit.
+
+    The `repeated` rows leave the audit, as the model learns from their copies. Those that nobody
+    has been asked about are excluded too.
+    """
     (target,), from_file = grown.targets, dict(campaign.from_file)
     is_labelled = target.is_labelled[first_new:] & (from_file["use"] != LabelUse.FEATURE)
     new_rows = first_new + np.flatnonzero(~is_labelled)
     generator = Randomness(campaign.spec["seed"], 0).generator("audit", first_new)
-    audit = campaign_audit.rows(connection, campaign.id)
+    excluded, leaving = campaign_queries.withdraw(connection, campaign.id, repeated), set(repeated)
+    from_file["unlabelled"] -= len(excluded)
+    audit = [row for row in campaign_audit.rows(connection, campaign.id) if row not in leaving]
     audit = merged_audit(audit, from_file["unlabelled"], new_rows, generator)
     campaign_audit.reorder(connection, campaign.id, audit)
     campaign_late_rows.add(connection, campaign.id, [first_new], is_append=True)
@@ -230,14 +259,15 @@ def _move(
         "renamed": {},
         "appended": [*from_file.get("appended", ()), identity],
     }
+    spec = campaigns.get(connection, campaign.id).spec  # type: ignore[union-attr]
+    excluded = [*spec["exclude_rows"], *excluded]
     campaigns.change(
         connection,
         campaign.id,
         "epoch",
         "revision",
         dataset_id=dataset_id,
-        spec=campaigns.get(connection, campaign.id).spec  # type: ignore[union-attr]
-        | {"dataset": dataset_id, "audit": len(audit)},
+        spec=spec | {"dataset": dataset_id, "audit": len(audit), "exclude_rows": excluded},
         from_file=from_file,
         tally=None,
         report=lifecycle.voided_report(campaign),
