@@ -77,6 +77,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run one experiment to its end, with no service. Data sets may be file paths."""
+    clean_up_when_terminated()
     with collector.importing():
         from askwell.execution.process import usable_cores
         from askwell.execution.spawner import Spawner
@@ -89,7 +90,6 @@ def run(
         from askwell.results.replies import MOST_PANELS
         from askwell_cli import display
 
-    clean_up_when_terminated()
     if output:
         with reporting_file_errors(output):
             output.mkdir(parents=True, exist_ok=True)

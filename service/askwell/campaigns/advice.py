@@ -64,7 +64,7 @@ def from_trend(compared: Comparison, classes: Sequence[str], label_counts: Itera
     """Say to stop once a model that beats guessing has gained little from doubling its labels."""
     truth, predicted, earlier = compared.truth, compared.predicted, compared.earlier
     if compared.audit_size < _FEWEST_AUDITED:
-        return Advice("no_audit", f"An audit of {compared.audit_size} rows is too small to tell.")
+        return Advice("no_audit", "The audit has too few rows to tell.")
     # Skipped audit rows never get a label, so most of a small audit is enough.
     if len(truth) < (needed := min(_ENOUGH_AUDITED, round(0.9 * compared.audit_size))):
         text = f"It is too early to tell: {len(truth)} of the {needed} audit answers needed are in."

@@ -47,6 +47,7 @@ const kindMenu = h("select", h("option", { value: "classes" }, "A class"), h("op
 const classLines = h("textarea", { rows: 4, wrap: "off" }, Object.keys(pilot?.classes ?? {}).join("\n"));
 const ownClasses = h("p");
 const kindField = labelled("Each answer is", kindMenu);
+const findField = h("div.stack");
 const classField = h("div.stack", ownClasses, labelled("Classes", classLines, "One per line, besides any in the file. They can be changed later."));
 
 /** The chosen upload's own labels, if they count. */
@@ -60,7 +61,7 @@ function showWhatIsKnown() {
   fill(datasetNote, own ? `Its ${plural(own.labelled_rows, "label")} in ${labelColumns(own)} count.` : relabelled);
   fill(ownClasses, classes.length > 0 && [h("strong", "In the file: "), listed(classes, MOST_LISTED)]);
   kindField.hidden = Boolean(own);
-  classField.hidden = isNumber();
+  classField.hidden = findField.hidden = isNumber();
   // Another search is for other rows, so a pilot's answers say nothing of it.
   byId("pilot").hidden = !pilot?.file_name || !dataset || dataset.file_name === pilot.file_name || Boolean(start.find);
 }
@@ -82,7 +83,8 @@ function findControl() {
   const show = () => (described.hidden = !input.value.trim());
   input.addEventListener("input", show);
   show();
-  return { element: h("div.stack", labelled("Class to find", input, help), described), value: () => input.value.trim() || undefined };
+  fill(findField, labelled("Class to find", input, help), described);
+  return { element: findField, value: () => (!isNumber() && input.value.trim()) || undefined };
 }
 
 const sayBusy = (text) => fill(byId("errors"), h("p.help", text));

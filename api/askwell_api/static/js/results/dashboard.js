@@ -127,6 +127,7 @@ export function showDashboard(experiment, dashboard, result, choose) {
   showFigures(byId("figures"), experiment, dashboard, choose);
 
   byId("results").hidden = byId("forecast").hidden = !experiment.progress.done;
+  byId("target").placeholder = dashboard.point === 1 ? `${dashboard.metric_title} value` : "88% or 0.88";
   byId("comparisons").hidden = arms.labels.length < 2;
   const isWide = arms.labels.length > MOST_ARMS_SIDE_BY_SIDE || arms.labels.join("").length > MOST_LETTERS_SIDE_BY_SIDE;
   byId("comparisons").classList.toggle("stacked", isWide);
