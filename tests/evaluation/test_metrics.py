@@ -128,7 +128,7 @@ def test_a_new_metric_is_recorded_where_it_is_named(api, monkeypatch):
     assert "error_rate" not in api.trials(api.finish(**spec))[0]["curve"]
 
 
-def trial_with_plug_in(monkeypatch, convert):
+def trial_with_plug_in(monkeypatch, convert, capabilities=(PROBABILITIES,)):
     """Its learner gives the features as probabilities. The test rows are enough to be sorted."""
     monkeypatch.setitem(component._registry, "learner", dict(component._registry["learner"]))
 
@@ -138,7 +138,7 @@ def trial_with_plug_in(monkeypatch, convert):
 
     class Echo(Learner):
         name: Literal["echo"] = "echo"
-        provides = frozenset({PROBABILITIES})
+        provides = frozenset(capabilities)
 
         def fit(self, evidence, previous=None):
             return EchoModel(self, evidence)
@@ -165,3 +165,8 @@ def test_probabilities_that_lack_a_class_are_an_error(monkeypatch):
         ValueError, match=r"echo's predict_proba .* \(800, 3\), but gave \(800, 2\)"
     ):
         trial_with_plug_in(monkeypatch, lambda probabilities: probabilities[:, :2])
+
+
+def test_a_class_code_that_does_not_exist_is_an_error(monkeypatch):
+    with pytest.raises(ValueError, match="echo's predict must give a class code from 0 to 2"):
+        trial_with_plug_in(monkeypatch, lambda given: np.hstack([given, 2 * given]), ())

@@ -86,7 +86,7 @@ class Evaluator:
         if not target.is_real and PROBABILITIES in model.learner.provides:
             probabilities = self._probabilities(model)
         if probabilities is None or model.weighs_classes:
-            predicted = model.predict(self._points)
+            predicted = self._labels(model)
         else:
             predicted = likeliest(probabilities)
         labelled = target.values[model.evidence.problem.file_rows[model.evidence.rows]]
@@ -115,10 +115,18 @@ class Evaluator:
     def _rare_classes(self) -> list[int]:
         return [0 if target.is_real else _rarest(target) for target in self._targets]
 
+    def _labels(self, model: Model) -> Labels:
+        # A plug-in may give anything, here and below, and the compiled metrics check no bounds.
+        classes, rows = model.evidence.class_count, len(self._points)
+        predicted = np.asarray(model.predict(self._points), np.int64 if classes else np.float64)
+        if predicted.shape != (rows,) or (classes and predicted.view(np.uint64).max() >= classes):
+            wanted = f"a class code from 0 to {classes - 1}" if classes else "a number"
+            raise ValueError(f"{model.learner.name}'s predict must give {wanted} for each row")
+        return predicted
+
     def _probabilities(self, model: Model) -> Floats:
         if bags := self._bags:
             return bags.by_class(cast(BagModel, model).bag_outputs(self._points, bags.of_row))
-        # A plug-in may give anything, and the compiled metrics check no bounds.
         probabilities = np.asarray(model.predict_proba(self._points), np.float64)
         if probabilities.shape != (shape := (len(self._points), model.evidence.class_count)):
             raise ValueError(
