@@ -78,8 +78,10 @@ class Cholesky:
         """`L⁻¹ values`, for `values` of shape (n_labelled, k)."""
         solved = np.empty(values.shape, np.float32)
         for block in self._blocks:
-            rest = values[block.span] - block.left @ solved[: block.span.start]
-            solved[block.span] = block.inverse @ rest
+            rest = values[block.span]
+            if start := block.span.start:
+                rest = rest - block.left @ solved[:start]
+            solved[block.span] = block.inverse @ np.ascontiguousarray(rest)
         return solved
 
     def backward(self, values: Float32s) -> Float32s:

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from math import isqrt
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import lapack
 from scipy.special import expit
 
@@ -46,8 +45,10 @@ def inverse_of(matrix: Float32s) -> Floats:
 def _cholesky(matrix: Float32s) -> Floats:
     # The transpose is the same matrix, in the order that LAPACK takes without a copy.
     double = matrix.astype(np.float64).T
-    lower: Floats = linalg.cholesky(double, lower=True, overwrite_a=True, check_finite=False)
-    return lower
+    lower, failure = lapack.dpotrf(double, lower=True, overwrite_a=True)
+    if failure:
+        raise np.linalg.LinAlgError("a kernel matrix is not positive definite")
+    return cast(Floats, lower)
 
 
 def freedom_of(outputs: Float32s) -> int:
@@ -85,18 +86,19 @@ def fit_weights(
     terms = np.stack([term.ravel() for term in kernel.terms(rows)])
     prior = np.array(list(kernel.weights.values()))
     belief = _PRIOR_STRENGTH * len(prior) / prior.sum()
-    weights, residuals = prior, outputs - np.tensordot(expected, guesses, 1)
+    weights, guess_weights = prior, expected
+    residuals = outputs - np.tensordot(expected, guesses, 1)
     for step in range(_STEPS + 1):
         if step == _STEPS and kernel.is_tabular:
             weights = _hedged(weights, list(kernel.weights), terms, residuals)
         inverse = inverse_of(_summed(weights, terms))
         amplitude = amplitude_of(residuals, inverse @ residuals)
 
-        solved, precision = inverse @ guesses / amplitude, _GUESS_DEVIATION**-2
-        products = np.einsum("inc,jnc->ij", solved, guesses) + precision * np.eye(len(guesses))
-        moments = np.einsum("inc,nc->i", solved, outputs) + precision * expected
-        guess_weights = _nonnegative_solution(products, moments)
-        residuals = outputs - np.tensordot(guess_weights, guesses, 1)
+        if len(guesses):
+            guess_weights = _guess_weights(
+                inverse @ guesses / amplitude, guesses, outputs, expected
+            )
+            residuals = outputs - np.tensordot(guess_weights, guesses, 1)
         if step == _STEPS:
             break
 
@@ -108,6 +110,16 @@ def fit_weights(
         weights[-1] = max(weights[-1], LEAST_NOISE)
     named = dict(zip(kernel.weights, weights.tolist(), strict=True))
     return Weighted(replace(kernel, weights=named), guess_weights, amplitude)
+
+
+def _guess_weights(
+    solved: Floats, guesses: Float32s, outputs: Float32s, expected: Floats
+) -> Floats:
+    """The likeliest ones, where `solved` is the labels' inverse covariance times `guesses`."""
+    precision = _GUESS_DEVIATION**-2
+    products = np.einsum("inc,jnc->ij", solved, guesses) + precision * np.eye(len(guesses))
+    moments = np.einsum("inc,nc->i", solved, outputs) + precision * expected
+    return _nonnegative_solution(products, moments)
 
 
 def _summed(weights: Floats, terms: Float32s) -> Float32s:
@@ -131,7 +143,7 @@ def _hedged(weights: Floats, names: list[str], terms: Float32s, outputs: Float32
 def _log_likelihood(matrix: Float32s, outputs: Float32s) -> float:
     """The marginal one, at the likeliest amplitude and up to a constant."""
     lower = _cholesky(matrix)
-    amplitude = amplitude_of(outputs, linalg.cho_solve((lower, True), outputs, check_finite=False))
+    amplitude = amplitude_of(outputs, lapack.dpotrs(lower, outputs, lower=True)[0])
     each = np.log(lower.diagonal()).sum() + (len(outputs) + 1) / 2 * np.log(amplitude)
     return float(-freedom_of(outputs) * each)
 

@@ -5,7 +5,7 @@ Between those times a label is one exact rank-one update, which keeps rounds and
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil
 
 import numpy as np
@@ -41,11 +41,10 @@ _PSEUDO_LABEL_WEIGHT = 0.7
 
 def tuned_count(evidence: Evidence) -> int:
     """How many of the first labels decide the tuning. One that is only supposed never does."""
-    known, count = len(evidence) - evidence.supposed, 0
+    known = len(evidence) - evidence.supposed
     if known == len(evidence.problem.points):
         return known  # No more will come, so the last ones would never be heard.
-    while (later := max(count + 1, ceil(count * _growth(count)))) <= known:
-        count = later
+    count = _last_renewal(known)
     if evidence.class_count and known:
         # A new class cannot wait, as pseudo-labels that lack it count against it.
         firsts = np.unique(evidence.labels[: min(known, _LATE)], return_index=True)[1]
@@ -53,8 +52,14 @@ def tuned_count(evidence: Evidence) -> int:
     return count
 
 
-def _growth(count: int) -> float:
-    return _GROWTH if count < _LATE else _LATE_GROWTH
+@lru_cache(maxsize=1024)
+def _last_renewal(known: int) -> int:
+    count = 0
+    while True:
+        later = max(count + 1, ceil(count * (_GROWTH if count < _LATE else _LATE_GROWTH)))
+        if later > known:
+            return count
+        count = later
 
 
 class Tuning:
@@ -121,8 +126,8 @@ class Tuning:
         """Whether it is what `Tuning(evidence, count)` would give, for the same task."""
         return (
             evidence.problem is self._problem
-            and np.array_equal(evidence.rows[:count], self._rows)
-            and np.array_equal(evidence.labels[:count], self._labels)
+            and evidence.rows[:count].tobytes() == self._rows.tobytes()
+            and evidence.labels[:count].tobytes() == self._labels.tobytes()
         )
 
     def outputs(self, labels: Labels) -> Float32s:
