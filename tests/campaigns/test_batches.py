@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from askwell.store import campaign_batches
 from tests.support.campaigns import Annotator, blobs, csv_of, start
 
 POINTS, LABELS = blobs()
@@ -92,6 +93,22 @@ def test_a_batch_is_held_until_it_is_answered_or_released(any_api):
     assert [(one["rows"], one["unanswered"]) for one in listed] == [(0, 0), (20, 20), (30, 29)]
     assert any_api.delete(f"{vendor.path}/batches/{first['id']}").status_code == 204
     assert sorted(rows(take(other, 40)["queries"])) == sorted(away[1:30])
+
+
+def test_a_batch_asked_for_just_as_a_worker_looks_for_batches_is_filled(any_api, monkeypatch):
+    annotator = Annotator(any_api, start(any_api, SEEDED, **PLAIN))
+    look, replies = campaign_batches.waiting, []
+
+    def look_too_early(*arguments):
+        seen = look(*arguments)
+        if not replies:
+            replies.append(annotator.post("batches", count=5, wait=0).json())
+        return seen
+
+    monkeypatch.setattr(campaign_batches, "waiting", look_too_early)
+    any_api.work()
+    batch = any_api.fetch(f"{annotator.path}/batches/{replies[0]['id']}/queries")
+    assert (batch["preparing"], batch["rows"]) == (False, 5)
 
 
 def test_audit_rows_join_a_batch_only_on_request_and_second_answers_come_first(api):

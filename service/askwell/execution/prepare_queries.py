@@ -70,12 +70,13 @@ def prepare_queries(task: Task) -> None:
 
 
 def _prepare(task: Task, campaign: Row[Any]) -> None:
+    # Not the revision that is read next, which may be that of a batch too new to be `waiting`.
+    changes: dict[str, Any] = {"prepared_revision": campaign.revision, "error": None}
     with task.service.database.read() as connection:
         # In this order, so that a batch is chosen with every answer that came before it.
         waiting = campaign_batches.waiting(connection, campaign.id)
         campaign = campaigns.peek(connection, campaign.id) or campaign
     shelves: dict[Shelf, list[Record]] = {}
-    changes: dict[str, Any] = {"prepared_revision": campaign.revision, "error": None}
     # It is out of the cache while it changes, so that a failure leaves no half-told run behind.
     kept = task.worker.cache(KeptCampaigns)
     replica: Replica | None = kept.take(campaign.id)
