@@ -1,9 +1,9 @@
 """Turning the means of class indicators into probabilities, by one temperature."""
 
 import numpy as np
-from scipy.special import log_softmax
 
 from askwell.numerics.arrays import Float32s, Indices
+from askwell.numerics.fast_math import softmax_in_place
 
 MOST_LABELS = 150
 """How many labels are heard."""
@@ -20,6 +20,7 @@ def fit_sharpness(deviation: float, left_out_means: Float32s, labels: Indices) -
     """
     expected = 1.8 * deviation**-0.5 * left_out_means.shape[1] ** 0.15
     candidates = expected * np.exp(_LOG_FACTORS)
-    logs = log_softmax(candidates[:, None, None] * left_out_means, axis=2)
-    fits = logs[:, np.arange(len(labels)), labels].sum(axis=1)
+    chances = np.multiply(candidates[:, None, None], left_out_means, order="C")
+    softmax_in_place(chances.reshape(-1, left_out_means.shape[1]))
+    fits = np.log(chances[:, np.arange(len(labels)), labels] + 1e-300).sum(axis=1)
     return float(candidates[np.argmax(fits - _PRIOR_PRECISION * _LOG_FACTORS**2)])
