@@ -44,6 +44,8 @@ GROUPS = {
     ),
     "Images": Group(("cifar10_sample.zip",), (), {"vectors": 0.5}),
 }
+FILES = [name for group in GROUPS.values() for name in (*group.tuned_on, *group.held_out)]
+TUNED_ON = {name for group in GROUPS.values() for name in group.tuned_on}
 ROUNDS = 40
 NEVER = 1.5
 """In budgets."""
@@ -55,11 +57,14 @@ def batch_size_for(dataset):
     return 10 if len(dataset.targets[0].classes) >= 10 else 5
 
 
+def default_spec(dataset, arms, **keys):
+    given = {"datasets": ["given"], "strategies": arms, "metric": "accuracy"} | keys
+    return check(parse(ExperimentSpec, given), [dataset], Settings(default_learner="auto")).spec
+
+
 def trial_curves(dataset, arms, batch_size, rounds, repeats):
     """Each repeat's split, and accuracies shaped `(arms, repeats, rounds + 1)`."""
-    given = {"datasets": ["given"], "strategies": arms, "metric": "accuracy"}
-    given |= {"batch_size": batch_size, "budget": batch_size * rounds}
-    spec = check(parse(ExperimentSpec, given), [dataset], Settings(default_learner="auto")).spec
+    spec = default_spec(dataset, arms, batch_size=batch_size, budget=batch_size * rounds)
     splits, curves = [], []
     for number in range(repeats):
         repeat = Repeat(spec, dataset, number)
@@ -151,12 +156,11 @@ def report(title, group, options):
 
 
 def main():
-    everything = [name for one in GROUPS.values() for name in (*one.tuned_on, *one.held_out)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("cache", type=Path)
     parser.add_argument("--late", action="store_true")
-    parser.add_argument("--files", nargs="+", choices=everything, default=everything)
+    parser.add_argument("--files", nargs="+", choices=FILES, default=FILES)
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--rows", type=int, default=4000, help="the size of each file's sample")
     options = parser.parse_args()

@@ -13,10 +13,16 @@ from statistics import geometric_mean
 from threadpoolctl import threadpool_limits
 
 from benchmarks.label_baselines import load
-from benchmarks.labels import GROUPS, ROUNDS, batch_size_for, labels_axis, needed, trial_curves
+from benchmarks.labels import (
+    FILES,
+    ROUNDS,
+    TUNED_ON,
+    batch_size_for,
+    labels_axis,
+    needed,
+    trial_curves,
+)
 
-FILES = [name for group in GROUPS.values() for name in (*group.tuned_on, *group.held_out)]
-TUNED_ON = {name for group in GROUPS.values() for name in group.tuned_on}
 STRATEGIES = ("margin", "recommended")
 
 

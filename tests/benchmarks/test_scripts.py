@@ -62,6 +62,7 @@ RUNS = [
         "cluster",
         {"SLOW_STEPS": TINY, "ORDINARY": TINY, "TINY_TRIALS": 4, "sleep": lambda _: None},
     ),
+    Run(f"confidence DATA CACHE --files {TABLE} --repeats 1", {"LABELS": (10, 20)}),
     Run("curiosity", {"PEER_CANDIDATES": 1, "load_digits": load_iris}),
     Run("encoding workers DATA", {"service.cluster": service.embedded, "WARM_UP_ROWS": 30}),
     Run("estimates DATA --runs 1", {"FILES": [TABLE], "PROBE_SECONDS": 0.01}),

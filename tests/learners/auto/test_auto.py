@@ -265,6 +265,15 @@ def test_its_confidence_is_near_its_accuracy():
     assert confidence == pytest.approx(trial.curve["accuracy"][-1], abs=0.07)
 
 
+def test_self_training_on_many_classes_leaves_it_about_as_sure_as_it_is_right():
+    text, gaps = Topics(rows=1500, dimensions=1000, classes=10, topical=0.03).load(), []
+    for repeat in range(2):
+        trial = after(text, 60, batch_size=60, repeat=repeat)
+        probabilities = trial.run.state.model.predict_proba(trial._evaluator._points)
+        gaps.append(probabilities.max(axis=1).mean() - trial.curve["accuracy"][-1])
+    assert abs(np.mean(gaps)) < 0.08
+
+
 def test_a_rare_class_is_predicted_for_the_metric_with_the_same_probabilities():
     rare = dataset_of(*make_classification(800, 6, weights=[0.93], flip_y=0, random_state=1))
 

@@ -101,9 +101,12 @@ class Tuning:
         self.sharpness = 1.0
         """What class means are multiplied by to give logits."""
         if self._classes:
-            if not features.map.has_table and len(np.unique(self._labels)) > 1:
-                self.prior = self._self_trained(outputs)
             self.sharpness = self._calibrated(outputs)
+            if not features.map.has_table and len(np.unique(self._labels)) > 1:
+                priors = self.prior, self._self_trained(outputs)
+                means = (Predictor.fit(self.factor, one, outputs)(self.typical) for one in priors)
+                self.sharpness = calibration.self_trained_sharpness(self.sharpness, *means)
+                self.prior = priors[1]
 
         self.prior_means = _per_whole(self.prior, self._projected)
         self.prior_variances = _per_whole(self.kernel.diagonal, self._projected)
