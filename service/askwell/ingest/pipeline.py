@@ -65,6 +65,7 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
         if len(targets) == 1 and labels[0].position not in hinted.get("category", []):
             targets = [without_placeholder(labels[0], targets[0], row_facts.test_rows(split))]
         is_test = row_facts.labelled_test_rows(split, targets)
+    row_facts.restore_features(columns, targets)
     if len(targets) == 1:
         leaks.leave_out_recodings(columns, targets[0])
         leaks.find_groups(columns, targets[0])

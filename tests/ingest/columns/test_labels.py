@@ -59,6 +59,16 @@ def test_a_suggestion_is_neither_feature_nor_label(read):
     assert found.dataset.suggestions.tolist() == ["", "cook", "sailor", *JOBS[3:]]
 
 
+def test_a_column_called_suggestion_is_one_if_it_may_name_the_classes(read):
+    for file in (csv(a=A, desk=JOBS, Suggestion=JOBS), csv(text=TEXTS, Suggestion=JOBS)):
+        found = read(file)
+        assert "Suggestion" not in (*found.label_names, *found.features)
+        assert found.dataset.suggestions.tolist() == list(JOBS)
+    for other in (TEXTS, ["more pay", "less work"] * 60, [1, 2] * 60):
+        assert read(csv(a=A, suggestion=other, label=JOBS)).dataset.suggestions is None
+    assert "suggestion" in read(csv(a=A, suggestion=[1, 2, 4, 4] * 30, label=JOBS)).features
+
+
 @pytest.mark.parametrize(
     ("labels", "expected"),
     [

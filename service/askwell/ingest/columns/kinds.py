@@ -39,6 +39,8 @@ def infer(cells: Cells) -> tuple[ColumnType, str | None]:
     if _is_split(cells):
         return ColumnType.SPLIT, None
     kind, note = _kind_of_values(cells, declared)
+    if name in names.SUGGESTION_NAMES and _may_name_classes(cells, kind):
+        return ColumnType.SUGGESTION, None
     return (ColumnType.IGNORED, IDENTIFIER) if is_identifier(cells, kind) else (kind, note)
 
 
@@ -64,6 +66,11 @@ def _kind_of_values(cells: Cells, declared: ColumnType | None) -> tuple[ColumnTy
     if vectors.are_vectors(cells.sample):
         return ColumnType.VECTOR, None
     return _kind_of_strings(cells)
+
+
+def _may_name_classes(cells: Cells, kind: ColumnType) -> bool:
+    is_whole = kind is ColumnType.NUMBER and not (cells.numbers.known % 1).any()
+    return is_whole or kind is ColumnType.CATEGORY
 
 
 def _is_split(cells: Cells) -> bool:

@@ -26,6 +26,7 @@ TEXT_NAMES = frozenset(
 COST_NAMES = frozenset({"label cost", "labelling cost", "labeling cost", "annotation cost"})
 SPLIT_FLAG_NAMES = frozenset({"train", "is train", "is training", "is test"})
 GROUP_NAMES = frozenset({"bag", "bag id"})
+SUGGESTION_NAMES = frozenset({"suggestion", "suggested label", "suggested class"})
 
 _QUANTITIES = frozenset(
     {"quality", "score", "price", "age", "count", "amount", "total", "rings", "sales", "income"}

@@ -9,7 +9,7 @@ from askwell.core.dataset import Target
 from askwell.datasets.description import ColumnType
 from askwell.ingest.columns import names
 from askwell.ingest.columns.cells import Cells
-from askwell.ingest.columns.kinds import TESTING, TRAINING, VALIDATION
+from askwell.ingest.columns.kinds import TESTING, TRAINING, VALIDATION, feature_type
 from askwell.ingest.columns.spellings import NO, NO_VALUE, YES, class_key, without
 from askwell.numerics.arrays import Floats, Indices, Mask
 
@@ -46,6 +46,18 @@ def suggestions(cells: Cells, classes: Sequence[str]) -> NDArray[np.str_]:
     spelled = [text if len(text) <= _LONGEST_CLASS_NAME else "" for text in spelled]
     suggested: NDArray[np.str_] = np.array([*spelled, ""])[codes]
     return suggested
+
+
+def restore_features(columns: Sequence[Cells], targets: Sequence[Target]) -> None:
+    """Make a feature of a column that is called a suggestion, but names no class of the labels."""
+    if not any(target.is_labelled.any() for target in targets):
+        return
+    classes = targets[0].classes if len(targets) == 1 else ()
+    for cells in columns:
+        is_by_name = not cells.hint and names.plain(cells.name) in names.SUGGESTION_NAMES
+        is_doubtful = is_by_name and cells.type is ColumnType.SUGGESTION
+        if is_doubtful and set(classes).isdisjoint(suggestions(cells, classes).tolist()):
+            cells.type = feature_type(cells)
 
 
 def labelled_test_rows(cells: Cells, targets: Sequence[Target]) -> Mask | None:
