@@ -159,7 +159,9 @@ def test_the_headline_names_the_arm_whose_learner_differs(api, stage):
     strategies = ["random", "margin", {"name": "entropy", "learner": "parzen"}]
     arms = {"random": [0.6] * 3, "margin": [0.9] * 3, "entropy": [0.5] * 3}
     headline = board(api, stage(arms, strategies=strategies))["headline"]
-    assert headline.endswith("; the lead over entropy is also one between learners.")
+    assert headline.endswith(
+        "; margin is 40.0 points ahead of entropy, with another learner or encoder."
+    )
 
 
 def test_the_headline_says_when_the_leader_may_be_no_better_than_chance(api, stage):

@@ -1,3 +1,5 @@
+from io import BytesIO
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
@@ -80,6 +82,16 @@ def test_a_reference_that_fails_or_costs_too_much_is_left_out(api, monkeypatch, 
     monkeypatch.setattr(NaiveBayes, method, troubled)
     experiment = api.finish(**WINE, strategies=["random"], repeats=2)
     assert dashboard(api, experiment)["datasets"][0]["references"] == []
+
+
+def test_a_kernel_learner_has_a_reference_however_many_classes_there_are(api):
+    vectors = np.random.default_rng(0).normal(size=(3000, 384)).astype(np.float16)
+    np.savez(file := BytesIO(), X=vectors, y=np.arange(3000) % 77)
+    api.upload("many.npz", file.getvalue(), task="classification").raise_for_status()
+    api.work()
+    spec = {"datasets": ["many.npz"], "learner": "parzen", "strategies": ["random"], "budget": 2}
+    (reference,) = dashboard(api, api.finish(**spec, repeats=1))["datasets"][0]["references"]
+    assert reference["mean"] < 0.05
 
 
 def test_a_reference_whose_fit_grows_too_steeply_is_left_out(api, monkeypatch):

@@ -74,10 +74,14 @@ def of_dataset(result: DatasetResult, question: Question) -> str:
         decided = [(arm, one) for arm, one in rivals if one.verdict != "undecided"]
         if closest[1].different_learners:
             clauses.append(_DIFFERENT_LEARNERS)
-        elif unlike := [arm.label for arm, one in decided if one.different_learners]:
-            clauses.append(f"the lead over {_any_of(unlike)} is also one between learners")
+        elif unlike := [(arm, one) for arm, one in decided if one.different_learners]:
+            least = _in_points(min(abs(one.difference or 0) for _, one in unlike), question)
+            clauses.append(
+                f"{leader.label} is {'at least ' * (len(unlike) > 1)}{least} ahead of "
+                f"{_arms([arm.label for arm, _ in unlike], 'and')}, with another learner or encoder"
+            )
     if absent := [arm.label for arm in result.arms if not arm.trials]:
-        clauses.append(f"there is no result for {_any_of(absent)}")
+        clauses.append(f"there is no result for {_arms(absent, 'or')}")
     if failed := sum(arm.failed for arm in result.arms):
         clauses.append(f"{counted(failed, 'trial')} failed")
     return _verdict([result], clauses)
@@ -221,5 +225,5 @@ def _two_figures(size: float) -> str:
     return f"{size:,.1f}" if size >= 0.95 else rounded(size, 2)
 
 
-def _any_of(names: Sequence[str]) -> str:
-    return " or ".join(names) if len(names) <= 2 else f"{len(names)} arms"
+def _arms(names: Sequence[str], joined_by: str) -> str:
+    return f" {joined_by} ".join(names) if len(names) <= 2 else f"{len(names)} arms"

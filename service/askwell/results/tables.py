@@ -31,7 +31,8 @@ def ranking(result: DatasetResult, question: Question) -> Table:
 
     def named(label: str, learner: str) -> Cell:
         is_known = len(learners) == 1 or f"learner={learner})" in label
-        return Cell(text=label, detail="" if is_known else learner)
+        unsaid = (part for part in learner.split() if f"({part})" not in label)
+        return Cell(text=label, detail="" if is_known else " ".join(unsaid))
 
     def versus(arm: ArmResult) -> str:
         return "baseline" if arm.label == arm.baseline else arm.versus_baseline or NOTHING

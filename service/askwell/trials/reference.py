@@ -71,6 +71,8 @@ def _pass_work(shape: ProblemSize, rows: float) -> float:
 
 def _fit_work(learner: Learner, shape: ProblemSize, labelled: float) -> float:
     beyond_linear = max(labelled / _LINEAR_UP_TO_ROWS, 1) ** (learner.growth.fit - 1)
+    # A fit that relates rows to each other does so once, for all its outputs.
+    shape = replace(shape, classes=min(shape.classes, 2)) if learner.growth.fit > 1 else shape
     return float(_PASSES_PER_FIT * _pass_work(shape, labelled) * beyond_linear)
 
 
