@@ -35,8 +35,16 @@ def campaign(reply: Json, url: str) -> None:
     if not reply["seeks_high_target"]:
         advice = reply["advice"]
         say("You can stop. " * advice["stop"] + advice["text"], "green" * advice["stop"])
+    fallbacks(reply)
     if trouble := reply["error"] or reply["stalled"]:
         say(trouble, "red")
+
+
+def fallbacks(reply: Json) -> None:
+    """Say so if a campaign had to do without its encoder."""
+    for one in reply["encoding"]:
+        if one["status"] == "fell_back":
+            say(one["note"], "yellow")
 
 
 def campaigns(replies: Sequence[Json]) -> None:

@@ -35,6 +35,7 @@ def model(
     url: Url = None,
 ) -> None:
     """Save the model as one file, for `askwell predict` and `askwell.load_model`."""
+    from askwell_cli.campaign_display import fallbacks
     from askwell_cli.display import say
 
     campaign = connect(url).campaign(campaign_id, "")
@@ -45,6 +46,7 @@ def model(
         if score := status[name]:
             interval = f"95% interval {score['low']:.3g} to {score['high']:.3g}"
             say(f"{title} on {score['rows']:,} audit rows: {score['mean']:.3g} ({interval}).")
+    fallbacks(campaign.status())
 
 
 @app.command()

@@ -12,6 +12,8 @@ from askwell.store import encodings as store
 from askwell.store import tasks
 from askwell.store.encoding_tables import encoding_chunks
 from askwell.usecases import encodings
+from askwell_cli import campaign_display
+from tests.support.campaigns import Annotator
 from tests.support.images import write_class_folders
 from tests.support.models import TEXT_MODEL
 
@@ -250,13 +252,28 @@ def test_a_campaign_predicts_with_its_final_learner(api, topics):
     assert refused.json()["errors"][0]["field"] == "final_learner"
 
 
-def test_a_campaign_falls_back_too(api, topics, no_hub):
+def test_a_campaign_falls_back_too(api, topics, no_hub, capsys):
     keys = {"dataset": uploaded(api, topics), "encoder": "auto"}
     path = f"/campaigns/{api.post('/campaigns', json=keys).json()['id']}"
     api.work()
     campaign = api.fetch(path)
     assert (campaign["status"], campaign["preparing"]) == ("active", False)
     assert (campaign["spec"]["encoder"], campaign["encoding"][0]["status"]) == ("none", "fell_back")
+    capsys.readouterr()
+    campaign_display.campaign(campaign, path)
+    assert "This ran on words alone" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("action", ["ask", "batches"])
+def test_asking_a_campaign_again_retries_its_named_model(api, topics, text_model, no_hub, action):
+    keys = {"dataset": uploaded(api, topics), "encoder": TEXT_MODEL}
+    annotator = Annotator(api, api.post("/campaigns", json=keys).json()["id"])
+    assert f"{TEXT_MODEL} could not be used" in annotator.campaign()["error"]
+    no_hub.undo()
+    annotator.post(action, count=1, wait=0).raise_for_status()
+    campaign = annotator.campaign()
+    assert (campaign["error"], campaign["encoding"][0]["status"]) == (None, "ready")
+    assert not campaign["preparing"]
 
 
 def test_auto_starts_from_the_classes_names(api, topics, text_model):

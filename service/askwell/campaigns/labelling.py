@@ -52,6 +52,10 @@ class Labelling:
         """`dataset` has been `relabelled`. By default the audit is drawn from the seed."""
         (self.target,) = dataset.targets
         split, audit = divide(spec, dataset, audit_rows)
+        if dataset.suggestions is not None:
+            # The model file asks for none, so its accuracy must hold for rows that have none.
+            is_audited = np.isin(np.arange(dataset.rows), audit)
+            dataset = replace(dataset, suggestions=np.where(is_audited, "", dataset.suggestions))
         self.dataset, self.split, self.audit_rows = dataset, split, np.sort(audit)
         experiment = with_defaults(spec.as_experiment(), [dataset])
         plan = plan_for(experiment, experiment.strategies[0])

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+SUGGESTIONS = "the suggestions"
+
 _LEAST_SHARE = 0.05
 
 

@@ -5,7 +5,7 @@ from math import isfinite
 from statistics import fmean
 from typing import Any
 
-from askwell.core.reliance import in_words
+from askwell.core.reliance import SUGGESTIONS, in_words
 from askwell.evaluation.metrics import LOPSIDED_SHARE
 from askwell.evaluation.rank_tests import fewest_datasets
 from askwell.results import targets
@@ -85,6 +85,8 @@ def _reliance(result: DatasetResult) -> Iterator[str]:
     if arms and not result.learned_nothing:
         best = min(arms, key=lambda arm: (arm.rank or len(result.arms), arm.position))
         yield f"With {best.label}, the model relied on {in_words(best.reliance)}."
+        if best.reliance.get(SUGGESTIONS):
+            yield "Test rows kept any suggestions that they had; rows without one may score lower."
 
 
 def _guessed_label(trials: DatasetTrials) -> Iterator[str]:

@@ -71,9 +71,10 @@ def change_request(connection: Connection, request: Row[Any], **values: Any) -> 
     connection.execute(update(encoding_requests).filter_by(**key).values(**values))
 
 
-def retry_failed(connection: Connection, job_id: str) -> None:
+def retry_failed(connection: Connection, job_id: str) -> bool:
+    """False if none of the job's requests had failed."""
     failed = update(encoding_requests).filter_by(job_id=job_id, status=RequestStatus.FAILED)
-    connection.execute(failed.values(status=RequestStatus.PENDING, note=None))
+    return bool(connection.execute(failed.values(status=RequestStatus.PENDING, note=None)).rowcount)
 
 
 def requests_with_work(connection: Connection, job_id: str | None = None) -> list[Row[Any]]:

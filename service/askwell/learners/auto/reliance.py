@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from askwell.core.reliance import SUGGESTIONS
 from askwell.learners.auto.features import Features
 from askwell.learners.auto.predictor import Predictor
 from askwell.learners.auto.priors import PSEUDO_LABELS, Linear
@@ -18,7 +19,7 @@ _SOURCES = {
     "how the texts begin": ("first",),
     "clusters among the unlabelled rows": ("graph",),
     "the classes' names": ("names", "named clusters"),
-    "the suggestions": ("suggestions", "smoothed suggestions"),
+    SUGGESTIONS: ("suggestions", "smoothed suggestions"),
 }
 _SOURCE_OF = {term: source for source, terms in _SOURCES.items() for term in terms}
 

@@ -11,12 +11,19 @@ from sqlalchemy import Connection, Row
 
 from askwell.core.dataset import Dataset
 from askwell.core.queries import Kind
+from askwell.datasets.description import ColumnType
 from askwell.numerics.arrays import dense, is_sparse
 from askwell.store import campaign_answers, campaign_queries, campaigns
 from askwell.store.campaign_answers import Holder
 from askwell.store.campaign_tables import Shelf
 from askwell.usecases import rows
-from askwell.usecases.campaigns.lifecycle import RESERVE_SIZE, brief_row, locked, wake
+from askwell.usecases.campaigns.lifecycle import (
+    RESERVE_SIZE,
+    brief_row,
+    locked,
+    retry_encoding,
+    wake,
+)
 from askwell.usecases.replies import Reply
 from askwell.usecases.service import Service
 from askwell.validation import Name, Strict
@@ -85,6 +92,8 @@ def ask(service: Service, campaign_id: str, request: Ask) -> Queries:
     with service.database.read() as connection:
         campaign = brief_row(connection, campaign_id)
         is_shared = campaign_answers.has_others(connection, campaign_id, request.annotator)
+    if campaign.error:
+        campaign = retry_encoding(service, campaign_id)
     started = time.monotonic()
     longest = _DEFAULT_WAIT_SECONDS if request.wait is None else request.wait
     is_patient = request.wait is not None or request.fresh or request.count > RESERVE_SIZE
@@ -187,8 +196,17 @@ def contents_of(
     if not table.columns:
         dataset = service.cache.dataset(dataset_id)
         return {row: dict(islice(_features(dataset, row), rows.MOST_COLUMNS)) for row in asked}
-    cells = (dict(zip(table.columns, line, strict=True)) for line in table.cells)
+    hidden = hidden_columns(service, dataset_id)
+    named = (zip(table.columns, line, strict=True) for line in table.cells)
+    cells = ({name: cell for name, cell in line if name not in hidden} for line in named)
     return dict(zip(asked, cells, strict=True))
+
+
+def hidden_columns(service: Service, dataset_id: str) -> set[str]:
+    """Suggestions, as an annotator who saw them would copy their errors, into the audit too."""
+    schema = service.cache.dataset(dataset_id).schema
+    columns = schema.columns if schema else ()
+    return {column.name for column in columns if column.type == ColumnType.SUGGESTION}
 
 
 def _features(dataset: Dataset, row: int) -> Iterator[tuple[str, str]]:

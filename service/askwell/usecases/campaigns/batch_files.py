@@ -64,10 +64,12 @@ def stream(service: Service, campaign_id: str, batch_id: str, file_format: str) 
 def _own_columns(service: Service, campaign: Row[Any]) -> pa.Table | None:
     """Without the file's label column, which is empty here and would invite the answers."""
     original = archive.load_table(service.cache.folder(campaign.dataset_id))
-    if original is None or campaign.from_file["use"] != LabelUse.KEEP:
-        return original
-    targets = {target.name for target in service.cache.dataset(campaign.dataset_id).targets}
-    return original.drop_columns([name for name in original.column_names if name in targets])
+    if original is None:
+        return None
+    hidden = asking.hidden_columns(service, campaign.dataset_id)
+    if campaign.from_file["use"] == LabelUse.KEEP:
+        hidden |= {target.name for target in service.cache.dataset(campaign.dataset_id).targets}
+    return original.drop_columns([name for name in original.column_names if name in hidden])
 
 
 def import_answers(

@@ -24,6 +24,7 @@ from askwell.usecases.campaigns.lifecycle import (
     RESERVE_SIZE,
     brief_row,
     locked,
+    retry_encoding,
     spec_of,
     wake,
     whole_row,
@@ -77,6 +78,7 @@ class BatchPage(Page[BatchSummary]):
 def create(service: Service, campaign_id: str, request: NewBatch) -> Batch:
     """Have the strategy choose rows together, from all answers so far, and hold them."""
     batch_id = new_id()
+    retry_encoding(service, campaign_id)
     with service.database.write() as connection:
         campaign = locked(connection, campaign_id)
         stored = whole_row(connection, campaign_id)

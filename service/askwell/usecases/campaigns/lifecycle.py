@@ -18,6 +18,7 @@ from askwell.numerics.arrays import Indices
 from askwell.store import campaign_audit, campaign_queries, campaign_tally, campaigns
 from askwell.store.campaign_tables import Shelf
 from askwell.store.database import new_id
+from askwell.store.encodings import retry_failed
 from askwell.store.tasks import INTERACTIVE_QUEUE, Job, JobKind
 from askwell.trials.encoder_choice import named_models
 from askwell.usecases import datasets, encodings, monitoring
@@ -227,6 +228,17 @@ def announced(service: Service, campaign_id: str) -> Campaign:
     encodings.send_tasks(service, campaign_id)
     wake(service, campaign_id)
     return get(service, campaign_id)
+
+
+def retry_encoding(service: Service, campaign_id: str) -> Row[Any]:
+    """Try again for any encoder that could not be had. Returns the campaign's brief row."""
+    with service.database.write() as connection:
+        locked(connection, campaign_id)
+        if retry_failed(connection, campaign_id):
+            campaigns.change(connection, campaign_id, "revision", error=None)
+        campaign = brief_row(connection, campaign_id)
+    encodings.send_tasks(service, campaign_id)
+    return campaign
 
 
 def wake(service: Service, campaign_id: str) -> None:

@@ -29,6 +29,9 @@ function advice(campaign) {
   return [badge(verdictOf(campaign), campaign.advice.stop ? "good" : "active"), h("p.help", campaign.advice.text, " ", (campaign.curve.length > 0 || campaign.search?.read > 0) && more), nextStep(campaign)];
 }
 
+/** A notice for each encoder that the campaign had to do without. */
+export const fallbacks = ({ encoding }) => encoding.map(({ status, note }) => status === "fell_back" && h("p.notice.warn", prose(note)));
+
 export function overview(campaign) {
   const { unlabelled, classes } = campaign;
   const labelled = campaign.labelled + campaign.audited;
@@ -37,7 +40,7 @@ export function overview(campaign) {
   const encoding = encodingProgress(campaign);
   return [
     encoding && h("section.stack", encoding, h("p.help", "Until that is done, queries are drawn at random.")),
-    campaign.encoding.map(({ status, note }) => status === "fell_back" && h("p.notice.warn", prose(note))),
+    fallbacks(campaign),
     campaign.search ? part("Progress", searchFacts(campaign.search)) : part(
       "Progress",
       facts(["Answers", amount(campaign.answered)], ["Labelled", amount(labelled)], ["Left", amount(unlabelled)]),

@@ -1,4 +1,5 @@
 import { appendRows } from "../campaigns/append-rows.js";
+import { fallbacks } from "../campaigns/overview.js";
 import { estimate, figure, percent } from "../campaigns/scores.js";
 import { campaign, dataset, path } from "../campaigns/tab.js";
 import { tryARow } from "../campaigns/try-a-row.js";
@@ -18,6 +19,7 @@ function described(model) {
   const audited = model.accuracy ?? model.rmse;
   const predictions = (format) => apiUrl(`${path}/export`, { table: "predictions", format, ...shown() });
   return [
+    fallbacks(campaign),
     facts(
       ["Learner", model.learner],
       ["Labels", amount(model.labels)],
