@@ -11,17 +11,12 @@ from askwell.client.folders import write_zip
 from askwell.datasets import archive
 from askwell.encoders.text import TextEncoder
 from askwell.errors import InvalidInput
-from askwell.store import campaign_audit, campaign_queries
+from askwell.store import campaign_queries
 from askwell.usecases.campaigns import appending
 from tests.support.images import picture, write_class_folders
-from tests.support.labelling import answer, started
+from tests.support.labelling import answer, audit_of, started
 from tests.support.models import TEXT_MODEL, pinned_or_skipped
 from tests.support.tables import customers, messages
-
-
-def audit_of(api, campaign):
-    with api.service.database.read() as connection:
-        return campaign_audit.rows(connection, campaign.id)
 
 
 def test_an_earlier_upload_brings_its_labels_whatever_their_column_is_called(api, connect):

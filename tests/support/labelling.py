@@ -1,5 +1,6 @@
 """Campaigns on made-up tables, through the client."""
 
+from askwell.store import campaign_audit
 from tests.support.tables import partly_labelled
 
 
@@ -18,3 +19,8 @@ def answer(api, campaign, truth, count):
         queries = api.post(f"/campaigns/{campaign.id}/ask", json=asked).json()["queries"]
         campaign.tell({query["id"]: truth[query["row"]] for query in queries})
         api.work()
+
+
+def audit_of(api, campaign):
+    with api.service.database.read() as connection:
+        return campaign_audit.rows(connection, campaign.id)

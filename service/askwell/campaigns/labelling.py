@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from heapq import nsmallest
 from itertools import chain
 from math import inf
 from time import thread_time
@@ -35,7 +36,7 @@ from askwell.strategies.relevance import ask_likeliest
 from askwell.strategies.uncertainty.sampling import Margin
 from askwell.trials.memory import trial_bytes
 from askwell.trials.planning import context_for, plan_for, with_defaults
-from askwell.trials.records import Record, Recorder
+from askwell.trials.records import Record, Recorder, question_about
 from askwell.trials.repeat import PreparedSplit
 
 _CHECKS_BEFORE_END = (0, 20, 40, 60)
@@ -57,6 +58,8 @@ class Labelling:
             is_audited = np.isin(np.arange(dataset.rows), audit)
             dataset = replace(dataset, suggestions=np.where(is_audited, "", dataset.suggestions))
         self.dataset, self.split, self.audit_rows = dataset, split, np.sort(audit)
+        self._copies = frozenset(split.test_rows.tolist()) - {*audit.tolist(), *spec.exclude_rows}
+        """Of audit rows. They are asked about last, and never learned from."""
         experiment = with_defaults(spec.as_experiment(), [dataset])
         plan = plan_for(experiment, experiment.strategies[0])
         self._context = context_for(experiment, plan, dataset, split)
@@ -86,6 +89,7 @@ class Labelling:
         """Forget every answer, as when an earlier one has changed."""
         self._run = Run(self._plan, self._problem, self._initial, self._prices)
         self._like_skipped = LikeSkipped(self._problem)
+        self._open_copies = set(self._copies)
         is_search = self._problem.wanted is not None
         self.search = Search(self._run.state, self._context.dataset) if is_search else None
         self.final = state = self._run.state
@@ -111,6 +115,7 @@ class Labelling:
 
     def tell(self, records: Sequence[Record]) -> None:
         """Learn from answered queries, in order of `round`."""
+        self._open_copies -= {record["row"] for record in records}
         records = self._usable(records)
         if self.search:
             self.search.note(records)
@@ -145,11 +150,14 @@ class Labelling:
         The rows that are `away`, in batches, are proposed only if no other is left.
         """
         started = thread_time()
-        self._defer(away, count or self._plan.batch_size)
-        queries = self._run.propose(count or self._plan.batch_size)
+        wanted = count or self._plan.batch_size
+        self._defer(away, wanted)
+        queries = self._run.propose(wanted)
         if count is None and not any(query.cold_start for query in queries):
             self._timings.append(thread_time() - started)
-        return [self._recorder.describe(query) for query in queries]
+        room = wanted - max(len(queries), int(self.state.history.is_unasked.sum()))
+        copies = nsmallest(room, self._open_copies, key=lambda row: (row in away, row))
+        return [*map(self._recorder.describe, queries), *map(question_about, copies)]
 
     def propose_rows(self, count: int, away: Collection[int]) -> list[Record]:
         """`count` rows that are not `away`, chosen together; fewer only if no more are left."""
@@ -237,11 +245,12 @@ class Labelling:
 
     @property
     def final_held_out(self) -> Points:
-        """The audited and excluded rows, as `final` sees them."""
+        """The test rows, as `final` sees them."""
         return self._prepared_split.held_out(self.final.learner.view)
 
     def _usable(self, records: Sequence[Record]) -> list[Record]:
-        return [one for one in map(self._in_these_columns, records) if one.get("features") != []]
+        own = (self._in_these_columns(one) for one in records if one["row"] not in self._copies)
+        return [one for one in own if one.get("features") != []]
 
     def _in_these_columns(self, record: Record) -> Record:
         """Appended rows renumber the words. One that is no longer a feature is left out."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from askwell.campaigns.audit_copies import auditable, copies_of
 from askwell.campaigns.labels import LabelUse, as_feature, holds_only, relabelled, spelled_as
 from askwell.campaigns.search import works_of
 from askwell.campaigns.spec import CampaignSpec, seeks_high_target
@@ -78,7 +79,13 @@ def accept(
         spec = _as_search(spec, spelled_as(spec.find, spec.classes))
     dataset = relabelled(dataset, spec.classes, use)
     unlabelled = _unlabelled_rows(spec, dataset)
-    spec = spec.model_copy(update={"audit": _audit_size(spec, len(unlabelled))})
+    if not len(unlabelled):
+        message = (
+            "no row is left to label; if its label column was inferred wrongly, upload it again "
+            "with `label=none`"
+        )
+        raise InvalidInput.at("dataset", message)
+    spec = spec.model_copy(update={"audit": _audit_size(spec, len(auditable_rows(spec, dataset)))})
     split, audit_rows = divide(spec, dataset)
 
     if errors := list(encoder_errors(spec.as_experiment(), [dataset], settings)):
@@ -95,7 +102,7 @@ def accept(
         "unlabelled": len(unlabelled),
         "classes": {name: known[code] for code, name in enumerate(target.classes)},
     }
-    pool = np.setdiff1d(unlabelled, audit_rows, assume_unique=True)
+    pool = np.setdiff1d(unlabelled, split.test_rows, assume_unique=True)
     if spec.find is not None:
         works, is_representative = works_of(dataset, split.train_rows)
         is_known = np.isin(works, works[split.train_rows.searchsorted(split.initial_rows)])
@@ -184,10 +191,9 @@ def _checked(
     return filled, context.shape.labelled if spec.find is None else 0
 
 
-def check_growth(spec: CampaignSpec, grown: Dataset, is_feature: bool, settings: Settings) -> None:
+def check_growth(spec: CampaignSpec, grown: Dataset, settings: Settings) -> None:
     """Raise `InvalidInput` unless an accepted campaign can also run on its grown data set."""
-    dataset = relabelled(grown, spec.classes, LabelUse.FEATURE if is_feature else LabelUse.KEEP)
-    _checked(spec, dataset, divide(spec, dataset, ())[0], settings, False)
+    _checked(spec, grown, divide(spec, grown, ())[0], settings, False)
 
 
 def quick_enough(round_seconds: float, rows: int) -> bool:
@@ -203,12 +209,16 @@ def _simulated_only() -> frozenset[Capability]:
 def divide(
     spec: CampaignSpec, dataset: Dataset, audit: Sequence[int] | None = None
 ) -> tuple[Split, Indices]:
-    """Split the rows. Excluded and audit rows are the test rows; the audit is also returned."""
+    """Split the rows. Excluded rows, the audit and its copies are the test rows.
+
+    The audit is also returned.
+    """
     audit_rows = np.array(audit or (), np.int64)
     if audit is None:
         generator = Randomness(spec.seed, 0).generator("audit")
-        audit_rows = generator.permutation(_unlabelled_rows(spec, dataset))[: int(spec.audit or 0)]
-    held_out = np.union1d(audit_rows, np.array(spec.exclude_rows, np.int64))
+        audit_rows = generator.permutation(auditable_rows(spec, dataset))[: int(spec.audit or 0)]
+    copies = copies_of(dataset, audit_rows, _unlabelled_rows(spec, dataset))
+    held_out = np.union1d([*audit_rows, *copies], spec.exclude_rows).astype(np.int64)
     train_rows = np.delete(np.arange(dataset.rows), held_out)
     initial_rows = np.intersect1d(train_rows, dataset.labelled_rows, assume_unique=True)
     return Split(train_rows, held_out, initial_rows), audit_rows
@@ -254,13 +264,13 @@ def _unlabelled_rows(spec: CampaignSpec, dataset: Dataset) -> Indices:
     return np.flatnonzero(is_open)
 
 
+def auditable_rows(spec: CampaignSpec, dataset: Dataset) -> Indices:
+    """The rows that the audit is a random sample of."""
+    learned = np.setdiff1d(dataset.labelled_rows, spec.exclude_rows)
+    return auditable(dataset, _unlabelled_rows(spec, dataset), learned)
+
+
 def _audit_size(spec: CampaignSpec, unlabelled: int) -> int:
-    if not unlabelled:
-        message = (
-            "no row is left to label; if its label column was inferred wrongly, upload it again "
-            "with `label=none`"
-        )
-        raise InvalidInput.at("dataset", message)
     if spec.audit is None and any(isinstance(rule, ScoreTarget) for rule in spec.watch or ()):
         return min(unlabelled // 5, _LARGEST_AUDIT_FOR_A_TARGET)
     if spec.audit is None:
@@ -269,6 +279,7 @@ def _audit_size(spec: CampaignSpec, unlabelled: int) -> int:
         )
         return 0 if is_seeking else min(unlabelled // 10, _LARGEST_DEFAULT_AUDIT)
     size = round(spec.audit * unlabelled) if isinstance(spec.audit, float) else spec.audit
-    if size >= unlabelled:
-        raise InvalidInput.at("audit", f"only {unlabelled} rows are unlabelled; audit fewer")
+    if size and size >= unlabelled:
+        message = f"only {unlabelled} rows are unlabelled, not counting copies; audit fewer"
+        raise InvalidInput.at("audit", message)
     return size

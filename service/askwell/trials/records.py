@@ -12,6 +12,11 @@ from askwell.core.queries import Answer, Kind, Label, Query, Round, Vote
 Record: TypeAlias = dict[str, Any]
 
 
+def question_about(row: int, **marks: bool) -> Record:
+    """The record of a query that no strategy chose."""
+    return {"kind": Kind.ROW, "row": row, "score": None, **marks}
+
+
 class Recorder:
     """Translates between the answers of one run and their records, without loss."""
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -11,8 +12,8 @@ import numpy as np
 from sqlalchemy import Connection, Row
 
 from askwell.campaigns.growing_audit import merged_audit
-from askwell.campaigns.labels import LabelUse, as_feature
-from askwell.campaigns.setup import check_growth
+from askwell.campaigns.labels import LabelUse, as_feature, relabelled
+from askwell.campaigns.setup import auditable_rows, check_growth
 from askwell.core.component import registered
 from askwell.core.dataset import Dataset, Target
 from askwell.core.randomness import Randomness
@@ -207,7 +208,9 @@ def _grown(
     grown = with_rows(earlier, schema, table, service.settings)
     if is_feature and not grown.dataset.targets[0].is_labelled.all():
         raise InvalidInput.at("file", f"the column '{target.name}' needs a number in every row")
-    check_growth(lifecycle.spec_of(campaign), grown.dataset, is_feature, service.settings)
+    check_growth(
+        lifecycle.spec_of(campaign), _relabelled(campaign, grown.dataset), service.settings
+    )
     return grown
 
 
@@ -220,6 +223,11 @@ def _repeated_rows(campaign: Row[Any], grown: Dataset, first_new: int) -> list[i
     still_open = np.setdiff1d(unlabelled, campaign.spec["exclude_rows"])
     newly_labelled = first_new + np.flatnonzero(is_labelled[first_new:])
     return list(originals_of(grown, newly_labelled, still_open).tolist())
+
+
+def _relabelled(campaign: Row[Any], grown: Dataset) -> Dataset:
+    is_feature = campaign.from_file["use"] == LabelUse.FEATURE
+    return relabelled(grown, campaign.classes, LabelUse.FEATURE if is_feature else LabelUse.KEEP)
 
 
 def _move(
@@ -238,12 +246,15 @@ def _move(
     """
     (target,), from_file = grown.targets, dict(campaign.from_file)
     is_labelled = target.is_labelled[first_new:] & (from_file["use"] != LabelUse.FEATURE)
-    new_rows = first_new + np.flatnonzero(~is_labelled)
     generator = Randomness(campaign.spec["seed"], 0).generator("audit", first_new)
-    excluded, leaving = campaign_queries.withdraw(connection, campaign.id, repeated), set(repeated)
+    excluded = campaign_queries.withdraw(connection, campaign.id, repeated)
     from_file["unlabelled"] -= len(excluded)
-    audit = [row for row in campaign_audit.rows(connection, campaign.id) if row not in leaving]
-    audit = merged_audit(audit, from_file["unlabelled"], new_rows, generator)
+    eligible = auditable_rows(lifecycle.spec_of(campaign), _relabelled(campaign, grown))
+    eligible = np.setdiff1d(eligible, repeated)
+    earlier, new_rows = np.split(eligible, [eligible.searchsorted(first_new)])
+    audit = campaign_audit.rows(connection, campaign.id)
+    staying = list(compress(audit, np.isin(audit, earlier)))
+    audit = merged_audit(staying, len(earlier), new_rows, generator)
     campaign_audit.reorder(connection, campaign.id, audit)
     campaign_late_rows.add(connection, campaign.id, [first_new], is_append=True)
 
@@ -254,7 +265,7 @@ def _move(
         from_file["use"] = LabelUse.KEEP
     from_file |= {
         "labelled": from_file["labelled"] + int(is_labelled.sum()),
-        "unlabelled": from_file["unlabelled"] + len(new_rows),
+        "unlabelled": from_file["unlabelled"] + int((~is_labelled).sum()),
         "classes": dict(classes),
         "renamed": {},
         "appended": [*from_file.get("appended", ()), identity],

@@ -18,12 +18,12 @@ from askwell.results.formats import joined
 from askwell.store import campaign_answers, campaign_queries
 from askwell.store.campaign_answers import Holder
 from askwell.temporary import temporary_folder
+from askwell.trials.records import question_about
 from askwell.usecases.campaigns import asking, batches, telling
 from askwell.usecases.campaigns.lifecycle import (
     announced,
     data_of,
     locked,
-    question_about,
     whole_row,
 )
 from askwell.usecases.campaigns.telling import Imported

@@ -12,7 +12,6 @@ from askwell.campaigns.labels import LabelUse, relabelled
 from askwell.campaigns.setup import accept
 from askwell.campaigns.spec import CampaignSpec, seeks_high_target
 from askwell.core.dataset import Dataset
-from askwell.core.queries import Kind
 from askwell.errors import Conflict
 from askwell.numerics.arrays import Indices
 from askwell.store import campaign_audit, campaign_queries, campaign_tally, campaigns
@@ -21,6 +20,7 @@ from askwell.store.database import new_id
 from askwell.store.encodings import retry_failed
 from askwell.store.tasks import INTERACTIVE_QUEUE, Job, JobKind
 from askwell.trials.encoder_choice import named_models
+from askwell.trials.records import question_about
 from askwell.usecases import datasets, encodings, monitoring
 from askwell.usecases.campaigns.assessments import Assessed
 from askwell.usecases.campaigns.duplicates import with_works
@@ -138,11 +138,6 @@ def _started_before(service: Service, key: str | None, request_hash: str) -> Cam
 
 def _questions_about(rows: Indices, **marks: bool) -> list[dict[str, Any]]:
     return [question_about(row, **marks) for row in rows.tolist()]
-
-
-def question_about(row: int, **marks: bool) -> dict[str, Any]:
-    """The record of a query that no strategy chose."""
-    return {"kind": Kind.ROW, "row": row, "score": None, **marks}
 
 
 def get(service: Service, campaign_id: str) -> Campaign:
