@@ -222,3 +222,12 @@ def test_a_column_of_texts_with_tabs_and_line_breaks_goes_out_whole(api):
     vendor = Annotator(api, campaign_id)
     sheet = pd.read_csv(io.BytesIO(download(vendor, take(vendor, 70), "csv")))
     assert sheet.sort_values("row").text.tolist() == texts
+
+
+def test_nobody_waits_for_rows_while_a_batch_holds_them_all(api):
+    path = start(api, SEEDED, **PLAIN)
+    take(Annotator(api, path, "lab"), len(POINTS) - 6)
+    desk = Annotator(api, path, "desk")
+    desk.post("ask", wait=0)
+    api.work()
+    assert desk.post("ask", wait=0).json() == {"queries": [], "preparing": False}

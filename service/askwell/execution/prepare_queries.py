@@ -157,7 +157,7 @@ def _choose(
         wanted = max(campaign.reserve_wanted, RESERVE_SIZE)
         wanted += sum(one["row"] not in replica.away for one in taken)
         shelves[Shelf.RESERVE] = [] if is_drained else labelling.propose(wanted, replica.away)
-        is_drained = len(shelves[Shelf.RESERVE]) < wanted
+        is_drained = sum(one["row"] not in replica.away for one in shelves[Shelf.RESERVE]) < wanted
     return {
         "round_size": len(replica.fresh),
         "is_drained": is_drained,
