@@ -58,8 +58,8 @@ class Labelling:
             is_audited = np.isin(np.arange(dataset.rows), audit)
             dataset = replace(dataset, suggestions=np.where(is_audited, "", dataset.suggestions))
         self.dataset, self.split, self.audit_rows = dataset, split, np.sort(audit)
-        self._copies = frozenset(split.test_rows.tolist()) - {*audit.tolist(), *spec.exclude_rows}
-        """Of audit rows. They are asked about last, and never learned from."""
+        self._withheld = frozenset(split.test_rows.tolist()) - {*audit.tolist(), *spec.exclude_rows}
+        """The other rows of the audit's units, which are asked about last and not learned from."""
         experiment = with_defaults(spec.as_experiment(), [dataset])
         plan = plan_for(experiment, experiment.strategies[0])
         self._context = context_for(experiment, plan, dataset, split)
@@ -89,7 +89,7 @@ class Labelling:
         """Forget every answer, as when an earlier one has changed."""
         self._run = Run(self._plan, self._problem, self._initial, self._prices)
         self._like_skipped = LikeSkipped(self._problem)
-        self._open_copies = set(self._copies)
+        self._open_withheld = set(self._withheld)
         is_search = self._problem.wanted is not None
         self.search = Search(self._run.state, self._context.dataset) if is_search else None
         self.final = state = self._run.state
@@ -115,7 +115,7 @@ class Labelling:
 
     def tell(self, records: Sequence[Record]) -> None:
         """Learn from answered queries, in order of `round`."""
-        self._open_copies -= {record["row"] for record in records}
+        self._open_withheld -= {record["row"] for record in records}
         records = self._usable(records)
         if self.search:
             self.search.note(records)
@@ -156,8 +156,8 @@ class Labelling:
         if count is None and not any(query.cold_start for query in queries):
             self._timings.append(thread_time() - started)
         room = wanted - max(len(queries), int(self.state.history.is_unasked.sum()))
-        copies = nsmallest(room, self._open_copies, key=lambda row: (row in away, row))
-        return [*map(self._recorder.describe, queries), *map(question_about, copies)]
+        last = nsmallest(room, self._open_withheld, key=lambda row: (row in away, row))
+        return [*map(self._recorder.describe, queries), *map(question_about, last)]
 
     def propose_rows(self, count: int, away: Collection[int]) -> list[Record]:
         """`count` rows that are not `away`, chosen together; fewer only if no more are left."""
@@ -249,7 +249,7 @@ class Labelling:
         return self._prepared_split.held_out(self.final.learner.view)
 
     def _usable(self, records: Sequence[Record]) -> list[Record]:
-        own = (self._in_these_columns(one) for one in records if one["row"] not in self._copies)
+        own = (self._in_these_columns(one) for one in records if one["row"] not in self._withheld)
         return [one for one in own if one.get("features") != []]
 
     def _in_these_columns(self, record: Record) -> Record:

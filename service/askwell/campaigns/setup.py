@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from askwell.campaigns.audit_copies import auditable, copies_of
+from askwell.campaigns.audit_units import Units
 from askwell.campaigns.labels import LabelUse, as_feature, holds_only, relabelled, spelled_as
 from askwell.campaigns.search import works_of
 from askwell.campaigns.spec import CampaignSpec, seeks_high_target
@@ -85,7 +85,9 @@ def accept(
             "with `label=none`"
         )
         raise InvalidInput.at("dataset", message)
-    spec = spec.model_copy(update={"audit": _audit_size(spec, len(auditable_rows(spec, dataset)))})
+    units = Units(dataset)
+    unit_count = len(units.one_of_each(auditable_rows(spec, dataset, units)))
+    spec = spec.model_copy(update={"audit": _audit_size(spec, len(unlabelled), unit_count)})
     split, audit_rows = divide(spec, dataset)
 
     if errors := list(encoder_errors(spec.as_experiment(), [dataset], settings)):
@@ -98,6 +100,7 @@ def accept(
     known = Counter(target.values[split.initial_rows].tolist())
     from_file = {
         "use": use,
+        "audits_groups": True,
         "labelled": len(split.initial_rows),
         "unlabelled": len(unlabelled),
         "classes": {name: known[code] for code, name in enumerate(target.classes)},
@@ -209,16 +212,18 @@ def _simulated_only() -> frozenset[Capability]:
 def divide(
     spec: CampaignSpec, dataset: Dataset, audit: Sequence[int] | None = None
 ) -> tuple[Split, Indices]:
-    """Split the rows. Excluded rows, the audit and its copies are the test rows.
+    """Split the rows. Excluded rows and the audit's units are the test rows.
 
     The audit is also returned.
     """
-    audit_rows = np.array(audit or (), np.int64)
+    audit_rows, units = np.array(audit or (), np.int64), Units(dataset)
     if audit is None:
         generator = Randomness(spec.seed, 0).generator("audit")
-        audit_rows = generator.permutation(auditable_rows(spec, dataset))[: int(spec.audit or 0)]
-    copies = copies_of(dataset, audit_rows, _unlabelled_rows(spec, dataset))
-    held_out = np.union1d([*audit_rows, *copies], spec.exclude_rows).astype(np.int64)
+        shuffled = generator.permutation(auditable_rows(spec, dataset, units))
+        audit_rows = units.one_of_each(shuffled)[: int(spec.audit or 0)]
+    unlabelled = _unlabelled_rows(spec, dataset)
+    audited_units = np.setdiff1d(unlabelled, units.apart_from(unlabelled, audit_rows))
+    held_out = np.union1d(audited_units, np.array(spec.exclude_rows, np.int64))
     train_rows = np.delete(np.arange(dataset.rows), held_out)
     initial_rows = np.intersect1d(train_rows, dataset.labelled_rows, assume_unique=True)
     return Split(train_rows, held_out, initial_rows), audit_rows
@@ -264,22 +269,21 @@ def _unlabelled_rows(spec: CampaignSpec, dataset: Dataset) -> Indices:
     return np.flatnonzero(is_open)
 
 
-def auditable_rows(spec: CampaignSpec, dataset: Dataset) -> Indices:
+def auditable_rows(spec: CampaignSpec, dataset: Dataset, units: Units) -> Indices:
     """The rows that the audit is a random sample of."""
     learned = np.setdiff1d(dataset.labelled_rows, spec.exclude_rows)
-    return auditable(dataset, _unlabelled_rows(spec, dataset), learned)
+    return units.apart_from(_unlabelled_rows(spec, dataset), learned)
 
 
-def _audit_size(spec: CampaignSpec, unlabelled: int) -> int:
+def _audit_size(spec: CampaignSpec, unlabelled: int, unit_count: int) -> int:
     if spec.audit is None and any(isinstance(rule, ScoreTarget) for rule in spec.watch or ()):
-        return min(unlabelled // 5, _LARGEST_AUDIT_FOR_A_TARGET)
+        return min(unit_count // 5, _LARGEST_AUDIT_FOR_A_TARGET)
     if spec.audit is None:
         is_seeking = seeks_high_target(
             spec.model_dump(mode="json", include={"strategy"})["strategy"]
         )
-        return 0 if is_seeking else min(unlabelled // 10, _LARGEST_DEFAULT_AUDIT)
-    size = round(spec.audit * unlabelled) if isinstance(spec.audit, float) else spec.audit
-    if size and size >= unlabelled:
-        message = f"only {unlabelled} rows are unlabelled, not counting copies; audit fewer"
-        raise InvalidInput.at("audit", message)
-    return size
+        return 0 if is_seeking else min(unit_count // 10, _LARGEST_DEFAULT_AUDIT)
+    size = round(spec.audit * unit_count) if isinstance(spec.audit, float) else spec.audit
+    if size >= unlabelled:
+        raise InvalidInput.at("audit", f"only {unlabelled} rows are unlabelled; audit fewer")
+    return size if size < unit_count else unit_count // 2

@@ -120,7 +120,7 @@ class DrawnSplit(Strict):
             return dataset.is_test[shuffled]
         share = self.test or DEFAULT_TEST_SHARE
         strata = _strata(dataset, shuffled)
-        units = _inseparable_units(dataset)
+        units = inseparable_units(dataset)
         if units is None:
             return _stratified_share(strata, np.ones_like(shuffled), share)
         _, first, unit_of_row, sizes = np.unique(
@@ -168,7 +168,7 @@ def _small_codes(target: Target, rows: Indices) -> Labels:
     return target.values[rows].astype(np.min_scalar_type(len(target.classes)))
 
 
-def _inseparable_units(dataset: Dataset) -> Indices | None:
+def inseparable_units(dataset: Dataset) -> Indices | None:
     """A code for each row, equal where rows share a group or are copies of each other."""
     if dataset.groups is None or dataset.copies is None:
         return dataset.copies if dataset.groups is None else dataset.groups

@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 from sqlalchemy import Connection, Row
 
+from askwell.campaigns.audit_units import Units
 from askwell.campaigns.growing_audit import merged_audit
 from askwell.campaigns.labels import LabelUse, as_feature, relabelled
 from askwell.campaigns.setup import auditable_rows, check_growth
@@ -60,6 +61,7 @@ FILE_HINTS = (
 )
 _GROWN_AT_ONCE_BYTES = 16 * 1024**2
 _LONGEST_STEM = 220
+_ANSWERS_REPEATED_BY_CHANCE = 10
 
 
 class StoredRows(Strict):
@@ -145,6 +147,7 @@ def grow(
         with temporary_folder() as scratch:
             grown, description, table = _grown(service, before, path, file_name, hints, scratch)
             if repeated := _repeated_rows(before, grown, earlier.rows):
+                _refuse_own_answers(service, campaign_id, repeated)
                 description.warnings.append(
                     f"{len(repeated):,} of the labelled rows were in the campaign already, without "
                     "a label. They will not be asked about, and are no part of the audit."
@@ -225,9 +228,37 @@ def _repeated_rows(campaign: Row[Any], grown: Dataset, first_new: int) -> list[i
     return list(originals_of(grown, newly_labelled, still_open).tolist())
 
 
+def _refuse_own_answers(service: Service, campaign_id: str, repeated: list[int]) -> None:
+    """Appending a campaign's own export would count each answer twice, and end its audit."""
+    with service.database.read() as connection:
+        answered = campaign_queries.row_labels(connection, campaign_id)
+    again = len(answered.keys() & set(repeated))
+    if again > max(len(answered) / 2, len(repeated) / 2, _ANSWERS_REPEATED_BY_CHANCE):
+        message = (
+            f"{again:,} of its labelled rows have been answered in this campaign already; "
+            "leave those out, or import the file to change their answers"
+        )
+        raise InvalidInput.at("file", message)
+
+
 def _relabelled(campaign: Row[Any], grown: Dataset) -> Dataset:
     is_feature = campaign.from_file["use"] == LabelUse.FEATURE
-    return relabelled(grown, campaign.classes, LabelUse.FEATURE if is_feature else LabelUse.KEEP)
+    use = LabelUse.FEATURE if is_feature else LabelUse.KEEP
+    return relabelled(lifecycle.grouped_as_audited(campaign, grown), campaign.classes, use)
+
+
+def _grown_audit(
+    connection: Connection, campaign: Row[Any], grown: Dataset, first_new: int, repeated: list[int]
+) -> list[int]:
+    """Only rows of units that are new join it, as the earlier units have had their chance."""
+    spec, units = lifecycle.spec_of(campaign), Units(grown)
+    generator = Randomness(spec.seed, 0).generator("audit", first_new)
+    auditable = np.setdiff1d(auditable_rows(spec, grown, units), repeated)
+    earlier, later = np.split(auditable, [auditable.searchsorted(first_new)])
+    audit = campaign_audit.rows(connection, campaign.id)
+    staying = list(compress(audit, np.isin(audit, earlier)))
+    joining = units.one_of_each(generator.permutation(units.apart_from(later, earlier)))
+    return merged_audit(staying, len(units.one_of_each(earlier)), joining, generator)
 
 
 def _move(
@@ -246,15 +277,9 @@ def _move(
     """
     (target,), from_file = grown.targets, dict(campaign.from_file)
     is_labelled = target.is_labelled[first_new:] & (from_file["use"] != LabelUse.FEATURE)
-    generator = Randomness(campaign.spec["seed"], 0).generator("audit", first_new)
     excluded = campaign_queries.withdraw(connection, campaign.id, repeated)
     from_file["unlabelled"] -= len(excluded)
-    eligible = auditable_rows(lifecycle.spec_of(campaign), _relabelled(campaign, grown))
-    eligible = np.setdiff1d(eligible, repeated)
-    earlier, new_rows = np.split(eligible, [eligible.searchsorted(first_new)])
-    audit = campaign_audit.rows(connection, campaign.id)
-    staying = list(compress(audit, np.isin(audit, earlier)))
-    audit = merged_audit(staying, len(earlier), new_rows, generator)
+    audit = _grown_audit(connection, campaign, _relabelled(campaign, grown), first_new, repeated)
     campaign_audit.reorder(connection, campaign.id, audit)
     campaign_late_rows.add(connection, campaign.id, [first_new], is_append=True)
 

@@ -1,5 +1,6 @@
 """Starting, showing and deleting campaigns."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -51,7 +52,7 @@ class Campaign(Assessed):
     skipped: int
     """Queries that every annotator skipped."""
     labelled: int
-    """Rows that the model learns from, the file's included."""
+    """Rows with a label outside the audit, the file's included."""
     unlabelled: int
     """Rows that have not been answered, audit rows included."""
     words: int
@@ -195,12 +196,17 @@ def spec_of(row: Row[Any]) -> CampaignSpec:
 
 def data_of(service: Service, row: Row[Any]) -> Dataset:
     """A stored campaign's data set, with its labels mapped to the campaign's classes."""
-    dataset = service.cache.dataset(row.dataset_id)
+    dataset = grouped_as_audited(row, service.cache.dataset(row.dataset_id))
     if row.spec.get("find") is not None:
         dataset = with_works(service, row.dataset_id, dataset)
     return relabelled(
         dataset, row.classes, LabelUse(row.from_file["use"]), row.from_file.get("renamed")
     )
+
+
+def grouped_as_audited(row: Row[Any], dataset: Dataset) -> Dataset:
+    """An audit of 0.1.0 may touch every group, so holding those out would leave no labels."""
+    return dataset if row.from_file.get("audits_groups") else replace(dataset, groups=None)
 
 
 def labelling_of(
