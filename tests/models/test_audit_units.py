@@ -61,6 +61,17 @@ def test_copies_do_not_flatter_the_audit_and_are_asked_last(api, connect, is_app
     assert (final.predict(twice.iloc[audit]) == twice["kind"][audit]).all()
 
 
+def test_a_later_export_of_the_same_rows_does_not_flatter_the_audit(api, connect):
+    frame = coin_tosses(DISTINCT)
+    first, later = frame.assign(exported="2024-01-05"), frame.assign(exported="2024-02-07")
+    both = pd.concat([first, later], ignore_index=True)
+    campaign = started(api, connect(api), both, known=KNOWN, audit=40, **NEAREST_LABEL)
+    audit = np.array(audit_of(api, campaign))
+    assert len(set(audit % DISTINCT)) == 40
+    answer(api, campaign, both["kind"], 100)
+    assert not set(campaign.labels()["row"]) & set((audit + DISTINCT) % len(both))
+
+
 def test_the_audit_is_a_share_of_the_distinct_rows(api, connect):
     frame = pd.concat([coin_tosses(DISTINCT)] * 5, ignore_index=True)
     campaign = started(api, connect(api), frame, known=KNOWN, **NEAREST_LABEL)

@@ -6,7 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from askwell.core.dataset import Block, BlockKind, Dataset
+from askwell.core.dataset import Block, BlockKind, Dataset, Target
+from askwell.datasets.bookkeeping import bookkeeping_columns
 from askwell.numerics.arrays import Floats, Indices, Matrix, blocks, is_sparse
 
 Hashes: TypeAlias = NDArray[np.uint64]
@@ -14,16 +15,21 @@ Hashes: TypeAlias = NDArray[np.uint64]
 _CELLS_AT_ONCE = 2**15
 _FEWEST_TEXTS = 20
 """Fewer texts that each recur are a category in words, such as the answers to a survey."""
+_FEWEST_ORIGINALS = 50
+"""Fewer rows that each recur describe a few places or machines, which new data will have too."""
 
 
-def copies_to_keep_together(features: Sequence[Block]) -> Indices | None:
+def copies_to_keep_together(features: Sequence[Block], targets: Sequence[Target]) -> Indices | None:
     """A code for each row, shared by the rows that a split must not separate; None if none are.
 
-    Those are the rows with one text, whatever their other columns hold, or else equal rows.
+    Those are the rows with one text, whatever their other columns hold, or else rows that are
+    equal in all but their bookkeeping columns.
     """
     matrices = [block.matrix for block in features]
     words = next((b.matrix for b in features if b.kind is BlockKind.WORDS and b.discovered), None)
     if words is None:
+        if (codes := _copies_despite_bookkeeping(features, targets)) is not None:
+            return codes
         codes = copy_codes(*matrices)
     else:
         is_empty = np.diff(words.indptr) == 0  # Empty texts are not copies of each other.
@@ -41,6 +47,28 @@ def image_copies(images: Sequence[bytes]) -> Indices | None:
     codes: dict[bytes, int] = {}
     coded = np.array([codes.setdefault(image, len(codes)) for image in images])
     return coded if len(codes) < len(images) else None
+
+
+def _copies_despite_bookkeeping(
+    features: Sequence[Block], targets: Sequence[Target]
+) -> Indices | None:
+    """Codes that disregard the bookkeeping columns, or None if the table has none."""
+    found = list(_source_columns(features))
+    columns = [column for column in found if column is not None]
+    if len(columns) < len(found) or not (disregarded := bookkeeping_columns(columns)):
+        return None
+    codes = copy_codes(*(one[:, None] for at, one in enumerate(columns) if at not in disregarded))
+    if codes.max() < _FEWEST_ORIGINALS or any(_mostly_differs(one, codes) for one in targets):
+        return None
+    return codes
+
+
+def _mostly_differs(target: Target, codes: Indices) -> bool:
+    """Whether rows with one code are measurements at several doses or ages, rather than copies."""
+    rows = np.flatnonzero(target.is_labelled)
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    changes = np.diff(target.values[rows])[np.diff(codes[rows]) == 0]
+    return 2 * int(np.count_nonzero(changes)) > len(changes)
 
 
 def _could_be_chance(features: Sequence[Block], repeats: int) -> bool:

@@ -50,12 +50,13 @@ def with_rows(earlier: Ingested, schema: InputSchema, table: Table, settings: Se
     images += [image.file for image in table.images] if images else []
     joined = None if earlier.table is None else _joined(earlier.table, table, schema)
     labels = np.concatenate([target.values, _labels(rows, target, table.rows)])
+    targets = (replace(target, values=labels),)
     words = next((block for block in blocks if block.kind is BlockKind.WORDS), None)
     grown = replace(
         dataset,
         blocks=tuple(blocks),
-        targets=(replace(target, values=labels),),
-        copies=image_copies(images) if images else copies_to_keep_together(blocks),
+        targets=targets,
+        copies=image_copies(images) if images else copies_to_keep_together(blocks, targets),
         text_lengths=words.matrix.sum(axis=1).astype(np.int64) if words else None,
         images=images,
         schema=_updated(schema, rows),

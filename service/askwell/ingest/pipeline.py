@@ -94,7 +94,7 @@ def _interpret(table: Table, hints: Hints, settings: Settings) -> Ingested:
         costs=read(ColumnType.COST, row_facts.costs),
         groups=read(ColumnType.GROUP, row_facts.groups),
         is_test=is_test,
-        copies=image_copies(images) if images else copies_to_keep_together(blocks),
+        copies=image_copies(images) if images else copies_to_keep_together(blocks, targets),
         text_lengths=words.matrix.sum(axis=1).astype(np.int64) if words else None,
         suggestions=read(ColumnType.SUGGESTION, lambda c: row_facts.suggestions(c, classes)),
         images=images,
