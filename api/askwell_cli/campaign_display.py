@@ -12,8 +12,11 @@ _GLIMPSE_LENGTH = 80
 def campaign(reply: Json, url: str) -> None:
     say(f"{reply['name']} ({reply['id']}): {reply['status']}", "bold")
     say(url)
-    counts = ("answered", "skipped", "audited", "labelled", "unlabelled")
-    say(", ".join(f"{reply[key]:,} {key}" for key in counts))
+    say(
+        f"{reply['answered']:,} answered, {reply['skipped']:,} skipped, "
+        f"{reply['labelled'] + reply['audited']:,} labelled ({reply['audited']:,} for the audit), "
+        f"{reply['unlabelled']:,} unlabelled"
+    )
     if classes := [f"{name} {count:,}" for name, count in reply["class_counts"].items()]:
         say(
             "Classes: "
