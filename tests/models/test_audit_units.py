@@ -72,6 +72,16 @@ def test_a_later_export_of_the_same_rows_does_not_flatter_the_audit(api, connect
     assert not set(campaign.labels()["row"]) & set((audit + DISTINCT) % len(both))
 
 
+@pytest.mark.parametrize(("known", "is_said"), [(12, False), (80, True)])
+def test_the_advice_says_which_rows_the_scores_describe(api, connect, known, is_said):
+    frame = coin_tosses(200)
+    campaign = started(api, connect(api), frame, known=known, **NEAREST_LABEL)
+    answer(api, campaign, frame["kind"], 10)
+    text = campaign.status()["advice"]["text"]
+    assert ("the 120 rows that came without a label" in text) == is_said
+    assert ("The scores describe" in text) == is_said
+
+
 def test_the_audit_is_a_share_of_the_distinct_rows(api, connect):
     frame = pd.concat([coin_tosses(DISTINCT)] * 5, ignore_index=True)
     campaign = started(api, connect(api), frame, known=KNOWN, **NEAREST_LABEL)

@@ -27,6 +27,7 @@ _ENOUGH_LABELS = 100
 _ENOUGH_OF_A_CLASS = 5
 _SMALL_GAIN = 0.025
 """In accuracy, or as a share of the RMSE."""
+_NOTABLE_SHARE = 0.2
 
 
 class Advice(NamedTuple):
@@ -181,6 +182,17 @@ def noting_set_aside(advice: Advice, answers: int) -> Advice:
         return advice
     why = "rows were added or picked by hand, and the sample must stay random"
     note = f"Of the audit's answers, {answers:,} will count as labelling goes on: {why}."
+    return advice._replace(text=f"{advice.text} {note}")
+
+
+def noting_scope(advice: Advice, came_labelled: int, rows: int) -> Advice:
+    """Say what the audit is a sample of, if the file came with labels for many of its rows."""
+    if came_labelled < _NOTABLE_SHARE * rows:
+        return advice
+    note = (
+        f"The scores describe the {rows - came_labelled:,} rows that came without a label, "
+        "and may not hold for the others if those are of another kind."
+    )
     return advice._replace(text=f"{advice.text} {note}")
 
 

@@ -67,6 +67,9 @@ def assess(
         checks = target.checked(rule, checks, hits, answers, is_last)
         advised = advice.from_target(rule, checks, hits, advised)
     advised = advice.noting_set_aside(advised, set_aside)
+    if len(truth):
+        rows = len(labelling.target.values)
+        advised = advice.noting_scope(advised, len(state.history.initial), rows)
 
     points = [*(one for one in curve.checkpoints if one.labels < now.labels), now]
     report = _scores(truth, predicted, classes) | {
