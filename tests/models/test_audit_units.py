@@ -78,8 +78,7 @@ def test_the_advice_says_which_rows_the_scores_describe(api, connect, known, is_
     campaign = started(api, connect(api), frame, known=known, **NEAREST_LABEL)
     answer(api, campaign, frame["kind"], 10)
     text = campaign.status()["advice"]["text"]
-    assert ("the 120 rows that came without a label" in text) == is_said
-    assert ("The scores describe" in text) == is_said
+    assert ("The scores describe the rows that came without a label" in text) == is_said
 
 
 def test_the_audit_is_a_share_of_the_distinct_rows(api, connect):
@@ -108,6 +107,14 @@ def test_the_audits_groups_are_not_learned_from(api, connect, is_released):
     assert (status["status"], status["unlabelled"], status["audited"]) == ("finished", 0, 30)
     assert campaign.fit()["labels"] == (150 if is_released else 90)
     assert (status["accuracy"]["low"] > 0.5) == is_released
+
+
+def test_answered_rows_are_not_appended_under_another_date(api, connect):
+    frame = coin_tosses(DISTINCT).assign(exported="2024-01-05")
+    campaign = started(api, connect(api), frame, known=KNOWN, audit=40, **NEAREST_LABEL)
+    answer(api, campaign, frame["kind"], 60)
+    with pytest.raises(InvalidInput, match="60 of its labelled rows have been answered"):
+        campaign.append(frame.assign(exported="2024-02-07"))
 
 
 def test_a_campaigns_own_export_is_not_appended(api, connect, tmp_path):

@@ -190,8 +190,8 @@ def noting_scope(advice: Advice, came_labelled: int, rows: int) -> Advice:
     if came_labelled < _NOTABLE_SHARE * rows:
         return advice
     note = (
-        f"The scores describe the {rows - came_labelled:,} rows that came without a label, "
-        "and may not hold for the others if those are of another kind."
+        "The scores describe the rows that came without a label, and may not hold for the others "
+        "if those are of another kind."
     )
     return advice._replace(text=f"{advice.text} {note}")
 

@@ -20,7 +20,7 @@ _MOST_COLUMNS = 3
 _COLUMNS_FOR_EACH = 3
 _COLUMNS_AT_EACH_END = 64
 _SAMPLED_ROWS = 64
-_CANDIDATES = 3
+_CANDIDATES = 4
 _LEAST_SHARE = 0.1
 """Of rows with a copy. Fewer raise a score by a tenth of its error at most."""
 
@@ -36,10 +36,13 @@ def bookkeeping_columns(columns: Sequence[Floats]) -> list[int]:
     sample = np.random.default_rng(0).choice(rows, min(rows, _SAMPLED_ROWS), replace=False)
     votes = Counter(_differences_from_nearest(digests, row, most) for row in sample)
     del votes[()]
-    for candidate, count in votes.most_common(_CANDIDATES):
-        if count >= _LEAST_SHARE * len(sample) and _hides_copies(digests, candidate, sample):
-            return [int(positions[at]) for at in candidate]
-    return []
+    if votes.total() < _LEAST_SHARE * len(sample):
+        return []
+    candidates = sorted((one for one, _ in votes.most_common(_CANDIDATES)), key=len)
+    surpluses = [_surplus_of_equals(digests, candidate, sample) for candidate in candidates]
+    if max(surpluses) < _LEAST_SHARE * len(sample):
+        return []
+    return [int(positions[at]) for at in candidates[np.argmax(surpluses)]]
 
 
 def _differences_from_nearest(digests: _Digests, row: int, most: int) -> tuple[int, ...]:
@@ -51,7 +54,8 @@ def _differences_from_nearest(digests: _Digests, row: int, most: int) -> tuple[i
     return tuple(np.flatnonzero(digests[:, nearest] != digests[:, row]).tolist())
 
 
-def _hides_copies(digests: _Digests, candidate: tuple[int, ...], sample: Indices) -> bool:
+def _surplus_of_equals(digests: _Digests, candidate: tuple[int, ...], sample: Indices) -> int:
+    """Without the `candidate` columns: rows that gain an equal, less those with a near miss."""
     rest = np.delete(digests, candidate, axis=0)
     with_equal = with_near_miss = 0
     for row in sample:
@@ -59,7 +63,7 @@ def _hides_copies(digests: _Digests, candidate: tuple[int, ...], sample: Indices
         equals = np.flatnonzero(distances == 0)
         with_equal += any((digests[at, equals] != digests[at, row]).any() for at in candidate)
         with_near_miss += bool((distances == 1).any())
-    return with_equal > with_near_miss
+    return with_equal - with_near_miss
 
 
 def _distances(digests: _Digests, row: int) -> NDArray[np.uint8]:

@@ -15,8 +15,8 @@ Hashes: TypeAlias = NDArray[np.uint64]
 _CELLS_AT_ONCE = 2**15
 _FEWEST_TEXTS = 20
 """Fewer texts that each recur are a category in words, such as the answers to a survey."""
-_FEWEST_ORIGINALS = 50
-"""Fewer rows that each recur describe a few places or machines, which new data will have too."""
+_MOST_EXPORTS = 5
+"""More rows that share most columns are those of one branch or machine, joined to its details."""
 
 
 def copies_to_keep_together(features: Sequence[Block], targets: Sequence[Target]) -> Indices | None:
@@ -25,21 +25,26 @@ def copies_to_keep_together(features: Sequence[Block], targets: Sequence[Target]
     Those are the rows with one text, whatever their other columns hold, or else rows that are
     equal in all but their bookkeeping columns.
     """
-    matrices = [block.matrix for block in features]
-    words = next((b.matrix for b in features if b.kind is BlockKind.WORDS and b.discovered), None)
+    words = next((b for b in features if b.kind is BlockKind.WORDS and b.discovered), None)
     if words is None:
-        if (codes := _copies_despite_bookkeeping(features, targets)) is not None:
-            return codes
-        codes = copy_codes(*matrices)
-    else:
-        is_empty = np.diff(words.indptr) == 0  # Empty texts are not copies of each other.
-        own_codes = np.where(is_empty, np.arange(len(is_empty)), -1)[:, None]
-        codes = copy_codes(words, own_codes)
-        if codes.max() + 1 - is_empty.sum() < min(_FEWEST_TEXTS, (~is_empty).sum() / 2):
-            codes = copy_codes(own_codes, *matrices)
+        return _table_copies(features, targets)
+    others = [block for block in features if block is not words]
+    texts, is_empty = copy_codes(words.matrix), np.diff(words.matrix.indptr) == 0
+    if others and len(np.unique(texts[~is_empty])) < min(_FEWEST_TEXTS, (~is_empty).sum() / 2):
+        return _table_copies([*others, Block(BlockKind.NUMBERS, texts[:, None] + 0.0)], targets)
+    # Rows without a text are copies only by their other columns.
+    by_others = _table_copies(others, targets) if others and is_empty.any() else None
+    own_codes = np.arange(len(texts)) if by_others is None else by_others
+    codes = copy_codes(texts[:, None], np.where(is_empty, own_codes, -1)[:, None])
+    return codes if codes.max() + 1 < len(codes) else None
+
+
+def _table_copies(features: Sequence[Block], targets: Sequence[Target]) -> Indices | None:
+    if (codes := _copies_despite_bookkeeping(features, targets)) is not None:
+        return codes
+    codes = copy_codes(*(block.matrix for block in features))
     repeats = len(codes) - int(codes.max()) - 1
-    is_honest = not repeats or (words is None and _could_be_chance(features, repeats))
-    return None if is_honest else codes
+    return None if not repeats or _could_be_chance(features, repeats) else codes
 
 
 def image_copies(images: Sequence[bytes]) -> Indices | None:
@@ -58,17 +63,21 @@ def _copies_despite_bookkeeping(
     if len(columns) < len(found) or not (disregarded := bookkeeping_columns(columns)):
         return None
     codes = copy_codes(*(one[:, None] for at, one in enumerate(columns) if at not in disregarded))
-    if codes.max() < _FEWEST_ORIGINALS or any(_mostly_differs(one, codes) for one in targets):
-        return None
-    return codes
+    are_few = np.median(np.bincount(codes)[codes]) <= _MOST_EXPORTS
+    return codes if are_few and all(_share_labels(codes, one) for one in targets) else None
 
 
-def _mostly_differs(target: Target, codes: Indices) -> bool:
-    """Whether rows with one code are measurements at several doses or ages, rather than copies."""
+def _share_labels(codes: Indices, target: Target) -> bool:
+    """Whether rows with one code differ in their label at most half as often as other rows do.
+
+    Measurements of one sample at several doses or ages do not.
+    """
     rows = np.flatnonzero(target.is_labelled)
     rows = rows[np.argsort(codes[rows], kind="stable")]
-    changes = np.diff(target.values[rows])[np.diff(codes[rows]) == 0]
-    return 2 * int(np.count_nonzero(changes)) > len(changes)
+    differs, is_pair = np.diff(target.values[rows]) != 0, np.diff(codes[rows]) == 0
+    if is_pair.all() or not is_pair.any():
+        return True
+    return bool(2 * differs[is_pair].mean() <= differs[~is_pair].mean())
 
 
 def _could_be_chance(features: Sequence[Block], repeats: int) -> bool:
@@ -110,13 +119,15 @@ def count_copies(dataset: Dataset) -> tuple[int, int]:
 
 
 def originals_of(dataset: Dataset, repeating: Indices, among: Indices) -> Indices:
-    """For each of the rows `repeating`, one row of `among` with the same features, if it has one.
+    """For each of the rows `repeating`, one row of `among` that it is a copy of, if it has one.
 
     No row is given twice, and none where rows are equal only by chance.
     """
     if dataset.copies is None or not len(repeating):
         return among[:0]
-    codes = copy_codes(dataset.copies[:, None], *(block.matrix for block in dataset.blocks))
+    codes = dataset.copies
+    if dataset.modality is not None:  # One text or image may be in rows that are not the same.
+        codes = copy_codes(codes[:, None], *(block.matrix for block in dataset.blocks))
     wanted = np.bincount(codes[repeating], minlength=len(codes))
     ordered = among[np.argsort(codes[among], kind="stable")]
     place_among_equals = np.arange(len(ordered)) - codes[ordered].searchsorted(codes[ordered])

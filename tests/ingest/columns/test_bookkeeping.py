@@ -35,6 +35,20 @@ def test_copies_are_found_whatever_their_bookkeeping(read, repeated, columns):
     assert (pd.factorize(copies_in(read, both))[0] == pd.factorize(both.index)[0]).all()
 
 
+def test_copies_are_found_if_only_some_changed_in_a_second_column(read):
+    both = exported_twice(WINE, len(WINE), "exported")
+    both["state"] = np.where(GENERATOR.random(len(both)) < 0.15, "closed", "open")
+    assert (pd.factorize(copies_in(read, both))[0] == pd.factorize(both.index)[0]).all()
+
+
+@pytest.mark.parametrize("columns", [[], ["exported"]], ids=["equal", "dated"])
+def test_a_mostly_empty_text_does_not_hide_copies(read, columns):
+    notes = [f"cork {at} was checked twice" if at % 6 == 0 else "" for at in range(len(WINE))]
+    both = exported_twice(WINE.assign(note=notes), len(WINE), *columns)
+    found = read(both.to_csv(index=False), label="target", text="note").dataset.copies
+    assert (pd.factorize(found)[0] == pd.factorize(both.index)[0]).all()
+
+
 def test_copies_are_found_in_a_wide_table_with_gaps(read):
     values = np.where(GENERATOR.random((80, 200)) < 0.1, np.nan, GENERATOR.random((80, 200)))
     frame = pd.DataFrame(values.round(3)).add_prefix("f").assign(target=np.arange(80) % 2)
@@ -58,6 +72,11 @@ def test_measurements_at_several_doses_are_not_copies(read):
     assert copies_in(read, doses.assign(target=doses["alcohol"] * doses["dose"])) is None
 
 
-def test_the_daily_rows_of_a_few_places_are_not_copies(read):
-    days = pd.date_range("2024-01-01", periods=40)
-    assert copies_in(read, pd.concat([WINE[::20].assign(day=day) for day in days])) is None
+def test_a_rare_class_does_not_make_repeated_measurements_copies(read):
+    doses = pd.concat([WINE.assign(dose=dose) for dose in (1, 2, 4)])
+    assert copies_in(read, doses.assign(target=GENERATOR.random(len(doses)) < 0.1)) is None
+
+
+def test_rows_joined_to_the_details_of_their_branch_are_not_copies(read):
+    loans = WINE.iloc[GENERATOR.integers(len(WINE), size=3000)]
+    assert copies_in(read, loans.assign(amount=GENERATOR.random(3000).round(5))) is None
