@@ -104,7 +104,10 @@ RUNS = [
     Run("row_lock", {"TRIALS": 2}),
     Run("scale DATA margin", {"in_own_process": lambda function, *given: function(*given)}),
     Run("stopping DATA --repeats 1 --budget 20", {"PUBLISHED": [TABLE]}),
-    Run("sweep peers random+ridge margin+naive_bayes eer+parzen --rows 60 --seconds 0"),
+    Run(
+        "sweep peers random+ridge margin+naive_bayes eer+parzen --rows 60 --seconds 0",
+        peer="skactiveml",
+    ),
     Run("sweep methods recommended+auto+dense margin+ridge --rows 60 --seconds 0"),
     Run(
         "sweep routes --rows 100",

@@ -7,6 +7,7 @@ import re
 import sqlite3
 from contextlib import closing
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +111,8 @@ def test_every_stored_component_keeps_its_parameters():
     load_components()
     for family, components in stores()["sqlite"]["components"].items():
         for name, stored in components.items():
+            if name == "skactiveml" and not find_spec(name):  # It comes with an extra.
+                continue
             parsed = component._registry[family][name].model_validate_json(json.dumps(stored))
             assert not [*differences(stored, parsed.model_dump(mode="json"), name)]
 
