@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from copy import deepcopy
 
 import pytest
@@ -104,13 +105,26 @@ def redis():
         yield server
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """A migrated SQLite file. Copying it is far quicker than migrating again."""
+    home = tmp_path_factory.mktemp("migrated")
+    database = Database(Settings(home=home))
+    migrate(database)
+    database.engine.dispose()
+    return home / "askwell.db"
+
+
 @pytest.fixture
-def make_api(tmp_path):
+def make_api(tmp_path, empty_store):
     """Makes the API in this process, on a new database; keywords are settings."""
     databases = []
 
     def make(open_on_loopback=True, **values):
         chosen = Settings(home=tmp_path / f"home{len(databases)}", **values)
+        if not chosen.database_url and not chosen.home.exists():
+            chosen.home.mkdir(mode=0o700)
+            shutil.copy(empty_store, chosen.home)
         databases.append(Database(chosen, connections=8))
         migrate(databases[-1])
         return InProcessApi(Service(chosen, databases[-1]), open_on_loopback)
