@@ -1,6 +1,7 @@
 """Appending rows to a campaign."""
 
 from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
@@ -146,6 +147,21 @@ def test_labels_in_the_file_count_and_a_bad_file_changes_nothing(api, client):
     reply = campaign.append(frame[60:].assign(kind=frame["kind"].str.upper()))
     assert reply["class_counts"] == dict.fromkeys(["ant", "bee", "cow"], 14)
     assert "'price'" in reply["warnings"][0]
+
+
+def test_predictions_cover_appended_rows_even_where_the_last_fit_would_do(api, client):
+    frame = customers()
+    campaign = started(api, client, frame[:60], learner="logistic")
+    campaign.fit()
+    campaign.append(frame[60:].drop(columns="kind"))
+    path, query = f"/campaigns/{campaign.id}/export", {"table": "predictions", "refit": False}
+
+    def exported():
+        return pd.read_csv(BytesIO(b"".join(client.download(path, **query))))
+
+    assert exported()["prediction"].tolist() == campaign.model().predict(frame).tolist()
+    answer(api, campaign, frame["kind"], 2)
+    assert len(exported()) == 90 and campaign.model_status()["status"] == "outdated"
 
 
 def test_a_worker_appends_a_large_file_and_outgrown_data_is_removed(any_api, connect, monkeypatch):

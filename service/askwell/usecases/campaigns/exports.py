@@ -19,8 +19,8 @@ from askwell.store import campaign_answers, campaign_models, campaign_queries
 from askwell.store.campaign_tables import Shelf
 from askwell.usecases.campaigns import models
 from askwell.usecases.campaigns.finds import Works
-from askwell.usecases.campaigns.lifecycle import data_of, whole_row
-from askwell.usecases.campaigns.models import ExportQuery
+from askwell.usecases.campaigns.lifecycle import brief_row, data_of, whole_row
+from askwell.usecases.campaigns.models import ExportQuery, ModelQuery
 from askwell.usecases.service import Service
 
 _ROWS_AT_ONCE = 20_000
@@ -29,14 +29,14 @@ _ROWS_AT_ONCE = 20_000
 def stream(service: Service, campaign_id: str, query: ExportQuery) -> Iterator[bytes]:
     """One of a campaign's tables as a file, in chunks of bytes."""
     needs_model = query.table in ("predictions", "unread")
-    model = models.fitted(service, campaign_id, query) if needs_model else None
+    predicted = _predicted(service, campaign_id, query) if needs_model else None
     with service.database.read() as connection:
         campaign = whole_row(connection, campaign_id)
     is_of_search = query.table in ("found", "unread")
     if is_of_search:
-        own = _works(service, campaign, model)
-    elif model:
-        own = _predictions(service, campaign, data_of(service, campaign), model)
+        own = _works(service, campaign, predicted)
+    elif predicted is not None:
+        own = _predictions(service, campaign, data_of(service, campaign), predicted)
     else:
         own = _labels(service, campaign, data_of(service, campaign))
     original = archive.load_table(service.cache.folder(campaign.dataset_id))
@@ -88,17 +88,28 @@ def _labels(service: Service, campaign: Row[Any], dataset: Dataset) -> pa.Table:
 
 
 def _predictions(
-    service: Service, campaign: Row[Any], dataset: Dataset, model: Row[Any]
+    service: Service, campaign: Row[Any], dataset: Dataset, predicted: pa.Table
 ) -> pa.Table:
-    """Each row's label, beside what a worker has stored of the fitted `model`."""
+    """Each row's label, beside what the model has `predicted`."""
     with service.database.read() as connection:
         told = campaign_queries.row_labels(connection, campaign.id)
-    predicted, labels = _stored_predictions(service, model), np.full(dataset.rows, None)
+    labels = np.full(dataset.rows, None)
     for row, label in (_file_labels(dataset) | told).items():
         labels[row] = label
     known = pa.array(labels[: len(predicted)], _label_type(campaign))
     own = predicted.add_column(0, "label", known)
     return own.add_column(0, "row", [np.arange(len(predicted))])
+
+
+def _predicted(service: Service, campaign_id: str, query: ModelQuery) -> pa.Table:
+    """Every row's prediction. Even without `refit`, a fit from before an append will not do."""
+    predicted = _stored_predictions(service, models.fitted(service, campaign_id, query))
+    with service.database.read() as connection:
+        dataset_id = brief_row(connection, campaign_id).dataset_id
+    if len(predicted) < service.cache.dataset(dataset_id).rows:
+        renewed = ModelQuery(include_audit=query.include_audit, refit=True)
+        return _stored_predictions(service, models.fitted(service, campaign_id, renewed))
+    return predicted
 
 
 def _stored_predictions(service: Service, model: Row[Any]) -> pa.Table:
@@ -110,12 +121,12 @@ def _stored_predictions(service: Service, model: Row[Any]) -> pa.Table:
     return parquet.read_table(BytesIO(stored))
 
 
-def _works(service: Service, campaign: Row[Any], model: Row[Any] | None) -> pa.Table:
-    """A row of each work that has been found or, given a fitted `model`, that is unread."""
+def _works(service: Service, campaign: Row[Any], predicted: pa.Table | None) -> pa.Table:
+    """A row of each work that has been found or, given what is `predicted`, that is unread."""
     works = Works(service, campaign)
     rows, columns = works.found, {}
-    if model:
-        predicted, promise = _stored_predictions(service, model), np.full(len(works.unread), np.nan)
+    if predicted is not None:
+        promise = np.full(len(works.unread), np.nan)
         if "promise" in predicted.column_names:  # Rows may have been appended since.
             is_scored = works.unread < len(predicted)
             promise[is_scored] = predicted["promise"].to_numpy()[works.unread[is_scored]]
