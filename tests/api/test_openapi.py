@@ -50,7 +50,11 @@ def test_no_generated_request_causes_a_server_error(make_api, postgres):
     known["campaigns"] = start(api, csv_of(*blobs(), known=range(6)))
     operations = [result.ok() for result in schema.get_all_operations()]
 
-    for operation in sorted(operations, key=lambda one: one.method.upper() == "DELETE"):
+    def turn(operation):
+        """Campaigns first: a wait for their model would also run every experiment made so far."""
+        return operation.method.upper() == "DELETE", "/campaigns" not in operation.path
+
+    for operation in sorted(operations, key=turn):
 
         @settings(max_examples=10, suppress_health_check=list(HealthCheck))
         @given(st.one_of([operation.as_strategy(mode) for mode in GenerationMode]), st.booleans())
