@@ -23,7 +23,7 @@ _ATTRIBUTE = re.compile(r"""(?i)@attribute\s+('(?:[^'\\]|\\.)*'|"[^"]*"|[^\s{]+)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = re.compile(rf"{_QUOTED}|[^\s,]+")
 # A percent sign that ends a value, as in `50%`, is not legal but is common.
-_BEFORE_COMMENT = re.compile(rf"""(?:{_QUOTED}|[^%]|(?<=\w)%(?=\s*(?:[,}}]|$)))*+""")
+_BEFORE_COMMENT = re.compile(rf"""(?:[^%'"]+|{_QUOTED}|['"]|(?<=\w)%(?=\s*(?:[,}}]|$)))*""")
 _DATE_FIELDS = (
     {"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"}
     | {"H": "%H", "h": "%I", "m": "%M", "s": "%S", "SSS": "%f", "a": "%p"}

@@ -136,7 +136,8 @@ def _has_indented_quotes(path: Path, dialect: _Dialect) -> bool:
 def _has_single_quotes(path: Path, dialect: _Dialect) -> bool:
     """Whether the first lines have fields in single quotes, and no other quote marks."""
     mark = re.escape(dialect.delimiter)
-    field = re.compile(f"(?:^|(?<={mark})) ?'(?:[^'\\n]|'')*+'(?={mark}|$)", re.MULTILINE)
+    # An atomic group, as Python before 3.11.5 mismatches a group with a possessive repeat.
+    field = re.compile(f"(?:^|(?<={mark})) ?'(?>(?:[^'\\n]+|'')*)'(?={mark}|$)", re.MULTILINE)
     rest, count = field.subn("", "".join(islice(_lines(path, dialect.skip), _HEAD_ROWS)))
     return count > 1 and "'" not in rest and '"' not in rest
 
