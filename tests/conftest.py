@@ -17,7 +17,7 @@ from askwell.store.schema import migrate
 from askwell.usecases.service import Service
 from tests.support.processes import PgBouncer, Postgres, Redis, started_or_skipped
 from tests.support.reading import read  # noqa: F401  (a fixture)
-from tests.support.services import InProcessApi
+from tests.support.services import InProcessApi, migrate_to_head
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -89,7 +89,7 @@ def own_registry(monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with started_or_skipped(Postgres) as server:
+    with started_or_skipped(lambda: Postgres("-c fsync=off")) as server:
         yield server
 
 
@@ -109,9 +109,7 @@ def redis():
 def empty_store(tmp_path_factory):
     """A migrated SQLite file. Copying it is far quicker than migrating again."""
     home = tmp_path_factory.mktemp("migrated")
-    database = Database(Settings(home=home))
-    migrate(database)
-    database.engine.dispose()
+    migrate_to_head(Settings(home=home))
     return home / "askwell.db"
 
 

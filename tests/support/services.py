@@ -9,7 +9,10 @@ import httpx
 
 from askwell.execution import recovery
 from askwell.execution.worker import Worker
+from askwell.settings import Settings
 from askwell.store import tasks
+from askwell.store.database import Database
+from askwell.store.schema import migrate
 from askwell.usecases import estimates
 from askwell.usecases.service import Broker
 from askwell_api.app import create_app
@@ -163,6 +166,12 @@ class Deployment:
             process.kill()
 
 
+def migrate_to_head(settings):
+    database = Database(settings)
+    migrate(database)
+    database.engine.dispose()
+
+
 @contextmanager
 def embedded(home, workers=1, **settings):
     """`askwell serve` on SQLite, once its workers are up."""
@@ -177,7 +186,7 @@ def cluster(home, database_url, broker_url, workers=2, concurrency=1, **settings
     """The API, a scheduler and Celery workers, once they are all up."""
     urls = {"database_url": database_url, "broker_url": broker_url}
     with closing(Deployment(home=home, **urls, **settings)) as deployment:
-        deployment.run("migrate")
+        migrate_to_head(Settings(home=home, database_url=database_url))
         deployment.workers = [
             deployment.start("worker", "--concurrency", concurrency) for _ in range(workers)
         ]
