@@ -131,6 +131,7 @@ def responsiveness(servers):
         "5 s",
     )
 
+    wait_until(lambda: not busy_slots())
     start_huge()
     show(
         "SIGTERM, until the worker has gone", duration(seconds_for(servers.workers[0].terminate)[0])

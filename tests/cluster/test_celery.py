@@ -135,6 +135,17 @@ def test_a_step_that_never_ends_is_killed_with_its_experiment(servers, action):
     api.finish(**paced(0, budget=1))
 
 
+def test_a_step_that_never_ends_does_not_hold_up_sigterm(servers):
+    api = servers.api
+    worker = servers.start("worker", "--concurrency", 1, "--queues", "stuck")
+    experiment_id = api.submit(**paced(0, queue="stuck") | {"strategies": ["stuck"]})
+    wait_until(lambda: api.experiment(experiment_id)["status"] == "running")
+    (child,) = psutil.Process(worker.pid).children()
+    wait_until(lambda: child.cpu_percent(interval=1) == 0)  # It has reached the step.
+    assert worker.terminate() == 0 and not child.is_running()
+    wait_until(lambda: api.summaries(experiment_id)[0]["status"] == "queued")
+
+
 def test_a_pool_that_spawns_hands_its_work_back_on_sigterm(servers):
     api = servers.api
     program = (

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+from billiard.process import active_children
 from celery import beat, signals
 
 from askwell import logs
@@ -48,6 +49,7 @@ app.conf.update(
 _QUEUES_FILE = "_ASKWELL_QUEUES_FILE"
 """Names a file that lists the node's queues, and is removed to ask its processes to stop.
 Unlike shared memory, that reaches a pool that spawns as well as one that forks."""
+_KILL_AFTER_SECONDS = 10
 _workers: dict[int, Worker] = {}
 """By thread, as each thread of a thread pool needs leases of its own."""
 
@@ -132,6 +134,15 @@ def _reap_killed_process(task_id: str | None = None, request: Any = None, **_: A
 @signals.worker_shutting_down.connect
 def _ask_processes_to_stop(**_: Any) -> None:
     Path(os.environ[_QUEUES_FILE]).unlink(missing_ok=True)
+    signal.signal(signal.SIGALRM, _kill_processes)
+    signal.alarm(_KILL_AFTER_SECONDS)
+
+
+def _kill_processes(*_: Any) -> None:
+    """A step that keeps the GIL never sees the request to stop, and Celery would wait for it."""
+    for process_id in filter(None, (process.pid for process in active_children())):
+        with suppress(ProcessLookupError):
+            os.kill(process_id, signal.SIGKILL)
 
 
 @signals.worker_shutdown.connect
