@@ -35,20 +35,11 @@ def losses(api, experiment_id):
     return sum(trial["attempts"] - 1 for trial in api.summaries(experiment_id))
 
 
-def process_id(worker_name):
-    return int(worker_name.split(":")[1])
-
-
-def busy_child(api, experiment_id, worker):
-    """The worker's child, once it has stored a round of a trial that is far from its end."""
-
-    def find():
-        children = {child.pid for child in psutil.Process(worker.pid).children()}
-        early = [one for one in running_trials(api, experiment_id) if one["rounds"] < 30]
-        owners = {process_id(name) for trial in early for name in trial["workers"][-1:]}
-        return next(iter(owners & children), None)
-
-    return wait_until(find)
+@contextmanager
+def losing_a_lease(api, experiment_id):
+    before = losses(api, experiment_id)
+    yield
+    wait_until(lambda: losses(api, experiment_id) > before)
 
 
 @contextmanager
@@ -81,8 +72,8 @@ def labelling(api):
 
 
 @pytest.mark.parametrize("is_pooled", [False, True], ids=["direct", "pgbouncer"])
-def test_one_experiment_survives_every_fault(tmp_path, redis, is_pooled):
-    size = {"repeats": 14, "budget": 60}
+def test_one_experiment_survives_every_fault(tmp_path, redis, steering, is_pooled):
+    spec = steering.spec(repeats=60, budget=60)  # While slow, more than any run gets through.
     with (
         started_or_skipped(Postgres) as postgres,
         started_or_skipped(lambda: PgBouncer(postgres)) if is_pooled else nullcontext() as pooler,
@@ -92,23 +83,27 @@ def test_one_experiment_survives_every_fault(tmp_path, redis, is_pooled):
         labelling(servers.api),
     ):
         api, (first, second) = servers.api, servers.workers
-        expected = api.results(api.finish(**paced(0, **size)))
-        disturbed = api.submit(**paced(0.05, **size))
+        expected = api.results(api.finish(**spec))
+        steering.slow_down()
+        disturbed = api.submit(**spec)
 
-        os.kill(busy_child(api, disturbed, first), signal.SIGKILL)
-        wait_until(lambda: losses(api, disturbed) == 1)
+        child = steering.hold(first)
+        with losing_a_lease(api, disturbed):
+            os.kill(child, signal.SIGKILL)
 
-        busy_child(api, disturbed, second)
-        second.kill()
         third = servers.start("worker", "--concurrency", 1)
-        wait_until(lambda: losses(api, disturbed) == 2)
+        steering.hold(second)
+        with losing_a_lease(api, disturbed):
+            second.kill()
 
-        frozen = busy_child(api, disturbed, third)
-        third.signal_group(signal.SIGSTOP)
-        wait_until(lambda: losses(api, disturbed) == 3)
+        frozen = steering.hold(third)
+        with losing_a_lease(api, disturbed):
+            third.signal_group(signal.SIGSTOP)
         wait_for_progress(api, disturbed)
+        steering.release(third)
         third.signal_group(signal.SIGCONT)
-        assert busy_child(api, disturbed, third) == frozen
+        assert steering.hold(third) == frozen, "it wakes, drops the lost trial and takes another"
+        steering.release(third)
 
         redis.close()
         redis.start()
@@ -118,6 +113,7 @@ def test_one_experiment_survives_every_fault(tmp_path, redis, is_pooled):
         assert api.post(f"/experiments/{disturbed}/retry").status_code < 300
         wait_for_progress(api, disturbed)
 
+        lost_before_outage = losses(api, disturbed)
         postgres.crash()
         assert api.get("/experiments").status_code == 503
         assert api.get(f"{api.url}/readyz").status_code == 503
@@ -125,10 +121,12 @@ def test_one_experiment_survives_every_fault(tmp_path, redis, is_pooled):
         time.sleep(LEASE + 1)
         postgres.start()
         wait_until(lambda: api.get(f"{api.url}/readyz").status_code == 200)
+        wait_for_progress(api, disturbed)
 
-        assert api.wait(disturbed)["progress"] == {"done": 14, "failed": 0, "total": 14}
+        steering.speed_up()
+        assert api.wait(disturbed)["progress"] == {"done": 60, "failed": 0, "total": 60}
         assert api.results(disturbed) == expected
-        assert losses(api, disturbed) == 3, "the outage must not count"
+        assert losses(api, disturbed) == lost_before_outage, "the outage must not count"
 
         # With every worker idle, a job sent while Redis is down has no message to start it.
         redis.close()
@@ -162,12 +160,13 @@ def test_sigterm_hands_work_back_and_a_slow_step_keeps_its_lease(tmp_path, postg
         assert api.fetch("/workers")["items"] == []
 
 
-def test_killing_and_restarting_serve_changes_nothing(tmp_path):
-    size = {"repeats": 2, "budget": 60}
+def test_killing_and_restarting_serve_changes_nothing(tmp_path, steering):
+    spec = steering.spec(repeats=20, budget=60)
     with embedded(tmp_path, workers=2, lease_seconds=LEASE) as laptop:
         api = laptop.api
-        expected = api.results(api.finish(**paced(0, **size)))
-        disturbed = api.submit(**paced(0.07, **size))
+        expected = api.results(api.finish(**spec))
+        steering.slow_down()
+        disturbed = api.submit(**spec)
 
         wait_for_progress(api, disturbed)
         children = psutil.Process(laptop.server.pid).children()
@@ -179,6 +178,7 @@ def test_killing_and_restarting_serve_changes_nothing(tmp_path):
         assert losses(api, disturbed) == 0, "orphaned workers hand their trials back"
         server.kill()
 
+        steering.speed_up()
         laptop.serve("--workers", 2)
         assert api.wait(disturbed)["status"] == "succeeded"
         assert api.results(disturbed) == expected

@@ -1,24 +1,22 @@
-from tests.support.processes import wait_until
-from tests.support.services import embedded, paced
+from tests.support.services import embedded
 
 
-def test_a_costed_crowd_trial_is_the_same_after_a_kill(tmp_path):
-    def spec(seconds):
-        cost = {"by": "class", "prices": {"class_0": 0.5}}
-        (base,) = paced(seconds)["strategies"]
-        return paced(
-            seconds,
-            strategies=[{"name": "per_cost", "base": base}],
-            oracle={"name": "crowd", "combine": "dawid_skene", "cost": cost},
-        )
-
+def test_a_costed_crowd_trial_is_the_same_after_a_kill(tmp_path, steering):
+    cost = {"by": "class", "prices": {"class_0": 0.5}}
+    spec = steering.spec(
+        strategies=[{"name": "per_cost", "base": steering.strategy}],
+        oracle={"name": "crowd", "combine": "dawid_skene", "cost": cost},
+    )
     with embedded(tmp_path, workers=1, lease_seconds=2) as laptop:
         api = laptop.api
-        expected = api.results(api.finish(**spec(0)))
-        disturbed = api.submit(**spec(0.06))
-        wait_until(lambda: api.summaries(disturbed)[0]["rounds"])
+        expected = api.results(api.finish(**spec))
+        steering.slow_down()
+        disturbed = api.submit(**spec)
+        steering.hold(laptop.server)
+        assert api.summaries(disturbed)[0]["rounds"] > 0
         laptop.server.kill()
 
+        steering.speed_up()
         laptop.serve("--workers", 1)
         assert api.wait(disturbed)["status"] == "succeeded"
         assert api.summaries(disturbed)[0]["attempts"] == 2

@@ -4,6 +4,8 @@ import ctypes
 import os
 import signal
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
 from askwell.core.strategy import Strategy
@@ -23,6 +25,25 @@ class Paced(Margin):
 
     def block_count(self, state, candidates):
         return self.blocks
+
+
+class Steered(Margin):
+    """Margin, as slow as the files in `folder` say. See `tests.support.steering`."""
+
+    name: Literal["steered"] = "steered"
+    folder: str
+
+    def score(self, state, candidates):
+        if Path(self.folder, "slow").exists():
+            time.sleep(0.05)
+        if state.round == 25:  # Slow rounds have passed a checkpoint by now.
+            request = Path(self.folder, f"hold-{os.getpgrp()}")
+            with suppress(FileNotFoundError), request.open("r+") as file:
+                if not file.read():
+                    print(os.getpid(), file=file, flush=True)
+                    while os.fstat(file.fileno()).st_nlink:
+                        time.sleep(0.05)
+        return super().score(state, candidates)
 
 
 class Deadly(Margin):
