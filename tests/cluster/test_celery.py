@@ -108,7 +108,7 @@ def test_high_priority_overtakes_low(servers):
     ],
 )
 def test_a_queue_s_own_worker_is_recycled_with_identical_results(servers, queue, options):
-    api, size = servers.api, {"budget": 3}
+    api, size = servers.api, {"budget": 5}
     waiting = api.submit(**paced(0.6, **size, queue=queue))
     expected = api.results(api.finish(**paced(0, **size)))
     experiment = api.experiment(waiting)
@@ -144,6 +144,7 @@ def test_a_step_that_never_ends_does_not_hold_up_sigterm(servers):
     wait_until(lambda: child.cpu_percent(interval=1) == 0)  # It has reached the step.
     assert worker.terminate() == 0 and not child.is_running()
     wait_until(lambda: api.summaries(experiment_id)[0]["status"] == "queued")
+    assert api.summaries(experiment_id)[0]["attempts"] == 1
 
 
 def test_a_pool_that_spawns_hands_its_work_back_on_sigterm(servers):

@@ -20,6 +20,7 @@ from askwell import logs
 from askwell.errors import Unavailable
 from askwell.execution import recovery
 from askwell.execution.process import become_worker, exit_now
+from askwell.execution.recovery import DIED
 from askwell.execution.worker import Worker
 from askwell.settings import load_settings
 from askwell.spec import DEFAULT_QUEUE
@@ -126,8 +127,9 @@ def _reap_killed_process(task_id: str | None = None, request: Any = None, **_: A
     """The main process sees a child die, so its task need not wait for the lease to expire."""
     if not _workers:
         service = _service(os.getpid())
+        is_stopping = not Path(os.environ[_QUEUES_FILE]).exists()  # Not the task's fault, then.
         with suppress(Unavailable):
-            recovery.reap_task(service, task_id or request.id)
+            recovery.reap_task(service, task_id or request.id, None if is_stopping else DIED)
         service.database.engine.dispose()  # No connection may be open at the next fork.
 
 
@@ -136,6 +138,7 @@ def _ask_processes_to_stop(**_: Any) -> None:
     Path(os.environ[_QUEUES_FILE]).unlink(missing_ok=True)
     signal.signal(signal.SIGALRM, _kill_processes)
     signal.alarm(_KILL_AFTER_SECONDS)
+    atexit.register(signal.alarm, 0)  # Python drops its handlers while it exits.
 
 
 def _kill_processes(*_: Any) -> None:

@@ -73,12 +73,12 @@ def remove_worker(service: Service, name: str, failure: str | None = DIED) -> No
         end_lease(service, task, failure=None if task.cancelled_at else failure)
 
 
-def reap_task(service: Service, task_id: str) -> None:
+def reap_task(service: Service, task_id: str, failure: str | None = DIED) -> None:
     """Replace a task whose process was seen to die, or whose message Celery has revoked."""
     with service.database.read() as connection:
         task = tasks.get(connection, task_id)
     if task and task.worker:
-        remove_worker(service, task.worker)
+        remove_worker(service, task.worker, failure)
     elif task:
         end_lease(service, task)
 
