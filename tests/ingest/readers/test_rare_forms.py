@@ -87,6 +87,7 @@ def test_only_mekas_option_marks_arff_labels(read, relation, labels):
     [
         ["1\t'5% off'\ta % first", "2\t50%\tb%second", "% none"],
         ["1, '5% off', a % first, of two", "2,50%,b"],
+        ["1,'5% off',a % it's 'first", "2,50%,b % \\' 100%"],
         ["{0 1, 1 '5% off'} % first", "{0\t2, 1 50%, 2 b}"],
     ],
 )

@@ -20,10 +20,11 @@ from askwell.validation import quoted
 
 _ROWS_AT_ONCE = 4096
 _ATTRIBUTE = re.compile(r"""(?i)@attribute\s+('(?:[^'\\]|\\.)*'|"[^"]*"|[^\s{]+)\s*(.*)""")
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
 _VALUE = re.compile(rf"{_QUOTED}|[^\s,]+")
 # A percent sign that ends a value, as in `50%`, is not legal but is common.
-_BEFORE_COMMENT = re.compile(rf"""(?:[^%'"]+|{_QUOTED}|['"]|(?<=\w)%(?=\s*(?:[,}}]|$)))*""")
+_COMMENT = r"(?<!\w)%|%(?!\s*(?:[,}]|$))"
+_TEXT_OR_COMMENT = re.compile(rf"""{_QUOTED}|\\[\\'"]|(?P<comment>{_COMMENT})""")
 _DATE_FIELDS = (
     {"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"}
     | {"H": "%H", "h": "%I", "m": "%M", "s": "%S", "SSS": "%f", "a": "%p"}
@@ -96,8 +97,8 @@ class _Header:
 
 
 def _without_comment(line: str) -> str:
-    found = _BEFORE_COMMENT.match(line) if "%" in line else None
-    return (found[0] if found else line).strip()
+    parts = _TEXT_OR_COMMENT.finditer(line) if "%" in line else ()
+    return line[: next((part.start() for part in parts if part["comment"]), None)].strip()
 
 
 def _with_commas(line: str, width: int) -> str:
