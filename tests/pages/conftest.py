@@ -21,6 +21,23 @@ _NO_TRAFFIC_OF_ITS_OWN = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+_UNWANTED_FEATURES = [
+    # Hidden pages of the browser's own, which cost each window over a second of CPU.
+    "SpareRendererForSitePerProcess",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxPopup",
+    # This list replaces Playwright's, so it repeats those that reach out or upset its control.
+    "AimEnabled",
+    "AvoidCorsURLLoaderRestartOnRedirect",
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "HttpsUpgrades",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PaintHolding",
+    "PreconnectToSearch",
+]
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -31,7 +48,7 @@ class Chromium:
         self._driver = sync_playwright().start()
         self.browser = self._driver.chromium.launch(
             executable_path=program,
-            args=_NO_TRAFFIC_OF_ITS_OWN,
+            args=[*_NO_TRAFFIC_OF_ITS_OWN, f"--disable-features={','.join(_UNWANTED_FEATURES)}"],
             ignore_default_args=["--disable-back-forward-cache"],
         )
 
