@@ -19,6 +19,7 @@ ORDINARY = {"datasets": ["digits"], "strategies": ["random", "margin"], "repeats
 ORDINARY |= {"learner": "logistic"}
 TINY = {"datasets": ["iris"], "learner": "parzen", "strategies": ["random", "margin"], "budget": 5}
 TINY_TRIALS = 10_000
+HUGE = SLOW_STEPS | {"repeats": 100}
 
 
 def seconds_for(action):
@@ -104,7 +105,7 @@ def responsiveness(servers):
         return sum(slot["job"] is not None for slot in api.fetch("/workers")["items"])
 
     def start_huge():
-        experiment_id = api.submit(**SLOW_STEPS | {"repeats": 100})
+        experiment_id = api.submit(**HUGE)
         wait_until(lambda: busy_slots() == 2)
         sleep(1.3)
         return experiment_id

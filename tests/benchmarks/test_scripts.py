@@ -19,6 +19,7 @@ from sklearn.datasets import load_iris
 
 from benchmarks import service
 from tests.support.processes import MissingProgram
+from tests.support.services import paced
 
 FOLDER = Path(__file__).parents[2] / "benchmarks"
 NEWS, TABLE = "20newsgroups.jsonl.gz", "banknote.csv"
@@ -60,7 +61,8 @@ RUNS = [
     Run("campaign_stopping DATA CACHE --audits 2", {"FILES": [TABLE], "BUDGET": 60}),
     Run(
         "cluster",
-        {"SLOW_STEPS": TINY, "ORDINARY": TINY, "TINY_TRIALS": 4, "sleep": lambda _: None},
+        {"SLOW_STEPS": TINY, "ORDINARY": TINY, "TINY_TRIALS": 4, "sleep": lambda _: None}
+        | {"HUGE": paced(0.05, repeats=100)},
     ),
     Run(f"confidence DATA CACHE --files {TABLE} --repeats 1", {"LABELS": (10, 20)}),
     Run("curiosity", {"PEER_CANDIDATES": 1, "load_digits": load_iris}),

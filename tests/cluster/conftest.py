@@ -6,6 +6,8 @@ import pytest
 from tests.support.steering import Steering
 
 PLUGIN = Path(__file__).parents[1] / "support" / "plugin"
+LEASE = 5
+"""Seconds. A shorter one would run out when a busy machine stalls a healthy worker."""
 
 
 @pytest.fixture(autouse=True)

@@ -11,11 +11,10 @@ import httpx
 import psutil
 import pytest
 
+from tests.cluster.conftest import LEASE
 from tests.support.campaigns import Annotator, blobs, csv_of, start
 from tests.support.processes import PgBouncer, Postgres, started_or_skipped, wait_until
 from tests.support.services import cluster, embedded, paced
-
-LEASE = 2
 
 
 def running_trials(api, experiment_id):
@@ -28,18 +27,15 @@ def rounds_stored(api, experiment_id):
 
 def wait_for_progress(api, experiment_id):
     before = rounds_stored(api, experiment_id)
-    wait_until(lambda: rounds_stored(api, experiment_id) > before)
+    wait_until(lambda: rounds_stored(api, experiment_id) > before, every=0.25)
 
 
 def losses(api, experiment_id):
     return sum(trial["attempts"] - 1 for trial in api.summaries(experiment_id))
 
 
-@contextmanager
-def losing_a_lease(api, experiment_id):
-    before = losses(api, experiment_id)
-    yield
-    wait_until(lambda: losses(api, experiment_id) > before)
+def wait_for_losses(api, experiment_id, count):
+    wait_until(lambda: losses(api, experiment_id) >= count, every=0.25)
 
 
 @contextmanager
@@ -73,7 +69,7 @@ def labelling(api):
 
 @pytest.mark.parametrize("is_pooled", [False, True], ids=["direct", "pgbouncer"])
 def test_one_experiment_survives_every_fault(tmp_path, redis, steering, is_pooled):
-    spec = steering.spec(repeats=60, budget=60)  # While slow, more than any run gets through.
+    spec = steering.spec(repeats=100, budget=60)  # While slow, it outlasts the faults.
     with (
         started_or_skipped(Postgres) as postgres,
         started_or_skipped(lambda: PgBouncer(postgres)) if is_pooled else nullcontext() as pooler,
@@ -87,18 +83,17 @@ def test_one_experiment_survives_every_fault(tmp_path, redis, steering, is_poole
         steering.slow_down()
         disturbed = api.submit(**spec)
 
-        child = steering.hold(first)
-        with losing_a_lease(api, disturbed):
-            os.kill(child, signal.SIGKILL)
+        os.kill(steering.hold(first), signal.SIGKILL)
+        wait_for_losses(api, disturbed, 1)
 
         third = servers.start("worker", "--concurrency", 1)
         steering.hold(second)
-        with losing_a_lease(api, disturbed):
-            second.kill()
+        second.kill()
+        wait_for_losses(api, disturbed, 2)
 
         frozen = steering.hold(third)
-        with losing_a_lease(api, disturbed):
-            third.signal_group(signal.SIGSTOP)
+        third.signal_group(signal.SIGSTOP)
+        wait_for_losses(api, disturbed, 3)
         wait_for_progress(api, disturbed)
         steering.release(third)
         third.signal_group(signal.SIGCONT)
@@ -113,7 +108,6 @@ def test_one_experiment_survives_every_fault(tmp_path, redis, steering, is_poole
         assert api.post(f"/experiments/{disturbed}/retry").status_code < 300
         wait_for_progress(api, disturbed)
 
-        lost_before_outage = losses(api, disturbed)
         postgres.crash()
         assert api.get("/experiments").status_code == 503
         assert api.get(f"{api.url}/readyz").status_code == 503
@@ -124,9 +118,9 @@ def test_one_experiment_survives_every_fault(tmp_path, redis, steering, is_poole
         wait_for_progress(api, disturbed)
 
         steering.speed_up()
-        assert api.wait(disturbed)["progress"] == {"done": 60, "failed": 0, "total": 60}
+        assert api.wait(disturbed)["progress"] == {"done": 100, "failed": 0, "total": 100}
         assert api.results(disturbed) == expected
-        assert losses(api, disturbed) == lost_before_outage, "the outage must not count"
+        assert losses(api, disturbed) == 3, "neither an outage nor a cancel may count"
 
         # With every worker idle, a job sent while Redis is down has no message to start it.
         redis.close()
@@ -151,7 +145,7 @@ def test_sigterm_hands_work_back_and_a_slow_step_keeps_its_lease(tmp_path, postg
     urls = postgres.new_database(), redis.url
     with cluster(tmp_path, *urls, workers=1, lease_seconds=LEASE) as servers:
         api = servers.api
-        slow = api.finish(**paced(3 * LEASE, budget=1))
+        slow = api.finish(**paced(2 * LEASE, budget=1))
         assert losses(api, slow) == 0
 
         # One can stop between rounds; the other is inside a call that would last ten minutes.

@@ -1,8 +1,6 @@
 """Sharing steps, taking turns, and many workers at once."""
 
-import os
-import signal
-
+import psutil
 import psycopg
 
 from tests.support.processes import wait_until
@@ -13,29 +11,44 @@ def jobs(api):
     return {slot["job"]: slot for slot in api.fetch("/workers")["items"]}
 
 
-def test_idle_workers_share_a_slow_step_and_may_die_doing_so(tmp_path, postgres, redis):
+def wait_until_shared(api, experiment_id):
+    wait_until(lambda: len(api.summaries(experiment_id)[0]["workers"]) == 2)
+
+
+def frozen_helper(api):
+    """A process that is scoring another's blocks, frozen so that it cannot take the trial over."""
+    if helper := jobs(api).get("score_blocks"):
+        process = psutil.Process(int(helper["name"].split(":")[1]))
+        process.suspend()
+        if jobs(api).get("score_blocks", {}).get("name") == helper["name"]:
+            return process
+        process.resume()
+
+
+def test_idle_workers_share_a_slow_step_and_may_die_doing_so(tmp_path, postgres, redis, steering):
     with cluster(tmp_path, postgres.new_database(), redis.url, workers=2) as servers:
-        api, size = servers.api, {"blocks": 20, "budget": 4}
-        (expected,) = api.results(api.finish(**paced(0, **size)))
+        api, spec = servers.api, steering.spec(blocks=20, budget=100)
+        expected = api.results(api.finish(**spec))
 
-        shared = api.finish(**paced(0.05, **size))
-        assert api.results(shared) == [expected]
-        assert len(api.summaries(shared)[0]["workers"]) == 2
+        steering.slow_down()
+        shared = api.submit(**spec)
+        wait_until_shared(api, shared)
+        wait_until(lambda: frozen_helper(api)).kill()
+        wait_until(lambda: len(api.summaries(shared)[0]["workers"]) == 3)  # Its successor helps.
+        steering.speed_up()
+        assert api.wait(shared)["status"] == "succeeded"
+        assert api.results(shared) == expected
+        assert api.summaries(shared)[0]["attempts"] == 1
 
-        plain = api.finish(**paced(0, budget=3) | {"strategies": ["one_second"]})
-        assert len(api.summaries(plain)[0]["workers"]) == 2
+        plain = api.submit(**paced(0, budget=100) | {"strategies": ["one_second"]})
+        wait_until_shared(api, plain)
+        api.post(f"/experiments/{plain}/cancel")
         wait_until(lambda: api.post("/estimates", json=paced(0)).json()["cpu_seconds"])
 
         # Every slot owns a slow step and none is free to help.
-        assert api.results(api.finish(**paced(0.03, **size, repeats=2)))[0] == expected
-
-        bereaved = api.submit(**paced(0.05, **size))
-        wait_until(lambda: api.summaries(bereaved)[0]["rounds"])
-        helper = wait_until(lambda: jobs(api).get("score_blocks"))
-        os.kill(int(helper["name"].split(":")[1]), signal.SIGKILL)
-        api.wait(bereaved)
-        assert api.results(bereaved) == [expected]
-        assert api.summaries(bereaved)[0]["attempts"] == 1
+        size = {"blocks": 20, "budget": 4, "repeats": 2}
+        quick, slow = (api.results(api.finish(**paced(pace, **size))) for pace in (0, 0.03))
+        assert slow == quick
 
 
 def test_a_small_experiment_passes_a_huge_one_and_a_cancel_frees_the_workers(tmp_path):

@@ -79,7 +79,7 @@ def test_neither_a_slow_double_click_nor_a_lost_undo_acts_twice(open_page, serve
 
 
 def test_two_browsers_with_one_name_keep_their_own_rows_while_they_show_them(open_page, served):
-    path = started(served, classes=["oak", "elm"], expire_seconds=3)
+    path = started(served, classes=["oak", "elm"], expire_seconds=15)
     pages = [open_page(served.url) for _ in range(2)]
     for page in pages:
         page.add_init_script("localStorage['askwell-annotator'] = 'ada'")

@@ -98,7 +98,7 @@ def frozen(postgres):
 
 def test_a_frozen_postgres_gives_503_and_service_resumes_when_it_wakes(make_api):
     with started_or_skipped(Postgres) as postgres:
-        api = make_api(database_url=postgres.new_database(), database_timeout_seconds=3)
+        api = make_api(database_url=postgres.new_database(), database_timeout_seconds=6)
         with (
             pytest.raises(Unavailable, match="did not answer in time"),
             api.service.database.write() as connection,

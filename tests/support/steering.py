@@ -15,8 +15,8 @@ class Steering:
         self._folder = folder
         self.strategy = {"name": "steered", "folder": str(folder)}
 
-    def spec(self, **changes):
-        return paced(0, strategies=[self.strategy]) | changes
+    def spec(self, blocks=1, **changes):
+        return paced(0, strategies=[self.strategy | {"blocks": blocks}]) | changes
 
     def slow_down(self):
         (self._folder / "slow").touch()

@@ -27,8 +27,8 @@ class Paced(Margin):
         return self.blocks
 
 
-class Steered(Margin):
-    """Margin, as slow as the files in `folder` say. See `tests.support.steering`."""
+class Steered(Paced):
+    """Waits as the files in `folder` say. See `tests.support.steering`."""
 
     name: Literal["steered"] = "steered"
     folder: str
