@@ -36,6 +36,11 @@ def pytest_make_collect_report():
     return failing_if_skipped_in_ci((yield))
 
 
+def pytest_collection_modifyitems(items):
+    """The cluster's tests mostly wait. Begun first, they do so beside tests that use the cores."""
+    items.sort(key=lambda item: item.path.parent.name != "cluster")
+
+
 def pytest_collection_finish():
     gc.freeze()  # Each full collection would spend 0.3 s on what the tests have imported.
 
