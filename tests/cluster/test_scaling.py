@@ -12,6 +12,8 @@ def jobs(api):
 
 
 def wait_until_shared(api, experiment_id):
+    (trial,) = api.summaries(experiment_id)
+    wait_until(lambda: jobs(api).get("score_blocks", {}).get("subject") == trial["id"])
     wait_until(lambda: len(api.summaries(experiment_id)[0]["workers"]) == 2)
 
 
@@ -34,7 +36,7 @@ def test_idle_workers_share_a_slow_step_and_may_die_doing_so(tmp_path, postgres,
         shared = api.submit(**spec)
         wait_until_shared(api, shared)
         wait_until(lambda: frozen_helper(api)).kill()
-        wait_until(lambda: len(api.summaries(shared)[0]["workers"]) == 3)  # Its successor helps.
+        wait_until(lambda: len(api.summaries(shared)[0]["workers"]) == 3)  # Its successor joins in.
         steering.speed_up()
         assert api.wait(shared)["status"] == "succeeded"
         assert api.results(shared) == expected

@@ -6,7 +6,7 @@ import signal
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from askwell.core.strategy import Strategy
 from askwell.strategies.uncertainty.sampling import Margin
@@ -32,11 +32,15 @@ class Steered(Paced):
 
     name: Literal["steered"] = "steered"
     folder: str
+    begun_here: ClassVar[object] = None
 
     def score(self, state, candidates):
         if Path(self.folder, "slow").exists():
             time.sleep(0.05)
-        if state.round == 25:  # Slow rounds have passed a checkpoint by now.
+        if state.round == 1:
+            Steered.begun_here = state
+        # So many slow rounds pass a checkpoint, which hands back the rest of a claimed batch.
+        if state.round == 25 and state is Steered.begun_here:
             request = Path(self.folder, f"hold-{os.getpgrp()}")
             with suppress(FileNotFoundError), request.open("r+") as file:
                 if not file.read():
