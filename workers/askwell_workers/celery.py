@@ -20,7 +20,6 @@ from askwell import logs
 from askwell.errors import Unavailable
 from askwell.execution import recovery
 from askwell.execution.process import become_worker, exit_now
-from askwell.execution.recovery import DIED
 from askwell.execution.worker import Worker
 from askwell.settings import load_settings
 from askwell.spec import DEFAULT_QUEUE
@@ -61,10 +60,14 @@ def _service(process_id: int, thread_id: int = 0) -> Service:
     return Service(settings, Database(settings), CeleryBroker(settings))
 
 
+def _queues_file() -> Path:
+    return Path(os.environ[_QUEUES_FILE])
+
+
 def _worker() -> Worker:
     if (thread := threading.get_ident()) not in _workers:
         become_worker()
-        file, queues = Path(os.environ[_QUEUES_FILE]), []
+        file, queues = _queues_file(), []
         with suppress(FileNotFoundError):
             queues = json.loads(file.read_text())
         service = _service(os.getpid(), thread)
@@ -127,15 +130,15 @@ def _reap_killed_process(task_id: str | None = None, request: Any = None, **_: A
     """The main process sees a child die, so its task need not wait for the lease to expire."""
     if not _workers:
         service = _service(os.getpid())
-        is_stopping = not Path(os.environ[_QUEUES_FILE]).exists()  # Not the task's fault, then.
+        failure = recovery.DIED if _queues_file().exists() else None  # A shutdown is no failure.
         with suppress(Unavailable):
-            recovery.reap_task(service, task_id or request.id, None if is_stopping else DIED)
+            recovery.reap_task(service, task_id or request.id, failure)
         service.database.engine.dispose()  # No connection may be open at the next fork.
 
 
 @signals.worker_shutting_down.connect
 def _ask_processes_to_stop(**_: Any) -> None:
-    Path(os.environ[_QUEUES_FILE]).unlink(missing_ok=True)
+    _queues_file().unlink(missing_ok=True)
     signal.signal(signal.SIGALRM, _kill_processes)
     signal.alarm(_KILL_AFTER_SECONDS)
     atexit.register(signal.alarm, 0)  # Python drops its handlers while it exits.
