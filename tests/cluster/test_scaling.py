@@ -45,6 +45,7 @@ def test_idle_workers_share_a_slow_step_and_may_die_doing_so(tmp_path, postgres,
         plain = api.submit(**paced(0, budget=100) | {"strategies": ["one_second"]})
         wait_until_shared(api, plain)
         api.post(f"/experiments/{plain}/cancel")
+        api.finish(**paced(0, budget=3) | {"strategies": ["one_second"]})
         wait_until(lambda: api.post("/estimates", json=paced(0)).json()["cpu_seconds"])
 
         # Every slot owns a slow step and none is free to help.
