@@ -17,10 +17,6 @@ from tests.support.processes import PgBouncer, Postgres, started_or_skipped, wai
 from tests.support.services import cluster, embedded, paced
 
 
-def running_trials(api, experiment_id):
-    return api.fetch(f"/experiments/{experiment_id}/trials", status="running")["items"]
-
-
 def rounds_stored(api, experiment_id):
     return sum(trial["rounds"] for trial in api.summaries(experiment_id))
 
@@ -134,7 +130,7 @@ def test_one_experiment_survives_every_fault(tmp_path, redis, steering, is_poole
 
 def assert_hands_back(api, worker, spec):
     experiment_id = api.submit(**spec)
-    wait_until(lambda: running_trials(api, experiment_id))
+    wait_until(lambda: api.running_trials(experiment_id))
     assert worker.terminate() == 0
     (trial,) = api.summaries(experiment_id)
     assert (trial["status"], trial["attempts"]) == ("queued", 1)

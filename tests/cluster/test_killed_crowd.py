@@ -15,7 +15,7 @@ def test_a_costed_crowd_trial_is_the_same_after_a_kill(tmp_path, steering):
         steering.slow_down()
         disturbed = api.submit(**spec)
         steering.hold(laptop.server)
-        (held,) = api.fetch(f"/experiments/{disturbed}/trials", status="running")["items"]
+        (held,) = api.running_trials(disturbed)
         assert held["rounds"] > 0
         laptop.server.kill()
 

@@ -55,6 +55,9 @@ class Api(httpx.Client):
     def summaries(self, experiment_id):
         return self.fetch(f"/experiments/{experiment_id}/trials", limit=10_000)["items"]
 
+    def running_trials(self, experiment_id):
+        return self.fetch(f"/experiments/{experiment_id}/trials", status="running")["items"]
+
     def trials(self, experiment_id):
         return [self.fetch(f"/trials/{trial['id']}") for trial in self.summaries(experiment_id)]
 
